@@ -1,0 +1,45 @@
+//! The conversation with `falx-jit`.
+//!
+//! The runtime starts `falx-jit serve`, writes one [`Request`] to its standard input, closes that,
+//! and reads one [`Response`] from its standard output. Output that is not a whole response means
+//! that it crashed, whatever its exit status says; standard error then has the details.
+
+use crate::{Binary, Document, Target};
+use serde::{Deserialize, Serialize};
+
+/// Asks for one kernel to be lowered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request<'a> {
+    /// The encoded image that holds the kernel.
+    pub image: &'a [u8],
+    /// The kernel's index in that image.
+    pub kernel: u32,
+    /// Encoded images that export what the kernel imports, directly or not. Where several export
+    /// one symbol, the first is used.
+    #[serde(borrow)]
+    pub libraries: Vec<&'a [u8]>,
+    /// What to lower it for.
+    pub target: Target,
+    /// For a work-group kernel: the only work-group size, by axis, that the result must work for.
+    pub group_size: Option<[u32; 3]>,
+}
+
+impl<'a> Document<'a> for Request<'a> {
+    const NAME: &'static str = "request to falx-jit";
+    const MAGIC: [u8; 8] = *b"FALXREQ\0";
+    const VERSION: u32 = 1;
+}
+
+/// The lowered kernel, or a message for the user.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Response(pub Result<Binary, String>);
+
+impl Document<'_> for Response {
+    const NAME: &'static str = "answer from falx-jit";
+    const MAGIC: [u8; 8] = *b"FALXANS\0";
+    const VERSION: u32 = 1;
+
+    fn validate(&self) -> Result<(), &'static str> {
+        self.0.iter().try_for_each(Binary::validate)
+    }
+}

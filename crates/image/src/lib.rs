@@ -1,0 +1,15 @@
+//! What the kernel compiler and the runtime agree on: the device image that programs embed, the
+//! kernel ABI, and the messages that `falx-jit` exchanges with the runtime.
+
+pub mod abi;
+mod binary;
+pub mod envelope;
+mod image;
+pub mod jit;
+mod libm;
+mod target;
+
+pub use binary::Binary;
+pub use envelope::{Document, FormatError};
+pub use image::{CodeHash, Export, Image, Kernel, KernelKind, Needs, Prebuilt, Uses};
+pub use target::{Isa, Target, TargetError};

@@ -1,0 +1,102 @@
+//! What a kernel can be lowered for. These types are stored in images: only append variants.
+
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+
+/// A level of the x86-64 instruction set. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Isa {
+    /// Any x86-64 processor.
+    Sse2,
+    /// `x86-64-v3`: AVX2, FMA, F16C, BMI1, BMI2, LZCNT and MOVBE.
+    Avx2,
+    /// `x86-64-v4`: AVX-512 F, BW, CD, DQ and VL.
+    Avx512,
+}
+
+impl Isa {
+    /// Every level, lowest first.
+    pub const ALL: [Self; 3] = [Self::Sse2, Self::Avx2, Self::Avx512];
+
+    /// The name that `FALX_CPU_ISA` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sse2 => "sse2",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+        }
+    }
+
+    /// How many 32-bit values a vector register holds.
+    pub fn lanes(self) -> u32 {
+        match self {
+            Self::Sse2 => 4,
+            Self::Avx2 => 8,
+            Self::Avx512 => 16,
+        }
+    }
+}
+
+/// A name that is not a target's.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is not a CPU level; use sse2, avx2 or avx512")]
+pub struct TargetError(String);
+
+impl FromStr for Isa {
+    type Err = TargetError;
+
+    fn from_str(text: &str) -> Result<Self, TargetError> {
+        let named = |isa: &Self| isa.name().eq_ignore_ascii_case(text.trim());
+        Self::ALL.into_iter().find(named).ok_or_else(|| TargetError(text.to_owned()))
+    }
+}
+
+/// A kind of device, in as much detail as lowering needs.
+///
+/// Among the targets that a device [accepts](Target::accepts), the greatest is the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Target {
+    /// An x86-64 processor.
+    Cpu {
+        /// The instructions that the code may use.
+        isa: Isa,
+        /// The number of work-items in a vector, one of [`Target::CPU_LANES`]. With `None`, the
+        /// compiler chooses for each kernel.
+        lanes: Option<u32>,
+        /// Whether the code may import the `_ZGV*` functions of glibc's libmvec (2.35 or later).
+        libmvec: bool,
+    },
+    /// An NVIDIA GPU.
+    Nvptx {
+        /// The compute capability, as in `sm_90`; at least [`Target::MIN_SM`].
+        sm: u32,
+    },
+}
+
+impl Target {
+    /// The sub-group sizes of the CPU device. With one lane, kernels are not widened at all.
+    pub const CPU_LANES: [u32; 4] = [1, 4, 8, 16];
+    /// The oldest NVIDIA architecture that falx supports.
+    pub const MIN_SM: u32 = 70;
+
+    /// Whether a device whose own target is `self` can run code that was lowered for `built`.
+    pub fn accepts(self, built: Self) -> bool {
+        match (self, built) {
+            (Self::Cpu { isa, lanes, libmvec }, Self::Cpu { isa: i, lanes: l, libmvec: m }) => {
+                i <= isa && l == lanes && m <= libmvec
+            }
+            (Self::Nvptx { sm }, Self::Nvptx { sm: built }) => built <= sm,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cpu { isa, lanes: None, .. } => write!(f, "{}", isa.name()),
+            Self::Cpu { isa, lanes: Some(lanes), .. } => write!(f, "{} x{lanes}", isa.name()),
+            Self::Nvptx { sm } => write!(f, "sm_{sm}"),
+        }
+    }
+}

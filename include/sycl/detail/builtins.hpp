@@ -1,0 +1,122 @@
+// The built-ins: all that the headers ask of the kernel compiler.
+//
+// Device images hold calls to these, so a name, a signature or a number here never changes.
+// Sizes and ids are given by axis. Axis 0 varies fastest, so it is the last SYCL dimension.
+// Apart from the first group they work only in kernels; on the host they end the program.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace sycl::detail::builtin {
+
+enum class kernel_kind : std::uint32_t { single, range, nd_range };
+enum class group_kind : std::uint32_t { sub_group, work_group };
+enum class combine_op : std::uint32_t { add, multiply, min, max, bit_and, bit_or, bit_xor };
+enum class atomic_op : std::uint32_t {
+  load,
+  store,
+  exchange,
+  add,
+  min,
+  max,
+  bit_and,
+  bit_or,
+  bit_xor
+};
+enum class order : std::uint32_t { relaxed, acquire, release, acq_rel, seq_cst };
+enum class scope : std::uint32_t { work_item, sub_group, work_group, device, system };
+
+extern "C" {
+
+// ---- Resolved while the translation unit is compiled ----
+
+// Stands for this program or library (`falx_image::abi::Module`).
+[[gnu::visibility("hidden")]] extern char __falx_module;
+
+// A constant: true in the device image and false in the host code. Code that it rules out is
+// dropped before anything is checked, provided that the call itself is the condition of an `if`.
+bool __falx_is_device() noexcept;
+
+// Makes `entry` a kernel, and gives the descriptor to launch it by (`falx_image::abi::KernelRef`).
+// Every argument is a constant expression. `entry` runs one work-item, given the closure. `name`
+// is `kernel_name<Name>`.
+const void *__falx_kernel(void (*entry)(const void *), void (*name)(), kernel_kind kind,
+                          std::uint32_t dimensions, std::size_t closure_size,
+                          std::size_t closure_align) noexcept;
+
+// The identity (`falx_image::Kernel::id`) of the kernel that `kernel_name<Name>` names.
+const char *__falx_kernel_id(void (*name)()) noexcept;
+
+// ---- Where a work-item is. Kernels without work-groups count as having groups of one. ----
+
+std::size_t __falx_global_id(std::uint32_t axis) noexcept;
+std::size_t __falx_global_size(std::uint32_t axis) noexcept;
+std::size_t __falx_local_id(std::uint32_t axis) noexcept;
+std::size_t __falx_local_size(std::uint32_t axis) noexcept;
+std::size_t __falx_group_id(std::uint32_t axis) noexcept;
+std::size_t __falx_group_count(std::uint32_t axis) noexcept;
+
+// A sub-group is a run of consecutive linear local ids. Only the last can be short.
+std::uint32_t __falx_sub_group_id() noexcept;
+std::uint32_t __falx_sub_group_count() noexcept;
+std::uint32_t __falx_sub_group_local_id() noexcept;
+std::uint32_t __falx_sub_group_size() noexcept;
+std::uint32_t __falx_sub_group_max_size() noexcept;
+
+// ---- Memory ----
+
+// The work-group's local memory, aligned to 128 bytes.
+void *__falx_local_memory() noexcept;
+// Global memory of this launch alone, aligned to 128 bytes. The first 128 start as zeros.
+void *__falx_scratch() noexcept;
+// Private memory with room for as many elements as the device's largest work-group has
+// work-items, and distinct for each call in the inlined kernel. The arguments are constants.
+void *__falx_group_array(std::size_t element_size, std::size_t element_align) noexcept;
+
+// ---- Collectives. Each is also a barrier, and a fence for the group. ----
+
+void __falx_barrier(group_kind) noexcept;
+
+// The group kind, the operation and `inclusive` are constants. Floating-point types have no
+// bitwise operations. An exclusive scan gives the first work-item the operation's identity.
+#define FALX_DECLARE(suffix, T)                                                                    \
+  T __falx_reduce_##suffix(group_kind, combine_op, T value) noexcept;                              \
+  T __falx_scan_##suffix(group_kind, combine_op, std::uint32_t inclusive, T value) noexcept;       \
+  /* Returns the old value. The operation is a constant; the order and the scope need not be. */   \
+  T __falx_atomic_##suffix(atomic_op, T *address, T operand, order, scope) noexcept;
+FALX_DECLARE(i32, std::int32_t)
+FALX_DECLARE(u32, std::uint32_t)
+FALX_DECLARE(i64, std::int64_t)
+FALX_DECLARE(u64, std::uint64_t)
+FALX_DECLARE(f32, float)
+FALX_DECLARE(f64, double)
+#undef FALX_DECLARE
+
+#define FALX_DECLARE(suffix, T)                                                                    \
+  /* The value of the work-item whose linear id in the group is `from`, the same for all. */       \
+  T __falx_broadcast_##suffix(group_kind, T value, std::uint32_t from) noexcept;                   \
+  /* The value of the sub-group's work-item `from`; unspecified if there is none. */               \
+  T __falx_shuffle_##suffix(T value, std::uint32_t from) noexcept;                                 \
+  /* A strong compare-and-exchange that returns the old value. */                                  \
+  T __falx_compare_exchange_##suffix(T *address, T expected, T desired, order, scope) noexcept;
+FALX_DECLARE(u32, std::uint32_t)
+FALX_DECLARE(u64, std::uint64_t)
+#undef FALX_DECLARE
+
+void __falx_fence(order, scope) noexcept;
+
+// ---- Maths beyond libm ----
+
+float __falx_rsqrt_f32(float) noexcept;
+double __falx_rsqrt_f64(double) noexcept;
+
+} // extern "C"
+
+// Its mangled name identifies the kernel name `Name`, which may be an incomplete type.
+template <class Name> void kernel_name() {}
+
+} // namespace sycl::detail::builtin
+
+// Exports a function from this translation unit's device image, or imports it from another's.
+#define SYCL_EXTERNAL __attribute__((annotate("falx.external")))
