@@ -1,0 +1,39 @@
+//! The functions that a lowered kernel may import. All follow the System V convention.
+
+use super::{libmvec, maths, numeric, printf};
+use std::ffi::{c_char, c_int, c_void};
+
+/// The address of the import `name`.
+pub fn resolve(name: &str) -> Option<*const ()> {
+    match name {
+        "__falx_vprintf" => Some(printf::vprintf as _),
+        _ if name.starts_with("_ZGV") => libmvec::resolve(name),
+        _ => string(name).or_else(|| maths::resolve(name)).or_else(|| numeric::resolve(name)),
+    }
+}
+
+/// Defines `string`, which finds C's string functions by name.
+macro_rules! string_functions {
+    ($($($name:literal)|+ => $function:ident($($arg:ident: $type:ty),*) -> $result:ty;)*) => {
+        fn string(name: &str) -> Option<*const ()> {
+            $(unsafe extern "sysv64" fn $function($($arg: $type),*) -> $result {
+                // SAFETY: the kernel that calls this keeps the C function's contract.
+                unsafe { libc::$function($($arg),*) }
+            })*
+            match name {
+                $($($name)|+ if cfg!(windows) => Some($function as _),)*
+                $($($name)|+ => Some(libc::$function as _),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+string_functions! {
+    "memcpy" => memcpy(to: *mut c_void, from: *const c_void, size: usize) -> *mut c_void;
+    "memmove" => memmove(to: *mut c_void, from: *const c_void, size: usize) -> *mut c_void;
+    "memset" => memset(to: *mut c_void, byte: c_int, size: usize) -> *mut c_void;
+    "memcmp" | "bcmp" => memcmp(a: *const c_void, b: *const c_void, size: usize) -> c_int;
+    "memchr" => memchr(bytes: *const c_void, byte: c_int, size: usize) -> *mut c_void;
+    "strlen" => strlen(text: *const c_char) -> usize;
+}

@@ -1,0 +1,92 @@
+//! Maps a lowered kernel, which is an x86-64 ELF relocatable object, into this process.
+//!
+//! The system's loader is not involved, so loading needs no linker, no executable folder and no
+//! loader lock, and works the same on Linux and Windows.
+
+mod imports;
+mod layout;
+mod libmvec;
+mod maths;
+mod numeric;
+mod printf;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
+
+use falx_image::{Binary, abi::CpuEntry};
+use layout::Layout;
+pub use libmvec::has_libmvec;
+use object::{LittleEndian, read::elf::ElfFile64};
+
+type Elf<'a> = ElfFile64<'a, LittleEndian>;
+
+/// Why a kernel's code cannot be loaded.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// The code is not a well-formed object.
+    #[error("the kernel's code is damaged: {0}")]
+    Damaged(String),
+    /// The object has something that lowering never produces.
+    #[error("the kernel's code has {0}, which the CPU device cannot load")]
+    Unsupported(String),
+    /// The object imports a function that is not part of the kernel ABI.
+    #[error("the kernel calls `{0}`, which the CPU device does not provide")]
+    UnknownImport(String),
+    /// The system gave no memory, or would not make it executable.
+    #[error("the system gave no executable memory for the kernel's code: {0}")]
+    Memory(#[from] region::Error),
+}
+
+impl LoadError {
+    fn damaged(why: &str) -> Self {
+        Self::Damaged(why.to_owned())
+    }
+}
+
+impl From<object::Error> for LoadError {
+    fn from(error: object::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+/// A kernel's code, ready to run. No page of it is ever both writable and executable.
+pub struct Program {
+    entry: CpuEntry,
+    _memory: region::Allocation,
+}
+
+// SAFETY: the mapping belongs to no thread, and any thread may unmap it.
+unsafe impl Send for Program {}
+// SAFETY: a shared reference gives nothing but the entry's address.
+unsafe impl Sync for Program {}
+
+impl Program {
+    /// Maps and relocates `binary`. It never takes the system loader's lock.
+    pub fn load(binary: &Binary) -> Result<Self, LoadError> {
+        let object = Elf::parse(&*binary.code)?;
+        let layout = Layout::plan(&object)?;
+        let entry = layout.entry(&object, &binary.entry)?;
+
+        let mut memory = region::alloc(layout.size(), region::Protection::READ_WRITE)?;
+        let base = memory.as_mut_ptr::<u8>();
+        // SAFETY: the mapping is new, zeroed, writable and at least this long.
+        layout.fill(&object, unsafe { std::slice::from_raw_parts_mut(base, layout.size()) })?;
+        for (range, protection) in layout.segments() {
+            // SAFETY: the range is whole pages of the mapping, to which no reference remains.
+            unsafe { region::protect(base.add(range.start), range.len(), protection)? };
+        }
+        // SAFETY: `entry` lies in the executable segment, and lowering gives it this signature.
+        let entry = unsafe { std::mem::transmute::<*mut u8, CpuEntry>(base.add(entry)) };
+        Ok(Self { entry, _memory: memory })
+    }
+
+    /// The kernel's entry function, which is valid for as long as the program lives.
+    pub fn entry(&self) -> CpuEntry {
+        self.entry
+    }
+}
+
+impl std::fmt::Debug for Program {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Program({:p})", self.entry)
+    }
+}
