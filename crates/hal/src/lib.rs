@@ -1,0 +1,102 @@
+//! The traits that each back end implements. They hold no policy: the core decides what runs
+//! where and when, and an adapter does as it is told.
+//!
+//! # What the core promises
+//!
+//! - It opens a back end once, and only when a selector could pick one of its devices.
+//! - It registers an exit handler after [`Backend::open`] returns, and again after each device's
+//!   first [`Device::load`] and first launch. The handler therefore runs before any destructor
+//!   that a driver registers in those calls. It drains the devices and calls [`Adapter::close`].
+//! - From then on it neither calls nor drops anything of that adapter. The same holds in a forked
+//!   child. A back end that is [`Backend::resident`] is exempt from both.
+//! - It keeps memory and programs alive until the operations that use them have ended.
+//! - After an [`ErrorKind::Lost`], it starts nothing more on that device, but still drops things.
+//!
+//! # What an adapter promises
+//!
+//! Any call may come from any thread. Only [`Backend::open`] and [`Device::load`] may take the
+//! loader's lock, which rules out `dlopen`, `dlsym`, `std::thread::spawn` and thread-locals with
+//! destructors everywhere else.
+
+mod error;
+mod info;
+pub mod library;
+mod memory;
+mod stream;
+
+pub use error::{Error, ErrorKind, Result};
+pub use info::{Aspect, Aspects, DeviceInfo, DeviceType, PlatformInfo};
+pub use memory::{Memory, MemoryKind, Place, Region, Strided};
+pub use stream::{Binding, Event, KernelLaunch, Stream};
+
+use falx_image::{Binary, Kernel, abi};
+use std::{any::Any, ops::Range, sync::Arc, sync::OnceLock, time::Instant};
+
+/// A back end that has not been opened yet.
+#[derive(Clone, Copy, Debug)]
+pub struct Backend {
+    /// Its names in `ONEAPI_DEVICE_SELECTOR`, in lower case. The first is shown to people.
+    pub names: &'static [&'static str],
+    /// The types of device that it may turn out to have.
+    pub device_types: &'static [DeviceType],
+    /// Whether it needs no driver, and so works until the process ends and in a forked child.
+    pub resident: bool,
+    /// Loads and starts the driver. The error says what is missing and how to get it.
+    pub open: fn() -> Result<Box<dyn Adapter>>,
+}
+
+/// An open back end.
+pub trait Adapter: Send + Sync {
+    /// Its platforms, with their devices. This is called once.
+    fn platforms(&self) -> Vec<(PlatformInfo, Vec<Arc<dyn Device>>)>;
+
+    /// Lets go of the driver. Memory, programs, streams and events may still exist.
+    fn close(&self) {}
+}
+
+/// One device. Work that is slow and not needed for [`Device::info`] waits for the first other call.
+pub trait Device: Send + Sync {
+    /// What it is and what it can do.
+    fn info(&self) -> &DeviceInfo;
+
+    /// Allocates `size` bytes, which is not zero, aligned to `align`, which is a power of two.
+    fn allocate(&self, kind: MemoryKind, size: usize, align: usize) -> Result<Box<dyn Memory>>;
+
+    /// Makes a kernel ready to launch. `binary` was lowered for a target that the device accepts.
+    fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>>;
+
+    /// Makes a stream. This is never called on a device that [`DeviceInfo::is_host`].
+    fn create_stream(&self) -> Result<Box<dyn Stream>> {
+        Err(Error::new(ErrorKind::Unsupported, "this device has no streams"))
+    }
+}
+
+/// A loaded kernel. Dropping it unloads it.
+pub trait Program: Any + Send + Sync {
+    /// The most work-items that a work-group of this kernel can have, if the device allows more.
+    fn max_group_items(&self) -> Option<u32> {
+        None
+    }
+
+    /// On a device that [`DeviceInfo::is_host`], runs `part` of a launch on the calling thread.
+    ///
+    /// # Safety
+    ///
+    /// The arguments must be as `falx_image::abi::CpuEntry` describes them.
+    unsafe fn run(
+        &self,
+        _closure: *const u8,
+        _launch: &abi::Launch,
+        _part: Range<u64>,
+        _local: *mut u8,
+        _frame: *mut u8,
+    ) {
+        unreachable!("this program runs on a stream, not on the host")
+    }
+}
+
+/// The time in nanoseconds, never zero, on the monotonic clock that all profiling shares.
+pub fn now() -> u64 {
+    static START: OnceLock<Instant> = OnceLock::new();
+    START.get_or_init(Instant::now).elapsed().as_nanos() as u64 + 1
+}

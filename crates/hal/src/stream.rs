@@ -1,0 +1,83 @@
+//! Work on a device that runs beside the host.
+
+use crate::{Memory, Program, Region, Result, Strided};
+use falx_image::abi;
+use std::any::Any;
+
+/// A buffer that a kernel's closure refers to.
+#[derive(Clone, Copy)]
+pub struct Binding<'a> {
+    /// Where in the closure its address belongs. If it has one, the core has already put it there.
+    pub closure_offset: usize,
+    /// The allocation.
+    pub memory: &'a dyn Memory,
+    /// The offset into the allocation, in bytes.
+    pub offset: usize,
+}
+
+/// One launch of a kernel.
+#[derive(Clone, Copy)]
+pub struct KernelLaunch<'a> {
+    /// The kernel, which this device loaded.
+    pub program: &'a dyn Program,
+    /// The closure. It may have padding, so only the driver should read it.
+    pub closure: &'a [std::mem::MaybeUninit<u8>],
+    /// The buffers in the closure.
+    pub bindings: &'a [Binding<'a>],
+    /// The sizes, which are within the device's limits, and the scratch and fault addresses.
+    pub launch: &'a abi::Launch,
+    /// The size of each work-group's local memory in bytes.
+    pub local_bytes: usize,
+}
+
+/// Operations that run in order on one device. Each call returns without waiting for earlier ones,
+/// except that a copy to or from plain host memory may wait.
+///
+/// The unsafe methods require that all the memory which the operation touches stays valid, and
+/// free of races, until an event that is recorded after it has completed.
+#[allow(clippy::missing_safety_doc, reason = "the trait states one contract for all")]
+pub trait Stream: Send {
+    /// Runs a kernel.
+    unsafe fn launch(&mut self, launch: KernelLaunch<'_>) -> Result<()>;
+
+    /// Copies between any two kinds of memory, which do not overlap.
+    unsafe fn copy(
+        &mut self,
+        target: Strided<'_>,
+        source: Strided<'_>,
+        region: Region,
+    ) -> Result<()>;
+
+    /// Repeats `pattern` over memory of this back end. The pattern may have any size that divides a
+    /// row's, the target any alignment, and the pattern stays valid as the other memory does.
+    unsafe fn fill(&mut self, target: Strided<'_>, pattern: &[u8], region: Region) -> Result<()>;
+
+    /// Moves shared USM towards the device.
+    unsafe fn prefetch(&mut self, _address: usize, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// Passes on advice about shared USM. Advice that the back end does not know is ignored.
+    unsafe fn advise(&mut self, _address: usize, _bytes: usize, _advice: i32) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives an event that completes when all earlier operations have. Only a `timed` one is asked
+    /// for its [`Event::time`].
+    fn record(&mut self, timed: bool) -> Result<Box<dyn Event>>;
+
+    /// Makes later operations wait for an event from another stream of this device.
+    fn wait_for(&mut self, event: &dyn Event) -> Result<()>;
+}
+
+/// A point in a stream. A failure of an earlier operation shows as an error here.
+pub trait Event: Any + Send + Sync {
+    /// Whether the stream has passed it.
+    fn is_complete(&self) -> Result<bool>;
+
+    /// Blocks until the stream has passed it. Several threads may do so at once.
+    fn wait(&self) -> Result<()>;
+
+    /// When the stream passed it, on the clock of [`crate::now`]. It is complete and timed.
+    fn time(&self) -> Result<u64>;
+}
