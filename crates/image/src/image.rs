@@ -73,16 +73,29 @@ pub struct Kernel {
     pub closure_size: u32,
     /// The alignment that its closure needs.
     pub closure_align: u32,
+    /// The offsets in its closure of the 8-byte fields that seldom change between launches, such as
+    /// the layout of local memory. The JIT may fold their values.
+    pub steady_fields: Vec<u32>,
     /// What it needs from the device and from other images.
     pub needs: Needs,
 }
 
 impl Kernel {
+    /// The values that `closure` has in [`Kernel::steady_fields`].
+    pub fn steady_values<'a>(&'a self, closure: &'a [u8]) -> impl Iterator<Item = u64> + 'a {
+        let field = |&offset: &u32| closure.get(offset as usize..)?.first_chunk().copied();
+        self.steady_fields.iter().filter_map(field).map(u64::from_le_bytes)
+    }
+
     fn validate(&self) -> Result<(), &'static str> {
         if !(1..=3).contains(&self.dimensions) {
             return Err("a kernel has no valid number of dimensions");
         }
-        if !self.closure_align.is_power_of_two() || self.closure_size > abi::MAX_CLOSURE_BYTES {
+        let inside = |&offset: &u32| u64::from(offset) + 8 <= self.closure_size.into();
+        if !self.closure_align.is_power_of_two()
+            || self.closure_size > abi::MAX_CLOSURE_BYTES
+            || !self.steady_fields.iter().all(inside)
+        {
             return Err("a kernel's closure has no valid layout");
         }
         Ok(())

@@ -20,8 +20,17 @@ pub struct Request<'a> {
     pub libraries: Vec<&'a [u8]>,
     /// What to lower it for.
     pub target: Target,
-    /// For a work-group kernel: the only work-group size, by axis, that the result must work for.
-    pub group_size: Option<[u32; 3]>,
+    /// For a work-group kernel: the only launches that the result must work for.
+    pub specialisation: Option<Specialisation>,
+}
+
+/// What some launches of a work-group kernel have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Specialisation {
+    /// The size of a work-group, by axis.
+    pub group_size: [u32; 3],
+    /// The closure's [`crate::Kernel::steady_values`].
+    pub steady_values: Vec<u64>,
 }
 
 impl<'a> Document<'a> for Request<'a> {

@@ -48,6 +48,10 @@ const void *__falx_kernel(void (*entry)(const void *), void (*name)(), kernel_ki
 // The identity (`falx_image::Kernel::id`) of the kernel that `kernel_name<Name>` names.
 const char *__falx_kernel_id(void (*name)()) noexcept;
 
+// Returns `value`. Where that is read straight from an 8-byte field of the closure, it also says
+// that the field seldom changes between launches, so that the JIT may fold it.
+std::size_t __falx_steady(std::size_t value) noexcept;
+
 // ---- Where a work-item is. Kernels without work-groups count as having groups of one. ----
 
 std::size_t __falx_global_id(std::uint32_t axis) noexcept;
