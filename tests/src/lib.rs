@@ -1,0 +1,111 @@
+//! What the end-to-end tests share: an installed falx, and private folders to use it in.
+//!
+//! `cargo xtask test` sets the variables below. Plain `cargo test` works too, and skips what needs
+//! them.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `FALX_TEST_PREFIX` | The install to test. Without it, one is built |
+//! | `FALX_TEST_REPEAT` | How many times in a row each case must pass |
+//! | `FALX_TEST_PTXAS` | NVIDIA's assembler, which checks the PTX of every kernel |
+//! | `FALX_TEST_WINDOWS` | The install has the Windows runtime, and Wine is there |
+//! | `FALX_TEST_SLOW` | Run the tests that build falx once more |
+
+mod case;
+mod run;
+mod sandbox;
+
+pub use case::{Case, Toolchain};
+pub use run::{Outcome, Run};
+pub use sandbox::Sandbox;
+
+use falx_image::{Document, Image};
+use libtest_mimic::{Arguments, Completion, Trial};
+use object::{Object, ObjectSection};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+};
+
+/// The root of the repository.
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package is in the repository")
+}
+
+/// The install under test.
+pub fn prefix() -> &'static Path {
+    static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
+        env::var_os("FALX_TEST_PREFIX").map(PathBuf::from).unwrap_or_else(|| {
+            let prefix = repository().join("target/prefix");
+            let mut install = Command::new(env!("CARGO"));
+            install.args(["xtask", "install", "--prefix"]).arg(&prefix).current_dir(repository());
+            assert!(install.status().is_ok_and(|status| status.success()), "cannot install falx");
+            prefix
+        })
+    });
+    &PREFIX
+}
+
+/// How many times in a row each case must pass.
+pub fn repeats() -> u32 {
+    env::var("FALX_TEST_REPEAT").map_or(1, |n| n.parse().expect("FALX_TEST_REPEAT is a number"))
+}
+
+/// Whether falx finds an NVIDIA GPU.
+pub fn has_gpu() -> bool {
+    static FOUND: LazyLock<bool> =
+        LazyLock::new(|| Sandbox::new().falx().arg("ls").succeeds().stdout.contains("[cuda:"));
+    *FOUND
+}
+
+/// The files and folders in `folder`, in order.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let listing = fs::read_dir(folder).unwrap_or_else(|e| panic!("{}: {e}", folder.display()));
+    let mut entries: Vec<_> = listing.map(|entry| entry.expect("a listed entry").path()).collect();
+    entries.sort();
+    entries
+}
+
+/// The name of a file without its extension.
+pub fn stem(path: &Path) -> &str {
+    path.file_stem().and_then(|stem| stem.to_str()).expect("a test has a plain name")
+}
+
+/// The device images in the bytes of an object file, a program or a library.
+pub fn images(file: &[u8]) -> Vec<Image<'_>> {
+    let file = object::File::parse(file).expect("an object file");
+    let mut images = Vec::new();
+    for section in file.sections().filter(|section| section.name() == Ok(Image::SECTION)) {
+        let mut rest = section.data().expect("the section is in the file");
+        while let Some(start) = rest.iter().position(|&byte| byte != 0) {
+            let image;
+            (image, rest) = Image::from_prefix(&rest[start..]).expect("a whole image");
+            images.push(image);
+        }
+    }
+    images
+}
+
+/// A test that fails by panicking, or is listed as skipped with the reason that it returns.
+pub fn trial(
+    name: impl Into<String>,
+    test: impl FnOnce() -> Result<(), &'static str> + Send + 'static,
+) -> Trial {
+    Trial::ignorable_test(name, || {
+        Ok(test().map_or_else(Completion::ignored_with, |()| Completion::Completed))
+    })
+}
+
+/// Gives the `reason` to skip a test, unless `condition` holds.
+pub fn require(condition: bool, reason: &'static str) -> Result<(), &'static str> {
+    if condition { Ok(()) } else { Err(reason) }
+}
+
+/// Runs `trials` as the standard harness would.
+pub fn run_trials(trials: Vec<Trial>) -> std::process::ExitCode {
+    // A failure is reported with its test's name at the end, so the panic need not be printed too.
+    std::panic::set_hook(Box::new(|_| {}));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

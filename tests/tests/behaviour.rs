@@ -1,0 +1,111 @@
+//! Runs each program of `tests/behaviour` on every kind of device that this machine has, and checks
+//! the PTX of its kernels.
+
+use falx_image::{Isa, Target};
+use falx_tests::*;
+use std::{
+    env, fs,
+    path::PathBuf,
+    process::ExitCode,
+    sync::{Arc, OnceLock},
+};
+
+const SM: u32 = 90;
+
+/// A test program, which the first test to need it compiles.
+struct Program {
+    source: PathBuf,
+    built: OnceLock<(Sandbox, Outcome)>,
+}
+
+impl Program {
+    /// The folder that has `main.o` and `main`.
+    fn built(&self) -> &Sandbox {
+        let (sandbox, outcome) = self.built.get_or_init(|| {
+            let sandbox = Sandbox::new();
+            let mut compile = sandbox.cxx();
+            compile.args(["-std=c++17", "-O1", "-Wall", "-Wextra", "-c", "-o", "main.o"]);
+            let mut outcome = compile.arg(&self.source).run();
+            if outcome.status.success() {
+                outcome = sandbox.cxx().args(["main.o", "-o", "main"]).run();
+            }
+            (sandbox, outcome)
+        });
+        outcome.clone().succeeded();
+        sandbox
+    }
+
+    fn passes_on_cpu(&self, isa: Isa, lanes: Option<u32>) -> Result<(), &'static str> {
+        require(isa <= best_isa(), "this processor lacks the level")?;
+        let mut main = self.built().command("./main");
+        main.env("ONEAPI_DEVICE_SELECTOR", "cpu:*").env("FALX_CPU_ISA", isa.name());
+        main.envs(lanes.map(|lanes| ("FALX_CPU_LANES", lanes.to_string()))).prints_ok();
+        Ok(())
+    }
+
+    fn passes_on_gpu(&self) -> Result<(), &'static str> {
+        require(has_gpu(), "no NVIDIA GPU")?;
+        self.built().command("./main").env("ONEAPI_DEVICE_SELECTOR", "cuda:*").prints_ok();
+        Ok(())
+    }
+
+    fn lowers_to_valid_ptx(&self) -> Result<(), &'static str> {
+        let ptxas = env::var_os("FALX_TEST_PTXAS").ok_or("no ptxas; run `cargo xtask test`")?;
+        let sandbox = self.built();
+        let targets = format!("-fsycl-targets=nvidia_gpu_sm_{SM}");
+        sandbox.cxx().args([&targets, "main.o", "-o", "ahead"]).succeeds();
+
+        let file = fs::read(sandbox.path("ahead")).unwrap();
+        let images = images(&file);
+        for image in &images {
+            for (index, kernel) in (0..).zip(&image.kernels) {
+                let wanted = (image.code_hash, index, Target::Nvptx { sm: SM });
+                let mut prebuilt = images.iter().flat_map(|image| &image.prebuilt);
+                let lowered = prebuilt.find(|p| (p.code_hash, p.kernel, p.target) == wanted);
+                let lowered = lowered.unwrap_or_else(|| panic!("`{}` has no PTX", kernel.name));
+                let mut assemble = sandbox.command(&ptxas);
+                assemble.args([&format!("-arch=sm_{SM}"), "-O0", "-o", "kernel.cubin"]);
+                let outcome = assemble.arg(sandbox.write("kernel.ptx", &lowered.binary.code)).run();
+                assert!(outcome.status.success(), "the PTX of `{}`: {outcome}", kernel.name);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn best_isa() -> Isa {
+    if is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512bw") {
+        Isa::Avx512
+    } else if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        Isa::Avx2
+    } else {
+        Isa::Sse2
+    }
+}
+
+fn main() -> ExitCode {
+    let sources = entries(&repository().join("tests/behaviour")).into_iter();
+    let programs: Vec<_> = sources
+        .filter(|file| file.extension() == Some("cpp".as_ref()))
+        .map(|source| Arc::new(Program { source, built: OnceLock::new() }))
+        .collect();
+
+    // One way at a time over all programs, so that no two threads wait for one compilation.
+    let mut trials = Vec::new();
+    let mut add = |way: &str, test: Arc<dyn Fn(&Program) -> _ + Send + Sync>| {
+        for program in &programs {
+            let (name, program, test) = (stem(&program.source), program.clone(), test.clone());
+            trials.push(trial(format!("{name}::{way}"), move || test(&program)));
+        }
+    };
+    add("one_lane", Arc::new(|program| program.passes_on_cpu(best_isa(), Some(1))));
+    for isa in Isa::ALL {
+        add(isa.name(), Arc::new(move |program| program.passes_on_cpu(isa, None)));
+    }
+    let lower = best_isa().min(Isa::Avx2);
+    add("sixteen_lanes", Arc::new(move |program| program.passes_on_cpu(lower, Some(16))));
+    add("ptx", Arc::new(Program::lowers_to_valid_ptx));
+    add("gpu", Arc::new(Program::passes_on_gpu));
+    drop(programs);
+    run_trials(trials)
+}

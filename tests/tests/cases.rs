@@ -1,0 +1,75 @@
+//! Runs the programs of `tests/cases`, which start, exit, fork and unload in awkward ways.
+
+use falx_tests::*;
+use std::{hint, process::ExitCode, sync::Arc, thread, time::Duration};
+
+const LIMIT: Duration = Duration::from_secs(20);
+
+static LINUX: Toolchain = Toolchain {
+    // Debian's Valgrind reads no newer format of debug information.
+    falx_flags: &["-pthread", "-fPIC", "-gdwarf-4", "-gline-tables-only"],
+    plain: &["c++", "-pthread"],
+    library_extension: "so",
+    program: "main",
+};
+
+fn passes_repeatedly(case: &Case, selector: &str) {
+    for _ in 0..repeats() {
+        let mut main = case.built().command("./main");
+        main.env("ONEAPI_DEVICE_SELECTOR", selector).run_within(LIMIT).printed_ok();
+    }
+}
+
+fn cpu(case: &Case) -> Result<(), &'static str> {
+    passes_repeatedly(case, "cpu:*");
+    Ok(())
+}
+
+/// Keeps every core busy meanwhile, so that the runtime's threads are held up at odd moments.
+fn busy(case: &Case) -> Result<(), &'static str> {
+    case.built();
+    let running = Arc::new(());
+    for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+        let running = Arc::downgrade(&running);
+        thread::spawn(move || {
+            while running.strong_count() > 0 {
+                hint::spin_loop();
+            }
+        });
+    }
+    cpu(case)
+}
+
+fn gpu(case: &Case) -> Result<(), &'static str> {
+    require(has_gpu(), "no NVIDIA GPU")?;
+    require(case.name() != "exit_global_owner", "a GPU closes before the earliest globals do")?;
+    passes_repeatedly(case, "cuda:*");
+    Ok(())
+}
+
+fn valgrind(case: &Case) -> Result<(), &'static str> {
+    let mut valgrind = case.built().command("valgrind");
+    valgrind.args(["--quiet", "--error-exitcode=99", "--fair-sched=yes"]);
+    valgrind.args(["--trace-children=yes", "--trace-children-skip=*/falx-jit", "./main"]);
+    valgrind.env("ONEAPI_DEVICE_SELECTOR", "cpu:*").prints_ok();
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let sources = entries(&repository().join("tests/cases")).into_iter();
+    let cases: Vec<_> = sources.map(|source| Arc::new(Case::new(source, &LINUX))).collect();
+    let ways: [(_, fn(&Case) -> _); 4] =
+        [("cpu", cpu), ("busy", busy), ("valgrind", valgrind), ("gpu", gpu)];
+
+    let mut trials = Vec::new();
+    for (way, test) in ways {
+        for case in cases.iter().map(Arc::clone) {
+            let ends_awkwardly = ["exit_", "unload_"].iter().any(|s| case.name().starts_with(s));
+            if way != "valgrind" || ends_awkwardly {
+                trials.push(trial(format!("{}::{way}", case.name()), move || test(&case)));
+            }
+        }
+    }
+    drop(cases);
+    run_trials(trials)
+}

@@ -1,0 +1,61 @@
+//! Sets up, builds, installs, tests and benchmarks falx.
+//!
+//! It runs as `cargo xtask` in a checkout, or as `falx-setup` after `cargo install --git`.
+
+mod bench;
+mod command;
+mod demo;
+mod install;
+mod lint;
+mod project;
+mod setup;
+mod test;
+mod windows;
+
+use clap::{Parser, Subcommand};
+use project::Project;
+use std::{path::PathBuf, process::ExitCode};
+
+/// Sets up, builds, installs, tests and benchmarks falx. Each command first lists and installs the
+/// tools that it lacks.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// The folder of falx's source [default: the one that this program was built from]
+    #[arg(long, global = true, value_name = "DIR")]
+    source: Option<PathBuf>,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Build falx, then compile and run an example that draws a picture
+    Demo,
+    /// Build falx and install it in a folder
+    Install(install::Options),
+    /// Check formatting and lints
+    Lint,
+    /// Check formatting and lints, then run every test
+    Test(test::Options),
+    /// Run the benchmarks beside DPC++, or beside CUDA on a GPU
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let Arguments { source, task } = Arguments::parse();
+    let outcome = Project::locate(source).and_then(|project| match task {
+        Task::Demo => demo::run(&project),
+        Task::Install(options) => install::run(&project, &options),
+        Task::Lint => setup::ensure(&project, lint::NEEDS).and_then(|()| lint::run(&project)),
+        Task::Test(options) => test::run(&project, &options),
+        Task::Bench(options) => bench::run(&project, &options),
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Where the source, the build and the downloaded tools are.
+
+use anyhow::{Context, Result, ensure};
+use std::{
+    env, fs,
+    path::{self, Path, PathBuf},
+    process::Command,
+};
+
+pub struct Project {
+    /// The root of the workspace.
+    pub source: PathBuf,
+    /// Cargo's target folder.
+    pub build: PathBuf,
+    /// Tools that do not come as system packages. All checkouts share them.
+    pub tools: PathBuf,
+}
+
+impl Project {
+    pub fn locate(source: Option<PathBuf>) -> Result<Self> {
+        let source = path::absolute(source.unwrap_or_else(own_source))?;
+        ensure!(
+            source.join("include/sycl").is_dir(),
+            "falx's source is not in {}. Name a checkout with --source, or install falx-setup again",
+            source.display()
+        );
+        let cache =
+            env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
+        let tools = cache.context("set HOME or XDG_CACHE_HOME")?.join("falx-setup");
+        let build = match env::var_os("CARGO_TARGET_DIR") {
+            Some(dir) => path::absolute(dir)?,
+            // This marks a checkout that `cargo install --git` made, which belongs to Cargo.
+            None if source.join(".cargo-ok").exists() => tools.join("build"),
+            None => source.join("target"),
+        };
+        Ok(Self { source, build, tools })
+    }
+
+    /// A Cargo command for the workspace.
+    pub fn cargo(&self, subcommand: &str) -> Command {
+        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+        cargo.arg(subcommand).current_dir(&self.source).env("CARGO_TARGET_DIR", &self.build);
+        cargo
+    }
+
+    /// The install that the demo, the tests and the benchmarks use.
+    pub fn own_prefix(&self) -> PathBuf {
+        self.build.join("prefix")
+    }
+}
+
+/// The checkout that `cargo xtask` runs in, or else the one that this program was built from.
+fn own_source() -> PathBuf {
+    let under_cargo = env::var("CARGO_PKG_NAME").is_ok_and(|name| name == env!("CARGO_PKG_NAME"));
+    let package = env::var_os("CARGO_MANIFEST_DIR").filter(|_| under_cargo);
+    let mut folder = PathBuf::from(package.unwrap_or(env!("CARGO_MANIFEST_DIR").into()));
+    folder.pop();
+    folder
+}
+
+/// Every file below `folder`, in order.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in
+        fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?
+    {
+        match entry?.path() {
+            path if path.is_dir() => files.extend(files_below(&path)?),
+            path => files.push(path),
+        }
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,182 @@
+//! Finds out which tools are missing, says so, and installs them.
+
+use crate::command::{Run, is_installed, step};
+use crate::{project::Project, windows};
+use anyhow::{Context, Result, ensure};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+const NVIDIA_WHEEL: &str = "nvidia-cuda-nvcc-cu12==12.9.86";
+const DPCPP_PACKAGES: [&str; 2] = ["dpcpp_linux-64=2025.3", "intel-opencl-rt=2025.3"];
+
+/// Something that a task needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// What it takes to build falx and to use it.
+    Compiler,
+    /// The C++ formatter.
+    Formatter,
+    /// Valgrind and the sanitisers' libraries.
+    Checkers,
+    /// libdevice and `ptxas`.
+    Nvidia,
+    /// MinGW, and Rust's standard library for Windows.
+    Windows,
+    /// What runs Windows programs.
+    Wine,
+    /// The peer of the CPU benchmarks.
+    Dpcpp,
+}
+
+/// A Debian package, and a program or an absolute path that shows it to be there.
+type Package = (&'static str, &'static str);
+
+impl Need {
+    fn packages(self) -> &'static [Package] {
+        match self {
+            Self::Compiler => &[
+                ("g++", "g++"),
+                ("clang-22", "clang++-22"),
+                ("llvm-22-dev", "/usr/lib/llvm-22/include/llvm-c/Core.h"),
+            ],
+            Self::Formatter => &[("clang-format-22", "clang-format-22")],
+            Self::Checkers => &[
+                ("valgrind", "valgrind"),
+                ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),
+                ("lld-22", "ld.lld-22"),
+                ("git", "git"),
+            ],
+            Self::Nvidia => &[("python3-pip", "pip3")],
+            Self::Windows => {
+                &[("g++-mingw-w64-x86-64-posix", windows::GXX), ("lld-22", "ld.lld-22")]
+            }
+            Self::Wine => &[("wine", "wine"), ("wine64", "/usr/lib/wine/wine64")],
+            Self::Dpcpp => &[],
+        }
+    }
+
+    /// The part that does not come from Debian, if that is missing.
+    fn missing_download(self, project: &Project) -> Option<String> {
+        match self {
+            Self::Nvidia if !nvidia_tools(project).exists() => Some(format!(
+                "libdevice and ptxas from NVIDIA's Python package {NVIDIA_WHEEL}, under NVIDIA's \
+                 licence (40 MB)"
+            )),
+            Self::Windows if windows::Std::find(project).is_none() => {
+                Some("Rust's standard library for Windows, from conda-forge or rustup".into())
+            }
+            Self::Dpcpp if !dpcpp(project).exists() => Some(
+                "DPC++ and Intel's OpenCL runtime from conda-forge, under Intel's licence".into(),
+            ),
+            _ => None,
+        }
+    }
+
+    /// Installs that part. Tasks go on without the first two, and say what they leave out.
+    fn download(self, project: &Project) -> Result<()> {
+        let optional = match self {
+            Self::Nvidia => download_nvidia_tools(project),
+            Self::Windows => windows::Std::download(project),
+            _ => {
+                let installed = conda_install(&dpcpp(project), &DPCPP_PACKAGES);
+                return installed.context("cannot install DPC++; name an install with --peer");
+            }
+        };
+        if let Err(error) = optional {
+            eprintln!("warning: {error:#}");
+        }
+        Ok(())
+    }
+}
+
+/// Lists what is missing of `needs`, then installs it.
+pub fn ensure(project: &Project, needs: &[Need]) -> Result<()> {
+    let is_there = |sign: &str| sign.starts_with('/') && Path::new(sign).exists();
+    let wanted = needs.iter().flat_map(|need| need.packages());
+    let missing = wanted.filter(|(_, sign)| !is_there(sign) && !is_installed(sign));
+    let mut packages: Vec<_> = missing.map(|&(package, _)| package).collect();
+    packages.sort_unstable();
+    packages.dedup();
+    let downloads: Vec<_> =
+        needs.iter().filter_map(|&need| Some((need, need.missing_download(project)?))).collect();
+    if packages.is_empty() && downloads.is_empty() {
+        return Ok(());
+    }
+
+    step("These are missing and will be installed");
+    if !packages.is_empty() {
+        eprintln!("  - the Debian packages {}", packages.join(", "));
+    }
+    for (_, what) in &downloads {
+        eprintln!("  - {what}");
+    }
+    if !downloads.is_empty() {
+        eprintln!("  What is not a system package goes in {}", project.tools.display());
+        fs::create_dir_all(&project.tools)?;
+    }
+
+    if !packages.is_empty() {
+        install_packages(&packages).with_context(|| {
+            format!("install {} yourself, then run this again", packages.join(" "))
+        })?;
+    }
+    downloads.into_iter().try_for_each(|(need, what)| {
+        step(format_args!("Installing {what}"));
+        need.download(project)
+    })
+}
+
+fn install_packages(packages: &[&str]) -> Result<()> {
+    ensure!(is_installed("apt-get"), "this system has no apt-get");
+    let as_root = Command::new("id").arg("-u").read()? == "0";
+    let apt_get = || {
+        let mut command = Command::new(if as_root { "env" } else { "sudo" });
+        command.args((!as_root).then_some("env"));
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]);
+        command
+    };
+    step(if as_root { "Running apt-get" } else { "Running apt-get with sudo" });
+    // One unreachable source fails the update, although the others may have all that is needed.
+    if let Err(error) = apt_get().arg("update").run() {
+        eprintln!("warning: {error:#}");
+    }
+    apt_get().args(["install", "--yes", "--no-install-recommends"]).args(packages).run()
+}
+
+/// The folder that has NVIDIA's `bin/ptxas` and `nvvm/libdevice`, once they are installed.
+pub fn nvidia_tools(project: &Project) -> PathBuf {
+    project.tools.join("nvidia")
+}
+
+fn download_nvidia_tools(project: &Project) -> Result<()> {
+    let staging = tempfile::tempdir_in(&project.tools)?;
+    Command::new("pip3")
+        .args(["install", "--no-deps", "--no-compile", "--only-binary=:all:", "--target"])
+        .arg(staging.path())
+        .arg(NVIDIA_WHEEL)
+        .env("PIP_ROOT_USER_ACTION", "ignore")
+        .run()
+        .context(
+            "without libdevice, kernels that call maths functions cannot run on NVIDIA GPUs",
+        )?;
+    let tools = staging.path().join("nvidia/cuda_nvcc");
+    let licence = NVIDIA_WHEEL.replace('-', "_").replace("==", "-") + ".dist-info/licenses";
+    fs::rename(staging.path().join(licence).join("License.txt"), tools.join("License.txt"))?;
+    Ok(fs::rename(tools, nvidia_tools(project))?)
+}
+
+/// The folder of DPC++, once it is installed.
+pub fn dpcpp(project: &Project) -> PathBuf {
+    project.tools.join("dpcpp")
+}
+
+/// Installs conda-forge packages in the new folder `prefix`. A failure leaves nothing there.
+pub fn conda_install(prefix: &Path, packages: &[&str]) -> Result<()> {
+    let client = ["micromamba", "mamba", "conda"].into_iter().find(|name| is_installed(name));
+    let mut create = Command::new(client.context("this needs micromamba, mamba or conda")?);
+    create.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+    create.arg(prefix).args(packages).run().inspect_err(|_| drop(fs::remove_dir_all(prefix)))
+}
