@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 namespace sycl {
@@ -15,7 +16,7 @@ namespace detail {
 namespace half_type {
 class half;
 }
-template <class Vec, int... Indexes> class swizzle;
+template <class Vec, int... Indexes> class swizzle_view;
 
 template <class T>
 inline constexpr bool is_real =
@@ -44,7 +45,7 @@ template <class T, std::size_t N> struct elements<marray<T, N>> {
   template <class U> using with = marray<U, N>;
 };
 template <class Vec, int... Indexes>
-struct elements<swizzle<Vec, Indexes...>>
+struct elements<swizzle_view<Vec, Indexes...>>
     : elements<vec<typename elements<std::remove_const_t<Vec>>::type, sizeof...(Indexes)>> {};
 
 template <class T> using element_t = typename elements<T>::type;
@@ -52,6 +53,44 @@ template <class T, class U> using with_element = typename elements<T>::template 
 // The type that holds the value of a `T`: itself, unless it is a swizzle.
 template <class T> using value_t = with_element<T, element_t<T>>;
 template <class T> inline constexpr bool is_vector = elements<T>::kind != shape::scalar;
+
+template <class T, int N> vec<T, N> find_vector(const vec<T, N> *);
+template <class T, std::size_t N> marray<T, N> find_vector(const marray<T, N> *);
+template <class Vec, int... Indexes>
+value_t<swizzle_view<Vec, Indexes...>> find_vector(const swizzle_view<Vec, Indexes...> *);
+void find_vector(...);
+
+// The `vec` or `marray` that a `T` is, derives from or is a view of; otherwise `void`.
+template <class T>
+using vector_of = decltype(detail::find_vector(static_cast<std::add_pointer_t<T>>(nullptr)));
+
+// Whether a `T` can stand beside a `Vector` in an element-wise operation.
+template <class Vector, class T>
+inline constexpr bool conforms =
+    std::is_same_v<vector_of<T>, Vector> || std::is_convertible_v<T, element_t<Vector>>;
+
+// A conforming value as a `Result`. A scalar is copied to every element.
+template <class Result, class T> constexpr Result spread(const T &value) {
+  if constexpr (std::is_same_v<vector_of<T>, Result>)
+    return value;
+  else
+    return Result(static_cast<element_t<Result>>(value));
+}
+
+template <std::size_t Size>
+using signed_of_size = std::conditional_t<
+    Size == 1, std::int8_t,
+    std::conditional_t<Size == 2, std::int16_t,
+                       std::conditional_t<Size == 4, std::int32_t, std::int64_t>>>;
+template <class T> using bits_t = std::make_unsigned_t<signed_of_size<sizeof(T)>>;
+
+// What a comparison of two `T`s gives. A `vec` has all bits set for true; the others use `bool`.
+template <class T>
+using truth_t = with_element<T, std::conditional_t<elements<T>::kind == shape::vec,
+                                                   signed_of_size<sizeof(element_t<T>)>, bool>>;
+template <class Truth> constexpr element_t<Truth> truth(bool value) {
+  return static_cast<element_t<Truth>>(-static_cast<int>(value));
+}
 
 // Element `index` of a vector. A scalar stands for a vector of copies of itself.
 template <class T> constexpr element_t<T> element_at(const T &value, int index) {
