@@ -1,0 +1,41 @@
+// Hands a host task's function to the runtime.
+#pragma once
+
+#include <exception>
+#include <new>
+#include <type_traits>
+
+#include <sycl/detail/submission.hpp>
+#include <sycl/interop_handle.hpp>
+
+namespace sycl::detail {
+
+template <class Function> struct host_task_closure {
+  Function function;
+  backend kind;
+};
+
+template <class Function>
+FALX_PER_MODULE void run_host_task(void *closure, falx_object *thrown) noexcept {
+  auto &task = *static_cast<host_task_closure<Function> *>(closure);
+  try {
+    if constexpr (std::is_invocable_v<Function &>)
+      task.function();
+    else
+      task.function(handles::wrap<interop_handle>(task.kind));
+  } catch (...) {
+    *thrown = give_to_runtime(std::current_exception());
+  }
+}
+
+template <class Callable> FALX_PER_MODULE void launch_host_task(submission &to, Callable &&task) {
+  using function = std::decay_t<Callable>;
+  using closure = host_task_closure<function>;
+  const auto kind = falx_platform_backend(falx_device_platform(falx_queue_device(to.queue())));
+  ::new (to.capture(sizeof(closure), alignof(closure)))
+      closure{static_cast<Callable &&>(task), static_cast<backend>(kind)};
+  to.check(falx_group_host_task(to.group(), run_host_task<function>, destroy_closure<closure>,
+                                &builtin::__falx_module));
+}
+
+} // namespace sycl::detail

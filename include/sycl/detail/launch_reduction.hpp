@@ -1,0 +1,170 @@
+// Launches a kernel with reductions, over a range or an nd-range, as one nd-range kernel.
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <utility>
+
+#include <sycl/detail/launch.hpp>
+#include <sycl/detail/reduce_groups.hpp>
+#include <sycl/detail/reduction_variable.hpp>
+
+namespace sycl::detail {
+
+// Deals the indices of a range out to the work-items of a much smaller launch. Each sub-group
+// takes *tiles*: runs of consecutive indices, one for each of its work-items. Trip counts are the
+// same for all work-items, which keeps the loops free of masks.
+template <int Dims> struct index_dealer {
+  range<Dims> space;
+  // Whether a sub-group's tiles are adjacent, which suits a CPU's caches, or are interleaved with
+  // those of the others, which suits a GPU's.
+  bool contiguous;
+
+  template <class Visit> void for_each(const Visit &visit) const {
+    using namespace builtin;
+    const std::size_t workers = __falx_global_size(0), group_size = __falx_local_size(0);
+    const std::size_t widest = __falx_sub_group_max_size();
+    const std::size_t lanes = widest < group_size ? widest : group_size;
+    const std::size_t team = __falx_group_id(0) * __falx_sub_group_count() + __falx_sub_group_id();
+
+    if constexpr (Dims == 1) {
+      const std::size_t trips = space[0] / workers, step = contiguous ? lanes : workers;
+      const std::size_t first = __falx_global_id(0) + (contiguous ? team * (trips - 1) * lanes : 0);
+      for (std::size_t trip = 0; trip < trips; ++trip) visit(id<1>(first + trip * step));
+      const std::size_t last = trips * workers + __falx_global_id(0);
+      if (last < space[0]) visit(id<1>(last));
+    } else {
+      const std::size_t teams = workers / lanes, lane = __falx_global_id(0) - team * lanes;
+      const std::size_t count = space.size(), columns = space[Dims - 1];
+      if (columns >= lanes) {
+        // Tiles stay within a row, so that only a sub-group divides, and not each work-item.
+        const std::size_t in_row = (columns + lanes - 1) / lanes;
+        for_each_tile(count / columns * in_row, team, teams, [&](std::size_t tile) {
+          const std::size_t column = tile % in_row * lanes + lane;
+          if (column < columns) visit(point(tile / in_row, column));
+        });
+      } else {
+        for_each_tile((count + lanes - 1) / lanes, team, teams, [&](std::size_t tile) {
+          const std::size_t index = tile * lanes + lane;
+          if (index < count) visit(point(index / columns, index % columns));
+        });
+      }
+    }
+  }
+
+private:
+  template <class Visit>
+  void for_each_tile(std::size_t tiles, std::size_t team, std::size_t teams,
+                     const Visit &visit) const {
+    const std::size_t trips = (tiles + teams - 1) / teams;
+    for (std::size_t trip = 0; trip < trips; ++trip) {
+      const std::size_t tile = contiguous ? team * trips + trip : trip * teams + team;
+      if (tile < tiles) visit(tile);
+    }
+  }
+
+  id<Dims> point(std::size_t row, std::size_t column) const {
+    if constexpr (Dims == 2)
+      return {row, column};
+    else
+      return {row / space[1], row % space[1], column};
+  }
+};
+
+template <class Function, int Dims, class... Variables> struct range_reduction_closure {
+  Function function;
+  index_dealer<Dims> dealer;
+  std::tuple<Variables...> variables;
+
+  void operator()() const { run(std::index_sequence_for<Variables...>()); }
+
+  template <std::size_t... I> void run(std::index_sequence<I...>) const {
+    constexpr bool usual = takes_usual_item<Function, Dims, typename Variables::reducer_type...>();
+    const auto body = [&](typename Variables::reducer_type &...reducers) {
+      dealer.for_each([&](const id<Dims> &point) {
+        auto index = make_item<Dims, usual>(point, dealer.space);
+        function(index, reducers...);
+      });
+    };
+    run_reduction<1>(body, reduction_share<Variables>(std::get<I>(variables))...);
+  }
+};
+
+template <class Function, int Dims, class... Variables> struct nd_range_reduction_closure {
+  static_assert(takes<Function, nd_item<Dims>, typename Variables::reducer_type...>,
+                FALX_KERNEL_SIGNATURE("an nd_item with the nd_range's dimensions, and then a "
+                                      "reference for each reduction"));
+  Function function;
+  id<Dims> offset;
+  // An empty launch still has results to store, so one work-item runs, without the function.
+  std::size_t is_empty;
+  std::tuple<Variables...> variables;
+
+  void operator()() const { run(std::index_sequence_for<Variables...>()); }
+
+  template <std::size_t... I> void run(std::index_sequence<I...>) const {
+    const auto body = [&](typename Variables::reducer_type &...reducers) {
+      nd_item<Dims> index = current_nd_item<Dims>(steady(offset));
+      if (!builtin::__falx_steady(is_empty)) function(index, reducers...);
+    };
+    run_reduction<Dims>(body, reduction_share<Variables>(std::get<I>(variables))...);
+  }
+};
+
+template <class... Variables>
+std::tuple<Variables...> reserve_memory(submission &to, falx_launch &shape, std::size_t groups,
+                                        std::size_t group_size, Variables... variables) {
+  shape.scratch_bytes = reduction_counter_bytes;
+  (variables.reserve(to, shape.scratch_bytes, groups, group_size), ...);
+  return std::tuple<Variables...>(variables...);
+}
+
+template <class Name, int Dims, class Function, class... Variables>
+void launch_reduction(submission &to, const range<Dims> &space, const Function &function,
+                      const Variables &...variables) {
+  const std::size_t items = saturating_size(space);
+  if (items > ~std::size_t(0) / 2)
+    fail(errc::nd_range, "the range has 2^63 work-items or more; is one of its sizes negative?");
+  const falx_reduction_shape plan = falx_queue_reduction_shape(to.queue(), items, 0);
+  falx_launch shape = shape_of(nd_range<1>(plan.groups * plan.group_size, plan.group_size));
+  const auto placed = reserve_memory(to, shape, plan.groups, plan.group_size, variables...);
+
+  // The runtime sees an nd-range kernel, so it cannot refuse local accessors itself.
+  if constexpr (!__is_trivially_copyable(Function))
+    if (holds_local_accessor(function))
+      fail(errc::kernel_argument, "a kernel over a range cannot use a local_accessor, because it "
+                                  "has no work-groups; launch it over an nd_range");
+  launch<name_of<Name, Function>, range_reduction_closure<Function, Dims, Variables...>,
+         builtin::kernel_kind::nd_range, 1>(to, shape, function,
+                                            index_dealer<Dims>{space, plan.contiguous}, placed);
+}
+
+template <class Name, int Dims, class Function, class... Variables>
+void launch_reduction(submission &to, const nd_range<Dims> &space, const Function &function,
+                      const Variables &...variables) {
+  const bool is_empty = saturating_size(space.get_global_range()) == 0;
+  falx_launch shape = is_empty ? shape_of(range<1>(1)) : shape_of(space);
+  const auto placed =
+      reserve_memory(to, shape, is_empty ? 1 : saturating_size(space.get_group_range()),
+                     is_empty ? 1 : saturating_size(space.get_local_range()), variables...);
+  launch<name_of<Name, Function>, nd_range_reduction_closure<Function, Dims, Variables...>,
+         builtin::kernel_kind::nd_range, Dims>(to, shape, function, space.get_offset(),
+                                               std::size_t(is_empty), placed);
+}
+
+template <class Name, class Space, class Arguments, std::size_t... I>
+void launch_with_function_last(submission &to, const Space &space, const Arguments &arguments,
+                               std::index_sequence<I...>) {
+  launch_reduction<Name>(to, space, std::get<sizeof...(I)>(arguments), std::get<I>(arguments)...);
+}
+
+template <class Name, class Space, class T, class Op, std::size_t Extent, int Dims, bool Identity,
+          class... Rest>
+void launch_parallel(submission &to, const Space &space,
+                     const reduction_variable<T, Op, Extent, Dims, Identity> &first,
+                     const Rest &...rest) {
+  launch_with_function_last<Name>(to, space, std::tie(first, rest...),
+                                  std::index_sequence_for<Rest...>());
+}
+
+} // namespace sycl::detail

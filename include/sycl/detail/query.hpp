@@ -1,0 +1,79 @@
+// Asks the runtime for information and lists, and gives the answers their C++ types.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include <sycl/detail/errors.hpp>
+#include <sycl/info.hpp>
+
+namespace sycl::detail {
+
+template <class T> struct answer {
+  static T from(const falx_info &info) { return static_cast<T>(info.numbers[0]); }
+};
+
+template <class T> struct answer<std::vector<T>> {
+  static std::vector<T> from(const falx_info &info) {
+    std::vector<T> values(info.count);
+    for (std::size_t i = 0; i < info.count; ++i) values[i] = static_cast<T>(info.numbers[i]);
+    return values;
+  }
+};
+
+template <> struct answer<std::string> {
+  static std::string from(const falx_info &info) { return info.text; }
+};
+
+template <> struct answer<std::vector<std::string>> {
+  template <class Word = std::string> static std::vector<Word> from(const falx_info &info) {
+    std::vector<Word> words;
+    for (const char *rest = info.text; *rest;) {
+      const std::size_t length = __builtin_strcspn(rest, " ");
+      words.emplace_back(rest, length);
+      rest += length + (rest[length] == ' ');
+    }
+    return words;
+  }
+};
+
+template <int Dims> struct answer<range<Dims>> {
+  static range<Dims> from(const falx_info &info) {
+    range<Dims> sizes;
+    for (int d = 0; d < Dims; ++d) sizes[d] = info.numbers[Dims - 1 - d];
+    return sizes;
+  }
+};
+
+template <class Param, class Subject> constexpr void check_descriptor() {
+  static_assert(std::is_same_v<typename Param::describes, Subject>,
+                "this descriptor belongs to another class: use one from the sycl::info namespace "
+                "that is named after the class whose get_info is called");
+}
+
+template <class Param, class Handle>
+typename Param::return_type query(falx_error *ask(const Handle *, const char *, falx_info *),
+                                  const exactly<Handle> *object) {
+  falx_info info;
+  check(ask(object, Param::key, &info));
+  return answer<typename Param::return_type>::from(info);
+}
+
+inline bool lists_word(const char *words, const std::string &word) {
+  return (' ' + std::string(words) + ' ').find(' ' + word + ' ') != std::string::npos &&
+         !word.empty();
+}
+
+// `fill(handles, capacity)` is one of the runtime's listing functions.
+template <class Object, class Handle, class Fill> std::vector<Object> list(Fill fill) {
+  std::vector<const Handle *> found(fill(nullptr, 0));
+  const std::size_t count = fill(found.data(), found.size());
+  std::vector<Object> objects;
+  for (std::size_t i = 0; i < count && i < found.size(); ++i)
+    objects.push_back(handles::wrap<Object>(found[i]));
+  return objects;
+}
+
+} // namespace sycl::detail

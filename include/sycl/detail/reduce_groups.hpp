@@ -1,0 +1,134 @@
+// How the work-items' private results become the value of a reduction variable, in one kernel.
+//
+// Each work-group combines its results and stores them in scratch memory. The last group to do so
+// combines those of all groups. Neither order depends on timing, so a result is repeatable.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+
+#include <sycl/detail/collectives.hpp>
+#include <sycl/detail/work_item.hpp>
+#include <sycl/reducer.hpp>
+
+namespace sycl::detail {
+
+// Scratch memory starts with the count of finished groups, in the part that the runtime zeroes.
+inline constexpr std::size_t reduction_counter_bytes = 128;
+
+// Where a work-item is, in linear ids.
+struct position {
+  std::size_t item, items, group, groups;
+
+  template <int Dims> static position current() {
+    position at{builtin::__falx_local_id(Dims - 1), builtin::__falx_local_size(Dims - 1),
+                builtin::__falx_group_id(Dims - 1), builtin::__falx_group_count(Dims - 1)};
+    if constexpr (Dims > 2) at.add_axis(1);
+    if constexpr (Dims > 1) at.add_axis(0);
+    return at;
+  }
+
+private:
+  [[gnu::always_inline]] void add_axis(std::uint32_t axis) {
+    item = item * builtin::__falx_local_size(axis) + builtin::__falx_local_id(axis);
+    items *= builtin::__falx_local_size(axis);
+    group = group * builtin::__falx_group_count(axis) + builtin::__falx_group_id(axis);
+    groups *= builtin::__falx_group_count(axis);
+  }
+};
+
+// Gives work-item 0 the group's result. There may be fewer slots than work-items, so that a large
+// type in a large group still fits in local memory.
+template <class Partial, class Op>
+void reduce_in_local_memory(Partial &mine, const Op &op, Partial *slots, std::size_t slot_count,
+                            const position &at) {
+  constexpr auto kind = builtin::group_kind::work_group;
+  if (at.item < slot_count) ::new (slots + at.item) Partial(mine);
+  builtin::__falx_barrier(kind);
+  for (std::size_t first = slot_count; first < at.items; first += slot_count) {
+    if (at.item - first < slot_count) slots[at.item - first].merge(op, mine);
+    builtin::__falx_barrier(kind);
+  }
+  for (std::size_t left = slot_count; left > 1;) {
+    const std::size_t kept = (left + 1) / 2;
+    if (at.item + kept < left) slots[at.item].merge(op, slots[at.item + kept]);
+    builtin::__falx_barrier(kind);
+    left = kept;
+  }
+  if (at.item == 0) ::new (&mine) Partial(slots[0]);
+}
+
+// One work-item's share of one `reduction_variable`.
+template <class Variable> class reduction_share {
+  using partial = typename Variable::partial_type;
+  static constexpr std::size_t extent = Variable::extent;
+
+  const Variable &variable_;
+  partial results_[extent];
+
+  partial *group_results(std::size_t element, const position &at) const {
+    void *first = static_cast<char *>(builtin::__falx_scratch()) + variable_.scratch_offset;
+    return static_cast<partial *>(first) + element * at.groups;
+  }
+
+  void reduce_over_group(partial &mine, const position &at) const {
+    if constexpr (Variable::has_builtin) {
+      mine.value = combine<collective::reduce>(current_group<1>(), mine.value, variable_.how.op);
+    } else {
+      void *slots = static_cast<char *>(builtin::__falx_local_memory()) + variable_.local_offset;
+      reduce_in_local_memory(mine, variable_.how.op, static_cast<partial *>(slots),
+                             variable_.local_slots, at);
+    }
+  }
+
+public:
+  typename Variable::reducer_type reducer;
+
+  explicit reduction_share(const Variable &variable)
+      : variable_(variable), reducer(variable.how, results_) {
+    for (partial &result : results_) ::new (&result) partial(variable.how.nothing);
+  }
+
+  void publish(const position &at) {
+    for (std::size_t element = 0; element < extent; ++element) {
+      partial mine(results_[element]);
+      reduce_over_group(mine, at);
+      if (at.item == 0) ::new (group_results(element, at) + at.group) partial(mine);
+    }
+  }
+
+  void finish(const position &at) const {
+    for (std::size_t element = 0; element < extent; ++element) {
+      partial mine(variable_.how.nothing);
+      for (std::size_t group = at.item; group < at.groups; group += at.items)
+        mine.merge(variable_.how.op, group_results(element, at)[group]);
+      reduce_over_group(mine, at);
+      if (at.item == 0) variable_.store(element, mine);
+    }
+  }
+};
+
+// Whether every other group has published its results. All work-items get the same answer.
+inline bool is_last_group(const position &at) {
+  using namespace builtin;
+  std::uint64_t finished = 0;
+  if (at.item == 0)
+    finished = __falx_atomic_u64(atomic_op::add, static_cast<std::uint64_t *>(__falx_scratch()), 1,
+                                 order::acq_rel, scope::device);
+  return __falx_broadcast_u64(group_kind::work_group, finished, 0) == at.groups - 1;
+}
+
+// Calls `body` with a reducer for each share, and then completes the reductions.
+template <int Dims, class Body, class... Shares>
+void run_reduction(const Body &body, Shares &&...shares) {
+  body(shares.reducer...);
+  const position at = position::current<Dims>();
+  (shares.publish(at), ...);
+  if (is_last_group(at)) {
+    builtin::__falx_fence(builtin::order::acquire, builtin::scope::device);
+    (shares.finish(at), ...);
+  }
+}
+
+} // namespace sycl::detail

@@ -1,0 +1,40 @@
+// The parts of SYCL 2020 that falx lacks, declared so that a use is an error that says so.
+#pragma once
+
+#include <sycl/backend.hpp>
+
+#define FALX_LACKS(feature, remedy)                                                                \
+  __attribute__((unavailable("falx does not support " feature "; " remedy)))
+#define FALX_NO_BUNDLES FALX_LACKS("kernel bundles", "submit the kernel function itself")
+#define FALX_NO_CONSTANTS FALX_LACKS("specialization constants", "capture the value in the kernel")
+#define FALX_NO_IMAGES FALX_LACKS("images", "use a buffer or USM")
+#define FALX_NO_INTEROP FALX_LACKS("back-end interoperability", "use SYCL objects throughout")
+
+namespace sycl {
+
+enum class bundle_state { input, object, executable };
+template <bundle_state> class FALX_NO_BUNDLES kernel_bundle;
+template <bundle_state> class FALX_NO_BUNDLES device_image;
+template <bundle_state, class... Args> FALX_NO_BUNDLES int get_kernel_bundle(Args &&...);
+template <class, bundle_state, class... Args> FALX_NO_BUNDLES int get_kernel_bundle(Args &&...);
+template <bundle_state, class... Args> FALX_NO_BUNDLES bool has_kernel_bundle(Args &&...);
+template <class, bundle_state, class... Args> FALX_NO_BUNDLES bool has_kernel_bundle(Args &&...);
+
+template <class> class FALX_NO_CONSTANTS specialization_id;
+class FALX_NO_CONSTANTS kernel_handler;
+
+template <int = 1, class = void> class FALX_NO_IMAGES unsampled_image;
+template <int = 1, class = void> class FALX_NO_IMAGES sampled_image;
+
+template <backend, class Object> FALX_NO_INTEROP void *get_native(const Object &);
+#define FALX_MAKE(name) template <backend, class... Args> FALX_NO_INTEROP int name(Args &&...)
+FALX_MAKE(make_platform);
+FALX_MAKE(make_device);
+FALX_MAKE(make_context);
+FALX_MAKE(make_queue);
+FALX_MAKE(make_event);
+FALX_MAKE(make_buffer);
+FALX_MAKE(make_kernel);
+#undef FALX_MAKE
+
+} // namespace sycl

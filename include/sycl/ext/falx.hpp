@@ -1,0 +1,14 @@
+// falx's own extensions.
+#pragma once
+
+#include <sycl/detail/builtins.hpp>
+
+namespace sycl::ext::falx {
+
+// True in a kernel and false on the host. It stands in for `__SYCL_DEVICE_ONLY__`: a kernel may
+// hold code that no device can run in the branch of an `if` that this rules out.
+[[gnu::always_inline]] inline bool is_device() noexcept {
+  return sycl::detail::builtin::__falx_is_device();
+}
+
+} // namespace sycl::ext::falx

@@ -1,0 +1,16 @@
+// DPC++'s name for `printf` in kernels. With falx, the C library's own works there too.
+#pragma once
+
+#include <cstdio>
+
+namespace sycl::ext::oneapi::experimental {
+
+template <class... Args> int printf(const char *format, Args... args) {
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wformat-security"
+#pragma clang diagnostic ignored "-Wformat-nonliteral"
+  return std::printf(format, args...);
+#pragma clang diagnostic pop
+}
+
+} // namespace sycl::ext::oneapi::experimental

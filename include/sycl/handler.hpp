@@ -1,0 +1,165 @@
+// sycl::handler.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include <sycl/accessor.hpp>
+#include <sycl/detail/host_task.hpp>
+#include <sycl/detail/launch_reduction.hpp>
+
+// The template parameters of any accessor, and its type.
+#define FALX_ACCESSOR_PARAMETERS(x)                                                                \
+  class x##T, int x##Dims, access_mode x##Mode, target x##Target, access::placeholder x##Placeholder
+#define FALX_ACCESSOR(x) accessor<x##T, x##Dims, x##Mode, x##Target, x##Placeholder>
+
+namespace sycl {
+
+class handler {
+public:
+  handler() = delete;
+  handler(const handler &) = delete;
+  handler &operator=(const handler &) = delete;
+
+  // ---- Requirements ----
+
+  template <int Dims> void require(const detail::buffer_storage<Dims> &accessor) {
+    to_.check(falx_group_require(to_.group(), handle_of(accessor)));
+  }
+
+  void depends_on(const event &before) { to_.depend_on(before); }
+  void depends_on(const std::vector<event> &before) { to_.depend_on(before); }
+
+  // ---- Kernels and host tasks ----
+
+  template <class KernelName = detail::unnamed_kernel, class KernelType>
+  void single_task(const KernelType &kernel) {
+    detail::launch_single<KernelName>(to_, kernel);
+  }
+
+  // `rest` is the kernel, after any reductions. There is an overload for each number of
+  // dimensions so that a number or a braced list can stand for the range.
+#define FALX_PARALLEL_FOR(Dims)                                                                    \
+  template <class KernelName = detail::unnamed_kernel, class... Rest>                              \
+  void parallel_for(range<Dims> space, const Rest &...rest) {                                      \
+    detail::launch_parallel<KernelName>(to_, space, rest...);                                      \
+  }                                                                                                \
+  template <class KernelName = detail::unnamed_kernel, class KernelType>                           \
+  void parallel_for(range<Dims> space, id<Dims> offset, const KernelType &kernel) {                \
+    detail::launch_parallel<KernelName>(to_, space, offset, kernel);                               \
+  }
+  FALX_PARALLEL_FOR(1)
+  FALX_PARALLEL_FOR(2)
+  FALX_PARALLEL_FOR(3)
+#undef FALX_PARALLEL_FOR
+
+  template <class KernelName = detail::unnamed_kernel, int Dims, class... Rest>
+  void parallel_for(nd_range<Dims> space, const Rest &...rest) {
+    detail::launch_parallel<KernelName>(to_, space, rest...);
+  }
+
+  template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims>
+  void parallel_for_work_group(range<Dims> groups, range<Dims> group_size,
+                               const KernelType &kernel) {
+    detail::launch_hierarchical<KernelName>(to_, groups, group_size, kernel);
+  }
+  template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims>
+  void parallel_for_work_group(range<Dims> groups, const KernelType &kernel) {
+    detail::launch_hierarchical<KernelName>(to_, groups, range<Dims>() + 1, kernel);
+  }
+
+  template <class T> void host_task(T &&task) {
+    detail::launch_host_task(to_, static_cast<T &&>(task));
+  }
+
+  // ---- USM ----
+
+  void memcpy(void *dest, const void *src, std::size_t bytes) {
+    to_.operate(detail::copy_op(dest, src, bytes));
+  }
+  template <class T> void copy(const T *src, T *dest, std::size_t count) {
+    memcpy(dest, src, detail::byte_count(count, sizeof(T)));
+  }
+  void memset(void *dest, int value, std::size_t bytes) {
+    to_.operate(detail::memset_op(dest, static_cast<unsigned char>(value), bytes));
+  }
+  template <class T> void fill(void *dest, const T &pattern, std::size_t count) {
+    to_.operate(detail::fill_op(dest, std::addressof(pattern), sizeof(T), count));
+  }
+  void prefetch(const void *memory, std::size_t bytes) {
+    to_.operate(detail::hint_op(FALX_MEMORY_PREFETCH, memory, bytes, 0));
+  }
+  void mem_advise(const void *memory, std::size_t bytes, int advice) {
+    to_.operate(detail::hint_op(FALX_MEMORY_ADVISE, memory, bytes, advice));
+  }
+
+  // ---- Explicit operations on accessors ----
+
+  template <FALX_ACCESSOR_PARAMETERS(Src), class DestT>
+  void copy(FALX_ACCESSOR(Src) src, DestT *dest) {
+    to_.check(falx_group_copy(to_.group(), nullptr, dest, readable<SrcMode>(src), nullptr));
+  }
+  template <class SrcT, FALX_ACCESSOR_PARAMETERS(Dest)>
+  void copy(const SrcT *src, FALX_ACCESSOR(Dest) dest) {
+    to_.check(falx_group_copy(to_.group(), writable<DestMode>(dest), nullptr, nullptr, src));
+  }
+  template <FALX_ACCESSOR_PARAMETERS(Src), FALX_ACCESSOR_PARAMETERS(Dest)>
+  void copy(FALX_ACCESSOR(Src) src, FALX_ACCESSOR(Dest) dest) {
+    to_.check(falx_group_copy(to_.group(), writable<DestMode>(dest), nullptr,
+                              readable<SrcMode>(src), nullptr));
+  }
+  template <FALX_ACCESSOR_PARAMETERS(Src), class DestT>
+  void copy(FALX_ACCESSOR(Src) src, std::shared_ptr<DestT> dest) {
+    copy(src, dest.get());
+    falx_group_keep(to_.group(), detail::give_to_runtime(dest));
+  }
+  template <class SrcT, FALX_ACCESSOR_PARAMETERS(Dest)>
+  void copy(std::shared_ptr<SrcT> src, FALX_ACCESSOR(Dest) dest) {
+    copy(src.get(), dest);
+    falx_group_keep(to_.group(), detail::give_to_runtime(src));
+  }
+
+  template <FALX_ACCESSOR_PARAMETERS(Dest)>
+  void fill(FALX_ACCESSOR(Dest) dest, const detail::exactly<DestT> &value) {
+    to_.check(falx_group_fill(to_.group(), writable<DestMode>(dest), std::addressof(value)));
+  }
+
+  template <FALX_ACCESSOR_PARAMETERS(Src)> void update_host(FALX_ACCESSOR(Src) accessor) {
+    to_.check(falx_group_update_host(to_.group(), operand(accessor)));
+  }
+
+  template <class Bundle> FALX_NO_BUNDLES void use_kernel_bundle(const Bundle &);
+  template <class T> FALX_NO_INTEROP void set_arg(int, T &&);
+  template <class... Ts> FALX_NO_INTEROP void set_args(Ts &&...);
+
+private:
+  friend class queue;
+  friend detail::submission &detail::submission_of(handler &);
+
+  handler(const falx_queue *owner) : to_(owner) { to_.group(); }
+
+  template <int Dims> const falx_accessor *operand(const detail::buffer_storage<Dims> &accessor) {
+    if (!handle_of(accessor))
+      detail::fail(errc::invalid, "an explicit copy, fill or update needs an accessor to a buffer, "
+                                  "not a default-constructed one");
+    require(accessor);
+    return handle_of(accessor);
+  }
+  template <access_mode Mode, class Accessor> const falx_accessor *readable(const Accessor &src) {
+    static_assert(Mode == access_mode::read || Mode == access_mode::read_write,
+                  "the source of a copy must have access_mode::read or read_write");
+    return operand(src);
+  }
+  template <access_mode Mode, class Accessor> const falx_accessor *writable(const Accessor &dest) {
+    static_assert(Mode != access_mode::read, "the destination of a copy or fill is read-only");
+    return operand(dest);
+  }
+
+  detail::submission to_;
+};
+
+inline detail::submission &detail::submission_of(handler &group) { return group.to_; }
+
+} // namespace sycl

@@ -1,0 +1,195 @@
+// sycl::queue.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include <sycl/context.hpp>
+#include <sycl/event.hpp>
+#include <sycl/handler.hpp>
+
+namespace sycl {
+
+class queue {
+public:
+  explicit queue(const property_list &properties = {}) : queue(device(), properties) {}
+  explicit queue(const async_handler &on_error, const property_list &properties = {})
+      : queue(device(), on_error, properties) {}
+
+  explicit queue(const device &where, const property_list &properties = {})
+      : queue(where, async_handler(), properties) {}
+  explicit queue(const device &where, const async_handler &on_error,
+                 const property_list &properties = {}) {
+    create(nullptr, where, on_error, properties);
+  }
+  explicit queue(const context &owner, const device &where, const property_list &properties = {})
+      : queue(owner, where, async_handler(), properties) {}
+  explicit queue(const context &owner, const device &where, const async_handler &on_error,
+                 const property_list &properties = {}) {
+    create(detail::handles::of(owner), where, on_error, properties);
+  }
+
+  template <class Selector, detail::if_selector<Selector> = 0>
+  explicit queue(const Selector &selector, const property_list &properties = {})
+      : queue(device(selector), properties) {}
+  template <class Selector, detail::if_selector<Selector> = 0>
+  explicit queue(const Selector &selector, const async_handler &on_error,
+                 const property_list &properties = {})
+      : queue(device(selector), on_error, properties) {}
+  template <class Selector, detail::if_selector<Selector> = 0>
+  explicit queue(const context &owner, const Selector &selector,
+                 const property_list &properties = {})
+      : queue(owner, device(selector), properties) {}
+  template <class Selector, detail::if_selector<Selector> = 0>
+  explicit queue(const context &owner, const Selector &selector, const async_handler &on_error,
+                 const property_list &properties = {})
+      : queue(owner, device(selector), on_error, properties) {}
+
+  backend get_backend() const noexcept { return get_device().get_backend(); }
+  context get_context() const {
+    return detail::handles::wrap<context>(falx_queue_context(handle_));
+  }
+  device get_device() const { return detail::handles::wrap<device>(falx_queue_device(handle_)); }
+  bool is_in_order() const { return falx_queue_flags(handle_) & FALX_QUEUE_IN_ORDER; }
+
+  template <class Param> typename Param::return_type get_info() const {
+    detail::check_descriptor<Param, queue>();
+    if constexpr (std::is_same_v<Param, info::queue::context>)
+      return get_context();
+    else
+      return get_device();
+  }
+
+  FALX_PROPERTY_QUERIES(detail::handles::wrap<property_list>(falx_queue_flags(handle_)));
+
+  template <class T> event submit(T &&command_group) {
+    handler group(handle_);
+    command_group(group);
+    return group.to_.finish();
+  }
+  // The specification lets a command never fall back to the secondary queue.
+  template <class T> event submit(T &&command_group, const queue &) {
+    return submit(command_group);
+  }
+
+  void wait() { detail::check(falx_queue_wait(handle_), falx_queue_context(handle_)); }
+  void throw_asynchronous() { detail::deliver(falx_queue_take_errors(handle_)); }
+  void wait_and_throw() {
+    wait();
+    throw_asynchronous();
+  }
+
+  // ---- Shortcuts for kernels ----
+
+  template <class KernelName = detail::unnamed_kernel, class KernelType>
+  event single_task(const KernelType &kernel) {
+    return launch_single<KernelName>({}, kernel);
+  }
+  template <class KernelName = detail::unnamed_kernel, class KernelType>
+  event single_task(const event &before, const KernelType &kernel) {
+    return launch_single<KernelName>(before, kernel);
+  }
+  template <class KernelName = detail::unnamed_kernel, class KernelType>
+  event single_task(const std::vector<event> &before, const KernelType &kernel) {
+    return launch_single<KernelName>(before, kernel);
+  }
+
+  // As for the handler, the overloads let a number or a braced list stand for a range.
+#define FALX_PARALLEL_FOR(Space, ...)                                                              \
+  template <class KernelName = detail::unnamed_kernel, __VA_ARGS__>                                \
+  event parallel_for(Space space, const Rest &...rest) {                                           \
+    return launch_parallel<KernelName>({}, space, rest...);                                        \
+  }                                                                                                \
+  template <class KernelName = detail::unnamed_kernel, __VA_ARGS__>                                \
+  event parallel_for(Space space, const event &before, const Rest &...rest) {                      \
+    return launch_parallel<KernelName>(before, space, rest...);                                    \
+  }                                                                                                \
+  template <class KernelName = detail::unnamed_kernel, __VA_ARGS__>                                \
+  event parallel_for(Space space, const std::vector<event> &before, const Rest &...rest) {         \
+    return launch_parallel<KernelName>(before, space, rest...);                                    \
+  }
+  FALX_PARALLEL_FOR(range<1>, class... Rest)
+  FALX_PARALLEL_FOR(range<2>, class... Rest)
+  FALX_PARALLEL_FOR(range<3>, class... Rest)
+  FALX_PARALLEL_FOR(nd_range<Dims>, int Dims, class... Rest)
+#undef FALX_PARALLEL_FOR
+
+  // ---- Shortcuts for USM: each with no dependency, with one, and with a list ----
+
+#define FALX_SHORTCUT(prefix, name, operation, ...)                                                \
+  prefix event name(__VA_ARGS__) { return operate(operation, {}); }                                \
+  prefix event name(__VA_ARGS__, const event &before) { return operate(operation, before); }       \
+  prefix event name(__VA_ARGS__, const std::vector<event> &before) {                               \
+    return operate(operation, before);                                                             \
+  }
+  FALX_SHORTCUT(, memcpy, detail::copy_op(dest, src, bytes), void *dest, const void *src,
+                std::size_t bytes)
+  FALX_SHORTCUT(template <class T>, copy,
+                detail::copy_op(dest, src, detail::byte_count(count, sizeof(T))), const T *src,
+                T *dest, std::size_t count)
+  FALX_SHORTCUT(, memset, detail::memset_op(dest, static_cast<unsigned char>(value), bytes),
+                void *dest, int value, std::size_t bytes)
+  FALX_SHORTCUT(template <class T>, fill,
+                detail::fill_op(dest, std::addressof(pattern), sizeof(T), count), void *dest,
+                const T &pattern, std::size_t count)
+  FALX_SHORTCUT(, prefetch, detail::hint_op(FALX_MEMORY_PREFETCH, memory, bytes, 0),
+                const void *memory, std::size_t bytes)
+  FALX_SHORTCUT(, mem_advise, detail::hint_op(FALX_MEMORY_ADVISE, memory, bytes, advice),
+                const void *memory, std::size_t bytes, int advice)
+#undef FALX_SHORTCUT
+
+  // ---- Shortcuts for placeholder accessors ----
+
+  template <class Src, class Dest> event copy(const Src &src, Dest &&dest) {
+    return submit([&](handler &group) { group.copy(src, dest); });
+  }
+  template <FALX_ACCESSOR_PARAMETERS(Dest)>
+  event fill(FALX_ACCESSOR(Dest) dest, const detail::exactly<DestT> &value) {
+    return submit([&](handler &group) { group.fill(dest, value); });
+  }
+  template <FALX_ACCESSOR_PARAMETERS(Src)> event update_host(FALX_ACCESSOR(Src) accessor) {
+    return submit([&](handler &group) { group.update_host(accessor); });
+  }
+
+  FALX_COMPARE_BY_HANDLE(queue);
+
+private:
+  void create(const falx_context *owner, const device &where, const async_handler &on_error,
+              const property_list &properties) {
+    using namespace property::queue;
+    const std::uint32_t flags =
+        (properties.has_property<in_order>() ? in_order::bit : 0) |
+        (properties.has_property<enable_profiling>() ? enable_profiling::bit : 0);
+    detail::check(falx_queue_create(owner, detail::handles::of(where), flags,
+                                    detail::keep_handler(on_error), handle_.receiver()),
+                  owner);
+  }
+
+  template <class KernelName, class KernelType>
+  event launch_single(detail::dependencies before, const KernelType &kernel) {
+    detail::submission to(handle_, before);
+    detail::launch_single<KernelName>(to, kernel);
+    return to.finish();
+  }
+
+  template <class KernelName, class... Args>
+  event launch_parallel(detail::dependencies before, const Args &...args) {
+    detail::submission to(handle_, before);
+    detail::launch_parallel<KernelName>(to, args...);
+    return to.finish();
+  }
+
+  event operate(const falx_memory_op &op, detail::dependencies before) {
+    detail::submission to(handle_, before);
+    to.operate(op);
+    return to.finish();
+  }
+
+  detail::counted<falx_queue, falx_queue_retain, detail::release_queue> handle_;
+};
+
+} // namespace sycl
+
+FALX_HASH_BY_HANDLE(sycl::queue);
