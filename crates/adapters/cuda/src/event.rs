@@ -1,0 +1,155 @@
+//! CUDA events, and their times on the host's clock.
+
+use crate::context::Context;
+use crate::sys::{self, Failure, code};
+use falx_hal::{Error, ErrorKind, Event, Result, now};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// How many unused events a device keeps, so that most commands need not make one.
+const MAX_SPARE: usize = 256;
+/// The driver gives times as `f32` distances between events, which lose precision as they grow.
+const ANCHOR_LIFETIME_NS: u64 = 1_000_000_000;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What the events of one device share.
+pub struct Events {
+    context: Arc<Context>,
+    /// Events without timing that are free for use.
+    spare: Mutex<Vec<sys::Event>>,
+    anchor: Mutex<Option<Arc<Anchor>>>,
+}
+
+impl Events {
+    pub fn new(context: Arc<Context>) -> Self {
+        Self { context, spare: Mutex::default(), anchor: Mutex::default() }
+    }
+
+    fn recent_anchor(&self) -> Result<Arc<Anchor>> {
+        let mut latest = lock(&self.anchor);
+        match &*latest {
+            Some(anchor) if now() < anchor.time + ANCHOR_LIFETIME_NS => Ok(anchor.clone()),
+            previous => {
+                let anchor = Anchor::take(self.context.clone(), previous.as_deref())?;
+                Ok(latest.insert(Arc::new(anchor)).clone())
+            }
+        }
+    }
+}
+
+/// A completed event whose time on the host's clock is known.
+struct Anchor {
+    context: Arc<Context>,
+    handle: sys::Event,
+    time: u64,
+}
+
+impl Anchor {
+    fn take(context: Arc<Context>, previous: Option<&Self>) -> Result<Self> {
+        let mut anchor = Self { handle: create(&context, 0)?, context, time: 0 };
+        // SAFETY: the stream is made, used and destroyed here. It is empty, so the wait is short.
+        anchor.context.call(|api| unsafe {
+            let mut stream = sys::Stream::default();
+            api.cuStreamCreate(&mut stream, sys::STREAM_NON_BLOCKING)?;
+            let passed = api.cuEventRecord(anchor.handle, stream);
+            let passed = passed.and_then(|()| api.cuEventSynchronize(anchor.handle));
+            anchor.time = now();
+            api.cuStreamDestroy_v2(stream).and(passed)
+        })?;
+        // Times must not run backwards from one anchor to the next.
+        if let Some(previous) = previous {
+            anchor.time = anchor.time.max(previous.time_of(anchor.handle)?);
+        }
+        Ok(anchor)
+    }
+
+    /// The time of a later event that has completed.
+    fn time_of(&self, event: sys::Event) -> Result<u64> {
+        let mut ms = 0.0;
+        // SAFETY: both events are alive, and the pointer is to a local.
+        self.context.call(|api| unsafe { api.cuEventElapsedTime(&mut ms, self.handle, event) })?;
+        Ok(self.time + (f64::from(ms) * 1e6) as u64)
+    }
+}
+
+impl Drop for Anchor {
+    fn drop(&mut self) {
+        destroy(&self.context, self.handle);
+    }
+}
+
+fn create(context: &Context, flags: u32) -> Result<sys::Event> {
+    let mut handle = sys::Event::default();
+    // SAFETY: the pointer is to a local.
+    context.call(|api| unsafe { api.cuEventCreate(&mut handle, flags) })?;
+    Ok(handle)
+}
+
+fn destroy(context: &Context, handle: sys::Event) {
+    // SAFETY: only the event's owner calls this, as it is dropped.
+    let _ = context.call(|api| unsafe { api.cuEventDestroy_v2(handle) });
+}
+
+pub struct CudaEvent {
+    events: Arc<Events>,
+    pub handle: sys::Event,
+    /// What its time is measured from, if it is timed.
+    anchor: Option<Arc<Anchor>>,
+    /// Whether kernels before it may have called `printf`.
+    follows_output: bool,
+}
+
+impl CudaEvent {
+    pub fn record(
+        events: Arc<Events>,
+        stream: sys::Stream,
+        timed: bool,
+        follows_output: bool,
+    ) -> Result<Self> {
+        let anchor = timed.then(|| events.recent_anchor()).transpose()?;
+        let spare = if timed { None } else { lock(&events.spare).pop() };
+        let flags = if timed { 0 } else { sys::EVENT_DISABLE_TIMING };
+        let handle = spare.map_or_else(|| create(&events.context, flags), Ok)?;
+        let event = Self { events, handle, anchor, follows_output };
+        // SAFETY: the event and the stream are alive and in one context.
+        event.events.context.call(|api| unsafe { api.cuEventRecord(handle, stream) })?;
+        Ok(event)
+    }
+}
+
+impl Event for CudaEvent {
+    fn is_complete(&self) -> Result<bool> {
+        // SAFETY: the event is alive.
+        self.events.context.call(|api| unsafe {
+            match api.cuEventQuery(self.handle) {
+                Err(Failure { code: code::NOT_READY, .. }) => Ok(false),
+                // The driver writes what kernels printed at a wait, and not at a query.
+                Ok(()) if self.follows_output => api.cuEventSynchronize(self.handle).map(|()| true),
+                status => status.map(|()| true),
+            }
+        })
+    }
+
+    fn wait(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        self.events.context.call(|api| unsafe { api.cuEventSynchronize(self.handle) })
+    }
+
+    fn time(&self) -> Result<u64> {
+        let untimed = || Error::new(ErrorKind::Invalid, "the event was recorded without timing");
+        self.anchor.as_ref().ok_or_else(untimed)?.time_of(self.handle)
+    }
+}
+
+impl Drop for CudaEvent {
+    fn drop(&mut self) {
+        let mut spare = lock(&self.events.spare);
+        if self.anchor.is_none() && spare.len() < MAX_SPARE {
+            return spare.push(self.handle);
+        }
+        drop(spare);
+        destroy(&self.events.context, self.handle);
+    }
+}

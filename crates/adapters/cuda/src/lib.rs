@@ -1,0 +1,58 @@
+//! The back end for NVIDIA GPUs: PTX through the CUDA driver API.
+//!
+//! Each device works in its primary context, which it shares with the CUDA runtime and its
+//! libraries. The context is never released, because that would unmap host and shared USM that the
+//! program's static destructors may still read. The driver ends it with the process.
+
+mod context;
+mod device;
+mod driver;
+mod event;
+mod fill;
+mod memory;
+mod program;
+mod shape;
+mod stream;
+mod sys;
+
+use device::Gpu;
+use driver::Driver;
+use falx_hal::{Adapter, Backend, Device, DeviceType, Error, ErrorKind, PlatformInfo, Result};
+use std::sync::Arc;
+
+/// The `cuda` back end.
+pub const BACKEND: Backend =
+    Backend { names: &["cuda"], device_types: &[DeviceType::Gpu], resident: false, open };
+
+struct Cuda {
+    info: PlatformInfo,
+    devices: Vec<Arc<dyn Device>>,
+}
+
+fn open() -> Result<Box<dyn Adapter>> {
+    let driver = Driver::start()?;
+    let mut count = 0;
+    // SAFETY: the pointer is to a local.
+    unsafe { driver.api.cuDeviceGetCount(&mut count) }.map_err(|f| driver.explain(f))?;
+
+    let mut devices = Vec::<Arc<dyn Device>>::new();
+    let mut refusal = Error::new(ErrorKind::Unsupported, "NVIDIA's driver shows no GPU");
+    for ordinal in 0..count {
+        match Gpu::open(driver, ordinal) {
+            Ok(gpu) => devices.push(Arc::new(gpu)),
+            Err(error) => refusal = error,
+        }
+    }
+    if devices.is_empty() {
+        return Err(refusal);
+    }
+    let (name, vendor) = ("NVIDIA CUDA".into(), device::VENDOR.into());
+    let info = PlatformInfo { name, vendor, version: format!("CUDA {}", driver.version) };
+    Ok(Box::new(Cuda { info, devices }))
+}
+
+impl Adapter for Cuda {
+    fn platforms(&self) -> Vec<(PlatformInfo, Vec<Arc<dyn Device>>)> {
+        vec![(self.info.clone(), self.devices.clone())]
+    }
+}

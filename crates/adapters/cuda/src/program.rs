@@ -1,0 +1,121 @@
+//! A kernel's PTX, loaded by the driver.
+
+use crate::sys::{self, FunctionAttribute, JitOption};
+use crate::{context::Context, shape::Shape};
+use falx_hal::{Error, ErrorKind, KernelLaunch, Program, Result};
+use falx_image::{Binary, Kernel, KernelKind, Uses};
+use std::{
+    ffi::{CStr, c_void},
+    ptr,
+    sync::Arc,
+};
+
+/// The shared memory that a kernel may have without asking for more.
+const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
+const ERROR_LOG_BYTES: usize = 8192;
+
+/// Unloads a module when it is dropped.
+struct Module {
+    context: Arc<Context>,
+    handle: sys::Module,
+}
+
+impl Module {
+    fn load(context: Arc<Context>, ptx: &[u8]) -> Result<Self> {
+        let ptx = [ptx, b"\0"].concat();
+        let (mut handle, mut log) = (sys::Module::default(), vec![0u8; ERROR_LOG_BYTES + 1]);
+        let mut options = [JitOption::ErrorLogBuffer, JitOption::ErrorLogBufferBytes];
+        let mut values = [log.as_mut_ptr().cast(), ERROR_LOG_BYTES as *mut c_void];
+        // SAFETY: the text is terminated, and each of the two options has its value.
+        let loaded = context.call(|api| unsafe {
+            let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
+            api.cuModuleLoadDataEx(&mut handle, ptx.as_ptr().cast(), 2, options, values)
+        });
+        loaded.map_err(|error| {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            Error::new(error.kind, format!("{error}\n{log}").trim_end())
+        })?;
+        Ok(Self { context, handle })
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: the core drops a program only when its launches have ended.
+        let _ = self.context.call(|api| unsafe { api.cuModuleUnload(self.handle) });
+    }
+}
+
+pub struct Function {
+    module: Module,
+    handle: sys::Function,
+    kind: KernelKind,
+    /// Whether it calls `printf`.
+    pub prints: bool,
+    /// The largest block that its registers allow.
+    max_threads: u32,
+    static_shared_bytes: u32,
+    max_local_bytes: u32,
+}
+
+impl Function {
+    /// `shared_bytes` is the most shared memory that a block can have on the device.
+    pub fn load(
+        context: Arc<Context>,
+        kernel: &Kernel,
+        binary: &Binary,
+        shared_bytes: u32,
+    ) -> Result<Self> {
+        let module = Module::load(context, &binary.code)?;
+        let name = [binary.entry.as_bytes(), b"\0"].concat();
+        let (mut handle, mut threads, mut fixed) = (sys::Function::default(), 0, 0);
+        // SAFETY: the name is terminated, and the other pointers are to locals.
+        module.context.call(|api| unsafe {
+            api.cuModuleGetFunction(&mut handle, module.handle, name.as_ptr().cast())?;
+            api.cuFuncGetAttribute(&mut threads, FunctionAttribute::MaxThreadsPerBlock, handle)?;
+            api.cuFuncGetAttribute(&mut fixed, FunctionAttribute::StaticSharedBytes, handle)
+        })?;
+        Ok(Self {
+            module,
+            handle,
+            kind: kernel.kind,
+            // A function from another image may print, which this image cannot tell.
+            prints: kernel.needs.uses.contains(Uses::PRINTF) || !kernel.needs.imports.is_empty(),
+            max_threads: threads as u32,
+            static_shared_bytes: fixed as u32,
+            max_local_bytes: shared_bytes.saturating_sub(fixed as u32),
+        })
+    }
+
+    /// # Safety
+    /// As for [`falx_hal::Stream::launch`]. `stream` belongs to this function's device.
+    pub unsafe fn launch(&self, launch: &KernelLaunch<'_>, stream: sys::Stream) -> Result<()> {
+        let shape = Shape::choose(self.kind, launch.launch, self.max_threads)?;
+        let (wanted, limit) = (launch.local_bytes, self.max_local_bytes);
+        let local =
+            u32::try_from(wanted).ok().filter(|&bytes| bytes <= limit).ok_or_else(|| {
+                let why = format!("the kernel asks for {wanted} bytes of local memory, of {limit}");
+                Error::new(ErrorKind::OutOfMemory, why)
+            })?;
+
+        let sizes = ptr::from_ref(launch.launch).cast::<c_void>();
+        // The driver wants a valid pointer even for a parameter without bytes.
+        let closure = launch.closure.first().map_or(sizes, |_| launch.closure.as_ptr().cast());
+        let mut parameters = [closure, sizes];
+        let (Shape { grid: [gx, gy, gz], block: [bx, by, bz] }, f) = (shape, self.handle);
+        // SAFETY: the two parameters are those of the kernel ABI, and the driver copies them.
+        self.module.context.call(|api| unsafe {
+            if local + self.static_shared_bytes > DEFAULT_SHARED_BYTES {
+                api.cuFuncSetAttribute(f, FunctionAttribute::MaxDynamicSharedBytes, limit as i32)?;
+            }
+            let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
+            api.cuLaunchKernel(f, gx, gy, gz, bx, by, bz, local, stream, parameters, extra)
+        })
+    }
+}
+
+impl Program for Function {
+    fn max_group_items(&self) -> Option<u32> {
+        Some(self.max_threads)
+    }
+}

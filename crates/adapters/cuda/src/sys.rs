@@ -1,0 +1,226 @@
+//! The part of the CUDA driver API that falx uses, under the names that the driver exports.
+
+#![allow(non_snake_case, clippy::too_many_arguments, reason = "these are the driver's signatures")]
+
+use falx_hal::library::Library;
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+/// An address in the unified address space.
+pub type Address = usize;
+
+macro_rules! handles {
+    ($($name:ident),*) => {$(
+        /// An object of the driver, which any thread may use. The default is null.
+        #[repr(transparent)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name(usize);
+    )*};
+}
+handles!(Context, Module, Function, Stream, Event);
+
+/// A call that did not return `CUDA_SUCCESS`.
+#[derive(Clone, Copy, Debug)]
+pub struct Failure {
+    pub function: &'static str,
+    pub code: c_int,
+}
+
+macro_rules! functions {
+    ($($name:ident($($arg:ident: $type:ty),*);)*) => {
+        /// The driver's entry points.
+        pub struct Api {
+            $($name: unsafe extern "system" fn($($type),*) -> c_int,)*
+        }
+
+        impl Api {
+            /// Looks up every function. The error names one that is missing.
+            ///
+            /// # Safety
+            /// `library` is NVIDIA's driver.
+            pub unsafe fn resolve(library: &'static Library) -> Result<Self, &'static str> {
+                Ok(Self {$(
+                    // SAFETY: the driver's function of this name has this signature.
+                    $name: *unsafe { library.get(stringify!($name).as_bytes()) }
+                        .map_err(|_| stringify!($name))?,
+                )*})
+            }
+
+            $(pub unsafe fn $name(&self, $($arg: $type),*) -> Result<(), Failure> {
+                // SAFETY: the caller keeps the function's contract.
+                match unsafe { (self.$name)($($arg),*) } {
+                    0 => Ok(()),
+                    code => Err(Failure { function: stringify!($name), code }),
+                }
+            })*
+        }
+    };
+}
+
+functions! {
+    cuInit(flags: c_uint);
+    cuDriverGetVersion(version: *mut c_int);
+    cuGetErrorName(code: c_int, name: *mut *const c_char);
+    cuGetErrorString(code: c_int, text: *mut *const c_char);
+
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGet(device: *mut c_int, ordinal: c_int);
+    cuDeviceGetName(name: *mut c_char, size: c_int, device: c_int);
+    cuDeviceGetAttribute(value: *mut c_int, attribute: DeviceAttribute, device: c_int);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: c_int);
+    cuDevicePrimaryCtxRetain(context: *mut Context, device: c_int);
+    cuCtxPushCurrent_v2(context: Context);
+    cuCtxPopCurrent_v2(context: *mut Context);
+
+    cuMemAlloc_v2(address: *mut Address, bytes: usize);
+    cuMemAllocManaged(address: *mut Address, bytes: usize, flags: c_uint);
+    cuMemHostAlloc(address: *mut Address, bytes: usize, flags: c_uint);
+    cuMemFree_v2(address: Address);
+    cuMemFreeHost(address: Address);
+    cuMemcpyAsync(target: Address, source: Address, bytes: usize, stream: Stream);
+    cuMemcpy2DAsync_v2(copy: *const Copy2D, stream: Stream);
+    cuMemsetD8Async(target: Address, value: u8, count: usize, stream: Stream);
+    cuMemsetD16Async(target: Address, value: u16, count: usize, stream: Stream);
+    cuMemsetD32Async(target: Address, value: u32, count: usize, stream: Stream);
+    cuMemsetD2D8Async(
+        target: Address, pitch: usize, value: u8, width: usize, height: usize, stream: Stream);
+    cuMemsetD2D16Async(
+        target: Address, pitch: usize, value: u16, width: usize, height: usize, stream: Stream);
+    cuMemsetD2D32Async(
+        target: Address, pitch: usize, value: u32, width: usize, height: usize, stream: Stream);
+    cuMemPrefetchAsync(address: Address, bytes: usize, device: c_int, stream: Stream);
+    cuMemAdvise(address: Address, bytes: usize, advice: c_int, device: c_int);
+
+    cuModuleLoadDataEx(
+        module: *mut Module, image: *const c_void, option_count: c_uint, options: *mut JitOption,
+        values: *mut *mut c_void);
+    cuModuleUnload(module: Module);
+    cuModuleGetFunction(function: *mut Function, module: Module, name: *const c_char);
+    cuFuncGetAttribute(value: *mut c_int, attribute: FunctionAttribute, function: Function);
+    cuFuncSetAttribute(function: Function, attribute: FunctionAttribute, value: c_int);
+    cuLaunchKernel(
+        function: Function, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint,
+        block_y: c_uint, block_z: c_uint, shared_bytes: c_uint, stream: Stream,
+        parameters: *mut *const c_void, extra: *mut *mut c_void);
+
+    cuStreamCreate(stream: *mut Stream, flags: c_uint);
+    cuStreamDestroy_v2(stream: Stream);
+    cuStreamWaitEvent(stream: Stream, event: Event, flags: c_uint);
+    cuEventCreate(event: *mut Event, flags: c_uint);
+    cuEventDestroy_v2(event: Event);
+    cuEventRecord(event: Event, stream: Stream);
+    cuEventQuery(event: Event);
+    cuEventSynchronize(event: Event);
+    cuEventElapsedTime(milliseconds: *mut f32, start: Event, end: Event);
+}
+
+/// `CUdevice_attribute`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum DeviceAttribute {
+    MaxThreadsPerBlock = 1,
+    MaxBlockDimX = 2,
+    MaxBlockDimY = 3,
+    MaxBlockDimZ = 4,
+    WarpSize = 10,
+    ClockRateKhz = 13,
+    MultiprocessorCount = 16,
+    EccEnabled = 32,
+    L2CacheSize = 38,
+    UnifiedAddressing = 41,
+    ComputeCapabilityMajor = 75,
+    ComputeCapabilityMinor = 76,
+    ManagedMemory = 83,
+    HostNativeAtomicSupported = 86,
+    PageableMemoryAccess = 88,
+    ConcurrentManagedAccess = 89,
+    MaxSharedMemoryPerBlockOptin = 97,
+}
+
+/// `CUfunction_attribute`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum FunctionAttribute {
+    MaxThreadsPerBlock = 0,
+    StaticSharedBytes = 1,
+    MaxDynamicSharedBytes = 8,
+}
+
+/// `CUjit_option`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum JitOption {
+    ErrorLogBuffer = 5,
+    ErrorLogBufferBytes = 6,
+}
+
+pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const EVENT_DISABLE_TIMING: c_uint = 2;
+pub const MEM_ATTACH_GLOBAL: c_uint = 1;
+pub const HOST_ALLOC_PORTABLE: c_uint = 1;
+pub const HOST_ALLOC_DEVICE_MAP: c_uint = 2;
+/// The values of `CUmem_advise`.
+pub const MEMORY_ADVICE: std::ops::RangeInclusive<c_int> = 1..=6;
+
+/// `CUDA_MEMCPY2D`.
+#[repr(C)]
+pub struct Copy2D {
+    pub source: Copy2DSide,
+    pub target: Copy2DSide,
+    pub row_bytes: usize,
+    pub rows: usize,
+}
+
+/// The fields of `CUDA_MEMCPY2D` that are alike for its source and its target.
+#[repr(C)]
+#[derive(Default)]
+pub struct Copy2DSide {
+    x_bytes: usize,
+    y: usize,
+    memory_type: c_uint,
+    host: usize,
+    device: Address,
+    array: usize,
+    pitch: usize,
+}
+
+impl Copy2DSide {
+    /// Rows in memory of whatever type the driver finds at `address`.
+    pub fn unified(address: Address, pitch: usize) -> Self {
+        const MEMORY_TYPE_UNIFIED: c_uint = 4;
+        Self { memory_type: MEMORY_TYPE_UNIFIED, device: address, pitch, ..Self::default() }
+    }
+}
+
+/// The values of `CUresult` that falx tells apart.
+pub mod code {
+    use std::ffi::c_int;
+
+    pub const INVALID_VALUE: c_int = 1;
+    pub const OUT_OF_MEMORY: c_int = 2;
+    pub const DEINITIALIZED: c_int = 4;
+    pub const STUB_LIBRARY: c_int = 34;
+    pub const NO_DEVICE: c_int = 100;
+    pub const INVALID_IMAGE: c_int = 200;
+    pub const NO_BINARY_FOR_GPU: c_int = 209;
+    pub const ECC_UNCORRECTABLE: c_int = 214;
+    pub const INVALID_PTX: c_int = 218;
+    pub const NVLINK_UNCORRECTABLE: c_int = 220;
+    pub const JIT_COMPILER_NOT_FOUND: c_int = 221;
+    pub const UNSUPPORTED_PTX_VERSION: c_int = 222;
+    pub const CONTAINED: c_int = 226;
+    pub const NOT_FOUND: c_int = 500;
+    pub const NOT_READY: c_int = 600;
+    pub const ILLEGAL_ADDRESS: c_int = 700;
+    pub const LAUNCH_OUT_OF_RESOURCES: c_int = 701;
+    pub const LAUNCH_TIMEOUT: c_int = 702;
+    pub const CONTEXT_IS_DESTROYED: c_int = 709;
+    pub const ASSERT: c_int = 710;
+    pub const HARDWARE_STACK_ERROR: c_int = 714;
+    pub const ILLEGAL_INSTRUCTION: c_int = 715;
+    pub const MISALIGNED_ADDRESS: c_int = 716;
+    pub const INVALID_ADDRESS_SPACE: c_int = 717;
+    pub const INVALID_PC: c_int = 718;
+    pub const LAUNCH_FAILED: c_int = 719;
+    pub const NOT_SUPPORTED: c_int = 801;
+    pub const SYSTEM_DRIVER_MISMATCH: c_int = 803;
+}
