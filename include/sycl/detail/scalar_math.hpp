@@ -20,7 +20,7 @@ namespace sycl::detail::scalar {
   }
 // clang-format off
 FALX_LIBM(acos) FALX_LIBM(acosh) FALX_LIBM(asin) FALX_LIBM(asinh) FALX_LIBM(atan) FALX_LIBM(atan2)
-FALX_LIBM(atanh) FALX_LIBM(cbrt) FALX_LIBM(ceil) FALX_LIBM(copysign) FALX_LIBM(cos) FALX_LIBM(cosh)
+FALX_LIBM(atanh) FALX_LIBM(ceil) FALX_LIBM(copysign) FALX_LIBM(cos) FALX_LIBM(cosh)
 FALX_LIBM(erf) FALX_LIBM(erfc) FALX_LIBM(exp) FALX_LIBM(exp2) FALX_LIBM(expm1) FALX_LIBM(fabs)
 FALX_LIBM(floor) FALX_LIBM(fma) FALX_LIBM(fmax) FALX_LIBM(fmin) FALX_LIBM(fmod) FALX_LIBM(frexp)
 FALX_LIBM(hypot) FALX_LIBM(ilogb) FALX_LIBM(ldexp) FALX_LIBM(lgamma) FALX_LIBM(log)
@@ -67,6 +67,16 @@ template <class T> auto rsqrt(T x) {
       return builtin::__falx_rsqrt_f32(x);
   }
   return 1 / sqrt(x);
+}
+
+// glibc's is up to four units off where two are allowed. One step of Newton's method mends that.
+template <class T> auto cbrt(T x) {
+  widened_t<T> root;
+  if constexpr (std::is_same_v<T, double>)
+    root = __builtin_cbrt(x);
+  else
+    root = __builtin_cbrtf(x);
+  return x == 0 || is_infinite(x) ? root : root - (root - x / (root * root)) / 3;
 }
 
 template <class T> auto acospi(T x) { return acos(x) / pi<T>; }
