@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `FALX_TEST_PREFIX` | The install to test. Without it, one is built |
 //! | `FALX_TEST_REPEAT` | How many times in a row each case must pass |
-//! | `FALX_TEST_PTXAS` | NVIDIA's assembler, which checks the PTX of every kernel |
+//! | `FALX_TEST_NVIDIA` | A folder with NVIDIA's `bin/ptxas` and `include/cuda.h` |
 //! | `FALX_TEST_WINDOWS` | The install has the Windows runtime, and Wine is there |
 //! | `FALX_TEST_SLOW` | Run the tests that build falx once more |
 
@@ -58,6 +58,17 @@ pub fn has_gpu() -> bool {
     static FOUND: LazyLock<bool> =
         LazyLock::new(|| Sandbox::new().falx().arg("ls").succeeds().stdout.contains("[cuda:"));
     *FOUND
+}
+
+/// A file or folder of NVIDIA's tools, or the reason to skip the test that needs it.
+pub fn nvidia_file(name: &str) -> Result<PathBuf, &'static str> {
+    let tools = env::var_os("FALX_TEST_NVIDIA").ok_or("no CUDA tools; run `cargo xtask test`")?;
+    Ok(Path::new(&tools).join(name))
+}
+
+/// A source file in `tests/support`.
+pub fn support(name: &str) -> PathBuf {
+    repository().join("tests/support").join(name)
 }
 
 /// The files and folders in `folder`, in order.

@@ -4,7 +4,7 @@
 use falx_image::{Isa, Target};
 use falx_tests::*;
 use std::{
-    env, fs,
+    fs,
     path::PathBuf,
     process::ExitCode,
     sync::{Arc, OnceLock},
@@ -50,7 +50,7 @@ impl Program {
     }
 
     fn lowers_to_valid_ptx(&self) -> Result<(), &'static str> {
-        let ptxas = env::var_os("FALX_TEST_PTXAS").ok_or("no ptxas; run `cargo xtask test`")?;
+        let ptxas = nvidia_file("bin/ptxas")?;
         let sandbox = self.built();
         let targets = format!("-fsycl-targets=nvidia_gpu_sm_{SM}");
         sandbox.cxx().args([&targets, "main.o", "-o", "ahead"]).succeeds();

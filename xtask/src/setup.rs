@@ -9,7 +9,8 @@ use std::{
     process::Command,
 };
 
-const NVIDIA_WHEEL: &str = "nvidia-cuda-nvcc-cu12==12.9.86";
+const NVIDIA_WHEELS: [&str; 2] =
+    ["nvidia-cuda-nvcc-cu12==12.9.86", "nvidia-cuda-runtime-cu12==12.9.79"];
 const DPCPP_PACKAGES: [&str; 2] = ["dpcpp_linux-64=2025.3", "intel-opencl-rt=2025.3"];
 
 /// Something that a task needs.
@@ -21,7 +22,7 @@ pub enum Need {
     Formatter,
     /// Valgrind and the sanitisers' libraries.
     Checkers,
-    /// libdevice and `ptxas`.
+    /// libdevice, and for tests `ptxas` and `cuda.h`.
     Nvidia,
     /// MinGW, and Rust's standard library for Windows.
     Windows,
@@ -62,8 +63,8 @@ impl Need {
     fn missing_download(self, project: &Project) -> Option<String> {
         match self {
             Self::Nvidia if !nvidia_tools(project).exists() => Some(format!(
-                "libdevice and ptxas from NVIDIA's Python package {NVIDIA_WHEEL}, under NVIDIA's \
-                 licence (40 MB)"
+                "libdevice, ptxas and cuda.h, under NVIDIA's licence, from its Python packages {} (44 MB)",
+                NVIDIA_WHEELS.join(" and ")
             )),
             Self::Windows if windows::Std::find(project).is_none() => {
                 Some("Rust's standard library for Windows, from conda-forge or rustup".into())
@@ -146,7 +147,7 @@ fn install_packages(packages: &[&str]) -> Result<()> {
     apt_get().args(["install", "--yes", "--no-install-recommends"]).args(packages).run()
 }
 
-/// The folder that has NVIDIA's `bin/ptxas` and `nvvm/libdevice`, once they are installed.
+/// The folder that has NVIDIA's `bin/ptxas`, `include/cuda.h` and `nvvm/libdevice`, once they are installed.
 pub fn nvidia_tools(project: &Project) -> PathBuf {
     project.tools.join("nvidia")
 }
@@ -156,15 +157,19 @@ fn download_nvidia_tools(project: &Project) -> Result<()> {
     Command::new("pip3")
         .args(["install", "--no-deps", "--no-compile", "--only-binary=:all:", "--target"])
         .arg(staging.path())
-        .arg(NVIDIA_WHEEL)
+        .args(NVIDIA_WHEELS)
         .env("PIP_ROOT_USER_ACTION", "ignore")
         .run()
         .context(
             "without libdevice, kernels that call maths functions cannot run on NVIDIA GPUs",
         )?;
     let tools = staging.path().join("nvidia/cuda_nvcc");
-    let licence = NVIDIA_WHEEL.replace('-', "_").replace("==", "-") + ".dist-info/licenses";
+    let licence = NVIDIA_WHEELS[0].replace('-', "_").replace("==", "-") + ".dist-info/licenses";
     fs::rename(staging.path().join(licence).join("License.txt"), tools.join("License.txt"))?;
+    fs::copy(
+        staging.path().join("nvidia/cuda_runtime/include/cuda.h"),
+        tools.join("include/cuda.h"),
+    )?;
     Ok(fs::rename(tools, nvidia_tools(project))?)
 }
 

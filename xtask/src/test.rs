@@ -40,7 +40,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     cargo.envs(options.slow.then_some(("FALX_TEST_SLOW", "1")));
     let nvidia = setup::nvidia_tools(project);
     if nvidia.exists() {
-        cargo.env("FALX_TEST_PTXAS", nvidia.join("bin/ptxas"));
+        cargo.env("FALX_TEST_NVIDIA", nvidia);
         cargo.env("FALX_LIBDEVICE", prefix.join("lib/falx/libdevice.10.bc"));
     }
     // CI must not pass by leaving Windows out. Elsewhere its tests are listed as skipped.

@@ -1,0 +1,237 @@
+// Uses the stand-in driver's GPU in the way that the argument names, and prints `ok` if all is
+// well. The stand-in does not run kernels, so results come from copies and fills.
+#include <sycl/sycl.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <vector>
+#ifndef _WIN32
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
+
+#define EXPECT(condition)                                                                          \
+  ((condition)                                                                                     \
+       ? void()                                                                                    \
+       : (std::printf("line %d: %s\n", __LINE__, #condition), std::fflush(stdout), std::_Exit(1)))
+
+namespace {
+
+sycl::queue gpu_queue(const sycl::property_list &properties = {}) {
+  const auto rethrow = [](sycl::exception_list errors) {
+    for (const std::exception_ptr &error : errors) std::rethrow_exception(error);
+  };
+  return sycl::queue{sycl::gpu_selector_v, rethrow, properties};
+}
+
+sycl::event launch(sycl::queue &q) {
+  return q.parallel_for(sycl::range<2>{100'000'000, 3}, [](sycl::id<2>) {});
+}
+
+void launch_group(sycl::queue &q, std::size_t items, std::size_t local_bytes) {
+  q.submit([&](sycl::handler &h) {
+    sycl::local_accessor<char> local{local_bytes, h};
+    h.parallel_for(sycl::nd_range<1>{items, items}, [=](sycl::nd_item<1>) { local[0] = 1; });
+  });
+  q.wait_and_throw();
+}
+
+template <class Action> std::optional<sycl::exception> error_of(Action action) try {
+  action();
+  return std::nullopt;
+} catch (const sycl::exception &error) {
+  return error;
+}
+
+bool says(const std::optional<sycl::exception> &error, const char *text) {
+  if (error) std::fprintf(stderr, "exception: %s\n", error->what());
+  return error && std::strstr(error->what(), text);
+}
+
+void description() {
+  using namespace sycl::info;
+  const sycl::device gpu{sycl::gpu_selector_v};
+  EXPECT(gpu.get_info<device::name>() == "Stand-in GPU");
+  EXPECT(gpu.get_info<device::max_compute_units>() == 7);
+  EXPECT(gpu.get_info<device::max_clock_frequency>() == 1500);
+  EXPECT(gpu.get_info<device::global_mem_size>() == 1 << 30);
+  EXPECT(gpu.get_info<device::local_mem_size>() == 98 << 10);
+  EXPECT(gpu.get_info<device::max_work_item_sizes<3>>() == sycl::range<3>(64, 1024, 1024));
+  EXPECT(gpu.has(sycl::aspect::usm_shared_allocations));
+  EXPECT(!gpu.has(sycl::aspect::usm_system_allocations));
+}
+
+template <std::size_t Size> void fill_and_copy(sycl::queue &q, sycl::usm::alloc kind) {
+  using Pattern = std::array<char, Size>;
+  Pattern pattern;
+  std::iota(pattern.begin(), pattern.end(), 1);
+  std::vector<Pattern> result(50);
+  Pattern *data = sycl::aligned_alloc<Pattern>(4096, result.size(), q, kind);
+  if (!data) throw sycl::exception{sycl::errc::memory_allocation, "no memory"};
+  EXPECT(reinterpret_cast<std::uintptr_t>(data) % 4096 == 0);
+  q.copy(data, result.data(), result.size(), q.fill(data, pattern, result.size()));
+  q.prefetch(data, Size);
+  q.wait_and_throw();
+  EXPECT(result == std::vector<Pattern>(50, pattern));
+  sycl::free(data, q);
+}
+
+void usm() {
+  sycl::queue q = gpu_queue();
+  for (auto kind : {sycl::usm::alloc::device, sycl::usm::alloc::host, sycl::usm::alloc::shared}) {
+    fill_and_copy<1>(q, kind);
+    fill_and_copy<6>(q, kind);
+    fill_and_copy<7>(q, kind);
+    fill_and_copy<24>(q, kind);
+  }
+  EXPECT(!sycl::malloc_device(std::size_t{1} << 40, q));
+}
+
+// Data goes from the host through a box on the GPU to a kernel on the CPU, and home.
+void buffers() {
+  const sycl::range<3> whole{4, 5, 6}, box{2, 3, 4};
+  std::vector<int> values(whole.size()), inside(box.size());
+  std::iota(values.begin(), values.end(), 0);
+  sycl::queue gpu = gpu_queue(), cpu{sycl::cpu_selector_v};
+  {
+    sycl::buffer<int, 3> buffer{values.data(), whole};
+    gpu.submit([&](sycl::handler &h) {
+      h.copy(sycl::accessor{buffer, h, box, sycl::id<3>{1, 1, 1}, sycl::read_only}, inside.data());
+    });
+    gpu.submit([&](sycl::handler &h) {
+      h.fill(sycl::accessor{buffer, h, box, sycl::id<3>{1, 1, 1}, sycl::write_only}, -1);
+    });
+    cpu.submit([&](sycl::handler &h) {
+      sycl::accessor all{buffer, h};
+      h.parallel_for(whole, [=](sycl::id<3> i) { all[i] *= 2; });
+    });
+  }
+  gpu.wait_and_throw();
+  auto next = inside.begin();
+  for (int i = 0; i < int(values.size()); ++i) {
+    const int z = i / 30, y = i / 6 % 5, x = i % 6;
+    const bool in_box = z >= 1 && z < 3 && y >= 1 && y < 4 && x >= 1 && x < 5;
+    EXPECT(values[i] == (in_box ? -2 : 2 * i));
+    EXPECT(!in_box || *next++ == i);
+  }
+}
+
+void launches() {
+  sycl::queue q = gpu_queue();
+  launch(q);
+  launch_group(q, 640, 80 << 10);
+  EXPECT(error_of([&] { launch_group(q, 1024, 1); })->code() == sycl::errc::nd_range);
+  EXPECT(error_of([&] { launch_group(q, 32, 1 << 20); }));
+  launch_group(q, 32, 1);
+}
+
+void profiling() {
+  using namespace sycl::info::event_profiling;
+  sycl::queue q = gpu_queue(sycl::property::queue::enable_profiling{});
+  const sycl::event event = launch(q);
+  q.wait_and_throw();
+  EXPECT(event.get_profiling_info<command_submit>() <= event.get_profiling_info<command_start>());
+  EXPECT(event.get_profiling_info<command_start>() <= event.get_profiling_info<command_end>());
+}
+
+void bad_ptx() {
+  sycl::queue q = gpu_queue();
+  EXPECT(says(error_of([&] { launch(q), q.wait_and_throw(); }), "line 3; bad PTX"));
+}
+
+void lost_device() {
+  sycl::queue q = gpu_queue(), cpu{sycl::cpu_selector_v};
+  int *data = sycl::malloc_device<int>(1, q), host = 0;
+  EXPECT(says(error_of([&] { launch(q), q.wait_and_throw(); }), "CUDA_ERROR_ILLEGAL_ADDRESS"));
+  EXPECT(
+      says(error_of([&] { q.copy(data, &host, 1), q.wait_and_throw(); }), "cannot be used again"));
+  sycl::free(data, q);
+  cpu.single_task([p = &host] { *p = 5; }).wait();
+  EXPECT(host == 5);
+}
+
+// Whatever call fails, each part either throws or gives the right result.
+void any_failure() {
+  for (auto part : {usm, buffers, profiling}) says(error_of(part), "");
+  says(error_of([] {
+         sycl::queue q = gpu_queue();
+         launch_group(q, 32, 80 << 10);
+       }),
+       "");
+}
+
+// It is built before the driver starts, and so destroyed after the driver's own statics.
+struct EarlyGlobal {
+  std::optional<sycl::queue> q;
+  std::optional<sycl::buffer<int>> buffer;
+  int *data = nullptr, home[4] = {};
+
+  ~EarlyGlobal() {
+    if (!q) return;
+    buffer.reset();
+    EXPECT(home[3] == 9);
+    EXPECT(error_of([&] { launch(*q), q->wait_and_throw(); }));
+    sycl::free(data, *q);
+    q.reset();
+    EXPECT(sycl::queue{}.get_device().is_cpu());
+    std::puts("ok");
+  }
+} early;
+
+void exit_with_live_objects() {
+  sycl::queue &q = early.q.emplace(gpu_queue());
+  early.data = sycl::malloc_device<int>(4, q);
+  early.buffer.emplace(early.home, sycl::range<1>{4});
+  launch(q).wait();
+  q.submit([&](sycl::handler &h) { h.fill(sycl::accessor{*early.buffer, h}, 9); });
+  q.fill(early.data, 1, 4, launch(q));
+  std::exit(0);
+}
+
+void no_gpu() {
+  EXPECT(sycl::device::get_devices(sycl::info::device_type::gpu).empty());
+  EXPECT(sycl::queue{}.get_device().is_cpu());
+}
+
+#ifndef _WIN32
+void forked_child() {
+  sycl::queue q = gpu_queue();
+  launch(q).wait();
+  if (fork() == 0) {
+    EXPECT(says(error_of([&] { launch(q), q.wait_and_throw(); }), "fork"));
+    EXPECT(sycl::queue{}.get_device().is_cpu());
+    std::exit(0);
+  }
+  int status = -1;
+  wait(&status);
+  EXPECT(status == 0);
+  launch(q).wait_and_throw();
+}
+#endif
+
+} // namespace
+
+int main(int, char **argv) {
+#define SCENARIO(name)                                                                             \
+  {                                                                                                \
+    #name, name                                                                                    \
+  }
+  const std::map<std::string, void (*)()> scenarios{
+      SCENARIO(description),  SCENARIO(usm),         SCENARIO(buffers),
+      SCENARIO(launches),     SCENARIO(profiling),   SCENARIO(bad_ptx),
+      SCENARIO(lost_device),  SCENARIO(any_failure), SCENARIO(exit_with_live_objects),
+      SCENARIO(no_gpu),
+#ifndef _WIN32
+      SCENARIO(forked_child),
+#endif
+  };
+  scenarios.at(argv[1])();
+  std::puts("ok");
+}

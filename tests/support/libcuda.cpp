@@ -1,0 +1,343 @@
+// A stand-in for NVIDIA's driver. It is built against NVIDIA's own cuda.h, so its symbols, types
+// and constants are the real ones.
+//
+// Copies and memsets work, but not until something waits for them. Kernels are checked, and not
+// run. The process aborts on any misuse, such as a call after this library's destructors have run.
+//
+// STAND_IN_FAIL="cuLaunchKernel 700" makes the first call of that function fail with that code.
+// STAND_IN_BAD_PTX makes every module fail to load.
+// STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and the GPU's compute capability.
+#include <cuda.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <new>
+#include <string>
+#include <thread>
+
+struct CUctx_st {};
+struct CUstream_st {};
+struct CUevent_st {
+  bool timed, recorded = false;
+  std::size_t position = 0; // how many operations come before it
+  std::chrono::steady_clock::time_point time{};
+};
+struct CUfunc_st {
+  int max_dynamic_shared = 48 << 10;
+};
+struct CUmod_st {
+  std::string ptx;
+  CUfunc_st function;
+};
+
+namespace {
+
+constexpr int opt_in_shared = 99 << 10;
+constexpr std::size_t memory_size = 1 << 30;
+constexpr std::align_val_t alignment{256};
+
+struct Allocation {
+  std::size_t size;
+  bool pinned;
+};
+
+struct State {
+  std::mutex mutex;
+  CUctx_st context;
+  std::map<std::thread::id, int> pushed;
+  std::map<CUdeviceptr, Allocation> allocations;
+  std::deque<std::function<void()>> pending; // one order that is valid for all streams
+  std::size_t done = 0;
+  CUresult sticky = CUDA_SUCCESS;
+  bool started = false, stopped = false, injected = false;
+} &state = *new State;
+
+void require(bool condition, const char *rule) {
+  if (condition) return;
+  std::fprintf(stderr, "stand-in driver: %s\n", rule);
+  std::abort();
+}
+
+// Like the real driver, this one registers destructors as it loads and again in later calls.
+struct Destructor {
+  ~Destructor() {
+    state.stopped = true;
+#ifndef _WIN32 // where the process's other threads are dead by now
+    require(state.pending.empty() || state.sticky, "work is in flight as the driver stops");
+#endif
+  }
+} registered_at_load;
+
+int setting(const char *name, int otherwise) {
+  const char *value = std::getenv(name);
+  return value ? std::atoi(value) : otherwise;
+}
+
+CUresult enter(const std::string &function, bool needs_context) {
+  require(!state.stopped, ("call after the destructors: " + function).c_str());
+  require(!needs_context || state.pushed[std::this_thread::get_id()], "no context is current");
+  const char *fail = std::getenv("STAND_IN_FAIL");
+  if (fail && !state.injected && std::string{fail}.rfind(function + ' ', 0) == 0) {
+    state.injected = true;
+    std::fprintf(stderr, "injected a failure\n");
+    const auto code = CUresult(std::atoi(fail + function.size()));
+    if (code == CUDA_ERROR_ILLEGAL_ADDRESS) state.sticky = code;
+    return code;
+  }
+  return needs_context ? state.sticky : CUDA_SUCCESS;
+}
+
+void run_until(std::size_t position) {
+  for (; state.done < position; ++state.done, state.pending.pop_front()) state.pending.front()();
+}
+
+std::size_t end_position() { return state.done + state.pending.size(); }
+
+CUresult enqueue(CUstream stream, std::function<void()> operation) {
+  require(stream, "the default stream is used");
+  state.pending.push_back(std::move(operation));
+  return CUDA_SUCCESS;
+}
+
+// Whether the driver allocated these bytes. They must not run over an allocation's end.
+bool is_ours(CUdeviceptr address, std::size_t size) {
+  auto found = state.allocations.upper_bound(address);
+  if (found == state.allocations.begin()) return false;
+  const CUdeviceptr end = std::prev(found)->first + std::prev(found)->second.size;
+  require(address >= end || address + size <= end, "an access runs over an allocation's end");
+  return address < end;
+}
+
+char *host(CUdeviceptr address) { return reinterpret_cast<char *>(address); }
+
+CUresult allocate(CUdeviceptr *address, std::size_t size, bool pinned) {
+  if (size == 0 || size > memory_size)
+    return size ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_VALUE;
+  *address = CUdeviceptr(std::memset(operator new(size, alignment), 0xcd, size));
+  state.allocations[*address] = {size, pinned};
+  return CUDA_SUCCESS;
+}
+
+CUresult release(CUdeviceptr address, bool pinned) {
+  const auto found = state.allocations.find(address);
+  require(found != state.allocations.end() && found->second.pinned == pinned, "a wrong free");
+  state.allocations.erase(found);
+  operator delete(host(address), alignment);
+  return CUDA_SUCCESS;
+}
+
+CUresult copy_rows(CUdeviceptr to, std::size_t to_pitch, CUdeviceptr from, std::size_t from_pitch,
+                   std::size_t width, std::size_t rows, CUstream stream) {
+  require(to_pitch >= width && from_pitch >= width, "a pitch is shorter than a row");
+  const auto are_ours = [=] {
+    return int(is_ours(to, (rows - 1) * to_pitch + width)) +
+           int(is_ours(from, (rows - 1) * from_pitch + width));
+  };
+  enqueue(stream, [=, before = are_ours()] {
+    require(are_ours() == before, "memory is freed before its copy");
+    for (std::size_t row = 0; row < rows; ++row)
+      std::memcpy(host(to) + row * to_pitch, host(from) + row * from_pitch, width);
+  });
+  if (are_ours() < 2) run_until(end_position()); // pageable memory makes a copy synchronous
+  return CUDA_SUCCESS;
+}
+
+template <class T>
+CUresult set_rows(CUdeviceptr to, std::size_t pitch, T value, std::size_t width, std::size_t rows,
+                  CUstream stream) {
+  require(to % sizeof(T) == 0 && pitch % sizeof(T) == 0, "a memset is not aligned");
+  require(rows == 1 || pitch >= width * sizeof(T), "a pitch is shorter than a row");
+  return enqueue(stream, [=] {
+    require(is_ours(to, (rows - 1) * pitch + width * sizeof(T)), "a memset of foreign memory");
+    for (std::size_t row = 0; row < rows; ++row)
+      std::fill_n(reinterpret_cast<T *>(host(to) + row * pitch), width, value);
+  });
+}
+
+template <class T, class U> CUresult give(T *result, U value) {
+  *result = value;
+  return CUDA_SUCCESS;
+}
+
+} // namespace
+
+// Defines a function of the driver from its name, its parameters and its body.
+#define DEFINE(needs_context, name, parameters, ...)                                               \
+  CUresult CUDAAPI name parameters {                                                               \
+    const std::lock_guard lock{state.mutex};                                                       \
+    if (const CUresult error = enter(__func__, needs_context)) return error;                       \
+    __VA_ARGS__;                                                                                   \
+    return CUDA_SUCCESS;                                                                           \
+  }
+#define GLOBAL(...) DEFINE(false, __VA_ARGS__)
+#define IN_CONTEXT(...) DEFINE(true, __VA_ARGS__)
+
+GLOBAL(cuInit, (unsigned flags), {
+  static Destructor registered_at_start;
+  state.started = flags == 0;
+})
+GLOBAL(cuDriverGetVersion, (int *version), *version = setting("STAND_IN_VERSION", CUDA_VERSION))
+GLOBAL(cuGetErrorName, (CUresult code, const char **name),
+       *name = code == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "CUDA_ERROR")
+GLOBAL(cuGetErrorString, (CUresult, const char **text), *text = "the stand-in failed")
+
+GLOBAL(cuDeviceGetCount, (int *count), require(state.started, "no cuInit"), *count = 1)
+GLOBAL(cuDeviceGet, (CUdevice * device, int ordinal), *device = ordinal)
+GLOBAL(cuDeviceGetName, (char *name, int size, CUdevice), std::snprintf(name, size, "Stand-in GPU"))
+GLOBAL(cuDeviceTotalMem, (std::size_t *bytes, CUdevice), *bytes = memory_size)
+GLOBAL(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice), {
+  switch (attribute) {
+  case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+  case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
+  case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y:
+    return give(value, 1024);
+  case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z:
+    return give(value, 64);
+  case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
+    return give(value, 32);
+  case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
+    return give(value, 1'500'000);
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+    return give(value, 7);
+  case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
+    return give(value, 4 << 20);
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+    return give(value, setting("STAND_IN_MAJOR", 8));
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+    return give(value, 6);
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    return give(value, opt_in_shared);
+  case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+  case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+  case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+    return give(value, 1);
+  case CU_DEVICE_ATTRIBUTE_ECC_ENABLED:
+  case CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED:
+  case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:
+    return give(value, 0);
+  default:
+    require(false, "an unexpected attribute");
+  }
+})
+
+GLOBAL(cuDevicePrimaryCtxRetain, (CUcontext * context, CUdevice), *context = &state.context)
+GLOBAL(cuCtxPushCurrent, (CUcontext context), {
+  require(context == &state.context, "a wrong context");
+  require(++state.pushed[std::this_thread::get_id()] == 1, "a context was left current");
+})
+GLOBAL(cuCtxPopCurrent, (CUcontext *),
+       require(state.pushed[std::this_thread::get_id()]--, "no push"))
+
+IN_CONTEXT(cuMemAlloc, (CUdeviceptr * address, std::size_t size),
+           return allocate(address, size, false))
+IN_CONTEXT(cuMemAllocManaged, (CUdeviceptr * address, std::size_t size, unsigned flags), {
+  require(flags == CU_MEM_ATTACH_GLOBAL, "managed memory is not global");
+  return allocate(address, size, false);
+})
+IN_CONTEXT(cuMemHostAlloc, (void **pointer, std::size_t size, unsigned flags), {
+  require(flags == (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP), "unmapped host memory");
+  CUdeviceptr address = 0;
+  if (const CUresult error = allocate(&address, size, true)) return error;
+  *pointer = host(address);
+})
+IN_CONTEXT(cuMemFree, (CUdeviceptr address), release(address, false))
+IN_CONTEXT(cuMemFreeHost, (void *pointer), release(CUdeviceptr(pointer), true))
+IN_CONTEXT(cuMemPrefetchAsync, (CUdeviceptr address, std::size_t size, CUdevice, CUstream),
+           if (!is_ours(address, size)) return CUDA_ERROR_INVALID_VALUE)
+IN_CONTEXT(cuMemAdvise, (CUdeviceptr, std::size_t, CUmem_advise advice, CUdevice),
+           require(advice >= CU_MEM_ADVISE_SET_READ_MOSTLY &&
+                       advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY,
+                   "unknown advice"))
+
+IN_CONTEXT(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream),
+           copy_rows(to, size, from, size, size, 1, stream))
+IN_CONTEXT(cuMemcpy2DAsync, (const CUDA_MEMCPY2D *c, CUstream stream), {
+  require(c->srcMemoryType == CU_MEMORYTYPE_UNIFIED && c->dstMemoryType == CU_MEMORYTYPE_UNIFIED,
+          "a copy names its memory types");
+  copy_rows(c->dstDevice + c->dstY * c->dstPitch + c->dstXInBytes, c->dstPitch,
+            c->srcDevice + c->srcY * c->srcPitch + c->srcXInBytes, c->srcPitch, c->WidthInBytes,
+            c->Height, stream);
+})
+#define MEMSETS(bits, T)                                                                           \
+  IN_CONTEXT(cuMemsetD##bits##Async,                                                               \
+             (CUdeviceptr to, T value, std::size_t count, CUstream stream),                        \
+             set_rows(to, 0, value, count, 1, stream))                                             \
+  IN_CONTEXT(cuMemsetD2D##bits##Async,                                                             \
+             (CUdeviceptr to, std::size_t pitch, T value, std::size_t width, std::size_t rows,     \
+              CUstream stream),                                                                    \
+             set_rows(to, pitch, value, width, rows, stream))
+MEMSETS(8, unsigned char)
+MEMSETS(16, unsigned short)
+MEMSETS(32, unsigned)
+
+IN_CONTEXT(
+    cuModuleLoadDataEx,
+    (CUmodule * module, const void *image, unsigned count, CUjit_option *options, void **values), {
+      static Destructor registered_at_first_build;
+      require(count == 2 && options[0] == CU_JIT_ERROR_LOG_BUFFER &&
+                  options[1] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+              "no error log");
+      if (std::getenv("STAND_IN_BAD_PTX")) {
+        std::snprintf(static_cast<char *>(values[0]), std::size_t(values[1]), "line 3; bad PTX");
+        return CUDA_ERROR_INVALID_PTX;
+      }
+      *module = new CUmod_st{static_cast<const char *>(image), {}};
+    })
+IN_CONTEXT(cuModuleUnload, (CUmodule module), delete module)
+IN_CONTEXT(cuModuleGetFunction, (CUfunction * function, CUmodule module, const char *name), {
+  if (module->ptx.find(".entry " + std::string{name} + '(') == std::string::npos)
+    return CUDA_ERROR_NOT_FOUND;
+  *function = &module->function;
+})
+IN_CONTEXT(cuFuncGetAttribute, (int *value, CUfunction_attribute attribute, CUfunction), {
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) return give(value, 640);
+  require(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, "an unexpected attribute");
+  *value = 0;
+})
+IN_CONTEXT(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute attribute, int value), {
+  require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= opt_in_shared,
+          "a wrong attribute");
+  function->max_dynamic_shared = value;
+})
+IN_CONTEXT(cuLaunchKernel,
+           (CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
+            unsigned bz, unsigned shared, CUstream stream, void **parameters, void **extra),
+           {
+             static Destructor registered_at_first_launch;
+             require(gx && gy && gz && gx <= 0x7fffffff && gy <= 0xffff && gz <= 0xffff,
+                     "a wrong grid");
+             require(bx && by && bz && bz <= 64 && bx * by * bz <= 640, "a wrong block");
+             require(int(shared) <= function->max_dynamic_shared, "too much shared memory");
+             require(parameters[0] && parameters[1] && !extra, "wrong parameters");
+             enqueue(stream, [] {});
+           })
+
+IN_CONTEXT(cuStreamCreate, (CUstream * stream, unsigned flags), {
+  require(flags == CU_STREAM_NON_BLOCKING, "a stream waits for the default stream");
+  *stream = new CUstream_st;
+})
+IN_CONTEXT(cuStreamDestroy, (CUstream stream), delete stream)
+IN_CONTEXT(cuStreamWaitEvent, (CUstream, CUevent event, unsigned flags),
+           require(event->recorded && !flags, "a wrong wait"))
+IN_CONTEXT(cuEventCreate, (CUevent * event, unsigned flags),
+           *event = new CUevent_st{flags != CU_EVENT_DISABLE_TIMING})
+IN_CONTEXT(cuEventDestroy, (CUevent event), delete event)
+IN_CONTEXT(cuEventRecord, (CUevent event, CUstream),
+           *event = {event->timed, true, end_position(), std::chrono::steady_clock::now()})
+IN_CONTEXT(cuEventSynchronize, (CUevent event), run_until(event->position))
+IN_CONTEXT(cuEventQuery, (CUevent event), {
+  if (state.done >= event->position) return CUDA_SUCCESS;
+  run_until(state.done + 1);
+  return CUDA_ERROR_NOT_READY;
+})
+IN_CONTEXT(cuEventElapsedTime, (float *milliseconds, CUevent start, CUevent end), {
+  require(start->timed && end->timed && state.done >= end->position, "an event has no time");
+  *milliseconds = std::chrono::duration<float, std::milli>{end->time - start->time}.count();
+})

@@ -1,0 +1,139 @@
+//! Tests the CUDA back end against a stand-in driver, which aborts when it is misused.
+
+use falx_tests::*;
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, ExitCode},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+const LIMIT: Duration = Duration::from_secs(60);
+
+/// The scenarios' program, and the libraries `driver/libcuda.so.1` and `libcuda.so.1`, a decoy.
+struct Bench(Sandbox);
+
+impl Bench {
+    fn build(cuda_include: &Path) -> Self {
+        let sandbox = Sandbox::new();
+        std::fs::create_dir(sandbox.path("driver")).unwrap();
+        for (source, library) in
+            [("libcuda.cpp", "driver/libcuda.so.1"), ("decoy.cpp", "libcuda.so.1")]
+        {
+            let mut compile = sandbox.command("clang++-22");
+            compile.args(["-std=c++17", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-I"]);
+            compile.arg(cuda_include).arg(support(source)).args(["-o", library]).succeeds();
+        }
+        sandbox.cxx().arg(support("gpu_scenarios.cpp")).args(["-c", "-o", "main.o"]).succeeds();
+        sandbox.cxx().args(["main.o", "-o", "main"]).succeeds();
+        Self(sandbox)
+    }
+
+    fn driver(&self) -> PathBuf {
+        self.0.path("driver/libcuda.so.1")
+    }
+
+    fn scenario(&self, name: &str, settings: &[(&str, &str)]) -> Outcome {
+        let mut main = self.0.command("./main");
+        main.arg(name).env("FALX_CUDA_LIBRARY", self.driver()).envs(settings.iter().copied());
+        main.run_within(LIMIT).printed_ok()
+    }
+
+    fn falx(&self, subcommand: &str) -> Command {
+        let mut falx = self.0.falx();
+        falx.arg(subcommand).env("FALX_CUDA_LIBRARY", self.driver());
+        falx
+    }
+}
+
+macro_rules! tests {
+    ($($name:ident: $body:expr,)*) => {
+        const TESTS: &[(&str, fn(&Bench))] = &[$((stringify!($name), |bench| {
+            let body: fn(&Bench) -> _ = $body;
+            body(bench);
+        }),)*];
+    };
+}
+
+tests! {
+    the_gpu_is_described_by_what_the_driver_says: |b| b.scenario("description", &[]),
+    every_kind_of_usm_is_filled_and_copied: |b| b.scenario("usm", &[]),
+    a_buffer_moves_between_the_gpu_and_the_cpu: |b| b.scenario("buffers", &[]),
+    a_refused_pitch_is_copied_row_by_row:
+        |b| b.scenario("buffers", &[("STAND_IN_FAIL", "cuMemcpy2DAsync_v2 1")]).says("injected"),
+    launches_keep_to_the_limits_of_the_gpu_and_the_kernel: |b| b.scenario("launches", &[]),
+    profiling_times_are_in_order: |b| b.scenario("profiling", &[]),
+    refused_ptx_is_an_exception_with_the_drivers_log:
+        |b| b.scenario("bad_ptx", &[("STAND_IN_BAD_PTX", "1")]),
+    an_illegal_address_loses_the_gpu_and_leaves_the_cpu:
+        |b| b.scenario("lost_device", &[("STAND_IN_FAIL", "cuLaunchKernel 700")]),
+    a_forked_child_gets_an_error_from_the_parents_gpu: |b| b.scenario("forked_child", &[]),
+    falx_lets_go_before_the_drivers_destructors_run:
+        |b| (0..repeats()).for_each(|_| drop(b.scenario("exit_with_live_objects", &[]))),
+    a_driver_that_was_loaded_first_is_reused_and_outlives_falx: driver_loaded_first,
+    no_failure_of_the_driver_gives_a_crash_a_hang_or_a_wrong_result: every_call_fails,
+    a_driver_in_the_working_directory_is_not_loaded: decoy_is_ignored,
+    a_driver_is_found_in_an_absolute_entry_of_the_library_path: |b| {
+        let mut ls = b.falx("ls");
+        let path = format!(".:{}", b.0.path("driver").display());
+        ls.env_remove("FALX_CUDA_LIBRARY").env("LD_LIBRARY_PATH", path).succeeds().says("Stand-in")
+    },
+    a_driver_that_cannot_be_used_is_explained_and_leaves_the_cpu: unusable_drivers,
+}
+
+fn driver_loaded_first(bench: &Bench) {
+    let mut link = bench.0.cxx();
+    link.args(["main.o", "-o", "linked", "-Wl,--no-as-needed,-rpath,$ORIGIN/driver"]);
+    link.arg(bench.driver()).succeeds();
+    let mut linked = bench.0.command("./linked");
+    linked.arg("exit_with_live_objects").env("FALX_CUDA_LIBRARY", bench.0.path("libcuda.so.1"));
+    linked.env_remove("LD_LIBRARY_PATH").run_within(LIMIT).printed_ok();
+}
+
+fn every_call_fails(bench: &Bench) {
+    const CALLS: &str = "cuDevicePrimaryCtxRetain cuCtxPushCurrent_v2 cuMemAlloc_v2 cuMemHostAlloc \
+        cuMemAllocManaged cuMemFree_v2 cuMemFreeHost cuMemcpyAsync cuMemcpy2DAsync_v2 \
+        cuMemsetD8Async cuMemsetD2D16Async cuMemsetD2D32Async cuMemPrefetchAsync \
+        cuModuleLoadDataEx cuModuleGetFunction cuFuncGetAttribute cuFuncSetAttribute \
+        cuLaunchKernel cuStreamCreate cuEventCreate cuEventRecord cuEventElapsedTime";
+    let (out_of_memory, illegal_address) = (2, 700);
+    for call in CALLS.split_whitespace() {
+        for code in [out_of_memory, illegal_address] {
+            let failure = format!("{call} {code}");
+            bench.scenario("any_failure", &[("STAND_IN_FAIL", &failure)]).says("injected");
+        }
+    }
+}
+
+fn decoy_is_ignored(bench: &Bench) {
+    let mut ls = bench.falx("ls");
+    ls.env_remove("FALX_CUDA_LIBRARY").env("LD_LIBRARY_PATH", ":.").succeeds().says("[cpu:");
+    bench.falx("doctor").env("FALX_CUDA_LIBRARY", "./libcuda.so.1").run().says("relative path");
+    // The decoy does raise its alarm when it is loaded.
+    bench.falx("ls").env("FALX_CUDA_LIBRARY", bench.0.path("libcuda.so.1")).fails().says("decoy");
+}
+
+fn unusable_drivers(bench: &Bench) {
+    for (name, value, explanation) in [
+        ("STAND_IN_FAIL", "cuInit 100", "CUDA_VISIBLE_DEVICES"),
+        ("STAND_IN_VERSION", "11080", "supports CUDA 11.8"),
+        ("STAND_IN_MAJOR", "5", "(sm_56) is too old"),
+        ("FALX_CUDA_LIBRARY", "/nowhere/libcuda.so.1", "Install NVIDIA's driver"),
+    ] {
+        bench.scenario("no_gpu", &[(name, value)]);
+        bench.falx("doctor").env(name, value).run().says(explanation);
+    }
+}
+
+fn main() -> ExitCode {
+    let bench = Arc::new(OnceLock::new());
+    let trials = TESTS.iter().map(move |&(name, test)| {
+        let bench = bench.clone();
+        trial(name, move || {
+            let include = nvidia_file("include")?;
+            test(bench.get_or_init(|| Bench::build(&include)));
+            Ok(())
+        })
+    });
+    run_trials(trials.collect())
+}

@@ -1,0 +1,125 @@
+//! Runs the programs of `tests/windows`, and the CUDA back end for Windows, under Wine.
+
+use falx_tests::*;
+use std::{
+    env, fs,
+    path::PathBuf,
+    process::{Command, ExitCode},
+    sync::OnceLock,
+    time::Duration,
+};
+
+const LIMIT: Duration = Duration::from_secs(60);
+const MINGW: &str = "x86_64-w64-mingw32-g++-posix";
+const TARGET: &str = "--target=x86_64-w64-mingw32";
+
+static WINDOWS: Toolchain = Toolchain {
+    falx_flags: &[TARGET],
+    plain: &[MINGW],
+    library_extension: "dll",
+    program: "main.exe",
+};
+
+/// Holds Wine's own files. It is kept between runs, because it takes long to make.
+fn wine_prefix() -> PathBuf {
+    PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("wine")
+}
+
+fn wine_command(sandbox: &Sandbox, program: &str) -> Command {
+    let mut command = sandbox.command(program);
+    let libraries = prefix().join("x86_64-w64-mingw32/bin");
+    command.env("WINEPREFIX", wine_prefix()).env("WINEPATH", format!("Z:{}", libraries.display()));
+    // A crash must end the program, and not start a debugger or an installer.
+    command.env("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=");
+    command
+        .env("WINEDEBUG", "-all,err+module")
+        .env_remove("DISPLAY")
+        .env_remove("FALX_CUDA_LIBRARY");
+    command
+}
+
+static STARTED: OnceLock<()> = OnceLock::new();
+
+fn start_wine() -> Result<(), &'static str> {
+    let available = env::var_os("FALX_TEST_WINDOWS").is_some();
+    require(available, "no Windows build; run `cargo xtask test`")?;
+    STARTED.get_or_init(|| {
+        let sandbox = Sandbox::new();
+        fs::create_dir_all(wine_prefix()).unwrap();
+        // The server outlasts the pauses between tests, so that Wine boots only once.
+        wine_command(&sandbox, "wineserver").arg("-p120").run();
+        wine_command(&sandbox, "wine").args(["wineboot", "--init"]).succeeds();
+        let library = wine_prefix().join("drive_c/windows/system32/bcryptprimitives.dll");
+        if !library.exists() {
+            mingw_library(&sandbox, "bcryptprimitives.cpp").arg(library).succeeds();
+        }
+    });
+    Ok(())
+}
+
+/// A command that builds a DLL, once it is given the output's path.
+fn mingw_library(sandbox: &Sandbox, source: &str) -> Command {
+    let mut compile = sandbox.command(MINGW);
+    compile.args(["-std=c++17", "-shared"]).arg(support(source)).arg("-o");
+    compile
+}
+
+fn passes_repeatedly(case: &Case) -> Result<(), &'static str> {
+    start_wine()?;
+    for _ in 0..repeats() {
+        wine_command(case.built(), "wine").arg("main.exe").run_within(LIMIT).printed_ok();
+    }
+    Ok(())
+}
+
+fn the_driver_is_loaded_safely_and_let_go_in_time() -> Result<(), &'static str> {
+    start_wine()?;
+    let (sandbox, include) = (Sandbox::new(), nvidia_file("include")?);
+    fs::create_dir(sandbox.path("driver")).unwrap();
+    mingw_library(&sandbox, "libcuda.cpp")
+        .args(["driver/nvcuda.dll", "-I"])
+        .arg(include)
+        .succeeds();
+    // The default search looks first beside the program, and later in the working directory.
+    mingw_library(&sandbox, "decoy.cpp").arg("nvcuda.dll").succeeds();
+    let mut compile = sandbox.cxx();
+    compile.args([TARGET, "-fsycl-targets=nvidia_gpu_sm_80", "-o", "main.exe"]);
+    compile.arg(support("gpu_scenarios.cpp")).succeeds();
+    for dll in ["libstdc++-6.dll", "libgcc_s_seh-1.dll", "libwinpthread-1.dll"] {
+        let installed = prefix().join("x86_64-w64-mingw32/bin").join(dll);
+        fs::copy(installed, sandbox.path("driver").join(dll)).unwrap();
+    }
+
+    let run = |scenario: &str, driver: Option<&str>| {
+        let mut wine = wine_command(&sandbox, "wine");
+        let path =
+            driver.map(|file| format!("Z:{}", sandbox.path(file).display()).replace('/', "\\"));
+        wine.envs(path.map(|path| ("FALX_CUDA_LIBRARY", path)));
+        wine.args(["main.exe", scenario]).run_within(LIMIT)
+    };
+    run("no_gpu", None).printed_ok();
+    run("no_gpu", Some("nvcuda.dll")).says("the decoy was loaded");
+    for scenario in ["description", "usm", "buffers", "launches", "exit_with_live_objects"] {
+        run(scenario, Some("driver/nvcuda.dll")).printed_ok();
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let cases = entries(&repository().join("tests/windows")).into_iter();
+    let cases = cases.map(|source| Case::new(source, &WINDOWS));
+    let mut trials = vec![trial(
+        "windows::the_driver_is_loaded_safely_and_let_go_in_time",
+        the_driver_is_loaded_safely_and_let_go_in_time,
+    )];
+    trials.extend(
+        cases.map(|case| {
+            trial(format!("windows::{}", case.name()), move || passes_repeatedly(&case))
+        }),
+    );
+    let status = run_trials(trials);
+    if STARTED.get().is_some() {
+        wine_command(&Sandbox::new(), "wineserver").arg("-k").run();
+    }
+    status
+}

@@ -1,0 +1,2 @@
+// This case needs no porting.
+#include "../cases/exit_global_owner.cpp"

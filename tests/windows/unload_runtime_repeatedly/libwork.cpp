@@ -1,0 +1,1 @@
+#include "../../cases/unload_runtime_repeatedly/libwork.cpp"

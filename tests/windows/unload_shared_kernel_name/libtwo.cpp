@@ -1,0 +1,1 @@
+#include "../../cases/unload_shared_kernel_name/libtwo.cpp"

@@ -1,0 +1,1 @@
+#include "../../cases/unload_then_load_other/libnew.cpp"
