@@ -15,7 +15,8 @@ using std::bit_xor;
 using std::multiplies;
 using std::plus;
 
-#define FALX_FUNCTION_OBJECT(name, expression)                                                     \
+// Vectors have no `?:`, so an expression that `chooses` is applied to each of their elements.
+#define FALX_FUNCTION_OBJECT(name, expression, chooses)                                            \
   template <class T = void> struct name {                                                          \
     constexpr T operator()(const T &lhs, const T &rhs) const {                                     \
       return detail::map_elements<T>([](const auto &x, const auto &y) { return expression; }, lhs, \
@@ -25,16 +26,16 @@ using std::plus;
   template <> struct name<void> {                                                                  \
     using is_transparent = void;                                                                   \
     template <class T, class U> constexpr auto operator()(const T &x, const U &y) const {          \
-      if constexpr (detail::is_vector<T>)                                                          \
+      if constexpr (chooses && detail::is_vector<T>)                                               \
         return name<detail::value_t<T>>()(x, y);                                                   \
       else                                                                                         \
         return expression;                                                                         \
     }                                                                                              \
   };
-FALX_FUNCTION_OBJECT(logical_and, (x && y))
-FALX_FUNCTION_OBJECT(logical_or, (x || y))
-FALX_FUNCTION_OBJECT(minimum, (y < x ? y : x))
-FALX_FUNCTION_OBJECT(maximum, (x < y ? y : x))
+FALX_FUNCTION_OBJECT(logical_and, (x && y), false)
+FALX_FUNCTION_OBJECT(logical_or, (x || y), false)
+FALX_FUNCTION_OBJECT(minimum, (y < x ? y : x), true)
+FALX_FUNCTION_OBJECT(maximum, (x < y ? y : x), true)
 #undef FALX_FUNCTION_OBJECT
 
 namespace detail {
