@@ -67,6 +67,13 @@ template <mixing Mixing, class A, class B, class... Rest>
 struct common_argument<Mixing, A, B, Rest...>
     : common_argument<Mixing, typename decltype(meet<Mixing, A, B>())::type, Rest...> {};
 
+// The type that explicit template arguments ask for; otherwise `void`. The specification lets them
+// list the parameters' types, of which the first is the one to work in, unless it is a pointer.
+template <class... As> struct requested : type_tag<void> {};
+template <class First, class... Rest>
+struct requested<First, Rest...> : type_tag<argument_t<First>> {};
+template <class... As> using requested_t = typename requested<As...>::type;
+
 template <mixing Mixing, class As, class... Args>
 using working_type =
     std::conditional_t<std::is_void_v<As>,
@@ -94,8 +101,8 @@ using if_arity = std::enable_if_t<sizeof...(Args) == Arity, int>;
 
 // Defines the function `name`, which applies `scalar::implementation` to each element.
 #define FALX_ELEMENTWISE_AS(name, implementation, arity, family)                                   \
-  template <class As = void, class... Args, detail::if_arity<arity, Args...> = 0,                  \
-            class T = detail::family<As, Args...>>                                                 \
+  template <class... As, class... Args, detail::if_arity<arity, Args...> = 0,                      \
+            class T = detail::family<detail::requested_t<As...>, Args...>>                         \
   T name(Args... args) {                                                                           \
     return detail::map_elements<T>([](auto... x) { return detail::scalar::implementation(x...); }, \
                                    detail::spread<T>(args)...);                                    \

@@ -78,8 +78,8 @@ template <class T> T cross(const T &p, const T &q) {
 } // namespace detail::geometry
 
 #define FALX_GEOMETRIC(name, arity, Result)                                                        \
-  template <class As = void, class... Args, detail::if_arity<arity, Args...> = 0,                  \
-            class T = detail::real_type<As, Args...>>                                              \
+  template <class... As, class... Args, detail::if_arity<arity, Args...> = 0,                      \
+            class T = detail::real_type<detail::requested_t<As...>, Args...>>                      \
   Result name(Args... args) {                                                                      \
     return detail::geometry::name(detail::spread<T>(args)...);                                     \
   }

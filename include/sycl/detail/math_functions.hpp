@@ -100,8 +100,8 @@ Result map_with_output(Function function, Second *output, const Args &...args) {
 } // namespace detail
 
 #define FALX_WITH_EXPONENT(name)                                                                   \
-  template <class As = void, class X, class N, class... Pack, detail::if_empty<Pack...> = 0,       \
-            class T = detail::math_type<As, X>,                                                    \
+  template <class... As, class X, class N, class... Pack, detail::if_empty<Pack...> = 0,           \
+            class T = detail::math_type<detail::requested_t<As...>, X>,                            \
             std::enable_if_t<detail::conforms<detail::int_like<T>, N>, int> = 0>                   \
   T name(X x, N n, Pack...) {                                                                      \
     return detail::map_elements<T>([](auto y, int k) { return detail::scalar::name(y, k); },       \
@@ -113,8 +113,9 @@ FALX_WITH_EXPONENT(rootn)
 #undef FALX_WITH_EXPONENT
 
 #define FALX_WITH_OUTPUT(name, Second)                                                             \
-  template <class As = void, class X, class Ptr, class... Pack, detail::if_empty<Pack...> = 0,     \
-            class T = detail::math_type<As, X>, detail::if_points_to<Ptr, Second> = 0>             \
+  template <class... As, class X, class Ptr, class... Pack, detail::if_empty<Pack...> = 0,         \
+            class T = detail::math_type<detail::requested_t<As...>, X>,                            \
+            detail::if_points_to<Ptr, Second> = 0>                                                 \
   T name(X x, Ptr output, Pack...) {                                                               \
     return detail::map_with_output<T, Second>(                                                     \
         [](auto... y) { return detail::scalar::name(y...); }, output, detail::spread<T>(x));       \
@@ -126,8 +127,8 @@ FALX_WITH_OUTPUT(frexp, detail::int_like<T>)
 FALX_WITH_OUTPUT(lgamma_r, detail::int_like<T>)
 #undef FALX_WITH_OUTPUT
 
-template <class As = void, class X, class Y, class Ptr, class... Pack,
-          detail::if_empty<Pack...> = 0, class T = detail::math_type<As, X, Y>,
+template <class... As, class X, class Y, class Ptr, class... Pack, detail::if_empty<Pack...> = 0,
+          class T = detail::math_type<detail::requested_t<As...>, X, Y>,
           detail::if_points_to<Ptr, detail::int_like<T>> = 0>
 T remquo(X x, Y y, Ptr quotient, Pack...) {
   return detail::map_with_output<T, detail::int_like<T>>(
@@ -135,8 +136,8 @@ T remquo(X x, Y y, Ptr quotient, Pack...) {
       detail::spread<T>(y));
 }
 
-template <class As = void, class... Args, detail::if_arity<1, Args...> = 0,
-          class T = detail::math_type<As, Args...>>
+template <class... As, class... Args, detail::if_arity<1, Args...> = 0,
+          class T = detail::math_type<detail::requested_t<As...>, Args...>>
 detail::int_like<T> ilogb(Args... args) {
   return detail::map_elements<detail::int_like<T>>([](auto x) { return detail::scalar::ilogb(x); },
                                                    detail::spread<T>(args)...);

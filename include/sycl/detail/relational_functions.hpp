@@ -42,8 +42,8 @@ template <class T> bool is_normal(widened_t<T> x) {
 } // namespace detail
 
 #define FALX_RELATION(name, arity, test)                                                           \
-  template <class As = void, class... Args, detail::if_arity<arity, Args...> = 0,                  \
-            class T = detail::math_type<As, Args...>>                                              \
+  template <class... As, class... Args, detail::if_arity<arity, Args...> = 0,                      \
+            class T = detail::math_type<detail::requested_t<As...>, Args...>>                      \
   detail::truth_t<T> name(Args... args) {                                                          \
     using real = detail::widened_t<detail::element_t<T>>;                                          \
     return detail::map_elements<detail::truth_t<T>>(                                               \

@@ -47,14 +47,25 @@ public:
     const vec<T, N> value = self();
     for (int i = 0; i < N; ++i) target[offset * N + i] = value[i];
   }
-  // These are for callers that name the address space, or pass an accessor with it.
-  template <addrspace Space, access::decorated Kind = access::decorated::legacy>
-  void load(std::size_t offset, multi_ptr<const T, Space, Kind> source) {
-    load(offset, source.get());
+
+  // For callers that name the address space.
+  template <addrspace Space, access::decorated = access::decorated::legacy>
+  void load(std::size_t offset, const T *source) {
+    load(offset, source);
   }
-  template <addrspace Space, access::decorated Kind = access::decorated::legacy>
-  void store(std::size_t offset, multi_ptr<T, Space, Kind> target) const {
-    store(offset, target.get());
+  template <addrspace Space, access::decorated = access::decorated::legacy>
+  void store(std::size_t offset, T *target) const {
+    store(offset, target);
+  }
+
+  // SYCL 1.2.1 programs pass accessors.
+  template <class Accessor, class = decltype(std::declval<Accessor>().get_pointer())>
+  void load(std::size_t offset, const Accessor &source) {
+    load(offset, source.get_pointer());
+  }
+  template <class Accessor, class = decltype(std::declval<Accessor>().get_pointer())>
+  void store(std::size_t offset, const Accessor &target) const {
+    store(offset, target.get_pointer());
   }
 
   template <int... Indexes> constexpr auto swizzle() {
