@@ -11,6 +11,16 @@
 #include <sycl/handler.hpp>
 
 namespace sycl {
+namespace detail {
+
+// Leaves an argument that converts to an event to the overload that waits for one.
+template <class... Args> inline constexpr bool starts_with_event = false;
+template <class First, class Second, class... Rest>
+inline constexpr bool starts_with_event<First, Second, Rest...> =
+    std::is_convertible_v<const First &, event>;
+template <class... Args> using if_no_event = std::enable_if_t<!starts_with_event<Args...>, int>;
+
+} // namespace detail
 
 class queue {
 public:
@@ -98,7 +108,8 @@ public:
 
   // As for the handler, the overloads let a number or a braced list stand for a range.
 #define FALX_PARALLEL_FOR(Space, ...)                                                              \
-  template <class KernelName = detail::unnamed_kernel, __VA_ARGS__>                                \
+  template <class KernelName = detail::unnamed_kernel, __VA_ARGS__,                                \
+            detail::if_no_event<Rest...> = 0>                                                      \
   event parallel_for(Space space, const Rest &...rest) {                                           \
     return launch_parallel<KernelName>({}, space, rest...);                                        \
   }                                                                                                \

@@ -143,35 +143,36 @@ inline void check_logical_group_size(const submission &to, std::size_t size) {
 }
 
 template <class Name, class Function> void launch_single(submission &to, const Function &function) {
-  launch<name_of<Name, Function>, single_closure<Function>, builtin::kernel_kind::single, 1>(
-      to, shape_of(range<1>(1)), function);
+  detail::launch<name_of<Name, Function>, single_closure<Function>, builtin::kernel_kind::single,
+                 1>(to, shape_of(range<1>(1)), function);
 }
 
 template <class Name, int Dims, class Function>
 void launch_parallel(submission &to, const range<Dims> &space, const Function &function) {
-  launch<name_of<Name, Function>, range_closure<Function, Dims>, builtin::kernel_kind::range, Dims>(
-      to, shape_of(space), function);
+  detail::launch<name_of<Name, Function>, range_closure<Function, Dims>,
+                 builtin::kernel_kind::range, Dims>(to, shape_of(space), function);
 }
 
 template <class Name, int Dims, class Function>
 void launch_parallel(submission &to, const range<Dims> &space, const id<Dims> &offset,
                      const Function &function) {
-  launch<name_of<Name, Function>, offset_range_closure<Function, Dims>, builtin::kernel_kind::range,
-         Dims>(to, shape_of(space), function, offset);
+  detail::launch<name_of<Name, Function>, offset_range_closure<Function, Dims>,
+                 builtin::kernel_kind::range, Dims>(to, shape_of(space), function, offset);
 }
 
 template <class Name, int Dims, class Function>
 void launch_parallel(submission &to, const nd_range<Dims> &space, const Function &function) {
-  launch<name_of<Name, Function>, nd_range_closure<Function, Dims>, builtin::kernel_kind::nd_range,
-         Dims>(to, shape_of(space), function, space.get_offset());
+  detail::launch<name_of<Name, Function>, nd_range_closure<Function, Dims>,
+                 builtin::kernel_kind::nd_range, Dims>(to, shape_of(space), function,
+                                                       space.get_offset());
 }
 
 template <class Name, int Dims, class Function>
 void launch_hierarchical(submission &to, const range<Dims> &groups, const range<Dims> &local,
                          const Function &function) {
   if (saturating_size(groups) != 0) check_logical_group_size(to, saturating_size(local));
-  launch<name_of<Name, Function>, hierarchical_closure<Function, Dims>,
-         builtin::kernel_kind::nd_range, Dims>(to, shape_of(groups), function, local);
+  detail::launch<name_of<Name, Function>, hierarchical_closure<Function, Dims>,
+                 builtin::kernel_kind::nd_range, Dims>(to, shape_of(groups), function, local);
 }
 
 } // namespace sycl::detail

@@ -86,7 +86,7 @@ template <class Function, int Dims, class... Variables> struct range_reduction_c
         function(index, reducers...);
       });
     };
-    run_reduction<1>(body, reduction_share<Variables>(std::get<I>(variables))...);
+    detail::run_reduction<1>(body, reduction_share<Variables>(std::get<I>(variables))...);
   }
 };
 
@@ -107,7 +107,7 @@ template <class Function, int Dims, class... Variables> struct nd_range_reductio
       nd_item<Dims> index = current_nd_item<Dims>(steady(offset));
       if (!builtin::__falx_steady(is_empty)) function(index, reducers...);
     };
-    run_reduction<Dims>(body, reduction_share<Variables>(std::get<I>(variables))...);
+    detail::run_reduction<Dims>(body, reduction_share<Variables>(std::get<I>(variables))...);
   }
 };
 
@@ -127,16 +127,16 @@ void launch_reduction(submission &to, const range<Dims> &space, const Function &
     fail(errc::nd_range, "the range has 2^63 work-items or more; is one of its sizes negative?");
   const falx_reduction_shape plan = falx_queue_reduction_shape(to.queue(), items, 0);
   falx_launch shape = shape_of(nd_range<1>(plan.groups * plan.group_size, plan.group_size));
-  const auto placed = reserve_memory(to, shape, plan.groups, plan.group_size, variables...);
+  const auto placed = detail::reserve_memory(to, shape, plan.groups, plan.group_size, variables...);
 
   // The runtime sees an nd-range kernel, so it cannot refuse local accessors itself.
   if constexpr (!__is_trivially_copyable(Function))
-    if (holds_local_accessor(function))
+    if (detail::holds_local_accessor(function))
       fail(errc::kernel_argument, "a kernel over a range cannot use a local_accessor, because it "
                                   "has no work-groups; launch it over an nd_range");
-  launch<name_of<Name, Function>, range_reduction_closure<Function, Dims, Variables...>,
-         builtin::kernel_kind::nd_range, 1>(to, shape, function,
-                                            index_dealer<Dims>{space, plan.contiguous}, placed);
+  detail::launch<name_of<Name, Function>, range_reduction_closure<Function, Dims, Variables...>,
+                 builtin::kernel_kind::nd_range, 1>(
+      to, shape, function, index_dealer<Dims>{space, plan.contiguous}, placed);
 }
 
 template <class Name, int Dims, class Function, class... Variables>
@@ -145,17 +145,18 @@ void launch_reduction(submission &to, const nd_range<Dims> &space, const Functio
   const bool is_empty = saturating_size(space.get_global_range()) == 0;
   falx_launch shape = is_empty ? shape_of(range<1>(1)) : shape_of(space);
   const auto placed =
-      reserve_memory(to, shape, is_empty ? 1 : saturating_size(space.get_group_range()),
-                     is_empty ? 1 : saturating_size(space.get_local_range()), variables...);
-  launch<name_of<Name, Function>, nd_range_reduction_closure<Function, Dims, Variables...>,
-         builtin::kernel_kind::nd_range, Dims>(to, shape, function, space.get_offset(),
-                                               std::size_t(is_empty), placed);
+      detail::reserve_memory(to, shape, is_empty ? 1 : saturating_size(space.get_group_range()),
+                             is_empty ? 1 : saturating_size(space.get_local_range()), variables...);
+  detail::launch<name_of<Name, Function>, nd_range_reduction_closure<Function, Dims, Variables...>,
+                 builtin::kernel_kind::nd_range, Dims>(to, shape, function, space.get_offset(),
+                                                       std::size_t(is_empty), placed);
 }
 
 template <class Name, class Space, class Arguments, std::size_t... I>
 void launch_with_function_last(submission &to, const Space &space, const Arguments &arguments,
                                std::index_sequence<I...>) {
-  launch_reduction<Name>(to, space, std::get<sizeof...(I)>(arguments), std::get<I>(arguments)...);
+  detail::launch_reduction<Name>(to, space, std::get<sizeof...(I)>(arguments),
+                                 std::get<I>(arguments)...);
 }
 
 template <class Name, class Space, class T, class Op, std::size_t Extent, int Dims, bool Identity,
@@ -163,8 +164,8 @@ template <class Name, class Space, class T, class Op, std::size_t Extent, int Di
 void launch_parallel(submission &to, const Space &space,
                      const reduction_variable<T, Op, Extent, Dims, Identity> &first,
                      const Rest &...rest) {
-  launch_with_function_last<Name>(to, space, std::tie(first, rest...),
-                                  std::index_sequence_for<Rest...>());
+  detail::launch_with_function_last<Name>(to, space, std::tie(first, rest...),
+                                          std::index_sequence_for<Rest...>());
 }
 
 } // namespace sycl::detail

@@ -74,11 +74,12 @@ template <class Variable> class reduction_share {
 
   void reduce_over_group(partial &mine, const position &at) const {
     if constexpr (Variable::has_builtin) {
-      mine.value = combine<collective::reduce>(current_group<1>(), mine.value, variable_.how.op);
+      mine.value =
+          detail::combine<collective::reduce>(current_group<1>(), mine.value, variable_.how.op);
     } else {
       void *slots = static_cast<char *>(builtin::__falx_local_memory()) + variable_.local_offset;
-      reduce_in_local_memory(mine, variable_.how.op, static_cast<partial *>(slots),
-                             variable_.local_slots, at);
+      detail::reduce_in_local_memory(mine, variable_.how.op, static_cast<partial *>(slots),
+                                     variable_.local_slots, at);
     }
   }
 

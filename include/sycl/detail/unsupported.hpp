@@ -12,13 +12,22 @@
 
 namespace sycl {
 
+namespace detail {
+struct anything {
+  template <class... Args> anything(Args &&...) {}
+};
+} // namespace detail
+
 enum class bundle_state { input, object, executable };
 template <bundle_state> class FALX_NO_BUNDLES kernel_bundle;
 template <bundle_state> class FALX_NO_BUNDLES device_image;
-template <bundle_state, class... Args> FALX_NO_BUNDLES int get_kernel_bundle(Args &&...);
-template <class, bundle_state, class... Args> FALX_NO_BUNDLES int get_kernel_bundle(Args &&...);
-template <bundle_state, class... Args> FALX_NO_BUNDLES bool has_kernel_bundle(Args &&...);
-template <class, bundle_state, class... Args> FALX_NO_BUNDLES bool has_kernel_bundle(Args &&...);
+#define FALX_FIND(name)                                                                            \
+  template <bundle_state>                                                                          \
+  FALX_NO_BUNDLES int name(detail::anything, detail::anything = {}, detail::anything = {});        \
+  template <class, bundle_state> FALX_NO_BUNDLES int name(detail::anything, detail::anything = {})
+FALX_FIND(get_kernel_bundle);
+FALX_FIND(has_kernel_bundle);
+#undef FALX_FIND
 
 template <class> class FALX_NO_CONSTANTS specialization_id;
 class FALX_NO_CONSTANTS kernel_handler;
@@ -27,7 +36,9 @@ template <int = 1, class = void> class FALX_NO_IMAGES unsampled_image;
 template <int = 1, class = void> class FALX_NO_IMAGES sampled_image;
 
 template <backend, class Object> FALX_NO_INTEROP void *get_native(const Object &);
-#define FALX_MAKE(name) template <backend, class... Args> FALX_NO_INTEROP int name(Args &&...)
+#define FALX_MAKE(name)                                                                            \
+  template <backend, class...>                                                                     \
+  FALX_NO_INTEROP int name(detail::anything, detail::anything = {}, detail::anything = {})
 FALX_MAKE(make_platform);
 FALX_MAKE(make_device);
 FALX_MAKE(make_context);
