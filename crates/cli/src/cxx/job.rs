@@ -1,0 +1,128 @@
+//! One command that clang's driver would run, or that driver itself.
+
+use crate::Build;
+use anyhow::{Context, Result, bail};
+use std::ffi::{OsStr, OsString};
+use std::io::{Write, stderr};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::process::{Command, Stdio};
+
+/// Longer command lines go through a response file.
+const LONGEST_LINE: usize = 100_000;
+/// The options by which a compiler job asks for code.
+pub const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
+
+/// A job ended with this status, and has said why.
+#[derive(Debug)]
+pub struct Failed(pub u8);
+
+impl std::fmt::Display for Failed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "exit status {}", self.0)
+    }
+}
+
+impl std::error::Error for Failed {}
+
+#[derive(Clone)]
+pub struct Job {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+}
+
+impl Job {
+    pub fn has(&self, option: &str) -> bool {
+        self.arguments.iter().any(|argument| argument == option)
+    }
+
+    /// The argument after the last `option`.
+    pub fn value(&self, option: &str) -> Option<&OsStr> {
+        self.arguments.windows(2).rfind(|pair| pair[0] == option).map(|pair| &*pair[1])
+    }
+
+    /// Drops each of `options`, with the `values` arguments that follow it.
+    pub fn remove(&mut self, options: &[&str], values: usize) {
+        let is_unwanted = |argument: &OsString| options.iter().any(|option| argument == option);
+        while let Some(at) = self.arguments.iter().position(is_unwanted) {
+            self.arguments.drain(at..(at + 1 + values).min(self.arguments.len()));
+        }
+    }
+
+    pub fn add<S: AsRef<OsStr>>(&mut self, arguments: impl IntoIterator<Item = S>) {
+        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+    }
+
+    pub fn compiles_cxx(&self) -> bool {
+        self.has("-cc1")
+            && CODE_ACTIONS.iter().any(|action| self.has(action))
+            && self.value("-x").is_some_and(|kind| kind == "c++" || kind == "c++-cpp-output")
+    }
+
+    /// Whether it links a program or a shared library. Of clang's jobs, only linkers take `-m`.
+    pub fn links(&self) -> bool {
+        !self.has("-cc1") && self.has("-m") && !self.has("-r")
+    }
+
+    pub fn command(&self, build: &Build) -> Result<Command> {
+        let mut command = Command::new(&self.program);
+        command.env("TMPDIR", build.scratch.path());
+        if self.arguments.iter().map(|argument| argument.len() + 1).sum::<usize>() < LONGEST_LINE {
+            command.args(&self.arguments);
+        } else {
+            let (mut file, path) = tempfile::NamedTempFile::new_in(&build.scratch)?.keep()?;
+            file.write_all(&quoted(&self.arguments))?;
+            command.arg([OsStr::new("@"), path.as_os_str()].join(OsStr::new("")));
+        }
+        Ok(command)
+    }
+
+    pub fn run(&self, build: &Build) -> Result<()> {
+        let status = self.command(build)?.status().with_context(|| self.cannot_start())?;
+        match status.code() {
+            Some(0) => Ok(()),
+            Some(code) => Err(Failed(code as u8).into()),
+            None => bail!("{} crashed: {status}", self.program.display()),
+        }
+    }
+
+    /// The jobs that this command of clang's driver stands for; none if it has a mistake.
+    pub fn plan(&self, build: &Build) -> Result<Vec<Self>> {
+        let mut dry_run = self.clone();
+        dry_run.arguments.insert(0, "-###".into());
+        let output = dry_run.command(build)?.stdin(Stdio::null()).output();
+        let output = output.with_context(|| self.cannot_start())?;
+        let lines = || output.stderr.split_inclusive(|&byte| byte == b'\n');
+        let job = |line: &[u8]| {
+            let mut words = shlex::bytes::split(line)?.into_iter().map(OsString::from_vec);
+            Some(Self { program: words.next()?, arguments: words.collect() })
+        };
+        let jobs: Option<Vec<_>> =
+            lines().filter(|line| line.starts_with(b" \"")).map(job).collect();
+        let jobs = jobs.context("an argument has a line break in it")?;
+        if !output.status.success() || jobs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_warning =
+            |line: &&[u8]| line.windows(9).any(|word| word == b"warning: ") && line[0] != b' ';
+        for line in lines().filter(|line| self.has("-v") || is_warning(line)) {
+            stderr().write_all(line)?;
+        }
+        Ok(jobs)
+    }
+
+    fn cannot_start(&self) -> String {
+        format!("cannot run {} (`falx doctor` says how to get it)", self.program.display())
+    }
+}
+
+fn quoted(arguments: &[OsString]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for argument in arguments {
+        text.push(b'"');
+        for &byte in argument.as_bytes() {
+            text.extend(b"\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+        }
+        text.extend(b"\"\n");
+    }
+    text
+}

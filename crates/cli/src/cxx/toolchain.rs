@@ -1,0 +1,83 @@
+//! Where clang and the rest of the falx install are.
+
+use crate::job::Job;
+use anyhow::{Context, Result, ensure};
+use falx_compiler::Options;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const WINDOWS: &str = "x86_64-w64-mingw32";
+
+pub struct Toolchain {
+    prefix: PathBuf,
+    /// For Windows: MinGW's folder of GCC's libraries and C++ headers.
+    mingw: Option<PathBuf>,
+}
+
+impl Toolchain {
+    pub fn find(for_windows: bool) -> Result<Self> {
+        let program = std::env::current_exe().context("cannot tell where falx++ is installed")?;
+        let prefix = program.ancestors().nth(2).unwrap_or(&program).to_owned();
+        ensure!(
+            prefix.join("include/sycl/sycl.hpp").is_file(),
+            "the SYCL headers are not in {}\nhelp: falx++ works only inside a whole install, which \
+             `cargo xtask install --prefix DIR` makes; a symbolic link to it is fine",
+            prefix.join("include").display()
+        );
+        Ok(Self { prefix, mingw: for_windows.then(mingw_folder).transpose()? })
+    }
+
+    pub fn options(&self) -> Options {
+        Options::find(&self.prefix.join("lib/falx"))
+    }
+
+    /// clang's driver, with `arguments` and what SYCL programs need besides.
+    pub fn driver(&self, arguments: &[OsString]) -> Job {
+        let program = std::env::var_os("FALX_CLANG").unwrap_or_else(|| "clang++-22".into());
+        let mut job = Job { program, arguments: Vec::new() };
+        job.add(["--start-no-unused-arguments", "-DSYCL_LANGUAGE_VERSION=202012L", "-isystem"]);
+        job.add([self.prefix.join("include")]);
+        if let Some(mingw) = &self.mingw {
+            job.add(["-fuse-ld=lld", "-pthread", "-nostdinc++", "-L"]);
+            job.add([mingw]);
+            for folder in [".", WINDOWS, "backward"] {
+                job.add([Path::new("-isystem"), &mingw.join("include/c++").join(folder)]);
+            }
+        }
+        job.add(["--end-no-unused-arguments"]);
+        job.add(arguments);
+        job
+    }
+
+    /// The linker's arguments for the runtime. A program without SYCL does not come to need it.
+    pub fn runtime(&self) -> Result<Vec<OsString>> {
+        if self.mingw.is_some() {
+            let imports = self.prefix.join(WINDOWS).join("lib/libfalx.dll.a");
+            ensure!(
+                imports.is_file(),
+                "this install has no runtime for Windows\nhelp: add it with `cargo xtask install \
+                 --prefix DIR --target x86_64-pc-windows-gnu`"
+            );
+            return Ok(vec![imports.into()]);
+        }
+        let folder = self.prefix.join("lib");
+        let library = folder.join("libfalx.so");
+        let words = ["--push-state", "--as-needed"].map(OsString::from).into_iter();
+        Ok(words
+            .chain([library.into(), "--pop-state".into(), "-rpath".into(), folder.into()])
+            .collect())
+    }
+}
+
+/// Debian's MinGW comes in two thread models. clang picks the one without `std::mutex`.
+fn mingw_folder() -> Result<PathBuf> {
+    let compiler = format!("{WINDOWS}-g++-posix");
+    let output =
+        Command::new(&compiler).arg("-print-libgcc-file-name").output().with_context(|| {
+            format!(
+                "building for Windows needs {compiler}, from Debian's g++-mingw-w64-x86-64-posix"
+            )
+        })?;
+    Ok(Path::new(String::from_utf8(output.stdout)?.trim()).with_file_name(""))
+}

@@ -1,0 +1,29 @@
+//! Finds the device images in an object file, a program or a library.
+
+use anyhow::{Context, Result};
+use falx_image::{Document, Image};
+use object::{Object, ObjectSection, ReadCache};
+use std::fs::File;
+use std::path::Path;
+
+/// The bytes of the section that holds a file's images, which are none if it has no such section.
+pub fn section(path: &Path) -> Result<Vec<u8>> {
+    let read = || -> Result<_> {
+        let file = ReadCache::new(File::open(path)?);
+        let object = object::File::parse(&file)?;
+        let named = object.sections().filter(|section| section.name() == Ok(Image::SECTION));
+        Ok(named.map(|section| section.data()).collect::<Result<Vec<_>, _>>()?.concat())
+    };
+    read().with_context(|| format!("cannot read the device images of {}", path.display()))
+}
+
+/// The images in a [`section`].
+pub fn decode(mut section: &[u8]) -> Result<Vec<Image<'_>>> {
+    let mut images = Vec::new();
+    while let Some(start) = section.iter().position(|&byte| byte != 0) {
+        let (image, rest) = Image::from_prefix(&section[start..])?;
+        images.push(image);
+        section = rest;
+    }
+    Ok(images)
+}

@@ -1,0 +1,127 @@
+//! `falx-jit`: lowers kernels in a process of its own, so that LLVM never enters a user's.
+
+use anyhow::{Context, Result};
+use clap::{Parser, ValueEnum};
+use falx_cli::images;
+use falx_compiler::{Job, Options, Stage};
+use falx_image::jit::{Request, Response, Specialisation};
+use falx_image::{Binary, Document, Image, Isa, Target};
+use std::io::{Read, Write, stdin, stdout};
+use std::path::PathBuf;
+
+/// The kernel compiler that the falx runtime starts.
+#[derive(Parser)]
+#[command(name = "falx-jit", version)]
+enum Command {
+    /// Answers one request from the runtime, on standard input and output.
+    Serve,
+    /// Prints the version of LLVM and where libdevice is.
+    Doctor,
+    /// Prints the kernels of a file at one stage of lowering.
+    Show(Show),
+}
+
+#[derive(clap::Args)]
+struct Show {
+    /// An object file, a program or a library.
+    file: PathBuf,
+    /// Only the kernels whose names contain this.
+    #[arg(long, default_value = "")]
+    kernel: String,
+    /// Where to stop.
+    #[arg(long, value_enum, default_value = "assembly")]
+    stage: StageName,
+    /// The CPU level: sse2, avx2 or avx512.
+    #[arg(long, default_value = "avx2")]
+    isa: Isa,
+    /// The number of work-items in a vector on the CPU.
+    #[arg(long)]
+    lanes: Option<u32>,
+    /// Lower for this NVIDIA architecture instead of the CPU, such as 90.
+    #[arg(long, conflicts_with_all = ["isa", "lanes"])]
+    sm: Option<u32>,
+    /// Specialise work-group kernels on this size, fastest axis first.
+    #[arg(long, num_args = 3)]
+    group_size: Option<Vec<u32>>,
+    /// With --group-size: the values of the closure's steady fields.
+    #[arg(long, num_args = 1.., requires = "group_size")]
+    steady: Vec<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StageName {
+    Linked,
+    Scalar,
+    Widened,
+    Cut,
+    Optimised,
+    Assembly,
+}
+
+fn main() -> Result<()> {
+    let program = std::env::current_exe()?;
+    let options = Options::find(program.parent().unwrap_or(&program));
+    match Command::parse() {
+        Command::Serve => {
+            let response = Response(serve(&options).map_err(|error| format!("{error:#}")));
+            stdout().write_all(&response.to_bytes())?;
+        }
+        Command::Doctor => {
+            println!("llvm {}", falx_compiler::llvm_version());
+            match options.libdevice.filter(|path| path.is_file()) {
+                Some(path) => println!("libdevice {}", path.display()),
+                None => println!("libdevice missing"),
+            }
+        }
+        Command::Show(arguments) => show(&arguments, &options)?,
+    }
+    Ok(stdout().flush()?)
+}
+
+fn serve(options: &Options) -> Result<Binary> {
+    let mut bytes = Vec::new();
+    stdin().read_to_end(&mut bytes)?;
+    let request = Request::from_bytes(&bytes)?;
+    let libraries: Result<Vec<_>, _> =
+        request.libraries.iter().copied().map(Image::from_bytes).collect();
+    let job = Job {
+        image: &Image::from_bytes(request.image)?,
+        kernel: request.kernel,
+        libraries: &libraries?,
+        target: request.target,
+        specialisation: request.specialisation.as_ref(),
+    };
+    Ok(falx_compiler::lower(job, options)?)
+}
+
+fn show(show: &Show, options: &Options) -> Result<()> {
+    let stage = match show.stage {
+        StageName::Linked => Stage::Linked,
+        StageName::Scalar => Stage::Scalar,
+        StageName::Widened => Stage::Widened,
+        StageName::Cut => Stage::Cut,
+        StageName::Optimised => Stage::Optimised,
+        StageName::Assembly => Stage::Assembly,
+    };
+    let cpu = Target::Cpu { isa: show.isa, lanes: show.lanes, libmvec: true };
+    let target = show.sm.map_or(cpu, |sm| Target::Nvptx { sm });
+    let specialisation = show.group_size.as_ref().map(|size| Specialisation {
+        group_size: [size[0], size[1], size[2]],
+        steady_values: show.steady.clone(),
+    });
+
+    let section = images::section(&show.file)?;
+    let libraries = &images::decode(&section)?;
+    let mut shown = None;
+    for image in libraries {
+        let kernels = (0..).zip(&image.kernels);
+        for (index, kernel) in kernels.filter(|(_, kernel)| kernel.name.contains(&show.kernel)) {
+            let has_groups = kernel.kind == falx_image::KernelKind::NdRange;
+            let specialisation = specialisation.as_ref().filter(|_| has_groups);
+            let job = Job { image, kernel: index, libraries, target, specialisation };
+            let text = falx_compiler::inspect(job, options, stage)?;
+            shown = Some(writeln!(stdout(), "; kernel `{}`\n{text}", kernel.name)?);
+        }
+    }
+    shown.with_context(|| format!("{} has no such kernel", show.file.display()))
+}

@@ -1,0 +1,4 @@
+//! What the programs share. None of it may use the compiler, because `falx` must run without LLVM.
+
+pub mod images;
+pub mod targets;

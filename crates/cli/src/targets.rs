@@ -1,0 +1,55 @@
+//! The names that `-fsycl-targets=` takes.
+
+use anyhow::{Result, bail};
+use falx_image::{Isa, Target};
+
+/// The targets in a list with commas. Code for Windows cannot use glibc's vector maths.
+pub fn parse(list: &str, for_windows: bool) -> Result<Vec<Target>> {
+    let cpu = |isa| Target::Cpu { isa, lanes: None, libmvec: !for_windows };
+    let mut targets = Vec::new();
+    for written in list.split(',') {
+        let name = written.trim().to_ascii_lowercase();
+        let architecture =
+            name.strip_prefix("nvidia_gpu_sm_").map(|sm| sm.trim_end_matches('a').parse());
+        match (name.trim_end_matches("-unknown"), architecture) {
+            ("cpu" | "native_cpu" | "spir64_x86_64", _) => targets.extend(Isa::ALL.map(cpu)),
+            ("cuda" | "nvptx64-nvidia-cuda", _) => {
+                targets.push(Target::Nvptx { sm: Target::MIN_SM })
+            }
+            // As in DPC++, this one leaves lowering to run time.
+            ("spir64", _) => {}
+            (_, Some(Ok(sm))) if sm >= Target::MIN_SM => targets.push(Target::Nvptx { sm }),
+            _ => bail!(
+                "`{written}` in -fsycl-targets is not a target of falx\n\
+                 help: use native_cpu, nvptx64-nvidia-cuda, nvidia_gpu_sm_NN (from {}) or spir64",
+                Target::MIN_SM
+            ),
+        }
+    }
+    Ok(targets)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cpu_stands_for_every_level_in_any_letter_case() {
+        let levels = Isa::ALL.map(|isa| Target::Cpu { isa, lanes: None, libmvec: false });
+        assert_eq!(parse("Native_CPU", true).unwrap(), levels);
+    }
+
+    #[test]
+    fn gpus_are_named_as_in_dpcpp() {
+        let targets = parse("spir64-unknown-unknown,nvidia_gpu_sm_90a,nvptx64-nvidia-cuda", false);
+        assert_eq!(targets.unwrap(), [Target::Nvptx { sm: 90 }, Target::Nvptx { sm: 70 }]);
+    }
+
+    #[test]
+    fn an_unknown_target_is_named_in_the_error() {
+        for name in ["amdgcn-amd-amdhsa", "nvidia_gpu_sm_50", ""] {
+            let error = parse(&format!("cpu,{name}"), false).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("`{name}` in")), "{error}");
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Basic blocks.
+
+use super::{Builder, Opcode, Value, collect, context};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Block(pub(super) LLVMBasicBlockRef);
+
+impl Block {
+    pub fn function(self) -> Value {
+        Value(ffi!(LLVMGetBasicBlockParent(self.0)))
+    }
+
+    pub fn instructions(self) -> Vec<Value> {
+        collect(ffi!(LLVMGetFirstInstruction(self.0)), LLVMGetNextInstruction, Value)
+    }
+
+    pub fn first(self) -> Option<Value> {
+        Value::nullable(ffi!(LLVMGetFirstInstruction(self.0)))
+    }
+
+    pub fn phis(self) -> Vec<Value> {
+        std::iter::successors(self.first(), |phi| phi.next())
+            .take_while(|phi| phi.is(Opcode::LLVMPHI))
+            .collect()
+    }
+
+    pub fn terminator(self) -> Value {
+        Value(ffi!(LLVMGetBasicBlockTerminator(self.0)))
+    }
+
+    pub fn successors(self) -> Vec<Block> {
+        let end = self.terminator().0;
+        (0..ffi!(LLVMGetNumSuccessors(end))).map(|i| Self(ffi!(LLVMGetSuccessor(end, i)))).collect()
+    }
+
+    pub fn predecessors(self) -> Vec<Block> {
+        Value(ffi!(LLVMBasicBlockAsValue(self.0))).users().into_iter().map(Value::block).collect()
+    }
+
+    /// A new, empty block that stands just before this one.
+    pub fn insert_before(self) -> Block {
+        Self(ffi!(LLVMInsertBasicBlockInContext(context(), self.0, c"".as_ptr())))
+    }
+
+    /// Moves everything before `instruction` to a new block, which takes over the predecessors and
+    /// is returned without a terminator. The phis of the successors stay valid.
+    pub fn split_off_head(self, instruction: Value) -> Block {
+        let head = self.insert_before();
+        for predecessor in self.predecessors() {
+            for (index, successor) in predecessor.successors().into_iter().enumerate() {
+                if successor == self {
+                    ffi!(LLVMSetSuccessor(predecessor.terminator().0, index as u32, head.0));
+                }
+            }
+        }
+        let builder = Builder::at_end(head);
+        while let Some(first) = self.first().filter(|&first| first != instruction) {
+            builder.take(first);
+        }
+        head
+    }
+}

@@ -1,0 +1,121 @@
+//! Maths functions on vectors. The widening pass calls them as `falx.vector.NAME.TYPE`.
+
+use super::Cpu;
+use crate::libm;
+use crate::llvm::{Builder, Module, RealPredicate, Type, Value};
+use crate::lower::maths;
+use crate::real::Real;
+use falx_image::Isa;
+
+const PREFIX: &str = "falx.vector.";
+const RSQRT: &str = "__falx_rsqrt_";
+
+/// What libmvec has since glibc 2.35.
+const LIBMVEC: [&str; 26] = [
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf",
+    "erfc", "exp", "exp10", "exp2", "expm1", "hypot", "log", "log10", "log1p", "log2", "pow",
+    "sin", "sinh", "tan", "tanh",
+];
+
+/// The name of the form of the function `scalar` for vectors of type `ty`, if it has one.
+pub fn variant(scalar: &str, ty: Type, cpu: &Cpu) -> Option<String> {
+    let name = match scalar.strip_prefix(maths::PREFIX) {
+        None => scalar.starts_with(RSQRT).then_some("rsqrt")?,
+        Some(symbol) => libm::Function::named(symbol)
+            .map(|function| function.name)
+            .filter(|name| cpu.libmvec && LIBMVEC.contains(name))?,
+    };
+    Some(format!("{PREFIX}{name}.{}", ty.mangled()))
+}
+
+/// Gives a body to each variant that is in use, and to the scalar `rsqrt`.
+pub fn define(module: &Module, cpu: &Cpu) {
+    for function in module.declarations() {
+        let symbol = function.name();
+        let name = match symbol.strip_prefix(PREFIX).and_then(|rest| rest.split_once('.')) {
+            Some((name, _)) => name,
+            None if symbol.starts_with(RSQRT) => "rsqrt",
+            None => continue,
+        };
+        let b = Builder::at_end(function.append_block());
+        let arguments = function.parameters();
+        let ty = arguments[0].ty();
+        let real = |value| Real { builder: &b, value };
+        b.ret(Some(match name {
+            "rsqrt" if ty.is_vector() && ty.scalar() == Type::float() => {
+                by_register(&b, cpu.isa, &arguments, |isa, x| rsqrt(isa, real(x[0])).value)
+            }
+            "rsqrt" => (real(ty.real(1.0)) / real(b.intrinsic("sqrt", &arguments))).value,
+            _ => by_register(&b, cpu.isa, &arguments, |isa, parts| libmvec(&b, isa, name, parts)),
+        }));
+        function.clear_attributes();
+        function.add_attributes("alwaysinline");
+    }
+}
+
+/// Applies `each` to pieces that fill a register, of the highest level whose registers they can fill.
+fn by_register(
+    b: &Builder,
+    highest: Isa,
+    arguments: &[Value],
+    each: impl Fn(Isa, &[Value]) -> Value,
+) -> Value {
+    let ty = arguments[0].ty();
+    let capacity = |isa: Isa| isa.lanes() / if ty.scalar() == Type::double() { 2 } else { 1 };
+    let fits = |&isa: &Isa| isa <= highest && capacity(isa) <= ty.lanes();
+    let isa = Isa::ALL.into_iter().rfind(fits).expect("vectors have at least four lanes");
+    let piece = |first: u32| {
+        let cut = |&whole: &Value| b.shuffle(whole, ty.poison(), first..first + capacity(isa));
+        each(isa, &arguments.iter().map(cut).collect::<Vec<_>>())
+    };
+    let mut pieces: Vec<_> = (0..ty.lanes()).step_by(capacity(isa) as usize).map(piece).collect();
+    while pieces.len() > 1 {
+        let join = |pair: &[Value]| b.shuffle(pair[0], pair[1], 0..2 * pair[0].ty().lanes());
+        pieces = pieces.chunks(2).map(join).collect();
+    }
+    pieces[0]
+}
+
+/// Calls libmvec by its name in the x86-64 vector function ABI.
+fn libmvec(b: &Builder, isa: Isa, name: &str, arguments: &[Value]) -> Value {
+    let ty = arguments[0].ty();
+    let level = match isa {
+        Isa::Sse2 => 'b',
+        Isa::Avx2 => 'd',
+        Isa::Avx512 => 'e',
+    };
+    let (lanes, kinds) = (ty.lanes(), "v".repeat(arguments.len()));
+    let symbol = format!("_ZGV{level}N{lanes}{kinds}_{}", libm::symbol(name, ty.scalar()));
+    let call = b.call_named(&symbol, ty, arguments);
+    call.callee().expect("it is a call").add_attributes("memory(none) nounwind willreturn");
+    call
+}
+
+/// The processor's estimate with one step of refinement, which is within 2 ulp.
+fn rsqrt(isa: Isa, x: Real) -> Real {
+    let (b, ty) = (x.builder, x.value.ty());
+    let refined = |x: Real<'_>, estimate: Value| {
+        let y = x.with(estimate);
+        let error = (-(x * y)).mul_add(y, x.constant(1.0));
+        let half = x.constant(0.5);
+        // An estimate of 12 bits also needs the series' next term.
+        let factor = if isa == Isa::Avx512 { half } else { error.mul_add(x.constant(0.375), half) };
+        let better = (y * factor).mul_add(error, y).value;
+        // For zero and infinity the estimate is exact, and the refinement is NaN.
+        b.select(b.compare_real(RealPredicate::LLVMRealUNO, better, better), estimate, better)
+    };
+    match isa {
+        Isa::Avx512 => {
+            let arguments = [x.value, ty.zero(), Type::int(16).constant(-1)];
+            x.with(refined(x, b.call_named("llvm.x86.avx512.rsqrt14.ps.512", ty, &arguments)))
+        }
+        Isa::Avx2 => {
+            // This instruction takes subnormal numbers for zero.
+            let is_tiny = x.less_than(x.constant(f32::MIN_POSITIVE.into()));
+            let scale = x.constant(4096.0).when(is_tiny, x.constant(1.0));
+            let x = x * (scale * scale);
+            x.with(refined(x, b.call_named("llvm.x86.avx.rsqrt.ps.256", ty, &[x.value]))) * scale
+        }
+        Isa::Sse2 => x.constant(1.0) / x.with(b.intrinsic("sqrt", &[x.value])),
+    }
+}

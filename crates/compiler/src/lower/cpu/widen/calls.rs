@@ -1,0 +1,107 @@
+//! Widens calls: collectives on the sub-group, intrinsics and maths functions.
+
+use super::shape::Shape;
+use super::{Emitter, LANE, Plan, Wide};
+use crate::builtins::{Combiner, Number};
+use crate::llvm::Value;
+use crate::lower::cpu::vector_maths;
+
+/// The intrinsics that work on vectors element by element, with how many of their arguments do.
+/// The others are flags.
+const ELEMENTWISE: [(usize, &str); 3] = [
+    (
+        1,
+        "abs bitreverse bswap canonicalize ceil ctlz ctpop cttz fabs floor fptosi.sat fptoui.sat \
+         is.fpclass nearbyint rint round roundeven sqrt trunc",
+    ),
+    (
+        2,
+        "copysign maximum maximumnum maxnum minimum minimumnum minnum sadd.sat scmp smax smin \
+         ssub.sat uadd.sat ucmp umax umin usub.sat",
+    ),
+    (3, "fma fmuladd fshl fshr"),
+];
+
+impl Plan<'_> {
+    /// The function that does for vectors what `call` does, and how many vectors it takes.
+    pub(super) fn vector_callee(&self, call: Value) -> Option<(String, usize)> {
+        let name = call.callee_name()?;
+        let Some(rest) = name.strip_prefix("llvm.") else {
+            let ty = call.ty().is_float().then(|| call.ty().vector(self.lanes))?;
+            return Some((vector_maths::variant(&name, ty, self.cpu)?, call.arguments().len()));
+        };
+        ELEMENTWISE.into_iter().find_map(|(count, stems)| {
+            stems.split_whitespace().find_map(|stem| {
+                let types = rest.strip_prefix(stem).filter(|types| types.starts_with('.'))?;
+                let types = types.replace('.', &format!(".v{}", self.lanes));
+                Some((format!("llvm.{stem}{types}"), count))
+            })
+        })
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn vector_call(
+        &self,
+        call: Value,
+        vector: &mut dyn FnMut(Value) -> Value,
+    ) -> Option<Value> {
+        let (name, vectors) = self.plan.vector_callee(call)?;
+        let mut arguments = call.arguments();
+        for argument in &mut arguments[..vectors] {
+            *argument = vector(*argument);
+            if !name.starts_with("llvm.") {
+                // What idle lanes hold could send a maths library down its slow path.
+                *argument = self.b.select(self.mask, *argument, argument.ty().real(1.0));
+            }
+        }
+        Some(
+            self.b.call_named(&name, self.wide_type(call.ty()), &arguments).with_fast_math_of(call),
+        )
+    }
+
+    /// Widens the built-ins through which lanes see themselves and each other.
+    pub(super) fn lane_builtin(&self, call: Value) -> Option<Wide> {
+        let name = call.callee_name()?;
+        if name == LANE {
+            return Some(Wide::uniform(Value::i64(0)));
+        }
+        if Number::of(&name, "shuffle").is_some() {
+            return Some(self.shuffle(call));
+        }
+        let (b, lanes) = (&self.b, self.plan.lanes);
+        let number = Number::of(&name, "reduce").or(Number::of(&name, "scan"))?;
+        let combiner = Combiner::new(call.operand(1), number)?;
+        let identity = b.splat(combiner.identity(), lanes);
+        let mut values = b.select(self.mask, self.vector(call.arguments().pop()?), identity);
+        if self.shape(call) == Shape::UNIFORM {
+            for half in (0..lanes.ilog2()).rev().map(|step| 1 << step) {
+                let part = |first| b.shuffle(values, values.ty().poison(), first..first + half);
+                values = combiner.combine(b, part(0), part(half));
+            }
+            return Some(Wide::uniform(b.extract(values, 0)));
+        }
+        for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
+            let earlier = b.shuffle(identity, values, lanes - distance..2 * lanes - distance);
+            values = combiner.combine(b, earlier, values);
+        }
+        Some(Wide::varying(values))
+    }
+
+    fn shuffle(&self, call: Value) -> Wide {
+        let (b, value, from) = (&self.b, call.operand(0), call.operand(1));
+        if self.shape(value) == Shape::UNIFORM {
+            return Wide::uniform(self.base(value));
+        }
+        let values = b.freeze(self.vector(value));
+        let in_range =
+            |from: Value| b.and(from, from.ty().constant(i64::from(self.plan.lanes) - 1));
+        if self.shape(call) == Shape::UNIFORM {
+            return Wide::uniform(b.extract_dynamic(values, in_range(self.base(from))));
+        }
+        let sources = in_range(b.freeze(self.vector(from)));
+        let picks =
+            (0..self.plan.lanes).map(|lane| b.extract_dynamic(values, b.extract(sources, lane)));
+        Wide::varying(b.compose(values.ty(), picks))
+    }
+}

@@ -1,0 +1,63 @@
+//! Guesses whether the widened function will be faster than one lane at a time.
+
+use super::Plan;
+use super::memory::Pattern;
+use super::shape::Shape;
+use crate::llvm::{Opcode, Value};
+
+/// How many rounds a loop is taken to make.
+const ROUNDS: f64 = 8.0;
+/// How many times as many rounds a divergent loop makes as its average lane needs.
+const IMBALANCE: f64 = 2.0;
+/// What it costs, in scalar instructions, to move one lane's data out of or into vectors.
+const PER_LANE: f64 = 2.0;
+
+impl Plan<'_> {
+    /// Widening loses where most of the work is done lane by lane anyway, above all in loops whose
+    /// length differs between lanes.
+    pub fn pays_off(&self) -> bool {
+        let lanes = f64::from(self.lanes);
+        let (mut scalar, mut wide) = (0.0, 0.0);
+        for (number, block) in self.cfg.blocks.iter().enumerate() {
+            let loops = || self.cfg.loops_around(number);
+            let rounds = ROUNDS.powi(loops().count() as i32);
+            let diverges = loops().any(|header| self.schedule.is_divergent_loop[header]);
+            for instruction in block.instructions() {
+                let cost = scalar_cost(instruction) * rounds;
+                scalar += cost * lanes;
+                wide += match self.vectors(instruction) {
+                    Some(vectors) => cost * vectors,
+                    None => (cost + PER_LANE * rounds) * lanes,
+                } * if diverges { IMBALANCE } else { 1.0 };
+            }
+        }
+        wide < scalar
+    }
+
+    /// How many instructions stand for this one, or `None` if it is one for each lane.
+    fn vectors(&self, instruction: Value) -> Option<f64> {
+        if self.shapes.of(instruction) != Shape::Varying {
+            return Some(1.0);
+        }
+        let registers = f64::from(self.lanes.div_ceil(self.cpu.isa.lanes()));
+        let is_wide = match self.pattern(instruction) {
+            Some(pattern) => pattern != Pattern::Scattered,
+            None if instruction.callee().is_some() => self.vector_callee(instruction).is_some(),
+            None if instruction.is_division() => instruction.operand(1).is_constant(),
+            None => instruction.access().is_none() && !instruction.is_atomic(),
+        };
+        is_wide.then_some(registers)
+    }
+}
+
+fn scalar_cost(instruction: Value) -> f64 {
+    let is_library_call = instruction.callee_name().is_some_and(|name| !name.starts_with("llvm."));
+    match instruction.opcode() {
+        Some(
+            Opcode::LLVMPHI | Opcode::LLVMGetElementPtr | Opcode::LLVMZExt | Opcode::LLVMTrunc,
+        ) => 0.0,
+        Some(Opcode::LLVMFDiv) => 8.0,
+        _ if is_library_call && !instruction.arguments().is_empty() => 20.0,
+        _ => 1.0,
+    }
+}

@@ -1,0 +1,124 @@
+//! Widening: turns the code of one work-item into code for several, one in each SIMD lane.
+//!
+//! [`shape`] finds how each value differs between lanes, and [`schedule`] in which order blocks run
+//! when lanes disagree. Each depends on the other, so they are repeated until neither changes. The
+//! emitter then writes a new function, in which a mask says which lanes each block runs for.
+
+mod calls;
+mod control;
+mod cost;
+mod memory;
+mod schedule;
+mod shape;
+mod values;
+
+use super::Cpu;
+use crate::cfg::Cfg;
+use crate::llvm::{Builder, Module, Opcode, Value};
+use schedule::Schedule;
+use shape::{Shape, Shapes};
+use std::collections::HashMap;
+
+/// `i64 ()`: the lane's number, from which all differences between lanes stem.
+pub const LANE: &str = "falx.lane";
+
+/// All that is known about a function before it is widened.
+pub struct Plan<'a> {
+    module: &'a Module,
+    function: Value,
+    lanes: u32,
+    cpu: &'a Cpu,
+    cfg: Cfg,
+    shapes: Shapes,
+    schedule: Schedule,
+}
+
+impl<'a> Plan<'a> {
+    /// `function` has no `switch` or `alloca`, and its loops are in LCSSA and simplified form.
+    /// `None` if its control flow is beyond the pass.
+    pub fn new(module: &'a Module, function: Value, lanes: u32, cpu: &'a Cpu) -> Option<Self> {
+        let cfg = Cfg::new(function)?;
+        let is_plain = |end: Value| {
+            matches!(end.opcode(), Some(Opcode::LLVMBr | Opcode::LLVMRet | Opcode::LLVMUnreachable))
+        };
+        if !cfg.blocks.iter().all(|block| is_plain(block.terminator())) {
+            return None;
+        }
+        let mut shapes = Shapes::default();
+        let mut schedule = Schedule::new(&cfg, &shapes);
+        while shapes.refine(module, &cfg, &schedule, lanes) {
+            schedule = Schedule::new(&cfg, &shapes);
+        }
+        Some(Self { module, function, lanes, cpu, cfg, shapes, schedule })
+    }
+
+    /// Adds the widened function, which has the same signature.
+    pub fn widen(&self) -> Value {
+        let wide = self.module.declare("falx.widened", self.function.content_type());
+        let parameters = self.function.parameters().into_iter().zip(wide.parameters());
+        let mut emitter = Emitter {
+            plan: self,
+            b: Builder::at_end(wide.append_block()),
+            values: parameters.map(|(old, new)| (old, Wide::uniform(new))).collect(),
+            mask: crate::llvm::Type::int(1).vector(self.lanes).constant(1),
+        };
+        control::emit(&mut emitter);
+        wide
+    }
+}
+
+/// The widened form of a value. What it holds for a lane that is masked off is arbitrary.
+#[derive(Clone, Copy)]
+struct Wide {
+    /// Unless the shape is varying: the value in lane 0, from which the stride gives the others.
+    base: Option<Value>,
+    /// If the shape is only likely: whether the stride holds.
+    holds: Option<Value>,
+    /// The value of each lane. Where this is absent, it is built wherever it is needed.
+    vector: Option<Value>,
+}
+
+impl Wide {
+    fn uniform(base: Value) -> Self {
+        Self { base: Some(base), holds: None, vector: None }
+    }
+
+    fn varying(vector: Value) -> Self {
+        Self { base: None, holds: None, vector: Some(vector) }
+    }
+}
+
+struct Emitter<'a> {
+    plan: &'a Plan<'a>,
+    b: Builder,
+    values: HashMap<Value, Wide>,
+    /// The lanes that the current block runs for. There is always at least one.
+    mask: Value,
+}
+
+impl Emitter<'_> {
+    fn shape(&self, value: Value) -> Shape {
+        self.plan.shapes.of(value)
+    }
+
+    /// Widens an instruction that is neither a phi nor a terminator.
+    fn instruction(&self, instruction: Value) -> Wide {
+        let is_uniform = |input: &Value| self.shape(*input) == Shape::UNIFORM;
+        if let Some(wide) = self.lane_builtin(instruction) {
+            return wide;
+        }
+        match self.shape(instruction) {
+            Shape::UNIFORM if instruction.inputs().iter().all(is_uniform) => {
+                let inputs: Vec<_> =
+                    instruction.inputs().into_iter().map(|v| self.base(v)).collect();
+                Wide::uniform(self.b.copy(instruction, &inputs))
+            }
+            Shape::Strided { .. } => self.strided(instruction),
+            Shape::Varying => Wide::varying(
+                self.memory_access(instruction)
+                    .or_else(|| self.vector_operation(instruction, &mut |input| self.vector(input)))
+                    .unwrap_or_else(|| self.lane_by_lane(instruction)),
+            ),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! How values differ between lanes.
+
+use super::LANE;
+use super::schedule::Schedule;
+use crate::builtins::{self, Number};
+use crate::cfg::Cfg;
+use crate::llvm::{Module, Opcode::*, Value};
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Each lane has `stride` more than the one before it, in wrapping arithmetic.
+    ///
+    /// If `likely`, that is only to be expected: extending an `int` keeps its stride unless it wraps
+    /// between two lanes, and so does `i % n` within a row. A scalar test tells at run time.
+    Strided {
+        stride: i64,
+        likely: bool,
+    },
+    Varying,
+}
+
+impl Shape {
+    pub const UNIFORM: Self = Self::Strided { stride: 0, likely: false };
+
+    pub fn stride(self) -> Option<i64> {
+        match self {
+            Self::Strided { stride, .. } => Some(stride),
+            Self::Varying => None,
+        }
+    }
+
+    pub fn is_likely(self) -> bool {
+        matches!(self, Self::Strided { likely: true, .. })
+    }
+
+    /// The shape of a value that has one or the other, the same one in all lanes.
+    fn join(self, other: Self) -> Self {
+        match self.stride().filter(|&stride| other.stride() == Some(stride)) {
+            Some(stride) => Self::Strided { stride, likely: self.is_likely() || other.is_likely() },
+            None => Self::Varying,
+        }
+    }
+}
+
+/// What must be true, of an instruction's first operand in the first and last lanes, for its result
+/// to have a stride. All but `Nothing` demand that the operand does not wrap between them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proviso {
+    Nothing,
+    NoWrap,
+    /// The two results are as far apart as the stride says.
+    Ends,
+    /// Both results equal the operand.
+    Unchanged,
+}
+
+#[derive(Default)]
+pub struct Shapes(HashMap<Value, Shape>);
+
+impl Shapes {
+    pub fn of(&self, value: Value) -> Shape {
+        self.0.get(&value).copied().unwrap_or(Shape::UNIFORM)
+    }
+
+    /// Goes over the function once, and tells whether any shape changed. They only ever get vaguer.
+    pub fn refine(&mut self, module: &Module, cfg: &Cfg, schedule: &Schedule, lanes: u32) -> bool {
+        let mut changed = false;
+        for (block, &is_join) in cfg.blocks.iter().zip(&schedule.is_join) {
+            for instruction in block.instructions() {
+                let found = match instruction.is(LLVMPHI) {
+                    true if is_join => Shape::Varying,
+                    true => self.of_phi(instruction),
+                    false => self.of_operation(module, instruction, lanes),
+                };
+                let before = self.0.get(&instruction).copied();
+                let after = before.map_or(found, |before| before.join(found));
+                changed |= self.0.insert(instruction, after) != Some(after);
+            }
+        }
+        changed
+    }
+
+    fn of_phi(&self, phi: Value) -> Shape {
+        // What comes round a loop is not known in the first pass.
+        let is_known =
+            |v: &Value| !v.is_undefined() && (!v.is_instruction() || self.0.contains_key(v));
+        let known = phi.operands().into_iter().filter(is_known).map(|value| self.of(value));
+        known.reduce(Shape::join).unwrap_or(Shape::UNIFORM)
+    }
+
+    fn of_operation(&self, module: &Module, instruction: Value, lanes: u32) -> Shape {
+        let name = instruction.callee_name().unwrap_or_default();
+        let inputs = instruction.inputs();
+        let is_uniform = |input: &Value| self.of(*input) == Shape::UNIFORM;
+        let counts_lanes = matches!(instruction.opcode(), Some(LLVMAtomicRMW | LLVMAtomicCmpXchg))
+            || name == builtins::VPRINTF
+            || Number::of(&name, "scan").is_some();
+        if name == LANE {
+            Shape::Strided { stride: 1, likely: false }
+        } else if counts_lanes {
+            Shape::Varying
+        } else if inputs.iter().all(is_uniform)
+            || Number::of(&name, "reduce").is_some()
+            || Number::of(&name, "shuffle").is_some() && inputs.iter().any(is_uniform)
+        {
+            Shape::UNIFORM
+        } else if let Some((stride, proviso)) = self.stride_of(module, instruction, lanes) {
+            let inherits = inputs.iter().any(|input| self.of(*input).is_likely());
+            Shape::Strided { stride, likely: inherits || proviso != Proviso::Nothing }
+        } else {
+            Shape::Varying
+        }
+    }
+
+    /// The stride of an instruction that has operands which are not uniform.
+    pub fn stride_of(&self, module: &Module, of: Value, lanes: u32) -> Option<(i64, Proviso)> {
+        let (ty, inputs) = (of.ty(), of.inputs());
+        let bits = if ty.is_pointer() { 64 } else { ty.is_int().then(|| ty.bits())? };
+        let strides: Vec<_> = inputs.iter().map(|v| self.of(*v).stride()).collect::<Option<_>>()?;
+        if !(8..=64).contains(&bits) || !inputs.iter().all(|input| input.ty().is_scalar()) {
+            return None;
+        }
+        let (stride, constant) = (*strides.first()?, inputs.get(1).and_then(|v| v.as_int()));
+        let shift = constant.filter(|shift| (0..bits.into()).contains(shift));
+        let is_uniform = |index: usize| self.of(inputs[index]) == Shape::UNIFORM;
+        let linear = match of.opcode()? {
+            LLVMAdd => Some(stride.wrapping_add(strides[1])),
+            LLVMOr if of.is_disjoint_or() => Some(stride.wrapping_add(strides[1])),
+            LLVMSub => Some(stride.wrapping_sub(strides[1])),
+            LLVMXor if constant == Some(-1) => Some(stride.wrapping_neg()),
+            LLVMMul => constant.map(|factor| stride.wrapping_mul(factor)),
+            LLVMShl => shift.map(|shift| stride << shift),
+            LLVMTrunc | LLVMPtrToInt | LLVMFreeze => Some(stride),
+            LLVMIntToPtr if inputs[0].ty().bits() == 64 => Some(stride),
+            LLVMSelect if is_uniform(0) && strides[1] == strides[2] => Some(strides[1]),
+            LLVMGetElementPtr => {
+                module.offset_terms(of).1.into_iter().try_fold(stride, |sum, (index, scale)| {
+                    let step =
+                        self.of(index).stride().filter(|&s| s == 0 || index.ty().bits() == 64);
+                    Some(sum.wrapping_add(step?.wrapping_mul(scale)))
+                })
+            }
+            _ => None,
+        };
+        let is_total = of.is_cast() || of.is_binary() && !of.is_division();
+        let linear = linear.or((is_total && strides.iter().all(|&s| s == 0)).then_some(0));
+        if let Some(stride) = linear {
+            return Some(((stride << (64 - bits)) >> (64 - bits), Proviso::Nothing));
+        }
+
+        // The rest hold only while the first operand runs straight from the first lane to the last.
+        let span = stride.checked_abs()?.checked_mul(i64::from(lanes) - 1)?;
+        let below = |power: u32| power >= 63 || span < 1 << power;
+        let steps_by = |power: u32| stride.trailing_zeros() >= power;
+        let operand_bits = inputs[0].ty().is_int().then(|| inputs[0].ty().bits())?;
+        if !below(operand_bits.checked_sub(2)?) || !(1..inputs.len()).all(is_uniform) {
+            return None;
+        }
+        let divides_rows = stride == 1 && constant.is_none_or(|n| n >= lanes.into());
+        match of.opcode()? {
+            LLVMSExt | LLVMZExt => Some((stride, Proviso::NoWrap)),
+            LLVMAShr | LLVMLShr if steps_by(shift? as u32) => {
+                Some((stride >> shift?, Proviso::NoWrap))
+            }
+            LLVMAShr | LLVMLShr if below(shift? as u32) => Some((0, Proviso::Ends)),
+            LLVMAnd => {
+                let low = constant.filter(|&mask| mask != 0)?.trailing_zeros();
+                let high = low + (constant? >> low).trailing_ones();
+                if below(low) && !steps_by(low) {
+                    return Some((0, Proviso::Ends));
+                }
+                let is_one_run = high >= 64 || constant? >> high == 0;
+                (is_one_run && steps_by(low) && below(high)).then_some((stride, Proviso::Ends))
+            }
+            LLVMURem | LLVMSRem if divides_rows => Some((1, Proviso::Ends)),
+            LLVMUDiv | LLVMSDiv if divides_rows => Some((0, Proviso::Ends)),
+            LLVMCall if clamp_name(of).is_some() => Some((stride, Proviso::Unchanged)),
+            _ => None,
+        }
+    }
+}
+
+/// The intrinsic's name, if this takes the minimum or maximum of integers.
+pub fn clamp_name(call: Value) -> Option<&'static str> {
+    let callee = call.callee_name()?;
+    let name = callee.strip_prefix("llvm.")?.split('.').next()?;
+    ["smin", "smax", "umin", "umax"].into_iter().find(|known| *known == name)
+}

@@ -1,0 +1,130 @@
+//! Turns one kernel of an image into code for one target.
+
+mod atomics;
+mod collectives;
+mod cpu;
+mod load;
+mod maths;
+mod nvptx;
+mod position;
+
+use crate::Error;
+use crate::llvm::Module;
+use falx_image::jit::Specialisation;
+use falx_image::{Binary, Image, Kernel, Target};
+use std::cell::RefCell;
+use std::env;
+use std::path::{Path, PathBuf};
+
+/// What to lower.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// The image that holds the kernel.
+    pub image: &'a Image<'a>,
+    /// The kernel's index in that image.
+    pub kernel: u32,
+    /// Where to look for the `SYCL_EXTERNAL` functions that it imports, in this order.
+    pub libraries: &'a [Image<'a>],
+    /// What to lower it for.
+    pub target: Target,
+    /// The only launches that the result must work for.
+    pub specialisation: Option<&'a Specialisation>,
+}
+
+/// What lowering needs from the machine that it runs on.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// NVIDIA's `libdevice.10.bc`, which only kernels with transcendental maths need.
+    pub libdevice: Option<PathBuf>,
+}
+
+impl Options {
+    /// Looks for libdevice where `FALX_LIBDEVICE` says, or else in `folder` and in CUDA toolkits.
+    pub fn find(folder: &Path) -> Self {
+        const FILE: &str = "libdevice.10.bc";
+        let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let toolkits = (["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(set))
+            .chain(["/usr/local/cuda", "/usr/lib/cuda"].map(PathBuf::from));
+        let mut places = std::iter::once(folder.join(FILE))
+            .chain(toolkits.map(|toolkit| toolkit.join("nvvm/libdevice").join(FILE)));
+        Self { libdevice: set("FALX_LIBDEVICE").or_else(|| places.find(|path| path.is_file())) }
+    }
+}
+
+/// A point in lowering at which the IR can be looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The kernel with its imports, as one function.
+    Linked,
+    /// CPU only: optimised code for one work-item.
+    Scalar,
+    /// CPU only: code for one sub-group.
+    Widened,
+    /// CPU only: the same, cut at its barriers.
+    Cut,
+    /// What LLVM's code generator is given.
+    Optimised,
+    /// The generated code, as text.
+    Assembly,
+}
+
+/// Lowers a kernel.
+pub fn lower(job: Job, options: &Options) -> Result<Binary, Error> {
+    run(job, options, &Observer { wanted: None, seen: RefCell::default() })
+}
+
+/// Lowers a kernel, and returns its text at `stage`, which is empty if it never gets there.
+pub fn inspect(job: Job, options: &Options, stage: Stage) -> Result<String, Error> {
+    let observer = Observer { wanted: Some(stage), seen: RefCell::default() };
+    let outcome = run(job, options, &observer);
+    let seen = observer.seen.into_inner();
+    if seen.is_empty() { outcome.map(|_| seen) } else { Ok(seen) }
+}
+
+fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error> {
+    let (module, kernel, fault_sites) = load::kernel(&job)?;
+    let group_size = job.specialisation.map(|specialisation| specialisation.group_size);
+    let lowering = Lowering { module, kernel, group_size, observer };
+    position::fold_known(&lowering);
+    lowering.reach(Stage::Linked)?;
+    let binary = match job.target {
+        Target::Cpu { isa, lanes, libmvec } => cpu::lower(&lowering, isa, lanes, libmvec),
+        Target::Nvptx { sm } => nvptx::lower(&lowering, sm, options),
+    };
+    Ok(Binary { fault_sites, ..binary? })
+}
+
+/// The function that runs one work-item, given the closure.
+const WORK_ITEM: &str = "falx.work_item";
+
+/// A kernel on its way to a target.
+struct Lowering<'a> {
+    module: Module,
+    kernel: &'a Kernel,
+    /// By axis, if all launches have the same.
+    group_size: Option<[u32; 3]>,
+    observer: &'a Observer,
+}
+
+struct Observer {
+    wanted: Option<Stage>,
+    seen: RefCell<String>,
+}
+
+impl Lowering<'_> {
+    fn group_items(&self) -> Option<u32> {
+        self.group_size.map(|size| size.iter().product())
+    }
+
+    /// Notes that the module has reached a stage, and checks that it is sound.
+    fn reach(&self, stage: Stage) -> Result<(), Error> {
+        self.show(stage, || self.module.to_string());
+        self.module.verify().map_err(|why| Error::Bug(format!("at stage {stage:?}: {why}")))
+    }
+
+    fn show(&self, stage: Stage, text: impl FnOnce() -> String) {
+        if self.observer.wanted == Some(stage) {
+            self.observer.seen.replace(text());
+        }
+    }
+}

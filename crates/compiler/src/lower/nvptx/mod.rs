@@ -1,0 +1,85 @@
+//! Lowers a kernel to PTX for NVIDIA GPUs. A work-item is a thread, and a sub-group is a warp.
+
+mod entry;
+mod warp;
+
+use super::atomics::{self, Scope};
+use super::{Lowering, Options, Stage, collectives, maths, position};
+use crate::llvm::{Machine, Module};
+use crate::{Error, builtins};
+use falx_image::{Binary, Target, abi};
+
+/// The driver compiles PTX for this architecture to all later ones.
+const NEWEST_SM: u32 = 90;
+
+const ATOMICS: atomics::Model = atomics::Model {
+    scope_name: |scope| match scope {
+        Scope::WorkGroup => "block",
+        Scope::Device => "device",
+        Scope::System => "",
+    },
+    // LLVM drops the ordering of some read-modify-write operations on this target.
+    fences: true,
+};
+
+pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, Error> {
+    let Lowering { module, kernel, .. } = lowering;
+    if kernel.closure_size > abi::MAX_NVPTX_CLOSURE_BYTES {
+        return Err(Error::Unsupported(format!(
+            "kernel `{}` captures {} bytes, and the limit on NVIDIA GPUs is {}\n\
+             help: put large data in a buffer or in USM, and capture an accessor or a pointer",
+            kernel.name,
+            kernel.closure_size,
+            abi::MAX_NVPTX_CLOSURE_BYTES
+        )));
+    }
+    let known = [Target::MIN_SM, 75, 80, 86, 89, NEWEST_SM];
+    let Some(sm) = known.into_iter().rfind(|&known| known <= sm) else {
+        let oldest = Target::MIN_SM;
+        return Err(Error::Unsupported(format!("sm_{sm} is too old; falx needs sm_{oldest}")));
+    };
+    // PTX 8.1 is the first with kernel parameters beyond 4 KiB.
+    let machine = Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), "+ptx81");
+    machine.adopt(module);
+
+    position::allocate_group_arrays(module, abi::MAX_NVPTX_GROUP_ITEMS)?;
+    atomics::expand(module, &ATOMICS)?;
+    collectives::expand(module, &warp::SharedSlots::new(lowering))?;
+    warp::expand(module);
+    machine.run(module, "function(scalarizer,instcombine)");
+    maths::canonicalise(module);
+    link_libraries(lowering, options)?;
+    let entry = entry::add(lowering);
+
+    module.internalize(|name| name == entry);
+    machine.run_vectorising(module, "globaldce,default<O3>");
+    lowering.reach(Stage::Optimised)?;
+    let code = machine.assembly(module).map_err(Error::Bug)?;
+    lowering.show(Stage::Assembly, || String::from_utf8_lossy(&code).into_owned());
+    Ok(Binary { code, entry, sub_group_size: warp::SIZE, ..Binary::default() })
+}
+
+fn link_libraries(lowering: &Lowering, options: &Options) -> Result<(), Error> {
+    let module = &lowering.module;
+    if let Some(print) = module.function(builtins::VPRINTF) {
+        print.set_name("vprintf");
+    }
+    module.link_text(include_str!("library.ll"));
+
+    let functions = maths::in_use(module);
+    let Some((_, first)) = functions.first() else { return Ok(()) };
+    let path = options.libdevice.as_ref().ok_or_else(|| {
+        Error::Unsupported(format!(
+            "kernel `{}` calls `{first}`, which on NVIDIA GPUs comes from libdevice, and that was \
+             not found\nhelp: install the CUDA toolkit, or set FALX_LIBDEVICE to the path of \
+             libdevice.10.bc; `falx doctor` has more",
+            lowering.kernel.name
+        ))
+    })?;
+    for (function, symbol) in &functions {
+        function.set_name(&format!("__nv_{symbol}"));
+    }
+    let unreadable = |why| Error::BadInput(format!("cannot read {}: {why}", path.display()));
+    let bytes = std::fs::read(path).map_err(|why| unreadable(why.to_string()))?;
+    module.link(Module::parse(&bytes).map_err(unreadable)?).map_err(unreadable)
+}

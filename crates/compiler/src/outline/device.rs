@@ -1,0 +1,109 @@
+//! Makes the device image's bitcode from a copy of the translation unit.
+
+use super::markers::Markers;
+use super::{check, complex, library, names, needs};
+use crate::Error;
+use crate::builtins::{self, entry_name};
+use crate::llvm::{Builder, Module, Type, Value};
+use falx_image::{Export, Kernel};
+
+pub struct DeviceCode {
+    pub bitcode: Vec<u8>,
+    pub kernels: Vec<Kernel>,
+    pub exports: Vec<Export>,
+}
+
+/// Inlines from the leaves up, and simplifies on the way, which also resolves most indirect calls.
+const FLATTEN: &str = "cgscc(devirt<8>(inline,function(sroa,early-cse,instcombine,simplifycfg))),\
+                       function(lower-constant-intrinsics,instcombine,simplifycfg),globaldce";
+
+pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
+    let module = host.clone();
+    let mut roots = add_entries(&module, markers);
+    roots.extend(markers.exports.iter().map(|symbol| check::Root {
+        symbol: symbol.clone(),
+        title: format!("SYCL_EXTERNAL function `{}`", names::brief(&names::readable(symbol))),
+    }));
+    module.remove_assembly();
+    module.internalize(|name| name.starts_with("falx.entry.") || markers.exports.contains(name));
+    for alias in module.aliases() {
+        alias.replace_uses(alias.operand(0));
+    }
+    module.run("globaldce");
+
+    forget_the_host(&module);
+    complex::define(&module);
+    library::replace_calls(&module);
+    builtins::describe(&module);
+    module.run("function(simplifycfg),globaldce");
+
+    // Only what survives simplification is refused, but the way there is told from the source.
+    let as_written = module.clone();
+    for function in module.definitions() {
+        function.add_attributes("alwaysinline");
+    }
+    module.run(FLATTEN);
+    check::run(&module, &as_written, &roots, &markers.imports)?;
+
+    let function = |name: &str| module.function(name).expect("roots have external linkage");
+    let kernel = |(index, kernel): (usize, &Kernel)| {
+        let entry = function(&entry_name(index));
+        Kernel {
+            steady_fields: needs::steady_fields(&module, entry, kernel.closure_size),
+            needs: needs::of(entry, &markers.imports),
+            ..kernel.clone()
+        }
+    };
+    let export = |symbol: &String| Export {
+        symbol: symbol.clone(),
+        needs: needs::of(function(symbol), &markers.imports),
+    };
+    let kernels = markers.kernels.iter().map(|m| &m.kernel).enumerate().map(kernel).collect();
+    let exports = markers.exports.iter().map(export).collect();
+    for call in module.calls(builtins::STEADY) {
+        call.replace(call.operand(0));
+    }
+    module.strip_debug_info();
+    module.run("globaldce");
+    module.verify().map_err(Error::Bug)?;
+    Ok(DeviceCode { bitcode: module.bitcode(), kernels, exports })
+}
+
+fn add_entries(module: &Module, markers: &Markers) -> Vec<check::Root> {
+    let mut roots = Vec::new();
+    for (index, marked) in markers.kernels.iter().enumerate() {
+        let symbol = entry_name(index);
+        let entry = module.declare(&symbol, Type::void().function(&[Type::pointer()]));
+        let b = Builder::at_end(entry.append_block());
+        b.call_named(&marked.entry, Type::void(), &entry.parameters());
+        b.ret(None);
+        roots.push(check::Root { symbol, title: format!("kernel `{}`", marked.kernel.name) });
+    }
+    roots
+}
+
+/// Drops what only the host wants: its processor, exceptions, instrumentation and `-O0`.
+fn forget_the_host(module: &Module) {
+    for call in module.calls("__falx_is_device") {
+        call.replace(Value::bool(true));
+    }
+    for function in module.declarations() {
+        let name = function.name();
+        let probes = ["__ubsan_handle_", "__sanitizer_", "llvm.instrprof.", "llvm.var.annotation"];
+        if probes.iter().any(|prefix| name.starts_with(prefix)) {
+            function.calls().into_iter().filter(|call| call.ty().is_void()).for_each(Value::erase);
+        }
+    }
+    for function in module.definitions() {
+        function.clear_attributes();
+        // Any function may hold a barrier, which no pass may copy onto divergent paths.
+        function.add_attributes("convergent nounwind");
+    }
+    module.run("function(lower-invoke,sroa,lower-expect,instsimplify,simplifycfg),globaldce");
+    for function in module.definitions() {
+        function.remove_personality();
+        for call in function.instructions().into_iter().filter(|i| i.callee().is_some()) {
+            call.remove_call_attribute("noinline");
+        }
+    }
+}

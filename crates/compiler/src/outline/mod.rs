@@ -1,0 +1,64 @@
+//! Splits a translation unit into host code and a device image.
+
+mod check;
+mod complex;
+mod device;
+mod host;
+mod library;
+mod markers;
+mod names;
+mod needs;
+
+pub use names::readable;
+
+use crate::Error;
+use crate::llvm::Module;
+use falx_image::Image;
+
+/// A translation unit whose device code has been taken out.
+pub struct Outlined {
+    host: Module,
+    markers: markers::Markers,
+    device: Option<device::DeviceCode>,
+}
+
+/// Takes the kernels and `SYCL_EXTERNAL` functions out of a translation unit.
+///
+/// `ir` is what clang emits before any pass has run, as bitcode or text. Earlier optimisation
+/// could have moved barriers, which only become `convergent` here.
+pub fn outline(ir: &[u8]) -> Result<Outlined, Error> {
+    let host = Module::parse(ir).map_err(Error::BadInput)?;
+    let markers = markers::Markers::find(&host, ir)?;
+    let device = markers.has_device_code().then(|| device::extract(&host, &markers)).transpose()?;
+    Ok(Outlined { host, markers, device })
+}
+
+impl Outlined {
+    /// The device image, with nothing lowered yet; `None` if there is no device code.
+    pub fn image(&self) -> Option<Image<'_>> {
+        self.device.as_ref().map(|device| Image {
+            code_hash: blake3::hash(&device.bitcode).into(),
+            bitcode: &device.bitcode,
+            kernels: device.kernels.clone(),
+            exports: device.exports.clone(),
+            ..Image::default()
+        })
+    }
+
+    /// The host code as bitcode, with the encoded [image](Outlined::image) in it.
+    pub fn into_host(self, image: Option<&[u8]>) -> Vec<u8> {
+        host::finish(&self.host, &self.markers, image);
+        if let Some(device) = &self.device {
+            let needs = device.kernels.iter().map(|kernel| &kernel.needs);
+            let needs = needs.chain(device.exports.iter().map(|export| &export.needs));
+            host::request_imports(&self.host, needs.flat_map(|needs| &needs.imports));
+        }
+        self.host.bitcode()
+    }
+}
+
+/// The bitcode of a translation unit for `triple` that holds an encoded image and nothing else.
+pub fn embed_alone(triple: &str, image: &[u8]) -> Result<Vec<u8>, Error> {
+    let empty = format!("target triple = \"{triple}\"");
+    Ok(outline(empty.as_bytes())?.into_host(Some(image)))
+}

@@ -1,0 +1,74 @@
+//! C++ names, for people to read.
+
+/// A symbol as the source spells it.
+pub fn readable(symbol: &str) -> String {
+    demangle(symbol).unwrap_or_else(|| symbol.to_owned())
+}
+
+fn demangle(symbol: &str) -> Option<String> {
+    let symbol = Some(symbol).filter(|symbol| symbol.starts_with("_Z"))?;
+    let options = cpp_demangle::DemangleOptions::new().no_return_type();
+    cpp_demangle::Symbol::new(symbol).ok()?.demangle_with_options(&options).ok()
+}
+
+/// The kernel name `Name`, from the symbol of `kernel_name<Name>`.
+pub fn kernel(tag: &str) -> String {
+    let tag = readable(tag);
+    let argument = tag.split_once('<').and_then(|(_, rest)| rest.rsplit_once('>'));
+    brief(argument.map_or(&tag, |(name, _)| name.trim()))
+}
+
+/// Shortens a long name by eliding template arguments and parameters, the deepest first.
+pub fn brief(name: &str) -> String {
+    const COMFORTABLE: usize = 90;
+    let mut candidates = [usize::MAX, 3, 2, 1].into_iter().map(|depth| elide(name, depth));
+    candidates.find(|name| name.len() <= COMFORTABLE).unwrap_or_else(|| elide(name, 0))
+}
+
+/// Drops what lies within more than `kept` pairs of brackets.
+fn elide(name: &str, kept: usize) -> String {
+    let mut short = String::new();
+    let mut depth = 0usize;
+    for (at, letter) in name.char_indices() {
+        let in_operator = name[..at].trim_end_matches(['<', '>', '-']).ends_with("operator");
+        let opens = letter == '(' || letter == '<' && !in_operator;
+        if letter == ')' || letter == '>' && !in_operator {
+            depth = depth.saturating_sub(1);
+        }
+        if depth <= kept {
+            short.push(letter);
+        } else if short.ends_with(['<', '(']) {
+            short.push_str("...");
+        }
+        depth += usize::from(opens);
+    }
+    short
+}
+
+/// Whether a function is part of the SYCL headers.
+pub fn is_sycl(symbol: &str) -> bool {
+    let nested = symbol.strip_prefix("_Z").map(|rest| rest.trim_start_matches(['Z', 'N', 'K']));
+    nested.is_some_and(|rest| rest.starts_with("4sycl"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_is_called_by_its_name_type() {
+        assert_eq!(kernel("_ZN4sycl6detail7builtin11kernel_nameI4BlurEEvv"), "Blur");
+        assert_eq!(kernel("_ZN4sycl6detail7builtin11kernel_nameI5ScaleIiEEEvv"), "Scale<int>");
+    }
+
+    #[test]
+    fn elision_keeps_operators_whole() {
+        assert_eq!(elide("a<b<c>, d>::operator<<(e<f>)", 1), "a<b<...>, d>::operator<<(e<...>)");
+        assert_eq!(elide("a<b>::operator()(int)", 0), "a<...>::operator()(...)");
+    }
+
+    #[test]
+    fn c_names_are_not_mistaken_for_mangled_types() {
+        assert_eq!(readable("i"), "i");
+    }
+}

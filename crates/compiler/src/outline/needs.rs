@@ -1,0 +1,47 @@
+//! What the runtime must know about a flattened kernel or exported function.
+
+use crate::builtins;
+use crate::llvm::{Module, Opcode, Type, Value};
+use falx_image::{Needs, Uses};
+use std::collections::BTreeSet;
+
+pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
+    let mut uses = Uses::default();
+    let mut imports = BTreeSet::new();
+    for instruction in function.instructions() {
+        let name = instruction.callee_name().unwrap_or_default();
+        let involves = |ty: Type| {
+            instruction.inputs().iter().chain([&instruction]).any(|v| v.ty().scalar() == ty)
+        };
+        let is_atomic = instruction.is_atomic()
+            || name.starts_with("__falx_atomic_")
+            || name.starts_with("__falx_compare_exchange_");
+        let features = [
+            (Uses::ASSERT, name == builtins::FAIL),
+            (Uses::PRINTF, name == builtins::VPRINTF),
+            (Uses::FP16, involves(Type::half())),
+            (Uses::FP64, involves(Type::double())),
+            (Uses::ATOMIC64, is_atomic && (involves(Type::int(64)) || involves(Type::double()))),
+        ];
+        for (feature, _) in features.into_iter().filter(|(_, used)| *used) {
+            uses |= feature;
+        }
+        if importable.contains(&name) {
+            imports.insert(name);
+        }
+    }
+    Needs { uses, imports: imports.into_iter().collect() }
+}
+
+/// The offsets of the closure's fields that go straight into `__falx_steady`.
+pub fn steady_fields(module: &Module, entry: Value, closure_size: u32) -> Vec<u32> {
+    let closure = entry.parameters()[0];
+    let offsets: BTreeSet<u32> = (entry.instructions().into_iter())
+        .filter(|call| call.callee_name().as_deref() == Some(builtins::STEADY))
+        .map(|call| call.operand(0))
+        .filter(|value| value.is(Opcode::LLVMLoad))
+        .filter_map(|load| module.constant_offset(load.operand(0), closure)?.try_into().ok())
+        .filter(|&offset| closure_size.checked_sub(offset) >= Some(8))
+        .collect();
+    offsets.into_iter().collect()
+}

@@ -1,0 +1,76 @@
+//! Floating-point formulas, written with operators and built as IR.
+
+use crate::libm;
+use crate::llvm::{Builder, Opcode, RealPredicate, Value};
+use std::ops;
+
+/// A floating-point value, or a vector of them.
+#[derive(Clone, Copy)]
+pub struct Real<'a> {
+    pub builder: &'a Builder,
+    pub value: Value,
+}
+
+impl Real<'_> {
+    /// Another value, built in the same place.
+    pub fn with(self, value: Value) -> Self {
+        Self { value, ..self }
+    }
+
+    /// A constant of the same type.
+    pub fn constant(self, value: f64) -> Self {
+        self.with(self.value.ty().real(value))
+    }
+
+    pub fn libm(self, name: &str) -> Self {
+        self.with(libm::call(self.builder, name, &[self.value]))
+    }
+
+    pub fn libm2(self, name: &str, other: Self) -> Self {
+        self.with(libm::call(self.builder, name, &[self.value, other.value]))
+    }
+
+    /// `self * factor + term`, fused where the target can.
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        self.with(self.builder.intrinsic("fmuladd", &[self.value, factor.value, term.value]))
+    }
+
+    pub fn less_than(self, other: Self) -> Value {
+        self.builder.compare_real(RealPredicate::LLVMRealOLT, self.value, other.value)
+    }
+
+    pub fn equals(self, other: Self) -> Value {
+        self.builder.compare_real(RealPredicate::LLVMRealOEQ, self.value, other.value)
+    }
+
+    /// `self` where `condition` holds, and `otherwise` elsewhere.
+    pub fn when(self, condition: Value, otherwise: Self) -> Self {
+        self.with(self.builder.select(condition, self.value, otherwise.value))
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident $method:ident $opcode:ident,)*) => {$(
+        impl ops::$operator for Real<'_> {
+            type Output = Self;
+            fn $method(self, other: Self) -> Self {
+                self.with(self.builder.binary(Opcode::$opcode, self.value, other.value))
+            }
+        }
+
+        impl ops::$operator<f64> for Real<'_> {
+            type Output = Self;
+            fn $method(self, other: f64) -> Self {
+                self.$method(self.constant(other))
+            }
+        }
+    )*};
+}
+operators! { Add add LLVMFAdd, Sub sub LLVMFSub, Mul mul LLVMFMul, Div div LLVMFDiv, }
+
+impl ops::Neg for Real<'_> {
+    type Output = Self;
+    fn neg(self) -> Self {
+        self.with(self.builder.negate_real(self.value))
+    }
+}
