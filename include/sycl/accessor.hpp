@@ -14,6 +14,9 @@ template <class DataT, int Dimensions = 1, access_mode AccessMode = detail::defa
           target AccessTarget = target::device,
           access::placeholder IsPlaceholder = access::placeholder::false_t>
 class accessor : public detail::buffer_accessor<DataT, Dimensions, AccessMode, AccessTarget> {
+  static_assert(AccessTarget != target::image && AccessTarget != target::host_image &&
+                    AccessTarget != target::image_array,
+                "falx does not support images; use a buffer or USM");
   static_assert(AccessTarget != target::constant_buffer || AccessMode == access_mode::read,
                 "an accessor with target::constant_buffer must have access_mode::read");
 

@@ -80,13 +80,13 @@ template <class Function, int Dims, class... Variables> struct range_reduction_c
 
   template <std::size_t... I> void run(std::index_sequence<I...>) const {
     constexpr bool usual = takes_usual_item<Function, Dims, typename Variables::reducer_type...>();
-    const auto body = [&](typename Variables::reducer_type &...reducers) {
+    const auto body = [&](typename Variables::reducer_type &&...reducers) {
       dealer.for_each([&](const id<Dims> &point) {
         auto index = make_item<Dims, usual>(point, dealer.space);
         function(index, reducers...);
       });
     };
-    detail::run_reduction<1>(body, reduction_share<Variables>(std::get<I>(variables))...);
+    detail::run_reduction<1>(body, std::get<I>(variables)...);
   }
 };
 
@@ -103,11 +103,11 @@ template <class Function, int Dims, class... Variables> struct nd_range_reductio
   void operator()() const { run(std::index_sequence_for<Variables...>()); }
 
   template <std::size_t... I> void run(std::index_sequence<I...>) const {
-    const auto body = [&](typename Variables::reducer_type &...reducers) {
+    const auto body = [&](typename Variables::reducer_type &&...reducers) {
       nd_item<Dims> index = current_nd_item<Dims>(steady(offset));
       if (!builtin::__falx_steady(is_empty)) function(index, reducers...);
     };
-    detail::run_reduction<Dims>(body, reduction_share<Variables>(std::get<I>(variables))...);
+    detail::run_reduction<Dims>(body, std::get<I>(variables)...);
   }
 };
 

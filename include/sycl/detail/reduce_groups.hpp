@@ -46,10 +46,12 @@ void reduce_in_local_memory(Partial &mine, const Op &op, Partial *slots, std::si
   constexpr auto kind = builtin::group_kind::work_group;
   if (at.item < slot_count) ::new (slots + at.item) Partial(mine);
   builtin::__falx_barrier(kind);
+#pragma nounroll
   for (std::size_t first = slot_count; first < at.items; first += slot_count) {
     if (at.item - first < slot_count) slots[at.item - first].merge(op, mine);
     builtin::__falx_barrier(kind);
   }
+#pragma nounroll
   for (std::size_t left = slot_count; left > 1;) {
     const std::size_t kept = (left + 1) / 2;
     if (at.item + kept < left) slots[at.item].merge(op, slots[at.item + kept]);
@@ -59,54 +61,71 @@ void reduce_in_local_memory(Partial &mine, const Op &op, Partial *slots, std::si
   if (at.item == 0) ::new (&mine) Partial(slots[0]);
 }
 
-// One work-item's share of one `reduction_variable`.
+// One work-item's results for one `reduction_variable`. It holds no pointers, so the optimiser
+// can keep a scalar in a register, and need not load an array's address from the array's memory.
 template <class Variable> class reduction_share {
   using partial = typename Variable::partial_type;
   static constexpr std::size_t extent = Variable::extent;
 
-  const Variable &variable_;
-  partial results_[extent];
+  union {
+    partial results_[extent];
+  };
 
-  partial *group_results(std::size_t element, const position &at) const {
-    void *first = static_cast<char *>(builtin::__falx_scratch()) + variable_.scratch_offset;
+  template <class Visit> static void for_each_element(const Visit &visit) {
+    if constexpr (extent == 1) {
+      visit(0);
+    } else {
+      // Each copy of a collective would add barriers to the kernel.
+#pragma nounroll
+      for (std::size_t element = 0; element < extent; ++element) visit(element);
+    }
+  }
+
+  static partial *group_results(const Variable &variable, std::size_t element, const position &at) {
+    void *first = static_cast<char *>(builtin::__falx_scratch()) + variable.scratch_offset;
     return static_cast<partial *>(first) + element * at.groups;
   }
 
-  void reduce_over_group(partial &mine, const position &at) const {
+  static void reduce_over_group(const Variable &variable, partial &mine, const position &at) {
     if constexpr (Variable::has_builtin) {
       mine.value =
-          detail::combine<collective::reduce>(current_group<1>(), mine.value, variable_.how.op);
+          detail::combine<collective::reduce>(current_group<1>(), mine.value, variable.how.op);
     } else {
-      void *slots = static_cast<char *>(builtin::__falx_local_memory()) + variable_.local_offset;
-      detail::reduce_in_local_memory(mine, variable_.how.op, static_cast<partial *>(slots),
-                                     variable_.local_slots, at);
+      void *slots = static_cast<char *>(builtin::__falx_local_memory()) + variable.local_offset;
+      detail::reduce_in_local_memory(mine, variable.how.op, static_cast<partial *>(slots),
+                                     variable.local_slots, at);
     }
   }
 
 public:
-  typename Variable::reducer_type reducer;
+  explicit reduction_share(const Variable &variable) {
+    for_each_element(
+        [&](std::size_t element) { ::new (results_ + element) partial(variable.how.nothing); });
+  }
+  ~reduction_share() {}
 
-  explicit reduction_share(const Variable &variable)
-      : variable_(variable), reducer(variable.how, results_) {
-    for (partial &result : results_) ::new (&result) partial(variable.how.nothing);
+  typename Variable::reducer_type reducer(const Variable &variable) {
+    return {variable.how, results_};
   }
 
-  void publish(const position &at) {
-    for (std::size_t element = 0; element < extent; ++element) {
+  void publish(const Variable &variable, const position &at) const {
+    for_each_element([&](std::size_t element) {
       partial mine(results_[element]);
-      reduce_over_group(mine, at);
-      if (at.item == 0) ::new (group_results(element, at) + at.group) partial(mine);
-    }
+      reduce_over_group(variable, mine, at);
+      if (at.item == 0) ::new (group_results(variable, element, at) + at.group) partial(mine);
+    });
   }
 
-  void finish(const position &at) const {
-    for (std::size_t element = 0; element < extent; ++element) {
-      partial mine(variable_.how.nothing);
-      for (std::size_t group = at.item; group < at.groups; group += at.items)
-        mine.merge(variable_.how.op, group_results(element, at)[group]);
-      reduce_over_group(mine, at);
-      if (at.item == 0) variable_.store(element, mine);
-    }
+  static void finish(const Variable &variable, const position &at) {
+    for_each_element([&](std::size_t element) {
+      partial mine(variable.how.nothing);
+      const partial *results = group_results(variable, element, at);
+#pragma nounroll
+      for (std::size_t first = 0; first < at.groups; first += at.items)
+        if (first + at.item < at.groups) mine.merge(variable.how.op, results[first + at.item]);
+      reduce_over_group(variable, mine, at);
+      if (at.item == 0) variable.store(element, mine);
+    });
   }
 };
 
@@ -120,15 +139,17 @@ inline bool is_last_group(const position &at) {
   return __falx_broadcast_u64(group_kind::work_group, finished, 0) == at.groups - 1;
 }
 
-// Calls `body` with a reducer for each share, and then completes the reductions.
-template <int Dims, class Body, class... Shares>
-void run_reduction(const Body &body, Shares &&...shares) {
-  body(shares.reducer...);
+// Calls `body` with a reducer for each variable, and then completes the reductions.
+template <int Dims, class Body, class... Variables>
+void run_reduction(const Body &body, const Variables &...variables) {
+  [&](reduction_share<Variables> &&...shares) {
+    body(shares.reducer(variables)...);
+    (shares.publish(variables, position::current<Dims>()), ...);
+  }(reduction_share<Variables>(variables)...);
   const position at = position::current<Dims>();
-  (shares.publish(at), ...);
   if (is_last_group(at)) {
     builtin::__falx_fence(builtin::order::acquire, builtin::scope::device);
-    (shares.finish(at), ...);
+    (reduction_share<Variables>::finish(variables, at), ...);
   }
 }
 
