@@ -19,7 +19,7 @@ pub use case::{Case, Toolchain};
 pub use run::{Outcome, Run};
 pub use sandbox::Sandbox;
 
-use falx_image::{Document, Image};
+use falx_image::{Document, Image, Isa};
 use libtest_mimic::{Arguments, Completion, Trial};
 use object::{Object, ObjectSection};
 use std::{
@@ -51,6 +51,17 @@ pub fn prefix() -> &'static Path {
 /// How many times in a row each case must pass.
 pub fn repeats() -> u32 {
     env::var("FALX_TEST_REPEAT").map_or(1, |n| n.parse().expect("FALX_TEST_REPEAT is a number"))
+}
+
+/// The highest level that this processor has.
+pub fn best_isa() -> Isa {
+    if is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512bw") {
+        Isa::Avx512
+    } else if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        Isa::Avx2
+    } else {
+        Isa::Sse2
+    }
 }
 
 /// Whether falx finds an NVIDIA GPU.

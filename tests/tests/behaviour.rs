@@ -73,16 +73,6 @@ impl Program {
     }
 }
 
-fn best_isa() -> Isa {
-    if is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512bw") {
-        Isa::Avx512
-    } else if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        Isa::Avx2
-    } else {
-        Isa::Sse2
-    }
-}
-
 fn main() -> ExitCode {
     let sources = entries(&repository().join("tests/behaviour")).into_iter();
     let programs: Vec<_> = sources

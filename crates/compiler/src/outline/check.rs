@@ -113,6 +113,7 @@ impl Offence {
     fn rank(&self) -> u8 {
         match self {
             Self::Throws => 0,
+            Self::Allocates(name) if name.starts_with("_Zd") || name == "free" => 2,
             Self::Allocates(_) | Self::IndirectCall => 1,
             Self::Variable(name) if name.starts_with("_ZT") => 3,
             Self::FunctionAddress(_) => 3,
@@ -136,7 +137,7 @@ impl Offence {
                 "write recursion as a loop with a stack of fixed size, and `...` as a parameter pack",
             ),
             Self::Undefined(name) => (
-                format!("calls `{}`, a function that this file does not define", shown(name)),
+                format!("calls `{}`, a function from another file or a library", shown(name)),
                 "define it in a header, or mark its declaration and its definition SYCL_EXTERNAL; \
                  functions of host libraries are out of a kernel's reach",
             ),
@@ -200,7 +201,10 @@ fn frames(chain: &[Value]) -> Vec<Frame> {
     let is_launcher = |name: String| name.starts_with("falx.") || names::is_sycl(&name);
     let frame = |step: &Value| Frame {
         function: names::brief(&names::readable(&symbol(step))),
-        line: step.source_line(),
+        line: step.source_line().map(|line| match line.rsplit_once('/') {
+            Some((folder, file)) if folder.contains("/include/c++/") => file.to_owned(),
+            _ => line,
+        }),
     };
     chain.iter().skip_while(|step| is_launcher(symbol(step))).map(frame).collect()
 }

@@ -14,8 +14,10 @@ pub struct DeviceCode {
 }
 
 /// Inlines from the leaves up, and simplifies on the way, which also resolves most indirect calls.
+/// Then unrolls short loops, such as those of the headers over dimensions and vector elements.
 const FLATTEN: &str = "cgscc(devirt<8>(inline,function(sroa,early-cse,instcombine,simplifycfg))),\
-                       function(lower-constant-intrinsics,instcombine,simplifycfg),globaldce";
+    globaldce,function(lower-constant-intrinsics,loop(loop-rotate,loop-unroll-full),\
+    sroa,early-cse,instcombine,simplifycfg),globaldce";
 
 pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
     let module = host.clone();

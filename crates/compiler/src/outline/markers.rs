@@ -60,6 +60,8 @@ impl Markers {
             kernels[index].calls.push(call);
         }
 
+        number_namesakes(&mut kernels);
+
         let id_call = |call: Value| {
             let tag =
                 call.arguments().pop().filter(|tag| tag.is_function()).ok_or_else(malformed)?;
@@ -76,6 +78,17 @@ impl Markers {
 
     pub fn has_device_code(&self) -> bool {
         !self.kernels.is_empty() || !self.exports.is_empty()
+    }
+}
+
+/// Tells the lambdas of one function apart.
+fn number_namesakes(kernels: &mut [MarkedKernel]) {
+    let mut seen = HashMap::new();
+    for MarkedKernel { kernel, .. } in kernels {
+        let count = seen.entry(kernel.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            kernel.name += &format!(" #{count}");
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 /// A symbol as the source spells it.
 pub fn readable(symbol: &str) -> String {
-    demangle(symbol).unwrap_or_else(|| symbol.to_owned())
+    demangle(symbol).map_or_else(|| symbol.to_owned(), |s| s.replace("(anonymous namespace)::", ""))
 }
 
 fn demangle(symbol: &str) -> Option<String> {
@@ -15,14 +15,24 @@ fn demangle(symbol: &str) -> Option<String> {
 pub fn kernel(tag: &str) -> String {
     let tag = readable(tag);
     let argument = tag.split_once('<').and_then(|(_, rest)| rest.rsplit_once('>'));
-    brief(argument.map_or(&tag, |(name, _)| name.trim()))
+    let name = argument.map_or(&*tag, |(name, _)| name.trim());
+    // A class that is declared where the kernel is launched needs no more than its own name.
+    let local = name.rsplit_once("::").map(|(_, last)| last).filter(|last| {
+        name.contains('(') && last.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+    });
+    local.map_or_else(|| brief(name), str::to_owned)
 }
 
-/// Shortens a long name by eliding template arguments and parameters, the deepest first.
+/// Shortens a long name by eliding template arguments and parameters, the deepest first. A lambda
+/// has no name of its own, so it is called after the function that it is written in.
 pub fn brief(name: &str) -> String {
     const COMFORTABLE: usize = 90;
+    let outline = elide(name, 0);
+    if let Some(end) = ["::{lambda", "::$_"].iter().filter_map(|mark| outline.find(mark)).min() {
+        return format!("lambda in {}", outline[..end].split('(').next().unwrap_or_default());
+    }
     let mut candidates = [usize::MAX, 3, 2, 1].into_iter().map(|depth| elide(name, depth));
-    candidates.find(|name| name.len() <= COMFORTABLE).unwrap_or_else(|| elide(name, 0))
+    candidates.find(|name| name.len() <= COMFORTABLE).unwrap_or(outline)
 }
 
 /// Drops what lies within more than `kept` pairs of brackets.
@@ -59,6 +69,14 @@ mod tests {
     fn a_kernel_is_called_by_its_name_type() {
         assert_eq!(kernel("_ZN4sycl6detail7builtin11kernel_nameI4BlurEEvv"), "Blur");
         assert_eq!(kernel("_ZN4sycl6detail7builtin11kernel_nameI5ScaleIiEEEvv"), "Scale<int>");
+        assert_eq!(kernel("_ZN4sycl6detail7builtin11kernel_nameIZ3runiE4BlurEEvv"), "Blur");
+    }
+
+    #[test]
+    fn a_lambda_is_called_after_its_function() {
+        let tag =
+            "_ZN4sycl6detail7builtin11kernel_nameIZZN12_GLOBAL__N_14blurEiENK3$_0clEvEUlvE_EEvv";
+        assert_eq!(kernel(tag), "lambda in blur");
     }
 
     #[test]

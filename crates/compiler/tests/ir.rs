@@ -1,0 +1,89 @@
+//! Lowers each file in `ir/`, and checks the result with LLVM's FileCheck.
+//!
+//! A file defines `void @kernel(ptr %closure)`, whose closure has 64 bytes, and may call what `builtins.ll`
+//! declares. Each line `; RUN PREFIX KIND DIMENSIONS TARGET STAGE [X Y Z]` is one test,
+//! whose expectations start with `PREFIX`. `TARGET` is like `avx2x8`, `avx2` or `sm_90`, and the
+//! last three numbers are the work-group size to specialise on.
+
+use falx_compiler::{Job, Options, Stage};
+use falx_image::Target;
+use falx_image::jit::Specialisation;
+use libtest_mimic::{Arguments, Failed, Trial};
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+
+fn main() -> ExitCode {
+    let mut trials = Vec::new();
+    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ir")).unwrap() {
+        let path = entry.unwrap().path();
+        let text = fs::read_to_string(&path).unwrap();
+        for run in text.lines().filter_map(|line| line.strip_prefix("; RUN ")) {
+            let (path, text, run) = (path.clone(), text.clone(), run.to_owned());
+            let name = format!("{} ({run})", path.file_stem().unwrap().display());
+            trials.push(Trial::test(name, move || check(&path, &text, &run)));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
+    let words: Vec<_> = run.split_whitespace().collect();
+    let [prefix, kind, dimensions, target, stage, ref size @ ..] = words[..] else {
+        return Err("a RUN line is too short".into());
+    };
+    let kind = ["single", "range", "nd_range"].iter().position(|known| *known == kind).unwrap();
+    let unit = format!(
+        "{text}
+        {}
+        define void @name() {{ ret void }}
+        declare ptr @__falx_kernel(ptr, ptr, i32, i32, i64, i64)
+        define ptr @launch() {{
+          %k = call ptr @__falx_kernel(ptr @kernel, ptr @name, i32 {kind}, i32 {dimensions}, i64 64, i64 8)
+          ret ptr %k
+        }}",
+        include_str!("builtins.ll"),
+    );
+    let outlined = falx_compiler::outline(unit.as_bytes())?;
+    let specialisation = <[&str; 3]>::try_from(size).ok().map(|size| Specialisation {
+        group_size: size.map(|number| number.parse().unwrap()),
+        steady_values: vec![4096],
+    });
+    let job = Job {
+        image: &outlined.image().unwrap(),
+        kernel: 0,
+        libraries: &[],
+        target: parse_target(target),
+        specialisation: specialisation.as_ref(),
+    };
+    let stage = match stage {
+        "widened" => Stage::Widened,
+        "cut" => Stage::Cut,
+        "optimised" => Stage::Optimised,
+        "assembly" => Stage::Assembly,
+        _ => return Err(format!("no stage `{stage}`").into()),
+    };
+    let output = falx_compiler::inspect(job, &Options::default(), stage)
+        .unwrap_or_else(|error| format!("error: {error}"));
+
+    let mut file_check = Command::new("FileCheck-22");
+    file_check.arg(path).args(["--check-prefix", prefix, "--dump-input=always"]);
+    let mut file_check = file_check.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    file_check.stdin.take().unwrap().write_all(output.as_bytes())?;
+    let verdict = file_check.wait_with_output()?;
+    if verdict.status.success() { Ok(()) } else { Err(String::from_utf8(verdict.stderr)?.into()) }
+}
+
+fn parse_target(name: &str) -> Target {
+    if let Some(sm) = name.strip_prefix("sm_") {
+        return Target::Nvptx { sm: sm.parse().unwrap() };
+    }
+    match name.parse() {
+        Ok(isa) => Target::Cpu { isa, lanes: None, libmvec: true },
+        Err(_) => {
+            let (isa, lanes) = name.rsplit_once('x').unwrap();
+            Target::Cpu { isa: isa.parse().unwrap(), lanes: lanes.parse().ok(), libmvec: true }
+        }
+    }
+}

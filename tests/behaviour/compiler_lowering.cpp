@@ -1,0 +1,180 @@
+// Ordinary C++ that takes unusual ways through the lowerings.
+#include <sycl/sycl.hpp>
+
+#include "check.hpp"
+
+#include <array>
+#include <complex>
+#include <cstring>
+#include <optional>
+#include <variant>
+
+namespace {
+
+// Computes `f(i)` in a kernel for each of some work-items, and compares with the host.
+template <class F> void agrees_with_the_host(F f) {
+  constexpr int n = 37;
+  using T = decltype(f(0));
+  sycl::queue q;
+  T *got = sycl::malloc_shared<T>(n, q);
+  q.parallel_for(n, [=](sycl::id<1> i) { got[i] = f(int(i[0])); }).wait_and_throw();
+  for (int i = 0; i < n; ++i) CHECK_EQ(got[i], f(i));
+  sycl::free(got, q);
+}
+
+struct rgb {
+  unsigned char r, g, b;
+  bool operator==(const rgb &other) const { return std::memcmp(this, &other, 3) == 0; }
+};
+
+constexpr int primes[] = {2, 3, 5, 7, 11};
+constexpr const char *words[] = {"one", "three", "eleven"};
+
+} // namespace
+
+TEST_CASE("constant tables and strings are on the device") {
+  agrees_with_the_host([](int i) { return primes[i % 5] + std::strlen(words[i % 3]); });
+}
+
+TEST_CASE("structures of three bytes are copied and compared exactly") {
+  agrees_with_the_host([](int i) {
+    const auto byte = static_cast<unsigned char>(i);
+    const rgb pixel{byte, 1, static_cast<unsigned char>(i % 2)};
+    return pixel == rgb{byte, 1, 0} ? pixel : rgb{9, byte, 9};
+  });
+}
+
+TEST_CASE("integers of 128 bits divide, and overflow is detected") {
+  agrees_with_the_host([](int i) {
+    __extension__ using wide = unsigned __int128;
+    int product;
+    const bool overflows = __builtin_mul_overflow(i, 100000000, &product);
+    return static_cast<std::uint64_t>((wide(i + 1) << 90) / (wide(i + 3) << 40 | 1)) + overflows;
+  });
+}
+
+TEST_CASE("the compiler's own vector types work") {
+  agrees_with_the_host([](int i) {
+    using four = int __attribute__((vector_size(16)));
+    four sum = {i, 1, 2, 3};
+    for (int k = 0; k < i % 4; ++k) sum = sum * 3 + k;
+    sum[i % 4] += 5;
+    return sum[i % 3] - sum[3];
+  });
+}
+
+TEST_CASE("optional, variant and checked access work") {
+  agrees_with_the_host([](int i) {
+    const std::optional<int> odd = i % 2 ? std::optional<int>(i) : std::nullopt;
+    std::variant<int, float> either = 0.5f;
+    if (odd) either = odd.value();
+    const std::array<int, 3> table{4, 5, 6};
+    return table.at(i % 3) + std::visit([](auto x) { return int(2 * x); }, either);
+  });
+}
+
+TEST_CASE("private arrays may be large or over-aligned") {
+  agrees_with_the_host([](int i) {
+    alignas(256) unsigned cells[5000];
+    for (int k = 0; k < 5000; ++k) cells[k] = k * i;
+    for (int k = 1; k < 5000; ++k) cells[k] += cells[(k * 7 + i) % k];
+    volatile auto address = reinterpret_cast<std::uintptr_t>(cells);
+    return cells[4999 - i] + address % 256;
+  });
+}
+
+TEST_CASE("a division that a work-item skips cannot trap") {
+  agrees_with_the_host([](int i) {
+    const int divisor = i % 3 - 1, dividend = divisor < 0 ? INT32_MIN : i;
+    return divisor > 0 ? dividend / divisor + 1000 % (i % 3) : 0;
+  });
+}
+
+TEST_CASE("every complex function is close to the host's") {
+  using complex = std::complex<double>;
+  const auto all = [](int i) {
+    const complex z(0.7 * (i % 5) - 1.5, 0.9 * (i / 5) - 1.7);
+    return std::array{std::exp(z),
+                      std::log(z),
+                      std::sqrt(z),
+                      std::pow(z, z),
+                      std::sin(z),
+                      std::cos(z),
+                      std::tan(z),
+                      std::sinh(z),
+                      std::cosh(z),
+                      std::tanh(z),
+                      std::asin(z),
+                      std::acos(z),
+                      std::atan(z),
+                      std::asinh(z),
+                      std::acosh(z),
+                      std::atanh(z),
+                      std::proj(z),
+                      z / (z + 2.0),
+                      complex(std::abs(z), std::arg(z)),
+                      complex(std::sqrt(std::complex<float>(z) / std::complex<float>(1, 2)))};
+  };
+  sycl::queue q;
+  auto *got = sycl::malloc_shared<decltype(all(0))>(25, q);
+  q.parallel_for(25, [=](sycl::id<1> i) { got[i] = all(int(i[0])); }).wait_and_throw();
+  for (int i = 0; i < 25; ++i)
+    for (std::size_t k = 0; k < got[i].size(); ++k)
+      CHECK_NEAR(std::abs(got[i][k] - all(i)[k]), 0, k + 1 < got[i].size() ? 1e-13 : 1e-6);
+  sycl::free(got, q);
+}
+
+TEST_CASE("one kernel runs with more group sizes than it is specialised for") {
+  sycl::queue q;
+  int *got = sycl::malloc_shared<int>(200, q);
+  for (std::size_t columns : {1, 2, 3, 8, 16, 5, 32, 33}) {
+    const sycl::range<2> group(3, columns);
+    q.submit([&](sycl::handler &h) {
+       sycl::local_accessor<int, 2> tile(group, h);
+       h.parallel_for(sycl::nd_range<2>({6, columns}, group), [=](sycl::nd_item<2> it) {
+         const std::size_t y = it.get_local_id(0), x = it.get_local_id(1);
+         tile[y][x] = int(it.get_global_linear_id());
+         sycl::group_barrier(it.get_group());
+         got[it.get_global_linear_id()] = tile[2 - y][columns - 1 - x];
+       });
+     }).wait_and_throw();
+    const int size = int(group.size());
+    for (int i = 0; i < 2 * size; ++i) CHECK_EQ(got[i], i / size * size + size - 1 - i % size);
+  }
+  sycl::free(got, q);
+}
+
+TEST_CASE("any dimension may have more groups than a GPU's grid") {
+  constexpr std::size_t rows = 70000;
+  sycl::queue q;
+  std::size_t *got = sycl::malloc_shared<std::size_t>(rows * 6, q);
+  q.parallel_for(sycl::nd_range<3>({3, rows, 2}, {1, 1, 1}), [=](sycl::nd_item<3> it) {
+     got[it.get_global_linear_id()] = it.get_group_linear_id();
+   }).wait_and_throw();
+  q.parallel_for(sycl::range<3>(rows, 3, 2), [=](sycl::item<3> it) {
+     got[it.get_linear_id()] += it[0] * 6 + it[1] * 2 + it[2];
+   }).wait_and_throw();
+  std::size_t wrong = 0;
+  for (std::size_t i = 0; i < rows * 6; ++i) wrong += got[i] != 2 * i;
+  CHECK_EQ(wrong, 0u);
+  sycl::free(got, q);
+}
+
+TEST_CASE("work-items that fail an assertion do not strand the others at a barrier") {
+  int errors = 0;
+  sycl::queue q([&](sycl::exception_list list) { errors += int(list.size()); });
+  int *passed = sycl::malloc_shared<int>(96, q);
+  q.fill(passed, 0, 96).wait();
+  q.parallel_for(sycl::nd_range<1>(96, 96), [=](sycl::nd_item<1> it) {
+     const std::size_t i = it.get_local_id(0);
+     sycl::group_barrier(it.get_group());
+     assert(i >= 40);
+     sycl::group_barrier(it.get_group());
+     passed[i] = 1;
+   }).wait_and_throw();
+  CHECK_EQ(errors, 1);
+  for (int i = 0; i < 96; ++i) CHECK_EQ(passed[i], int(i >= 40));
+  sycl::free(passed, q);
+}
+
+int main() { return check::run_cases(); }

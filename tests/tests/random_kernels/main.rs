@@ -1,0 +1,49 @@
+//! Checks the CPU lowering on seeded random kernels, with divergent branches, loops and barriers.
+//!
+//! One lane and every width must give exactly what the same source gives on host threads.
+//! `FALX_TEST_SEEDS=10..50` runs other seeds, and a failure leaves its program in `target/tmp`.
+
+mod generator;
+
+use falx_image::Isa;
+use falx_tests::*;
+use std::{env, fs, path::Path, process::ExitCode};
+
+const KERNELS: usize = 12;
+
+fn check(seed: u64) {
+    let sandbox = Sandbox::new();
+    let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random_kernels_{seed}.cpp"));
+    fs::write(&source, generator::program(seed, KERNELS)).unwrap();
+    let mut compile = sandbox.cxx();
+    compile.args(["-w", "-pthread", "-c", "-o", "main.o", "-I"]).arg(support("")).arg(&source);
+    compile.succeeds();
+    sandbox.cxx().args(["main.o", "-o", "main"]).succeeds();
+
+    let widths = [(Isa::Sse2, 1), (Isa::Sse2, 4), (Isa::Avx2, 8), (best_isa(), 16)];
+    for (isa, lanes) in widths.into_iter().filter(|(isa, _)| *isa <= best_isa()) {
+        let mut main = sandbox.command("./main");
+        main.env("ONEAPI_DEVICE_SELECTOR", "cpu:*").env("FALX_CPU_ISA", isa.name());
+        main.env("FALX_CPU_LANES", lanes.to_string()).prints_ok();
+    }
+    // The default device is a GPU where there is one.
+    sandbox.command("./main").prints_ok();
+    // Code made ahead of time knows nothing of the work-group's size.
+    if seed.is_multiple_of(3) {
+        sandbox.cxx().args(["-fsycl-targets=native_cpu", "main.o", "-o", "ahead"]).succeeds();
+        sandbox.command("./ahead").env("ONEAPI_DEVICE_SELECTOR", "cpu:*").prints_ok();
+    }
+    fs::remove_file(source).unwrap();
+}
+
+fn main() -> ExitCode {
+    let seeds = env::var("FALX_TEST_SEEDS").unwrap_or_else(|_| "0..3".into());
+    let ends: Vec<u64> = seeds.split("..").map(|end| end.parse().expect("a range")).collect();
+    let test = |seed| {
+        trial(format!("random_kernels_of_seed_{seed}_agree_with_the_host"), move || {
+            check(seed);
+            Ok(())
+        })
+    };
+    run_trials((ends[0]..ends[1]).map(test).collect())
+}
