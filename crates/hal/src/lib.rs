@@ -26,7 +26,7 @@ mod stream;
 
 pub use error::{Error, ErrorKind, Result};
 pub use info::{Aspect, Aspects, DeviceInfo, DeviceType, PlatformInfo};
-pub use memory::{Memory, MemoryKind, Place, Region, Strided};
+pub use memory::{HostMemory, Memory, MemoryKind, Place, Region, Strided};
 pub use stream::{Binding, Event, KernelLaunch, Stream};
 
 use falx_image::{Binary, Kernel, abi};

@@ -1,6 +1,9 @@
 //! Memory, and the parts of it that operations name.
 
-use std::any::Any;
+use crate::{Error, ErrorKind, Result};
+use std::alloc::{self, Layout};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{any::Any, ptr::NonNull};
 
 /// What an allocation is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,4 +75,77 @@ pub struct Strided<'a> {
     pub row_pitch: usize,
     /// The distance between slices in bytes; a multiple of `row_pitch`.
     pub slice_pitch: usize,
+}
+
+/// Plain memory of the host, without initial content.
+pub struct HostMemory {
+    block: NonNull<u8>,
+    layout: Layout,
+    /// Where in the block the memory starts.
+    offset: usize,
+}
+
+// SAFETY: it owns its block, and gives out only raw pointers.
+unsafe impl Send for HostMemory {}
+// SAFETY: as above.
+unsafe impl Sync for HostMemory {}
+
+impl HostMemory {
+    const HUGE_PAGE: usize = 2 << 20;
+
+    /// Allocates `size` bytes at a multiple of `align`, which is a power of two.
+    pub fn new(size: usize, align: usize) -> Result<Self> {
+        let short = || {
+            Error::new(
+                ErrorKind::OutOfMemory,
+                format!("cannot allocate {size} bytes of host memory"),
+            )
+        };
+        let huge = cfg!(target_os = "linux") && size >= 2 * Self::HUGE_PAGE;
+        let (offset, align) = if huge {
+            (Self::stagger().next_multiple_of(align), align.max(Self::HUGE_PAGE))
+        } else {
+            (0, align)
+        };
+        let layout = Layout::from_size_align(size.max(1).saturating_add(offset), align)
+            .map_err(|_| short())?;
+        // SAFETY: the layout is not empty.
+        let block = NonNull::new(unsafe { alloc::alloc(layout) }).ok_or_else(short)?;
+        #[cfg(target_os = "linux")]
+        if huge {
+            // SAFETY: the range is this block, and the advice changes no content.
+            unsafe { libc::madvise(block.as_ptr().cast(), layout.size(), libc::MADV_HUGEPAGE) };
+        }
+        Ok(Self { block, layout, offset })
+    }
+
+    /// Arrays that all start on a huge page would compete for the same cache sets, element by
+    /// element, so each starts at a different offset.
+    fn stagger() -> usize {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        COUNT.fetch_add(1, Ordering::Relaxed) % 16 * (4096 + 5 * 64)
+    }
+
+    /// Its first byte.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.block.as_ptr().wrapping_add(self.offset)
+    }
+
+    /// Its size in bytes; at least 1.
+    pub fn size(&self) -> usize {
+        self.layout.size() - self.offset
+    }
+}
+
+impl Memory for HostMemory {
+    fn address(&self) -> Option<usize> {
+        Some(self.as_ptr().expose_provenance())
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated the block with this layout.
+        unsafe { alloc::dealloc(self.block.as_ptr(), self.layout) };
+    }
 }

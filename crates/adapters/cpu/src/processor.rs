@@ -1,0 +1,191 @@
+//! What the processor can do, and the environment variables that hold it back.
+
+use crate::loader;
+use falx_hal::{Aspect, DeviceInfo, DeviceType, Error, ErrorKind, Result};
+use falx_image::{Isa, Target, abi};
+use raw_cpuid::CpuId;
+use std::arch::is_x86_feature_detected as has;
+
+/// Small enough to stay in a core's second cache.
+const LOCAL_MEMORY_BYTES: u64 = 256 << 10;
+const MAX_THREADS: u32 = 4096;
+
+pub fn describe() -> Result<DeviceInfo> {
+    let variable =
+        |name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
+    let Settings { isa, lanes, threads } = Settings::new(variable, best_isa())?;
+    let cpuid = CpuId::new();
+    let (vendor, vendor_id) = match cpuid.get_vendor_info().as_ref().map(|vendor| vendor.as_str()) {
+        Some("GenuineIntel") => ("Intel".to_owned(), 0x8086),
+        Some("AuthenticAMD") => ("AMD".to_owned(), 0x1022),
+        other => (other.unwrap_or("unknown").to_owned(), 0),
+    };
+    let name = cpuid.get_processor_brand_string().map(|brand| brand.as_str().trim().to_owned());
+    let cache_sizes = cpuid.get_cache_parameters().into_iter().flatten().map(|cache| {
+        cache.associativity()
+            * cache.physical_line_partitions()
+            * cache.coherency_line_size()
+            * cache.sets()
+    });
+    let clock_mhz =
+        cpuid.get_processor_frequency_info().map(|clock| clock.processor_max_frequency().into());
+    let target = Target::Cpu { isa, lanes, libmvec: loader::has_libmvec() };
+    let memory = physical_memory();
+
+    use Aspect::*;
+    Ok(DeviceInfo {
+        name: name.unwrap_or_else(|| "x86-64 processor".to_owned()),
+        vendor,
+        vendor_id,
+        version: target.to_string(),
+        driver_version: env!("CARGO_PKG_VERSION").to_owned(),
+        device_type: DeviceType::Cpu,
+        aspects: FromIterator::from_iter([
+            Cpu,
+            Fp16,
+            Fp64,
+            Atomic64,
+            QueueProfiling,
+            UsmDeviceAllocations,
+            UsmHostAllocations,
+            UsmAtomicHostAllocations,
+            UsmSharedAllocations,
+            UsmAtomicSharedAllocations,
+            UsmSystemAllocations,
+        ]),
+        target,
+        is_host: true,
+        compute_units: threads,
+        clock_mhz: clock_mhz.filter(|&mhz| mhz != 0).or_else(reported_clock_mhz).unwrap_or(0),
+        max_group_items: abi::MAX_CPU_GROUP_ITEMS,
+        max_group_size: [abi::MAX_CPU_GROUP_ITEMS; 3],
+        sub_group_sizes: lanes.map_or(Target::CPU_LANES.to_vec(), |lanes| vec![lanes]),
+        vector_bytes: isa.lanes() * 4,
+        max_closure_bytes: abi::MAX_CLOSURE_BYTES,
+        local_memory_bytes: LOCAL_MEMORY_BYTES,
+        global_memory_bytes: memory,
+        max_allocation_bytes: memory,
+        cache_bytes: cache_sizes.max().unwrap_or(0) as u64,
+        cache_line_bytes: 64,
+        error_correction: false,
+        timer_resolution_ns: if cfg!(windows) { 100 } else { 1 },
+    })
+}
+
+fn best_isa() -> Isa {
+    let v3 = has!("avx2")
+        && has!("fma")
+        && has!("f16c")
+        && has!("bmi1")
+        && has!("bmi2")
+        && has!("lzcnt")
+        && has!("movbe");
+    let v4 = has!("avx512f")
+        && has!("avx512bw")
+        && has!("avx512cd")
+        && has!("avx512dq")
+        && has!("avx512vl");
+    match (v3, v4) {
+        (true, true) => Isa::Avx512,
+        (true, false) => Isa::Avx2,
+        (false, _) => Isa::Sse2,
+    }
+}
+
+#[derive(Debug, PartialEq)]
+struct Settings {
+    isa: Isa,
+    lanes: Option<u32>,
+    threads: u32,
+}
+
+impl Settings {
+    fn new(variable: impl Fn(&str) -> Option<String>, best: Isa) -> Result<Self> {
+        fn read<T: std::str::FromStr>(
+            (name, text): (&str, Option<String>),
+            valid: impl Fn(&T) -> bool,
+            remedy: &str,
+        ) -> Result<Option<T>> {
+            let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+            let bad = || Error::new(ErrorKind::Invalid, format!("{name} is `{text}`; {remedy}"));
+            text.trim().parse().ok().filter(valid).map(Some).ok_or_else(bad)
+        }
+        let get = |name| (name, variable(name));
+
+        let levels: Vec<_> =
+            Isa::ALL.into_iter().filter(|&isa| isa <= best).map(Isa::name).collect();
+        let levels = format!("use a level that this processor has: {}", levels.join(", "));
+        let isa = read(get("FALX_CPU_ISA"), |&isa| isa <= best, &levels)?.unwrap_or(best);
+        let lanes = read(
+            get("FALX_CPU_LANES"),
+            |lanes| Target::CPU_LANES.contains(lanes),
+            "use 1, 4, 8 or 16",
+        )?;
+        let counts = format!("use a number from 1 to {MAX_THREADS}");
+        let threads =
+            read(get("FALX_NUM_THREADS"), |count| (1..=MAX_THREADS).contains(count), &counts)?;
+        // This respects the affinity mask and the cgroup's quota.
+        let available =
+            || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+        Ok(Self { isa, lanes, threads: threads.unwrap_or_else(available) })
+    }
+}
+
+/// The clock rate that Linux shows, for processors that do not tell. Only the first core's entry is
+/// read, because the kernel is slow to write them all.
+fn reported_clock_mhz() -> Option<u32> {
+    use std::io::Read;
+    let mut text = String::new();
+    let file = cfg!(target_os = "linux").then(|| std::fs::File::open("/proc/cpuinfo"))?.ok()?;
+    file.take(512).read_to_string(&mut text).ok()?;
+    let (_, mhz) = text.lines().find(|line| line.starts_with("cpu MHz"))?.split_once(':')?;
+    mhz.trim().split('.').next()?.parse().ok()
+}
+
+#[cfg(unix)]
+fn physical_memory() -> u64 {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
+#[cfg(windows)]
+fn physical_memory() -> u64 {
+    use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
+    let mut status =
+        MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
+    // SAFETY: the record has its length set.
+    unsafe { GlobalMemoryStatusEx(&mut status) };
+    status.ullTotalPhys
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settings(variables: &[(&str, &str)]) -> Result<Settings> {
+        let variable =
+            |name: &str| variables.iter().find(|set| set.0 == name).map(|set| set.1.to_owned());
+        Settings::new(variable, Isa::Avx2)
+    }
+
+    #[test]
+    fn variables_override_what_is_detected() {
+        let set = [("FALX_CPU_ISA", " SSE2"), ("FALX_CPU_LANES", "16"), ("FALX_NUM_THREADS", "3")];
+        assert_eq!(settings(&set), Ok(Settings { isa: Isa::Sse2, lanes: Some(16), threads: 3 }));
+        assert_eq!(settings(&[("FALX_CPU_ISA", "")]).unwrap().isa, Isa::Avx2);
+    }
+
+    #[test]
+    fn a_bad_value_is_named_with_its_variable() {
+        for (name, value) in [
+            ("FALX_CPU_ISA", "avx512"),
+            ("FALX_CPU_ISA", "neon"),
+            ("FALX_CPU_LANES", "2"),
+            ("FALX_NUM_THREADS", "0"),
+            ("FALX_NUM_THREADS", "many"),
+        ] {
+            let error = settings(&[(name, value)]).unwrap_err();
+            assert!(error.message.starts_with(&format!("{name} is `{value}`")), "{error}");
+        }
+    }
+}

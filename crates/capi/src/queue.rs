@@ -1,0 +1,165 @@
+//! Queues.
+
+use crate::error::{fallible, falx_async_errors, falx_error, guarded, taken};
+use crate::group::{falx_launch, falx_memory_op};
+use crate::handle::{array, falx_object, give, retain, share};
+use crate::{falx_context, falx_device, falx_event};
+use falx_core::{Queue, QueueOptions, ReductionShape, Result, command::Group};
+use std::{mem::MaybeUninit, sync::Arc};
+
+/// The bit of `falx_queue_create`'s flags for `property::queue::in_order`.
+pub const FALX_QUEUE_IN_ORDER: u32 = 1;
+/// The bit of `falx_queue_create`'s flags for `property::queue::enable_profiling`.
+pub const FALX_QUEUE_PROFILING: u32 = 2;
+
+/// A queue. The references that callers hold are counted apart from those of its commands.
+pub struct falx_queue(pub(crate) Arc<Queue>);
+
+/// How to lay out a reduction over a range as an nd-range kernel.
+#[repr(C)]
+pub struct falx_reduction_shape {
+    /// The size of a work-group: a power of two.
+    pub group_size: usize,
+    /// The number of work-groups: at least 1.
+    pub groups: usize,
+    /// Whether each work-group should take one contiguous chunk of the range, rather than stride
+    /// over all of it.
+    pub contiguous: bool,
+}
+
+/// Makes a queue. A null `context` means the default one. `flags` are `FALX_QUEUE_*` bits, and
+/// `handler` is its asynchronous handler, if any.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_queue_create(
+    context: *const falx_context,
+    device: &'static falx_device,
+    flags: u32,
+    handler: falx_object,
+    queue: &mut MaybeUninit<*const falx_queue>,
+) -> Option<Box<falx_error>> {
+    let options = QueueOptions {
+        in_order: flags & FALX_QUEUE_IN_ORDER != 0,
+        profiling: flags & FALX_QUEUE_PROFILING != 0,
+    };
+    fallible(|| {
+        // SAFETY: the contract.
+        let new = unsafe { Queue::new(share(context), device, options, handler.take()) }?;
+        give(Arc::new(falx_queue(new)), Some(queue));
+        Ok(())
+    })
+}
+
+/// Adds a reference.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_queue_retain(queue: *const falx_queue) {
+    // SAFETY: the contract.
+    unsafe { retain(queue) }
+}
+
+/// Drops a reference, without waiting. The last one may return errors that the caller must deliver;
+/// otherwise it returns null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_queue_release(
+    queue: *const falx_queue,
+) -> Option<Box<falx_async_errors>> {
+    // SAFETY: the contract.
+    let last = Arc::into_inner((!queue.is_null()).then(|| unsafe { Arc::from_raw(queue) })?)?;
+    taken(move || last.0.take_last_errors())
+}
+
+/// Lends the queue's context.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_queue_context(queue: &falx_queue) -> *const falx_context {
+    Arc::as_ptr(queue.0.context())
+}
+
+/// The queue's device.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_queue_device(queue: &falx_queue) -> *const falx_device {
+    queue.0.device
+}
+
+/// The flags that the queue was made with.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_queue_flags(queue: &falx_queue) -> u32 {
+    let QueueOptions { in_order, profiling } = queue.0.options;
+    u32::from(in_order) * FALX_QUEUE_IN_ORDER + u32::from(profiling) * FALX_QUEUE_PROFILING
+}
+
+/// Whether every command of the queue has finished.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_queue_is_empty(queue: &falx_queue) -> bool {
+    !guarded(|| !queue.0.is_empty())
+}
+
+/// Waits for the commands that have been submitted so far.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_queue_wait(queue: &falx_queue) -> Option<Box<falx_error>> {
+    guarded(|| fallible(|| queue.0.wait()))
+}
+
+/// Takes the queue's asynchronous errors, for the caller to deliver; null if there are none. Each
+/// error is given out once.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_queue_take_errors(queue: &falx_queue) -> Option<Box<falx_async_errors>> {
+    taken(|| queue.0.take_errors())
+}
+
+/// Submits a group that lives on the stack.
+unsafe fn shortcut(
+    queue: &falx_queue,
+    after: *const *const falx_event,
+    after_count: usize,
+    event: Option<&mut MaybeUninit<*const falx_event>>,
+    set_action: impl FnOnce(&mut Group<'_>) -> Result<()>,
+) -> Option<Box<falx_error>> {
+    fallible(|| {
+        let mut group = Group::new(&queue.0);
+        // SAFETY: the contract.
+        let after = unsafe { array(after, after_count).iter().filter_map(|&event| share(event)) };
+        after.for_each(|event| group.depend(event));
+        set_action(&mut group)?;
+        give(group.submit()?, event);
+        Ok(())
+    })
+}
+
+/// Submits a kernel whose closure is trivially copyable, without a command group. `event` may be
+/// null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_queue_launch(
+    queue: &falx_queue,
+    launch: &falx_launch,
+    after: *const *const falx_event,
+    after_count: usize,
+    event: Option<&mut MaybeUninit<*const falx_event>>,
+) -> Option<Box<falx_error>> {
+    // SAFETY: the contract.
+    unsafe { shortcut(queue, after, after_count, event, |group| launch.apply(group, None)) }
+}
+
+/// Submits a memory operation without a command group. `event` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_queue_memory_op(
+    queue: &falx_queue,
+    op: &falx_memory_op,
+    after: *const *const falx_event,
+    after_count: usize,
+    event: Option<&mut MaybeUninit<*const falx_event>>,
+) -> Option<Box<falx_error>> {
+    // SAFETY: the contract.
+    unsafe { shortcut(queue, after, after_count, event, |group| op.apply(group)) }
+}
+
+/// Lays out a reduction over `items` work-items, each of which needs `local_bytes_per_item` of
+/// local memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_queue_reduction_shape(
+    queue: &falx_queue,
+    items: usize,
+    local_bytes_per_item: usize,
+) -> falx_reduction_shape {
+    let ReductionShape { group_size, groups, contiguous } =
+        queue.0.reduction_shape(items, local_bytes_per_item);
+    falx_reduction_shape { group_size, groups, contiguous }
+}

@@ -1,0 +1,154 @@
+//! Accessors.
+
+use super::{Access, Buffer, Owner, Part, Side, Storage};
+use crate::command::memory::{Area, Base, Spot};
+use crate::command::submit::Hold;
+use crate::error::ensure;
+use crate::platform::MIN_ALIGN;
+use crate::{Context, Errc, Result};
+use falx_hal::Region;
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
+/// What an accessor does to the data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessMode {
+    /// It only reads.
+    Read,
+    /// It writes, and may read.
+    Write,
+    /// It writes, and the old contents of its part are not needed.
+    Overwrite,
+}
+
+/// Where an accessor is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// In a kernel or an explicit copy.
+    Device,
+    /// In a host task.
+    HostTask,
+    /// On the calling thread, from now until it is dropped.
+    Host,
+}
+
+/// Access to a part of a buffer. As SYCL says, commands are ordered by the whole buffer or
+/// sub-buffer, whatever the part.
+pub struct Accessor {
+    /// A host accessor's. The hold goes first, because the owner may wait for what it holds back.
+    held: Option<(Hold, Arc<Owner>)>,
+    owner: Weak<Owner>,
+    storage: Arc<Storage>,
+    bytes: Range<usize>,
+    range: [usize; 3],
+    element_size: usize,
+    part: Part,
+    mode: AccessMode,
+    target: Target,
+    address: Option<usize>,
+}
+
+impl Accessor {
+    /// Makes an accessor to `part`, or to everything. A host accessor waits for its data.
+    pub fn new(
+        buffer: &Buffer,
+        part: Option<Part>,
+        mode: AccessMode,
+        target: Target,
+    ) -> Result<Arc<Self>> {
+        let Buffer { ref owner, range, element_size } = *buffer;
+        let part = part.unwrap_or(Part { offset: [0; 3], range });
+        part.check_within(range, "an accessor")?;
+        let mut accessor = Self {
+            held: None,
+            owner: Arc::downgrade(owner),
+            storage: owner.storage.clone(),
+            bytes: owner.bytes.clone(),
+            range,
+            element_size,
+            part,
+            mode,
+            target,
+            address: None,
+        };
+        match target {
+            Target::Device => {}
+            Target::HostTask => accessor.address = Some(owner.storage.pin()? + owner.bytes.start),
+            Target::Host => {
+                let side =
+                    if owner.storage.is_shared_with_user() { Side::User } else { Side::Host };
+                let (hold, address, waited) = accessor.access(Side::Host).acquire(side)?;
+                waited.or_else(|never| never.explain())?;
+                (accessor.held, accessor.address) = (Some((hold, owner.clone())), Some(address));
+            }
+        }
+        Ok(Arc::new(accessor))
+    }
+
+    /// The host address of the buffer's first element, unless the accessor is for a device.
+    pub fn address(&self) -> Option<usize> {
+        self.address
+    }
+
+    /// The size of an element in bytes.
+    pub fn element_size(&self) -> usize {
+        self.element_size
+    }
+
+    /// The buffer's owner, if a command in `context` may require this accessor.
+    pub(crate) fn owner_for(&self, context: &Arc<Context>) -> Result<Arc<Owner>> {
+        ensure!(self.target != Target::Host, Invalid, "a command cannot require a host_accessor");
+        let allowed =
+            self.storage.bound_context.as_ref().is_none_or(|bound| Arc::ptr_eq(bound, context));
+        ensure!(
+            allowed,
+            Invalid,
+            "this buffer is bound to another context by `property::buffer::context_bound`"
+        );
+        self.owner
+            .upgrade()
+            .ok_or_else(|| Errc::Invalid.because("this accessor's buffer has been destroyed"))
+    }
+
+    pub(crate) fn check_for_kernel(&self) -> Result<()> {
+        ensure!(
+            self.bytes.start.is_multiple_of(MIN_ALIGN),
+            Invalid,
+            "a kernel cannot use a sub-buffer that starts at byte {}, which is not a multiple of \
+             {MIN_ALIGN} (`mem_base_addr_align`); use a ranged accessor instead",
+            self.bytes.start
+        );
+        Ok(())
+    }
+
+    /// Its use of the buffer by a command on `side`.
+    pub(crate) fn access(&self, side: Side) -> Access<'_> {
+        // Updating the host only reads, whatever the accessor could do.
+        let mode = if side == Side::User { AccessMode::Read } else { self.mode };
+        Access {
+            storage: &self.storage,
+            bytes: self.bytes.clone(),
+            write: mode != AccessMode::Read,
+            discard: mode == AccessMode::Overwrite && self.part.range == self.range,
+            pinned: self.target == Target::HostTask,
+        }
+    }
+
+    /// What it covers, in a buffer whose first element is at `base`.
+    pub(crate) fn area(&self, base: Base) -> Area {
+        // Dimensions in which the whole buffer has one element would only cut rows short.
+        let (mut whole, mut part) = (self.range, self.part.range);
+        for _ in 0..2 {
+            if whole[2] == 1 {
+                whole.rotate_right(1);
+                part.rotate_right(1);
+            }
+        }
+        let row_pitch = whole[2] * self.element_size;
+        let offset = self.part.start(self.range) * self.element_size;
+        let region =
+            Region { row_bytes: part[2] * self.element_size, rows: part[1], slices: part[0] };
+        Area(Spot { base, offset, row_pitch, slice_pitch: row_pitch * whole[1] }, region)
+            .simplified()
+    }
+}

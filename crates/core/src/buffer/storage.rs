@@ -1,0 +1,348 @@
+//! A buffer's memories, and the plan that makes a command's data current where it runs.
+
+use super::tracker::{Location, Tracker, Transfer, User};
+use super::{BufferDesc, HostData};
+use crate::command::submit::{self, Hold};
+use crate::command::wait::{Never, Waiter};
+use crate::command::{Action, Command, Commands, Record, Route, Work, run};
+use crate::error::ErrorSink;
+use crate::platform::{Allocation, Device, MIN_ALIGN};
+use crate::sync::{Guard, Lock};
+use crate::{Context, Errc, Error, Object, Result};
+use falx_hal::{HostMemory, MemoryKind, Place};
+use smallvec::{SmallVec, smallvec};
+use std::sync::{Arc, OnceLock, Weak};
+use std::{ffi::c_void, ops::Range};
+
+impl User for Arc<Command> {
+    fn is_finished(&self) -> bool {
+        Command::is_finished(self)
+    }
+}
+
+/// The memories of a buffer and all its views. Commands keep it alive, so the last one frees it.
+pub struct Storage {
+    pub(super) size: usize,
+    align: usize,
+    pub(super) host: HostData,
+    set_locked: Option<unsafe extern "C" fn(*mut c_void, bool)>,
+    pub(super) bound_context: Option<Arc<Context>>,
+    /// Why its contents are lost.
+    damage: OnceLock<String>,
+    pub(super) state: Lock<State>,
+    pub(super) owner: Option<Object>,
+}
+
+pub(super) struct State {
+    pub tracker: Tracker<Arc<Command>>,
+    /// Where the host writes. It is chosen as late as can be, and then never changes.
+    home: Option<Location>,
+    /// Whether the user's memory may become the home, so that nothing is copied.
+    pub in_place: bool,
+    own: Option<HostMemory>,
+    devices: Vec<(&'static Device, Arc<Allocation>)>,
+    /// Whether anything could have written to it.
+    pub written: bool,
+    /// Where to report a write-back from a device that fails.
+    pub sink: Weak<ErrorSink>,
+}
+
+/// Where a command's accesses take place.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Host,
+    /// On the host, in the user's own memory if there is any that may be written.
+    User,
+    Device(&'static Device),
+}
+
+/// One use of a buffer by a command.
+#[derive(Clone)]
+pub struct Access<'a> {
+    pub storage: &'a Arc<Storage>,
+    pub bytes: Range<usize>,
+    pub write: bool,
+    /// Whether the old contents are not needed.
+    pub discard: bool,
+    /// Whether the address of the home has already been given out for it.
+    pub pinned: bool,
+}
+
+/// Some bytes of a buffer in one of its memories.
+pub struct Bound {
+    pub storage: Arc<Storage>,
+    /// Whether that is the user's memory.
+    pub is_users: bool,
+    device_memory: Option<Arc<Allocation>>,
+    /// The offset into the device's memory, or else the address on the host.
+    position: usize,
+}
+
+impl Bound {
+    pub fn place(&self, offset: usize) -> Place<'_> {
+        match &self.device_memory {
+            Some(allocation) => Place::Memory(&*allocation.memory, self.position + offset),
+            None => Place::Address(self.position + offset),
+        }
+    }
+}
+
+impl Storage {
+    pub(super) fn new(desc: BufferDesc, size: usize) -> Arc<Self> {
+        let has_contents = !matches!(desc.host, HostData::None | HostData::Uninitialized(_));
+        let state = State {
+            tracker: Tracker::new(size, has_contents.then_some(Location::User)),
+            home: None,
+            in_place: true,
+            own: None,
+            devices: Vec::new(),
+            written: false,
+            sink: Weak::new(),
+        };
+        Arc::new(Self {
+            size,
+            align: desc.element_align.max(MIN_ALIGN),
+            host: desc.host,
+            set_locked: desc.set_locked,
+            bound_context: desc.bound_context,
+            damage: OnceLock::new(),
+            state: Lock::new(state),
+            owner: desc.owner,
+        })
+    }
+
+    /// Whether the user works in the host memory between commands, under a mutex.
+    pub fn is_shared_with_user(&self) -> bool {
+        self.set_locked.is_some() && matches!(self.host, HostData::Borrowed(_))
+    }
+
+    /// Calls `copy`, with the user's mutex locked if there is one and it is `needed`.
+    pub fn with_mutex<R>(&self, needed: bool, copy: impl FnOnce() -> R) -> R {
+        let set_locked = |locked| {
+            if let (true, Some(set_locked), Some(owner)) = (needed, self.set_locked, &self.owner) {
+                // SAFETY: `Buffer::new` requires this of the callback.
+                owner.with(|owner| unsafe { set_locked(owner, locked) });
+            }
+        };
+        set_locked(true);
+        let result = copy();
+        set_locked(false);
+        result
+    }
+
+    pub fn damage(&self, error: &Error) {
+        self.damage.get_or_init(|| error.message().to_owned());
+    }
+
+    /// Fails if a transfer has failed, after which nothing may rely on the contents.
+    pub fn check_intact(&self) -> Result<()> {
+        self.damage.get().map_or(Ok(()), |why| {
+            Err(Errc::Runtime.because(format!(
+                "a buffer's contents were lost on their way between memories: {why}"
+            )))
+        })
+    }
+
+    /// The address of the home, which is chosen now if need be.
+    pub(super) fn pin(self: &Arc<Self>) -> Result<usize> {
+        let mut state = self.state.lock();
+        let home = self.home(&mut state)?;
+        Ok(self.bind(&state, home, 0).position)
+    }
+
+    fn home(&self, state: &mut State) -> Result<Location> {
+        if state.home.is_none() {
+            let in_place = state.in_place && self.host.is_writable() && !self.is_shared_with_user();
+            if !in_place {
+                state.own = Some(HostMemory::new(self.size, self.align)?);
+            }
+            state.home = Some(if in_place { Location::User } else { Location::Own });
+        }
+        Ok(state.home.expect("it has just been chosen"))
+    }
+
+    /// Chooses, and allocates, the one memory in which all of a command's `accesses` take place.
+    fn locate<'a>(
+        self: &Arc<Self>,
+        state: &mut State,
+        mut accesses: impl Iterator<Item = &'a Access<'a>>,
+        side: Side,
+    ) -> Result<Location> {
+        let device = match side {
+            Side::Device(device) => device,
+            Side::User if self.host.is_writable() => return Ok(Location::User),
+            Side::Host | Side::User => {
+                // Data that is only read needs no copy, even if it must not be written in place.
+                let readable = state.home.is_none()
+                    && self.set_locked.is_none()
+                    && self.host.address().is_some();
+                let in_users = |access: &Access<'_>| {
+                    !access.write
+                        && !access.pinned
+                        && state.tracker.is_current(&access.bytes, |at| at == Location::User)
+                };
+                return if readable && accesses.all(in_users) {
+                    Ok(Location::User)
+                } else {
+                    self.home(state)
+                };
+            }
+        };
+        if let Some(index) = state.devices.iter().position(|known| known.0 == device) {
+            return Ok(Location::Device(index));
+        }
+        if !state.devices.is_empty() {
+            self.home(state)?;
+        }
+        state
+            .devices
+            .push((device, Arc::new(device.allocate(MemoryKind::Buffer, self.size, self.align)?)));
+        device.backend.note_buffer(self);
+        Ok(Location::Device(state.devices.len() - 1))
+    }
+
+    fn bind(self: &Arc<Self>, state: &State, location: Location, offset: usize) -> Bound {
+        let (device_memory, base) = match location {
+            Location::User => (None, self.host.address()),
+            Location::Own => (None, state.own.as_ref().map(|own| own.as_ptr().expose_provenance())),
+            Location::Device(index) => (Some(state.devices[index].1.clone()), Some(0)),
+        };
+        let position = base.expect("a location is allocated before it is used") + offset;
+        Bound {
+            storage: self.clone(),
+            is_users: location == Location::User,
+            device_memory,
+            position,
+        }
+    }
+
+    /// Starts the transfers that make `bytes` current at `to`.
+    fn fetch(
+        self: &Arc<Self>,
+        state: &mut State,
+        bytes: &Range<usize>,
+        to: Location,
+        ready: &mut Commands,
+    ) {
+        if state.tracker.is_current(bytes, |at| at == to) {
+            return;
+        }
+        let mut tracker = std::mem::replace(&mut state.tracker, Tracker::new(0, None));
+        tracker.fetch(bytes, to, state.home, |Transfer { bytes, from, to, after }| {
+            let device = [from, to].into_iter().find_map(|location| match location {
+                Location::Device(index) => Some(state.devices[index].0),
+                _ => None,
+            });
+            let command = Command::new(Record::new(Route::Blocking(device)));
+            let mut work = Work::new(Action::Transfer(bytes.len()));
+            work.buffers =
+                smallvec![self.bind(state, to, bytes.start), self.bind(state, from, bytes.start)];
+            submit::link(&command, work, after.into_iter().collect());
+            submit::arm(&command, ready);
+            command
+        });
+        state.tracker = tracker;
+    }
+
+    /// Copies what is current only on devices to the host, as far as that can be done.
+    pub fn bring_home(self: &Arc<Self>) {
+        let (all, mut ready) = (0..self.size, Commands::new());
+        let transfers: Commands = {
+            let mut state = self.state.lock();
+            if state.tracker.is_current(&all, Location::is_host) {
+                return;
+            }
+            let Ok(home) = self.home(&mut state) else { return };
+            self.fetch(&mut state, &all, home, &mut ready);
+            state
+                .tracker
+                .users(&all)
+                .filter(|user| matches!(user.route, Route::Blocking(Some(_))))
+                .collect()
+        };
+        run::dispatch(ready);
+        let mut waiter = Waiter::draining();
+        transfers.iter().for_each(|transfer| _ = waiter.wait(transfer));
+    }
+}
+
+impl Access<'_> {
+    /// Waits until the host may make this access, and holds back later commands that conflict.
+    /// It gives the address, and says whether the wait could not end.
+    pub(super) fn acquire(
+        &self,
+        side: Side,
+    ) -> Result<(Hold, usize, std::result::Result<(), Never>)> {
+        let (hold, mut after, mut ready) = (Hold::new(), Commands::new(), Commands::new());
+        let bound = Plan::new(std::slice::from_ref(self), side, None)?
+            .record(&hold.0, &mut after, &mut ready);
+        submit::link(&hold.0, Box::default(), after.clone());
+        run::dispatch(ready);
+        let mut waiter = Waiter::new();
+        let waited = after
+            .iter()
+            .filter(|other| !other.is_abandoned_hold())
+            .try_for_each(|other| waiter.wait(other));
+        self.storage.check_intact()?;
+        Ok((hold, bound[0].position, waited))
+    }
+}
+
+/// A command's buffers, locked, each with the memory that the command is to use.
+pub struct Plan<'a> {
+    accesses: &'a [Access<'a>],
+    buffers: SmallVec<[(&'a Arc<Storage>, Guard<'a, State>, Location); 2]>,
+}
+
+impl<'a> Plan<'a> {
+    /// Does all that can fail, so that a failure leaves the buffers as they were.
+    pub fn new(
+        accesses: &'a [Access<'a>],
+        side: Side,
+        sink: Option<&Arc<ErrorSink>>,
+    ) -> Result<Self> {
+        let mut storages: SmallVec<[_; 4]> = accesses.iter().map(|access| access.storage).collect();
+        storages.sort_unstable_by_key(|storage| Arc::as_ptr(storage));
+        storages.dedup_by_key(|storage| Arc::as_ptr(storage));
+        let mut buffers = SmallVec::new();
+        for storage in storages {
+            storage.check_intact()?;
+            let mut state = storage.state.lock();
+            let own = accesses.iter().filter(|access| Arc::ptr_eq(access.storage, storage));
+            let location = storage.locate(&mut state, own, side)?;
+            if let Some(sink) = sink.filter(|_| !location.is_host()) {
+                state.sink = Arc::downgrade(sink);
+            }
+            buffers.push((storage, state, location));
+        }
+        Ok(Self { accesses, buffers })
+    }
+
+    /// Notes the accesses as `command`'s. It adds what that must follow to `after` and transfers
+    /// that can start to `ready`, and gives the place of each access.
+    pub fn record(
+        &mut self,
+        command: &Arc<Command>,
+        after: &mut Commands,
+        ready: &mut Commands,
+    ) -> SmallVec<[Bound; 2]> {
+        let accesses = self.accesses;
+        let index = |buffers: &[(&Arc<Storage>, _, _)], access: &Access<'_>| {
+            buffers.partition_point(|buffer| Arc::as_ptr(buffer.0) < Arc::as_ptr(access.storage))
+        };
+        // All fetches come first, so that none is taken to follow this command's own write.
+        for access in accesses.iter().filter(|access| !access.discard) {
+            let index = index(&self.buffers, access);
+            let (storage, state, location) = &mut self.buffers[index];
+            storage.fetch(state, &access.bytes, *location, ready);
+        }
+        let record = |access: &Access<'_>| {
+            let index = index(&self.buffers, access);
+            let (storage, state, location) = &mut self.buffers[index];
+            state.tracker.access(&access.bytes, *location, access.write, command, after);
+            state.written |= access.write;
+            storage.bind(state, *location, access.bytes.start)
+        };
+        accesses.iter().map(record).collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! What users ask of a command through its event.
+
+use super::{Command, Record, Route, wait::Waiter};
+use crate::sched::graph::Stage;
+use crate::sync::Ordering;
+use crate::{AsyncErrors, Errc, Result};
+use std::sync::{Arc, Weak};
+
+/// How far a command has come, numbered as `sycl::info::event_command_status`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It has not started.
+    Submitted,
+    /// It has started, or is in a device's stream.
+    Running,
+    /// It has ended.
+    Complete,
+}
+
+/// A moment in a command's life that profiling records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// It was submitted.
+    Submit,
+    /// It started.
+    Start,
+    /// It ended.
+    End,
+}
+
+impl Command {
+    /// Makes a command that has already finished.
+    pub fn finished() -> Arc<Self> {
+        let command = Self::new(Record::new(Route::Inline));
+        command.finish(&mut Default::default());
+        command
+    }
+
+    /// How far it has come.
+    pub fn status(&self) -> Status {
+        if let (Stage::Issued, Route::Stream(device, lane)) = (self.stage(), self.route)
+            && !self.is_stale()
+        {
+            device.lanes.reap(device, lane);
+        }
+        match self.stage() {
+            _ if self.is_stale() => Status::Complete,
+            Stage::Waiting | Stage::Ready => Status::Submitted,
+            Stage::Running | Stage::Issued => Status::Running,
+            Stage::Finished => Status::Complete,
+        }
+    }
+
+    /// Waits for it, and helps to run it and what it depends on.
+    pub fn wait(self: &Arc<Self>) -> Result<()> {
+        Waiter::new().wait(self).or_else(|never| never.explain())
+    }
+
+    /// The index of its queue's back end, if it came from a queue.
+    pub fn backend(&self) -> Option<u32> {
+        Some(self.sink.as_ref()?.context.devices()[0].backend.index)
+    }
+
+    /// The unfinished commands of queues that it waits for directly.
+    pub fn wait_list(&self) -> Vec<Arc<Self>> {
+        let slot = self.slot.lock();
+        slot.after
+            .iter()
+            .filter(|other| other.sink.is_some() && !other.is_finished())
+            .cloned()
+            .collect()
+    }
+
+    /// Takes the errors of one queue that has any, among its own and those that it depends on.
+    pub fn take_errors(&self) -> Option<AsyncErrors> {
+        let upstream = self.upstream.iter().filter_map(Weak::upgrade);
+        self.sink.clone().into_iter().chain(upstream).find_map(|sink| sink.take())
+    }
+
+    /// The time of a moment in nanoseconds. It waits until that is known.
+    pub fn time(self: &Arc<Self>, moment: Moment) -> Result<u64> {
+        let times = self.times.as_ref().ok_or_else(|| {
+            Errc::Invalid.because(
+                "this event has no profiling times; make its queue with \
+                 `property::queue::enable_profiling`",
+            )
+        })?;
+        if times[moment as usize].load(Ordering::Acquire) == 0 {
+            self.wait()?;
+        }
+        Ok(times[moment as usize].load(Ordering::Acquire))
+    }
+
+    /// Records a time, if the command is profiled. Times from a device's clock are kept in order.
+    pub(super) fn stamp(&self, moment: Moment, time: impl FnOnce() -> u64) {
+        if let Some(times) = &self.times {
+            let earlier = times[..moment as usize].iter().map(|time| time.load(Ordering::Relaxed));
+            let time = earlier.fold(time(), u64::max);
+            _ = times[moment as usize].compare_exchange(
+                0,
+                time,
+                Ordering::Release,
+                Ordering::Relaxed,
+            );
+        }
+    }
+}

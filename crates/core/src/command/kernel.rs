@@ -1,0 +1,276 @@
+//! Checks a launch, and runs it on the host or puts it into a stream.
+
+use super::{closure::Closure, fault::FaultRecord};
+use crate::buffer::Bound;
+use crate::error::ensure;
+use crate::platform::{Allocation, Device};
+use crate::program::{self, Program};
+use crate::{Errc, Result, os};
+use falx_hal::{Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Stream, Strided};
+use falx_image::abi::{self, KernelRef, MEMORY_ALIGN, SCRATCH_ZEROED_BYTES};
+use falx_image::{Kernel, KernelKind, jit::Specialisation};
+use smallvec::SmallVec;
+use std::{ops::Range, sync::Arc};
+
+/// The sizes of a launch, by axis.
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchShape {
+    /// The number of work-items.
+    pub global: [usize; 3],
+    /// The size of a work-group. Only work-group kernels have one.
+    pub local: [usize; 3],
+    /// The size of the launch's scratch memory in bytes.
+    pub scratch_bytes: usize,
+}
+
+/// A launch that has been checked and has its code.
+pub struct KernelRun {
+    program: Arc<Program>,
+    launch: abi::Launch,
+    local_bytes: usize,
+    scratch_bytes: usize,
+    scratch: Option<Arc<Allocation>>,
+    fault: Option<FaultRecord>,
+}
+
+/// Sizes or ids as the user wrote them, in SYCL's order of dimensions.
+fn as_written(kernel: &Kernel, by_axis: [u64; 3]) -> String {
+    let numbers: Vec<_> =
+        by_axis[..kernel.dimensions.into()].iter().rev().map(u64::to_string).collect();
+    format!("{{{}}}", numbers.join(", "))
+}
+
+/// Checks the sizes against the device, and returns `None` if there is nothing to run.
+fn check_shape(
+    device: &Device,
+    kernel: &Kernel,
+    shape: &LaunchShape,
+) -> Result<Option<abi::Launch>> {
+    let (name, info) = (&kernel.name, &device.info);
+    let global = shape.global.map(|size| size as u64);
+    if global.contains(&0) {
+        return Ok(None);
+    }
+    let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul);
+    ensure!(
+        i64::try_from(product(global)).is_ok(),
+        NdRange,
+        "the range {} of kernel `{name}` has 2^63 work-items or more; is one of its sizes negative?",
+        as_written(kernel, global)
+    );
+
+    let local = if kernel.kind == KernelKind::NdRange {
+        shape.local.map(|size| size as u64)
+    } else {
+        [1; 3]
+    };
+    ensure!(
+        (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+        NdRange,
+        "the work-group size {} of kernel `{name}` does not divide its range {}; round the range up",
+        as_written(kernel, local),
+        as_written(kernel, global)
+    );
+    let widest = info.max_group_size.map(u64::from);
+    ensure!(
+        product(local) <= info.max_group_items.into()
+            && (0..3).all(|axis| local[axis] <= widest[axis]),
+        NdRange,
+        "the work-group size {} of kernel `{name}` is too large: {} allows {} work-items, within {}",
+        as_written(kernel, local),
+        info.name,
+        info.max_group_items,
+        as_written(kernel, widest)
+    );
+    let groups = std::array::from_fn(|axis| global[axis] / local[axis]);
+    Ok(Some(abi::Launch { global, local, groups, scratch: 0, fault: 0 }))
+}
+
+impl KernelRun {
+    /// Checks a launch and gets its code. It returns `None` if there is nothing to run.
+    pub fn new(
+        device: &'static Device,
+        (reference, kernel): (&KernelRef, &Arc<Kernel>),
+        closure: &Closure,
+        shape: &LaunchShape,
+        local_bytes: usize,
+    ) -> Result<Option<Self>> {
+        let (name, info) = (&kernel.name, &device.info);
+        let Some(mut launch) = check_shape(device, kernel, shape)? else { return Ok(None) };
+        let local_bytes = if kernel.kind == KernelKind::NdRange { local_bytes } else { 0 };
+        ensure!(
+            local_bytes as u64 <= info.local_memory_bytes,
+            MemoryAllocation,
+            "kernel `{name}` asks for {local_bytes} bytes of local memory, and {} has {}",
+            info.name,
+            info.local_memory_bytes
+        );
+        ensure!(
+            kernel.closure_size <= info.max_closure_bytes,
+            KernelArgument,
+            "kernel `{name}` captures {} bytes, and {} allows {}; put large data in a buffer or USM",
+            kernel.closure_size,
+            info.name,
+            info.max_closure_bytes
+        );
+
+        let steady = |&offset: &u32| {
+            // SAFETY: images are validated to have these fields inside the closure, which is built.
+            unsafe { closure.as_ptr().add(offset as usize).cast::<u64>().read_unaligned() }
+        };
+        let specialisation = (kernel.kind == KernelKind::NdRange).then(|| Specialisation {
+            group_size: launch.local.map(|size| size as u32),
+            steady_values: kernel.steady_fields.iter().map(steady).collect(),
+        });
+        let program = program::get(reference, kernel, device, specialisation)?;
+        if let Some(most) = program.max_group_items {
+            ensure!(
+                launch.local.iter().product::<u64>() <= most.into(),
+                NdRange,
+                "kernel `{name}` needs so many registers that {} allows it only {most} work-items in a group",
+                info.name
+            );
+        }
+
+        let fault = (!program.binary.fault_sites.is_empty())
+            .then(|| FaultRecord::new(device))
+            .transpose()?;
+        launch.fault = fault.as_ref().map_or(0, |fault| fault.address as u64);
+        let scratch_bytes = if shape.scratch_bytes == 0 {
+            0
+        } else {
+            shape.scratch_bytes.max(SCRATCH_ZEROED_BYTES)
+        };
+        let mut run = Self { program, launch, local_bytes, scratch_bytes, scratch: None, fault };
+        if info.is_host && scratch_bytes != 0 {
+            let address = run.use_scratch(Arc::new(device.allocate(
+                MemoryKind::Device,
+                scratch_bytes,
+                MEMORY_ALIGN,
+            )?));
+            // SAFETY: it is new host memory of at least this size.
+            unsafe {
+                std::ptr::with_exposed_provenance_mut::<u8>(address)
+                    .write_bytes(0, SCRATCH_ZEROED_BYTES)
+            };
+        }
+        Ok(Some(run))
+    }
+
+    fn use_scratch(&mut self, scratch: Arc<Allocation>) -> usize {
+        let address = scratch.address.expect("USM has an address");
+        (self.launch.scratch, self.scratch) = (address as u64, Some(scratch));
+        address
+    }
+
+    pub fn name(&self) -> &str {
+        &self.program.kernel.name
+    }
+
+    /// The number of work-groups, and the multiple at which to split them among `threads`.
+    pub fn extent(&self, threads: u64) -> (u64, u64) {
+        let total = self.launch.groups.iter().product();
+        if self.program.kernel.kind == KernelKind::NdRange {
+            return (total, 1);
+        }
+        // Whole vectors are fastest, but a few long work-items are better off on a core each.
+        let grain = [64, 16].into_iter().find(|grain| total >= grain * threads);
+        (total, grain.unwrap_or(total.div_ceil(threads)))
+    }
+
+    pub fn run_on_host(
+        &self,
+        closure: &Closure,
+        part: Range<u64>,
+        workspace: &mut Option<HostMemory>,
+    ) -> Result<()> {
+        let frame_offset = self.local_bytes.next_multiple_of(MEMORY_ALIGN);
+        let frame_bytes = self.program.binary.frame_bytes(self.launch.local.iter().product());
+        let size = frame_offset.saturating_add(frame_bytes as usize);
+        if workspace.is_none() && size != 0 {
+            let memory = HostMemory::new(size, MEMORY_ALIGN).map_err(crate::Error::from);
+            *workspace = Some(
+                memory
+                    .map_err(|error| error.during(format_args!("in kernel `{}`", self.name())))?,
+            );
+        }
+        let local = workspace
+            .as_ref()
+            .map_or(std::ptr::without_provenance_mut(MEMORY_ALIGN), HostMemory::as_ptr);
+        // SAFETY: the launch has been checked, the part is within it, and the workspace is this
+        // thread's and has the sizes that the binary asks for.
+        unsafe {
+            self.program.code.run(
+                closure.as_ptr(),
+                &self.launch,
+                part,
+                local,
+                local.wrapping_add(frame_offset),
+            )
+        };
+        Ok(())
+    }
+
+    /// Puts the launch into a stream, whose earlier launches have used `scratch`.
+    pub fn enqueue(
+        &mut self,
+        device: &'static Device,
+        stream: &mut dyn Stream,
+        scratch: &mut Option<(Arc<Allocation>, usize)>,
+        closure: &Closure,
+        buffers: &[Bound],
+    ) -> Result<()> {
+        if self.scratch_bytes != 0 {
+            let (memory, _) = match scratch {
+                Some(scratch) if scratch.1 >= self.scratch_bytes => scratch,
+                _ => {
+                    let size = self.scratch_bytes.max(64 << 10);
+                    scratch.insert((
+                        Arc::new(device.allocate(MemoryKind::Device, size, MEMORY_ALIGN)?),
+                        size,
+                    ))
+                }
+            };
+            let start = Place::Address(self.use_scratch(memory.clone()));
+            let head = Strided {
+                start,
+                row_pitch: SCRATCH_ZEROED_BYTES,
+                slice_pitch: SCRATCH_ZEROED_BYTES,
+            };
+            // SAFETY: the scratch memory is at least this large, and is kept with the command.
+            device.call(|_| unsafe {
+                stream.fill(head, &[0], Region::contiguous(SCRATCH_ZEROED_BYTES))
+            })?;
+        }
+        let bind = |&(closure_offset, buffer): &(usize, usize)| match buffers[buffer].place(0) {
+            Place::Memory(memory, offset) => Some(Binding { closure_offset, memory, offset }),
+            Place::Address(_) => None,
+        };
+        let bindings: SmallVec<[_; 4]> = closure.patches.iter().filter_map(bind).collect();
+        let launch = KernelLaunch {
+            program: &*self.program.code,
+            closure: closure.bytes(),
+            bindings: &bindings,
+            launch: &self.launch,
+            local_bytes: self.local_bytes,
+        };
+        // SAFETY: the command's work is kept until the stream has passed it.
+        device.call(|_| unsafe { stream.launch(launch) })
+    }
+
+    /// Prints and returns the assertion that failed, once the launch has ended.
+    pub fn check_assertions(&self) -> Result<()> {
+        let Some((site, id)) = self.fault.as_ref().and_then(FaultRecord::read) else {
+            return Ok(());
+        };
+        let site =
+            self.program.binary.fault_sites.get(site).map_or("an assertion failed", String::as_str);
+        let message = format!(
+            "kernel `{}`, work-item {}: {site}",
+            self.name(),
+            as_written(&self.program.kernel, id)
+        );
+        os::warn(format_args!("{message}"));
+        Err(Errc::Kernel.because(message))
+    }
+}

@@ -1,0 +1,184 @@
+//! Commands: how they are built, ordered, run and waited for.
+
+mod closure;
+mod event;
+pub(crate) mod fault;
+mod group;
+mod kernel;
+pub(crate) mod lane;
+pub(crate) mod memory;
+pub mod output;
+pub(crate) mod run;
+pub(crate) mod submit;
+pub(crate) mod wait;
+pub(crate) mod workers;
+
+pub use closure::{note_accessor, note_local_accessor};
+pub use event::{Moment, Status};
+pub use group::{CopyEnd, Group, UsmOp};
+pub use kernel::LaunchShape;
+
+use crate::buffer::Bound;
+use crate::error::ErrorSink;
+use crate::lifecycle::fork;
+use crate::platform::{Backend, Device, Owned};
+use crate::sched::graph::{Node, Nodes, Stage};
+use crate::sync::{AtomicU64, AtomicUsize, Lock, Ordering};
+use crate::{Module, Object, Queue, Result};
+use falx_hal as hal;
+use smallvec::SmallVec;
+use std::sync::{Arc, Weak};
+
+/// A command. Once it has finished only its status and times remain, so it serves as its event.
+pub type Command = Node<Record>;
+
+pub(crate) type Commands = Nodes<Record>;
+
+/// What the graph carries for each command.
+pub struct Record {
+    pub(crate) route: Route,
+    /// The program or library whose code it runs.
+    pub(crate) module: Option<Module>,
+    /// Whether another command submitted it.
+    pub(crate) is_nested: bool,
+    /// Whether it completes the work of an earlier command of its queue.
+    pub(crate) is_follow_up: bool,
+    /// The thread that made the live host accessor that it stands for, or zero.
+    holder: AtomicUsize,
+    /// The thread that is running the user's code for it, or zero.
+    runner: AtomicUsize,
+    generation: usize,
+    sink: Option<Arc<ErrorSink>>,
+    /// The sinks of the other queues whose events it depends on.
+    upstream: Vec<Weak<ErrorSink>>,
+    /// By [`Moment`], if its queue profiles.
+    times: Option<Box<[AtomicU64; 3]>>,
+    slot: Lock<Slot>,
+}
+
+/// What a command has only until it finishes.
+#[derive(Default)]
+struct Slot {
+    /// Taken by the thread that claims the command.
+    work: Option<Box<Work>>,
+    /// Its predecessors.
+    after: Commands,
+    /// How other threads can help while it runs.
+    job: Option<Arc<run::Job>>,
+    /// The device's event, once it is issued.
+    event: Option<Arc<Owned<dyn hal::Event>>>,
+    /// What its host task is waiting for.
+    blocked_on: Option<Arc<Command>>,
+}
+
+/// Who runs a command.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Route {
+    /// It has no action, so whoever makes it ready finishes it.
+    #[default]
+    Inline,
+    /// The compute pool of a device that is the host, and threads that wait for it.
+    Compute(&'static Device),
+    /// The task pool, because it is the user's code.
+    Task,
+    /// The task pool or a thread that waits, because it may block on a device or a mutex.
+    Blocking(Option<&'static Device>),
+    /// A lane of a device.
+    Stream(&'static Device, usize),
+}
+
+/// All that a command needs in order to run. It is dropped before the command counts as finished.
+#[derive(Default)]
+pub(crate) struct Work {
+    pub action: Action,
+    closure: Option<closure::Closure>,
+    /// Where each of its buffer accesses takes place.
+    pub buffers: SmallVec<[Bound; 2]>,
+    outputs: Vec<output::Output>,
+    kept: Vec<Object>,
+    queue: Option<Arc<Queue>>,
+}
+
+/// What a command does.
+#[derive(Default)]
+#[allow(clippy::large_enum_variant, reason = "it is boxed, and kernels are the common case")]
+pub(crate) enum Action {
+    #[default]
+    Nothing,
+    Kernel(kernel::KernelRun),
+    /// Host code, which is given the closure if there is one.
+    Task(Box<dyn FnOnce(*mut u8) -> Result<()> + Send>),
+    Memory(Vec<memory::MemoryOp>),
+    /// Copies this many bytes from the second of its buffers to the first, for coherence.
+    Transfer(usize),
+}
+
+impl Work {
+    pub fn new(action: Action) -> Box<Self> {
+        Box::new(Self { action, ..Self::default() })
+    }
+}
+
+impl Record {
+    pub(crate) fn new(route: Route) -> Self {
+        Self {
+            route,
+            module: None,
+            is_nested: false,
+            is_follow_up: false,
+            holder: AtomicUsize::new(0),
+            runner: AtomicUsize::new(0),
+            generation: fork::generation(),
+            sink: None,
+            upstream: Vec::new(),
+            times: None,
+            slot: Lock::default(),
+        }
+    }
+
+    fn holder(&self) -> usize {
+        self.holder.load(Ordering::Acquire)
+    }
+
+    /// Whether it belongs to threads that this process no longer has.
+    pub(crate) fn is_stale(&self) -> bool {
+        self.generation != fork::generation()
+    }
+
+    /// Whether it stands for a host accessor from before a `fork`, which holds nothing back now.
+    pub(crate) fn is_abandoned_hold(&self) -> bool {
+        self.is_stale() && self.holder() != 0
+    }
+
+    /// Whether it would run code at `module`'s address, even if it came during the unloading.
+    pub(crate) fn belongs_to(&self, module: Module) -> bool {
+        self.module.is_some_and(|own| own.has_same_address(module))
+    }
+
+    pub(crate) fn uses(&self, backend: &Backend) -> bool {
+        matches!(self.route, Route::Stream(device, _) | Route::Blocking(Some(device))
+            if std::ptr::eq(device.backend, backend))
+    }
+}
+
+impl Command {
+    pub(crate) fn is_finished(&self) -> bool {
+        self.stage() == Stage::Finished
+    }
+
+    /// Destroys the action of a command that has not started. It keeps its place in the graph.
+    pub(crate) fn cancel(self: &Arc<Self>) {
+        let cancelled = self.slot.lock().work.as_mut().map(|work| {
+            let objects = work.closure.as_mut().and_then(closure::Closure::take_object);
+            let objects: Vec<_> = objects.into_iter().chain(work.kept.drain(..)).collect();
+            // The storage goes last, and with it a follow-up's own captures.
+            (objects, work.closure.take(), std::mem::take(&mut work.action), work.queue.clone())
+        });
+        if let Some((objects, closure, action, queue)) = cancelled {
+            run::retiring(self, queue.as_ref(), || {
+                objects.into_iter().for_each(Object::destroy_during_unload);
+                drop((closure, action));
+            });
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Waiting for a command.
+//!
+//! A waiting thread walks back from its target to a command that can make progress, and helps with
+//! that. So a round trip needs no thread switch, work gets done when no worker can start, and the
+//! walk notices a wait that could never end. It runs nothing that its target does not depend on.
+
+use super::workers::{self, Ticket};
+use super::{Command, Commands, Route, run};
+use crate::lifecycle::{self, Phase};
+use crate::sched::graph::Stage;
+use crate::sync::{Ordering, spin_until};
+use crate::{Errc, Result, os};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+/// A sleeping thread looks up now and then, because a wait can turn out to be endless later on.
+const FIRST_SLEEP: Duration = Duration::from_millis(4);
+const LONGEST_SLEEP: Duration = Duration::from_millis(250);
+/// How long a thread waits for its own host accessor before it says so.
+const SUSPICIOUS: Duration = Duration::from_secs(5);
+
+pub const FORKED: &str = "a command was still unfinished at `fork`, and runs only in the parent; \
+                          wait for it before forking";
+
+/// Why a command will never finish.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Never {
+    /// It depends on the waiting thread, or on a host accessor that counts as never released.
+    Stuck,
+    /// It belongs to the parent process.
+    Forked,
+}
+
+impl Never {
+    /// The error for the user. Destructors that run at exit or as a command ends get none.
+    pub fn explain(self) -> Result<()> {
+        if lifecycle::is_exiting() || run::retiring_command().is_some() {
+            return Ok(());
+        }
+        Err(match self {
+            Self::Forked => Errc::Runtime.because(FORKED),
+            Self::Stuck => Errc::Invalid.because(
+                "this wait would never end: a host task is waiting for itself, or for a command \
+                 that depends on it; wait outside the task, or use `depends_on`",
+            ),
+        })
+    }
+}
+
+/// Waits for commands, one after another.
+#[derive(Default)]
+pub struct Waiter {
+    /// Whether every live host accessor counts as never released.
+    draining: bool,
+    /// Remembered so that a backlog behind one obstacle is walked once.
+    stuck: BTreeMap<*const Command, Arc<Command>>,
+}
+
+enum Step {
+    Finished,
+    Descend(Arc<Command>),
+}
+
+impl Waiter {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn draining() -> Self {
+        Self { draining: true, ..Self::default() }
+    }
+
+    pub fn found_stuck(&self, command: &Command) -> bool {
+        self.stuck.contains_key(&std::ptr::from_ref(command))
+    }
+
+    pub fn wait(&mut self, target: &Arc<Command>) -> std::result::Result<(), Never> {
+        if target.is_finished() {
+            return Ok(());
+        }
+        let task = run::current_command();
+        let note = |blocked_on| {
+            task.iter().for_each(|task| task.slot.lock().blocked_on = Option::clone(blocked_on))
+        };
+        let blocked_on = task.as_ref().map(|_| target.clone());
+        note(&blocked_on);
+
+        let mut path = Commands::new();
+        path.push(target.clone());
+        let mut outcome = Ok(());
+        while !target.is_finished() && outcome.is_ok() {
+            match self.step(&path) {
+                Ok(Step::Finished) => _ = path.pop(),
+                Ok(Step::Descend(next)) => path.push(next),
+                Err(never) => outcome = Err(never),
+            }
+        }
+        if outcome == Err(Never::Stuck) {
+            self.stuck.extend(path.into_iter().map(|command| (Arc::as_ptr(&command), command)));
+        }
+        note(&None);
+        outcome
+    }
+
+    /// Sees to the last command of `path` until it finishes, or turns out to wait for another.
+    fn step(&self, path: &[Arc<Command>]) -> std::result::Result<Step, Never> {
+        let (target, command) = (&path[0], &path[path.len() - 1]);
+        let (mut slept, mut sleep) = (Duration::ZERO, FIRST_SLEEP);
+        let mut joined = false;
+        loop {
+            let stage = command.stage();
+            if stage == Stage::Finished || target.is_finished() {
+                return Ok(Step::Finished);
+            }
+            if command.is_stale() {
+                return Err(Never::Forked);
+            }
+            if self.found_stuck(command) || self.is_obstacle(command) {
+                return Err(Never::Stuck);
+            }
+
+            let mut ready = Commands::new();
+            match (stage, command.route) {
+                (Stage::Waiting, _) => {
+                    if let Some(predecessor) = unfinished_predecessor(command) {
+                        return Ok(Step::Descend(predecessor));
+                    }
+                }
+                (Stage::Ready, Route::Compute(device)) => {
+                    workers::compute(device)
+                        .retract(|t| matches!(t, Ticket::Run(c) if Arc::ptr_eq(c, command)));
+                    joined = run::run(command, run::GUEST, &mut ready);
+                }
+                // The user's code gets a thread of its own if there can be one: this thread may
+                // hold a recursive lock, or have destroyed its thread-locals.
+                (Stage::Ready, Route::Task) if !takes_over_tasks(slept) => {}
+                (Stage::Ready, _) => _ = run::run(command, run::GUEST, &mut ready),
+                (Stage::Running, Route::Compute(_)) if !joined => {
+                    let job = || command.slot.lock().job.clone();
+                    // The thread that has claimed it needs a moment to share it.
+                    spin_until(16, || command.is_finished() || command.slot.lock().job.is_some());
+                    job().inspect(|job| job.join(run::GUEST, &mut ready));
+                    joined = true;
+                }
+                (Stage::Running, Route::Task) if !slept.is_zero() => {
+                    let blocked_on = command.slot.lock().blocked_on.clone();
+                    let is_new = |next: &Arc<Command>| {
+                        !next.is_finished() && !path.iter().any(|c| Arc::ptr_eq(c, next))
+                    };
+                    if let Some(next) = blocked_on.filter(is_new) {
+                        return Ok(Step::Descend(next));
+                    }
+                }
+                (Stage::Issued, Route::Stream(device, lane)) => {
+                    device.lanes.wait(device, lane, command)
+                }
+                _ => {}
+            }
+            run::dispatch(ready);
+
+            let moved = || command.stage() != stage;
+            if moved() || (slept.is_zero() && spin_until(2, moved)) {
+                continue;
+            }
+            if let Some(signal) = command.signal() {
+                signal.wait(sleep);
+            }
+            if command.holder() == os::thread_id() && (slept..slept + sleep).contains(&SUSPICIOUS) {
+                os::warn(format_args!(
+                    "this thread is waiting for a host_accessor that it made itself; destroy the \
+                     accessor before waiting for other work on its buffer"
+                ));
+            }
+            slept += sleep;
+            sleep = (sleep * 2).min(LONGEST_SLEEP);
+        }
+    }
+
+    fn is_obstacle(&self, command: &Command) -> bool {
+        if command.holder() != 0 {
+            // `exit` unwinds no stack, so the exiting thread's accessors stay for good.
+            return self.draining
+                || (command.holder() == os::thread_id() && lifecycle::is_exiting());
+        }
+        command.runner.load(Ordering::Relaxed) == os::thread_id()
+    }
+}
+
+fn takes_over_tasks(slept: Duration) -> bool {
+    workers::tasks().may_stall() && (!slept.is_zero() || lifecycle::phase() >= Phase::Alone)
+}
+
+fn unfinished_predecessor(command: &Command) -> Option<Arc<Command>> {
+    let after = &mut command.slot.lock().after;
+    while after.last()?.is_finished() {
+        after.pop();
+    }
+    after.last().cloned()
+}

@@ -1,0 +1,62 @@
+//! Contexts.
+
+use crate::error::ensure;
+use crate::platform::{Answer, Device};
+use crate::{Object, Result};
+use std::sync::Arc;
+
+/// Some devices of one platform. Their memory and programs are the devices' own, so a context only
+/// gives allocations an owner and errors a handler.
+pub struct Context {
+    devices: Vec<&'static Device>,
+    handler: Option<Object>,
+}
+
+impl Context {
+    /// Makes a context, with an asynchronous handler if one is given.
+    pub fn new(devices: &[&'static Device], handler: Option<Object>) -> Result<Arc<Self>> {
+        ensure!(!devices.is_empty(), Invalid, "a context needs at least one device");
+        let mut distinct = Vec::new();
+        for &device in devices {
+            ensure!(
+                std::ptr::eq(device.platform(), devices[0].platform()),
+                Invalid,
+                "{} and {} are on different platforms; give each a context of its own",
+                devices[0].info.name,
+                device.info.name
+            );
+            if !distinct.contains(&device) {
+                distinct.push(device);
+            }
+        }
+        Ok(Self::of_one_platform(distinct, handler))
+    }
+
+    pub(crate) fn of_one_platform(
+        devices: Vec<&'static Device>,
+        handler: Option<Object>,
+    ) -> Arc<Self> {
+        Arc::new(Self { devices, handler })
+    }
+
+    /// Its devices; at least one.
+    pub fn devices(&self) -> &[&'static Device] {
+        &self.devices
+    }
+
+    /// Answers `info::context::KEY` for the capabilities of atomics, which all devices share.
+    pub fn query(&self, key: &str) -> Result<&'static Answer> {
+        ensure!(key.starts_with("atomic_"), Invalid, "there is no `info::context::{key}`");
+        self.devices[0].query(key)
+    }
+
+    pub(crate) fn handler(&self) -> Option<&Object> {
+        self.handler.as_ref()
+    }
+
+    pub(crate) fn check_has(&self, device: &'static Device) -> Result<()> {
+        let name = &device.info.name;
+        ensure!(self.devices.contains(&device), Invalid, "the context does not hold {name}");
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! Errors, and the place where asynchronous ones wait for their handler.
+
+use crate::{Context, Object, lifecycle, os, sync::Lock};
+use falx_hal as hal;
+use std::{fmt, sync::Arc};
+
+/// The result of a call into the runtime.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The kind of an error, named and numbered as `sycl::errc`.
+#[allow(missing_docs, reason = "the specification defines each")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Errc {
+    Runtime = 1,
+    Kernel,
+    Accessor,
+    NdRange,
+    Event,
+    KernelArgument,
+    Build,
+    Invalid,
+    MemoryAllocation,
+    Platform,
+    Profiling,
+    FeatureNotSupported,
+    KernelNotSupported,
+    BackendMismatch,
+}
+
+impl Errc {
+    /// Makes an error of this kind.
+    #[cold]
+    pub fn because(self, message: impl Into<String>) -> Error {
+        Error(Box::new(Details { code: self, message: message.into(), payload: None }))
+    }
+}
+
+/// Returns an error of the given [`Errc`], with a formatted message, unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $code:ident, $($message:tt)+) => {
+        if !$condition {
+            return Err($crate::Errc::$code.because(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+/// A failure, with a message that names the cause and, where there is one, the remedy.
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    code: Errc,
+    message: String,
+    payload: Option<Object>,
+}
+
+impl Error {
+    /// Wraps what a host task threw.
+    pub fn thrown(payload: Object) -> Self {
+        let mut error = Errc::Runtime.because("a host task threw an exception");
+        error.0.payload = Some(payload);
+        error
+    }
+
+    /// Its kind.
+    pub fn code(&self) -> Errc {
+        self.0.code
+    }
+
+    /// Its message.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// What a host task threw, unless the library that threw it has been unloaded since.
+    pub fn payload(&self) -> Option<&Object> {
+        self.0.payload.as_ref().filter(|payload| payload.is_usable())
+    }
+
+    /// Says what was being done when it happened.
+    pub(crate) fn during(mut self, activity: fmt::Arguments<'_>) -> Self {
+        self.0.message = format!("{activity}: {}", self.0.message);
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<hal::Error> for Error {
+    fn from(error: hal::Error) -> Self {
+        let code = match error.kind {
+            hal::ErrorKind::OutOfMemory => Errc::MemoryAllocation,
+            hal::ErrorKind::Unsupported => Errc::FeatureNotSupported,
+            hal::ErrorKind::Build => Errc::Build,
+            hal::ErrorKind::LaunchShape => Errc::NdRange,
+            hal::ErrorKind::Invalid => Errc::Invalid,
+            hal::ErrorKind::Lost | hal::ErrorKind::Other => Errc::Runtime,
+        };
+        code.because(error.message)
+    }
+}
+
+/// Holds a queue's asynchronous errors. Its events keep it alive after the queue has gone.
+pub(crate) struct ErrorSink {
+    pub context: Arc<Context>,
+    handler: Option<Object>,
+    errors: Lock<Vec<Error>>,
+}
+
+impl ErrorSink {
+    pub fn new(context: Arc<Context>, handler: Option<Object>) -> Arc<Self> {
+        Arc::new(Self { context, handler, errors: Lock::new(Vec::new()) })
+    }
+
+    pub fn report(&self, error: Error) {
+        self.errors.lock().push(error);
+    }
+
+    pub fn take(self: &Arc<Self>) -> Option<AsyncErrors> {
+        let errors = std::mem::take(&mut *self.errors.lock());
+        (!errors.is_empty()).then(|| AsyncErrors { sink: self.clone(), errors })
+    }
+}
+
+impl Drop for ErrorSink {
+    fn drop(&mut self) {
+        let errors = self.errors.get_mut();
+        if !errors.is_empty() && !lifecycle::is_exiting() {
+            for error in errors {
+                os::warn(format_args!("an error arose after its queue was destroyed: {error}"));
+            }
+        }
+    }
+}
+
+/// Asynchronous errors that have been taken from a queue, for the taker to deliver.
+pub struct AsyncErrors {
+    sink: Arc<ErrorSink>,
+    /// The errors, oldest first.
+    pub errors: Vec<Error>,
+}
+
+impl AsyncErrors {
+    /// The queue's handler, or else its context's.
+    pub fn handler(&self) -> Option<&Object> {
+        let handlers = self.sink.handler.iter().chain(self.sink.context.handler());
+        handlers.into_iter().find(|handler| handler.is_usable())
+    }
+
+    /// The context that they arose in.
+    pub fn context(&self) -> &Arc<Context> {
+        &self.sink.context
+    }
+}

@@ -1,0 +1,24 @@
+//! The falx runtime: scheduler, buffers and USM, programs and their cache, and the lifecycle.
+//!
+//! It names no back end: a front end calls [`install`] with those that it links.
+//! `docs/runtime.md` follows a command through these modules.
+
+pub mod buffer;
+pub mod command;
+mod context;
+mod error;
+pub mod lifecycle;
+mod os;
+pub mod platform;
+pub mod program;
+mod queue;
+mod sched;
+mod sync;
+pub mod usm;
+
+pub use context::Context;
+pub use error::{AsyncErrors, Errc, Error, Result};
+pub use lifecycle::module::{Module, Object};
+pub use platform::{filter, install};
+pub use program::{cache, jit};
+pub use queue::{Queue, QueueOptions, ReductionShape};

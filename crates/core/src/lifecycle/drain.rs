@@ -1,0 +1,59 @@
+//! Finishes what can run, and only that.
+
+use crate::command::{Command, wait::Waiter};
+use crate::queue;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+/// How long a drain goes on taking up the commands that host tasks submit during it. A task that
+/// always submits itself again would otherwise keep it going for ever.
+const FOLLOW_UP_LIMIT: Duration = Duration::from_secs(5);
+
+/// When a drain stops taking up new commands, counted from the end of its first round.
+pub enum Patience {
+    Never,
+    Own(OnceLock<Instant>),
+    Shared(&'static OnceLock<Instant>),
+}
+
+impl Patience {
+    pub fn none() -> Self {
+        Self::Never
+    }
+
+    pub fn at_unload() -> Self {
+        if super::is_exiting() { Self::at_exit() } else { Self::Own(OnceLock::new()) }
+    }
+
+    /// All the drains of one exit share a limit.
+    pub fn at_exit() -> Self {
+        static SINCE: OnceLock<Instant> = OnceLock::new();
+        Self::Shared(&SINCE)
+    }
+
+    fn lasts(&self) -> bool {
+        let since = match self {
+            Self::Never => return false,
+            Self::Own(since) => since,
+            Self::Shared(since) => since,
+        };
+        since.get_or_init(Instant::now).elapsed() < FOLLOW_UP_LIMIT
+    }
+}
+
+/// Waits for the `wanted` commands, and returns those that can never finish. What other threads of
+/// the program submit meanwhile is their own affair.
+pub fn drain(patience: Patience, wanted: impl Fn(&Command) -> bool) -> Vec<Arc<Command>> {
+    let mut waiter = Waiter::draining();
+    let mut stuck = Vec::new();
+    let mut round = queue::unfinished(&wanted);
+    loop {
+        stuck.extend(round.into_iter().filter(|command| waiter.wait(command).is_err()));
+        round = queue::unfinished(|command| {
+            command.is_nested && wanted(command) && !waiter.found_stuck(command)
+        });
+        if round.is_empty() || !patience.lasts() {
+            return stuck;
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Starting and stopping. `docs/lifecycle.md` says what users can rely on.
+//!
+//! The runtime has no static destructors and is never unmapped, so any call is valid at any time.
+//! What changes as a process ends is how long the runtime waits, and which back ends still work.
+//!
+//! ```text
+//!             exit            Windows kills the other threads
+//! Running ──────────► Exiting ──┬── none was inside a lock ──► Alone
+//!    └──────────────────────────┴── one was ─────────────────► Wrecked
+//! ```
+//!
+//! | Event | What happens |
+//! |---|---|
+//! | A back end's exit handler | [`close_backend`]: drain its devices, bring buffers home, close it |
+//! | A library's guard | [`close_unit`]: drain its commands, cancel the rest, unregister it |
+//! | The program's guard | [`close_unit`]: drain its commands. It is never unmapped, so it stays |
+//! | The runtime's own end | [`finish`]: drain everything |
+//! | `fork` | [`fork`]: the child leaves the parent's threads, commands and drivers behind |
+
+mod drain;
+pub(crate) mod fork;
+pub(crate) mod module;
+
+use crate::platform::{self, Backend};
+use crate::sync::{AtomicU8, Lock, Ordering};
+use crate::{os, program};
+use drain::{Patience, drain};
+use falx_image::abi::Unit;
+use module::Module;
+use std::sync::Once;
+
+/// Where the process is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// Nothing suggests that it is ending.
+    Running,
+    /// `exit` has reached one of the runtime's handlers. Everything still works, but for closed
+    /// back ends, and the runtime reports no errors of its own.
+    Exiting,
+    /// Windows has killed the other threads while none held a lock. Their commands are abandoned,
+    /// and a thread that waits for a new one runs it itself.
+    Alone,
+    /// Windows has killed a thread that held a lock. Nothing may be called.
+    Wrecked,
+}
+
+static PHASE: AtomicU8 = AtomicU8::new(Phase::Running as u8);
+
+/// The present phase.
+pub fn phase() -> Phase {
+    use Phase::*;
+    let phase = || [Running, Exiting, Alone, Wrecked][PHASE.load(Ordering::Acquire) as usize];
+    if os::threads_were_killed() && phase() < Alone {
+        advance(if fork::no_lock_is_held() { Alone } else { Wrecked });
+        fork::leave_threads_behind();
+    }
+    phase()
+}
+
+fn advance(phase: Phase) {
+    PHASE.fetch_max(phase as u8, Ordering::AcqRel);
+}
+
+/// Whether the process is ending, as far as the calling thread can tell. This is slow.
+pub(crate) fn is_exiting() -> bool {
+    phase() >= Phase::Exiting || os::is_inside_exit()
+}
+
+/// Hooks the runtime into the process, once.
+pub(crate) fn start() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        fork::watch();
+        os::at_end(finish);
+        // The loader may have been given a relative path, and the program may change folder.
+        program::jit::runtime_folder();
+    });
+}
+
+/// Registers a translation unit.
+///
+/// # Safety
+///
+/// The unit, its module and its image must stay valid until [`close_unit`] has returned.
+pub unsafe fn open_unit(unit: &'static Unit) {
+    start();
+    program::registry::add(unit);
+}
+
+/// Makes it safe to unmap the program or library of a unit.
+///
+/// # Safety
+///
+/// The unit must have been opened.
+pub unsafe fn close_unit(unit: &'static Unit) {
+    if phase() >= Phase::Alone {
+        return;
+    }
+    // SAFETY: an open unit is valid.
+    let Some(module) = (unsafe { Module::of_unit(unit) }) else {
+        return program::registry::remove(unit);
+    };
+    if os::is_in_program(std::ptr::from_ref(unit).addr()) {
+        advance(Phase::Exiting);
+        drain(Patience::at_exit(), |command| command.module == Some(module));
+        // The libraries' finalizers come next. A driver that was opened before `main` has its
+        // destructors run by its own finalizer, which is earlier than any handler of that time.
+        return platform::backends().iter().for_each(close_backend);
+    }
+
+    drain(Patience::at_unload(), |command| command.module == Some(module));
+    module.unload(|| {
+        // Commands that start from here on skip their action. Those that are running must end.
+        for command in drain(Patience::none(), |command| command.belongs_to(module)) {
+            command.cancel();
+        }
+    });
+    program::registry::remove(unit);
+}
+
+/// The back ends whose handlers have not run yet. Handlers run in reverse order, as this pops.
+static HANDLERS: Lock<Vec<&'static Backend>> = Lock::new(Vec::new());
+
+/// Has a back end closed before the destructors that its driver has registered so far.
+pub(crate) fn close_at_exit(backend: &'static Backend) {
+    extern "C" fn handler() {
+        if phase() < Phase::Alone {
+            advance(Phase::Exiting);
+            let backend = HANDLERS.lock().pop();
+            backend.into_iter().for_each(close_backend);
+        }
+    }
+    let mut handlers = HANDLERS.lock();
+    handlers.push(backend);
+    os::at_exit(handler);
+}
+
+fn close_backend(backend: &'static Backend) {
+    if backend.needs_closing() {
+        drain(Patience::at_exit(), |command| command.uses(backend));
+        for storage in backend.take_buffers() {
+            storage.bring_home();
+        }
+        backend.close();
+    }
+}
+
+extern "C" fn finish() {
+    if phase() < Phase::Alone {
+        advance(Phase::Exiting);
+        drain(Patience::at_exit(), |_| true);
+        platform::backends().iter().for_each(close_backend);
+    }
+}

@@ -1,0 +1,123 @@
+//! Windows.
+
+use std::ffi::{CStr, OsString, c_int, c_void};
+use std::io::{self, Write};
+use std::os::windows::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::ptr::{null, null_mut};
+use windows_sys::Win32::Foundation::{CloseHandle, HMODULE};
+use windows_sys::Win32::System::LibraryLoader::{
+    GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN,
+    GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, GetModuleFileNameW, GetModuleHandleExW,
+    GetModuleHandleW,
+};
+use windows_sys::Win32::System::Threading::{CreateThread, STACK_SIZE_PARAM_IS_A_RESERVATION};
+
+/// Whether a thread that has been started is sure to run. None does under the loader's lock.
+pub const THREADS_ALWAYS_START: bool = false;
+
+#[link(name = "ntdll", kind = "raw-dylib")]
+unsafe extern "system" {
+    safe fn RtlDllShutdownInProgress() -> u8;
+}
+
+// The `atexit` that a DLL links statically keeps a list of the DLL's own, which runs when the other
+// threads are already dead. This is the process's list, which `exit` runs before that.
+#[link(name = "msvcrt", kind = "raw-dylib")]
+unsafe extern "C" {
+    #[link_name = "_onexit"]
+    fn process_onexit(handler: extern "C" fn()) -> *const c_void;
+}
+
+unsafe extern "C" {
+    fn __acrt_iob_func(index: c_int) -> *mut libc::FILE;
+}
+
+pub(super) fn stdout() -> *mut libc::FILE {
+    // SAFETY: stream 1 always exists.
+    unsafe { __acrt_iob_func(1) }
+}
+
+/// Starts a detached thread, and returns whether it could.
+pub fn spawn(_name: &'static CStr, body: fn()) -> bool {
+    extern "system" fn start(body: *mut c_void) -> u32 {
+        // SAFETY: `spawn` passes a `fn()`.
+        let body = unsafe { std::mem::transmute::<*mut c_void, fn()>(body) };
+        body();
+        0
+    }
+    let (stack, flags) = (super::STACK_BYTES, STACK_SIZE_PARAM_IS_A_RESERVATION);
+    // SAFETY: `start` gets the argument that it expects, and the handle is closed once.
+    unsafe {
+        let thread =
+            CreateThread(null(), stack, Some(start), body as *const c_void, flags, null_mut());
+        !thread.is_null() && CloseHandle(thread) != 0
+    }
+}
+
+/// Has `exit` call `handler`, while the other threads still live.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the runtime is pinned, and the handler's result is ignored.
+    unsafe { process_onexit(handler) };
+}
+
+/// Has `last` called as late as other threads still live, and keeps the runtime loaded until then.
+pub fn at_end(last: extern "C" fn()) {
+    module_at(at_end as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN);
+    at_exit(last);
+}
+
+/// Does nothing, as there is no `fork`.
+pub fn at_fork(_before: extern "C" fn(), _parent: extern "C" fn(), _child: extern "C" fn()) {}
+
+/// Whether `exit` is known to be on the calling thread's stack.
+pub fn is_inside_exit() -> bool {
+    threads_were_killed()
+}
+
+/// Whether the process is ending and Windows has ended every other thread, wherever it was.
+pub fn threads_were_killed() -> bool {
+    RtlDllShutdownInProgress() != 0
+}
+
+fn module_at(address: usize, flags: u32) -> HMODULE {
+    let mut module = null_mut();
+    let flags = flags | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS;
+    // SAFETY: with this flag the "name" is an address, which is not read.
+    unsafe { GetModuleHandleExW(flags, address as *const u16, &mut module) };
+    module
+}
+
+/// Whether `address` is in the program itself, which is never unmapped.
+pub fn is_in_program(address: usize) -> bool {
+    // SAFETY: a null name means the program.
+    let program = unsafe { GetModuleHandleW(null()) };
+    module_at(address, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT) == program
+}
+
+/// The file that holds the runtime.
+pub fn runtime_file() -> Option<PathBuf> {
+    let module =
+        module_at(runtime_file as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT);
+    let mut name = vec![0; 32_768];
+    // SAFETY: the pointer and the length describe `name`.
+    let length = unsafe { GetModuleFileNameW(module, name.as_mut_ptr(), name.len() as u32) };
+    (length != 0).then(|| OsString::from_wide(&name[..length as usize]).into())
+}
+
+/// The folder for the user's caches.
+pub fn cache_folder() -> Option<PathBuf> {
+    std::env::var_os("LOCALAPPDATA").map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+/// Makes a standard input for a child, and a function that sends it its bytes.
+pub fn child_input() -> io::Result<(Stdio, impl FnOnce(&[u8]))> {
+    let (theirs, mut ours) = io::pipe()?;
+    Ok((theirs.into(), move |bytes: &[u8]| _ = ours.write_all(bytes)))
+}
+
+/// The size of the largest file that the process may write.
+pub fn max_file_bytes() -> u64 {
+    u64::MAX
+}

@@ -1,0 +1,165 @@
+//! A back end's life: unopened, open, and then closed at exit or left behind by a `fork`.
+
+use super::{Device, Platform, filter::Filter};
+use crate::buffer::Storage;
+use crate::lifecycle::{self, fork};
+use crate::sched::gate::{Epoch, Gate};
+use crate::sync::{Lock, push_pruning};
+use crate::{Errc, Result};
+use falx_hal as hal;
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, OnceLock, Weak};
+
+/// One back end.
+pub struct Backend {
+    /// Its position among those that were installed.
+    pub index: u32,
+    pub(super) description: hal::Backend,
+    opened: OnceLock<hal::Result<Opened>>,
+    gate: Gate,
+    /// The buffers that have memory on its devices.
+    buffers: Lock<Vec<Weak<Storage>>>,
+}
+
+struct Opened {
+    adapter: Box<dyn hal::Adapter>,
+    platforms: Vec<&'static Platform>,
+    generation: usize,
+}
+
+impl Backend {
+    pub(super) fn new(index: u32, description: hal::Backend) -> Self {
+        Self {
+            index,
+            description,
+            opened: OnceLock::new(),
+            gate: Gate::new(),
+            buffers: Lock::default(),
+        }
+    }
+
+    /// Its name in `ONEAPI_DEVICE_SELECTOR`.
+    pub fn name(&self) -> &'static str {
+        self.description.names[0]
+    }
+
+    /// Opens it if need be, and gives its platforms that have a device which `filter` shows.
+    pub(super) fn platforms(
+        &'static self,
+        filter: &Filter,
+    ) -> hal::Result<&'static [&'static Platform]> {
+        let opened =
+            self.opened.get_or_init(|| self.open(filter)).as_ref().map_err(Clone::clone)?;
+        self.call(|| &opened.platforms[..])
+            .map_err(|error| hal::Error::new(hal::ErrorKind::Unsupported, error.message()))
+    }
+
+    fn open(&'static self, filter: &Filter) -> hal::Result<Opened> {
+        let adapter = (self.description.open)()?;
+        let mut platforms = Vec::new();
+        let mut indices = 0..;
+        for (info, devices) in adapter.platforms() {
+            // A hidden device is leaked, so that dropping it cannot call the driver.
+            let devices = Vec::leak(devices).iter().zip(&mut indices);
+            let shown = devices.filter(|(device, index)| {
+                filter.shows(self.description.names, *index, device.info().device_type)
+            });
+            let shown: Vec<_> =
+                shown.map(|(device, index)| Device::new(self, index, &**device)).collect();
+            if !shown.is_empty() {
+                platforms.push(Platform::new(self, info, shown));
+            }
+        }
+        self.close_at_exit();
+        Ok(Opened { adapter, platforms, generation: fork::generation() })
+    }
+
+    /// Registers an exit handler, which runs before all that the driver has registered so far.
+    pub(crate) fn close_at_exit(&'static self) {
+        if !self.description.resident {
+            lifecycle::close_at_exit(self);
+        }
+    }
+
+    fn opened(&self) -> Option<&Opened> {
+        self.opened.get()?.as_ref().ok()
+    }
+
+    /// Calls the adapter, unless the driver may no longer be called.
+    pub(crate) fn call<R>(&self, call: impl FnOnce() -> R) -> Result<R> {
+        if self.description.resident {
+            return Ok(call());
+        }
+        let name = self.name();
+        let exiting = || {
+            Errc::Runtime.because(format!(
+            "the {name} back end has shut down, because the process is exiting; finish with its \
+             devices before `main` returns, or use the CPU device"
+        ))
+        };
+        if self.opened().is_some_and(|opened| opened.generation != fork::generation()) {
+            return Err(if lifecycle::phase() >= lifecycle::Phase::Alone {
+                exiting()
+            } else {
+                Errc::Runtime.because(format!(
+                    "the {name} back end was opened before `fork`, and its driver cannot work in the \
+                     child; fork before the first use of SYCL, call `exec`, or use the CPU device"
+                ))
+            });
+        }
+        let _entered = self.gate.enter(Epoch::default()).ok_or_else(exiting)?;
+        Ok(call())
+    }
+
+    pub(crate) fn needs_closing(&self) -> bool {
+        !self.description.resident && self.opened().is_some() && self.call(|| ()).is_ok()
+    }
+
+    /// Lets go of the driver, once the calls in progress have ended.
+    pub(crate) fn close(&self) {
+        if let Some(opened) = self.opened()
+            && self.gate.close()
+        {
+            self.gate.wait_until_empty(|| true);
+            opened.adapter.close();
+        }
+    }
+
+    pub(crate) fn note_buffer(&self, storage: &Arc<Storage>) {
+        push_pruning(&mut self.buffers.lock(), Arc::downgrade(storage), |old| {
+            old.strong_count() > 0
+        });
+    }
+
+    pub(crate) fn take_buffers(&self) -> Vec<Arc<Storage>> {
+        let buffers = std::mem::take(&mut *self.buffers.lock());
+        buffers.iter().filter_map(Weak::upgrade).collect()
+    }
+}
+
+/// Something that an adapter made. It is leaked if the driver may no longer be called.
+pub(crate) struct Owned<T: ?Sized> {
+    value: ManuallyDrop<Box<T>>,
+    backend: &'static Backend,
+}
+
+impl<T: ?Sized> Owned<T> {
+    pub fn new(device: &Device, value: Box<T>) -> Self {
+        Self { value: ManuallyDrop::new(value), backend: device.backend }
+    }
+}
+
+impl<T: ?Sized> std::ops::Deref for Owned<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T: ?Sized> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: the value is not used again.
+        _ = self.backend.call(|| unsafe { ManuallyDrop::drop(&mut self.value) });
+    }
+}

@@ -1,0 +1,147 @@
+//! One device, and the guard around every call to its adapter.
+
+use super::{Backend, Owned, Platform, info::Answers};
+use crate::command::{fault::FaultPool, lane::Lanes};
+use crate::error::ensure;
+use crate::{Errc, Result};
+use falx_hal::{self as hal, DeviceInfo, MemoryKind};
+use falx_image::{Binary, Kernel};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// The least alignment of USM and of buffers: a cache line, and the widest vector.
+pub(crate) const MIN_ALIGN: usize = 64;
+
+/// A device. It lives as long as the process.
+pub struct Device {
+    /// Its back end.
+    pub backend: &'static Backend,
+    /// Its number in that back end, as `ONEAPI_DEVICE_SELECTOR` counts.
+    pub index: u32,
+    /// What it is and what it can do.
+    pub info: DeviceInfo,
+    pub(super) platform: OnceLock<&'static Platform>,
+    pub(super) answers: Answers,
+    pub(crate) lanes: Lanes,
+    pub(crate) faults: FaultPool,
+    adapter: &'static dyn hal::Device,
+    /// Why it can never be used again.
+    lost: OnceLock<String>,
+    firsts: [AtomicBool; 3],
+}
+
+/// A kind of call in which a driver may register destructors, the first time.
+#[derive(Clone, Copy)]
+pub(crate) enum First {
+    Allocation,
+    Load,
+    Launch,
+}
+
+/// Memory of a device.
+pub(crate) struct Allocation {
+    pub memory: Owned<dyn hal::Memory>,
+    pub address: Option<usize>,
+}
+
+impl Device {
+    pub(super) fn new(
+        backend: &'static Backend,
+        index: u32,
+        adapter: &'static dyn hal::Device,
+    ) -> &'static Self {
+        Box::leak(Box::new(Self {
+            backend,
+            index,
+            info: adapter.info().clone(),
+            platform: OnceLock::new(),
+            answers: Answers::default(),
+            lanes: Lanes::default(),
+            faults: FaultPool::default(),
+            adapter,
+            lost: OnceLock::new(),
+            firsts: Default::default(),
+        }))
+    }
+
+    /// Its platform.
+    pub fn platform(&self) -> &'static Platform {
+        self.platform.get().expect("a device is given out only with its platform")
+    }
+
+    /// Fails if the device is lost, closed, or left behind by a `fork`.
+    pub fn check(&self) -> Result<()> {
+        self.call(|_| Ok(()))
+    }
+
+    /// Calls the adapter, if the device is usable.
+    pub(crate) fn call<R>(
+        &self,
+        call: impl FnOnce(&dyn hal::Device) -> hal::Result<R>,
+    ) -> Result<R> {
+        if let Some(why) = self.lost.get() {
+            let name = &self.info.name;
+            return Err(Errc::Runtime.because(format!(
+                "{name} cannot be used until the program restarts, because of an earlier failure: {why}"
+            )));
+        }
+        self.backend.call(|| call(self.adapter))?.map_err(|error| {
+            if error.kind == hal::ErrorKind::Lost {
+                self.lose(&error.message);
+            }
+            error.into()
+        })
+    }
+
+    pub(crate) fn lose(&self, why: &str) {
+        self.lost.get_or_init(|| why.to_owned());
+    }
+
+    /// Moves the back end's exit handler ahead of what the driver registered in a first call.
+    pub(crate) fn after(&self, first: First) {
+        let done = &self.firsts[first as usize];
+        if !done.load(Ordering::Relaxed) && !done.swap(true, Ordering::Relaxed) {
+            self.backend.close_at_exit();
+        }
+    }
+
+    pub(crate) fn allocate(
+        &self,
+        kind: MemoryKind,
+        size: usize,
+        align: usize,
+    ) -> Result<Allocation> {
+        let DeviceInfo { name, max_allocation_bytes: most, .. } = &self.info;
+        let fits =
+            size as u64 <= *most || (kind == MemoryKind::Host && isize::try_from(size).is_ok());
+        ensure!(
+            fits,
+            MemoryAllocation,
+            "cannot allocate {size} bytes: {name} allows at most {most}"
+        );
+        let allocation = self.call(|device| {
+            let memory = device.allocate(kind, size.max(1), align.max(MIN_ALIGN))?;
+            Ok(Allocation { address: memory.address(), memory: Owned::new(self, memory) })
+        })?;
+        self.after(First::Allocation);
+        Ok(allocation)
+    }
+
+    pub(crate) fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Owned<dyn hal::Program>> {
+        let program = self.call(|device| device.load(kernel, binary))?;
+        self.after(First::Load);
+        Ok(Owned::new(self, program))
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl std::fmt::Debug for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.backend.name(), self.index)
+    }
+}

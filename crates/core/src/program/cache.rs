@@ -1,0 +1,248 @@
+//! The kernel cache on disk.
+//!
+//! An entry is addressed by a hash of all that went into it, written by rename and checked on read.
+//! So any number of processes can share the folder, and whatever happens to it costs only time.
+
+use crate::{Errc, Result, os};
+use falx_image::{Binary, Document};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+/// The hash that addresses an entry.
+pub type Key = [u8; 32];
+
+const DEFAULT_MAX_BYTES: u64 = 1 << 30;
+const ENTRY: &str = "kernel";
+const UNFINISHED: &str = "partial";
+/// How old an entry's time must be before a hit renews it.
+const RENEW_AFTER: Duration = Duration::from_secs(3600);
+
+/// A cache folder.
+#[derive(Clone, Debug)]
+pub struct Cache {
+    /// Where it is.
+    pub folder: PathBuf,
+    /// How large it may grow. With zero, nothing is kept.
+    pub max_bytes: u64,
+}
+
+/// How much a cache holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// The number of files.
+    pub entries: usize,
+    /// Their total size.
+    pub bytes: u64,
+}
+
+struct File {
+    used: SystemTime,
+    bytes: u64,
+    path: PathBuf,
+}
+
+impl Cache {
+    /// The cache that `FALX_CACHE_DIR` and `FALX_CACHE_MAX_SIZE` describe, or `None` if the user has
+    /// no folder for one.
+    pub fn from_env() -> Result<Option<Self>> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let max_bytes = variable("FALX_CACHE_MAX_SIZE").map_or(Ok(DEFAULT_MAX_BYTES), |text| {
+            text.to_str().and_then(parse_size).ok_or_else(|| {
+                Errc::Invalid.because(format!(
+                    "FALX_CACHE_MAX_SIZE is `{}`; give a number of bytes, or one with K, M or G after it",
+                    text.display()
+                ))
+            })
+        })?;
+        let folder = variable("FALX_CACHE_DIR")
+            .map(PathBuf::from)
+            .or_else(|| Some(os::cache_folder()?.join("falx")));
+        Ok(folder.map(|folder| Self { folder, max_bytes }))
+    }
+
+    fn path(&self, key: &Key) -> PathBuf {
+        self.folder.join(blake3::Hash::from(*key).to_hex().as_str()).with_extension(ENTRY)
+    }
+
+    /// The entry for `key`, if it is there and whole.
+    pub fn get(&self, key: &Key) -> Option<Binary> {
+        let path = self.path(key);
+        let file =
+            path.metadata().ok().filter(|file| file.is_file() && file.len() <= self.max_bytes)?;
+        let binary = Binary::from_bytes(fs::read(&path).ok()?.strip_prefix(key)?).ok()?;
+        if file.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > RENEW_AFTER)) {
+            _ = fs::File::options()
+                .append(true)
+                .open(path)
+                .and_then(|file| file.set_modified(SystemTime::now()));
+        }
+        Some(binary)
+    }
+
+    /// Adds an entry, and makes room by removing those that were used longest ago.
+    pub fn put(&self, key: &Key, binary: &Binary) -> io::Result<()> {
+        static WRITES: AtomicU64 = AtomicU64::new(0);
+        let bytes = [&key[..], &binary.to_bytes()].concat();
+        if bytes.len() as u64 > self.max_bytes.min(os::max_file_bytes()) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        fs::create_dir_all(&self.folder)?;
+        let (path, write) = (self.path(key), WRITES.fetch_add(1, Ordering::Relaxed));
+        let unfinished =
+            path.with_extension(format!("{}-{write}.{UNFINISHED}", std::process::id()));
+        let written = fs::write(&unfinished, &bytes).and_then(|()| fs::rename(&unfinished, &path));
+        written.inspect_err(|_| _ = fs::remove_file(&unfinished))?;
+
+        // Listing a large cache takes longer than compiling a kernel. Each entry has it listed with
+        // a chance, drawn from its key, that comes to once for every 64th of the limit written.
+        let draw = u64::from_le_bytes(*key.first_chunk().expect("a key has 32 bytes"));
+        if draw % (self.max_bytes / 64).max(1) < bytes.len() as u64 {
+            self.trim(&path)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn trim(&self, newest: &Path) -> io::Result<()> {
+        let mut files = self.files()?;
+        files.sort_by_key(|file| (file.path == newest, file.used));
+        let mut total: u64 = files.iter().map(|file| file.bytes).sum();
+        // The margin is for what is written before the next listing.
+        let goal = self.max_bytes - self.max_bytes / 8;
+        for file in files.iter().filter(|file| file.path != newest) {
+            if total <= goal {
+                break;
+            }
+            _ = fs::remove_file(&file.path);
+            total -= file.bytes;
+        }
+        Ok(())
+    }
+
+    /// The cache's own files. The folder is the user's choice, and may hold others.
+    fn files(&self) -> io::Result<Vec<File>> {
+        let entries = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            other => other?,
+        };
+        let describe = |entry: fs::DirEntry| {
+            let (path, name) = (entry.path(), entry.file_name());
+            let (hash, _) = name.to_str()?.split_once('.')?;
+            let ours = blake3::Hash::from_hex(hash).is_ok()
+                && [ENTRY, UNFINISHED].contains(&path.extension()?.to_str()?);
+            let file = entry.metadata().ok().filter(|_| ours)?;
+            Some(File { used: file.modified().ok()?, bytes: file.len(), path })
+        };
+        Ok(entries.flatten().filter_map(describe).collect())
+    }
+
+    /// How much it holds.
+    pub fn usage(&self) -> io::Result<Usage> {
+        let files = self.files()?;
+        Ok(Usage { entries: files.len(), bytes: files.iter().map(|file| file.bytes).sum() })
+    }
+
+    /// Removes every entry and nothing else, and says how much that was.
+    pub fn clear(&self) -> io::Result<Usage> {
+        let usage = self.usage()?;
+        for file in self.files()? {
+            match fs::remove_file(file.path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(usage)
+    }
+}
+
+/// Reads sizes such as `4096`, `512M` and `2 GiB`.
+fn parse_size(text: &str) -> Option<u64> {
+    let text = text.trim().to_ascii_lowercase();
+    let (digits, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = match unit.trim_start() {
+        "" | "b" => 0,
+        "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        _ => return None,
+    };
+    digits.parse::<u64>().ok()?.checked_mul(1 << shift)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(n: u8) -> (Key, Binary) {
+        (
+            blake3::hash(&[n]).into(),
+            Binary { code: vec![n; 1000], sub_group_size: 1, ..Binary::default() },
+        )
+    }
+
+    fn cache(max_bytes: u64) -> (tempfile::TempDir, Cache) {
+        let home = tempfile::tempdir().unwrap();
+        let folder = home.path().join("a cache");
+        (home, Cache { folder, max_bytes })
+    }
+
+    #[test]
+    fn an_entry_that_is_cut_short_altered_or_misplaced_is_a_miss_and_can_be_replaced() {
+        let (_home, cache) = cache(1 << 20);
+        let ((key, binary), (other_key, other)) = (entry(1), entry(2));
+        cache.put(&key, &binary).unwrap();
+        cache.put(&other_key, &other).unwrap();
+        let whole = fs::read(cache.path(&key)).unwrap();
+        let mut altered = whole.clone();
+        altered[500] ^= 1;
+        for damaged in
+            [whole[..600].to_vec(), Vec::new(), altered, fs::read(cache.path(&other_key)).unwrap()]
+        {
+            fs::write(cache.path(&key), damaged).unwrap();
+            assert_eq!(cache.get(&key), None);
+            cache.put(&key, &binary).unwrap();
+            assert_eq!(cache.get(&key).as_ref(), Some(&binary));
+        }
+    }
+
+    #[test]
+    fn it_stays_within_its_limit_and_keeps_the_newest() {
+        let (_home, cache) = cache(10_000);
+        for (key, binary) in (0..40).map(entry) {
+            cache.put(&key, &binary).unwrap();
+            assert!(cache.usage().unwrap().bytes <= 10_000);
+            assert!(cache.get(&key).is_some());
+        }
+        assert!(cache.usage().unwrap().entries > 4);
+    }
+
+    #[test]
+    fn a_write_that_fails_leaves_nothing_behind() {
+        let (_home, cache) = cache(1 << 20);
+        let (key, binary) = entry(1);
+        fs::create_dir_all(cache.path(&key).join("in the way")).unwrap();
+        assert!(cache.put(&key, &binary).is_err());
+        assert_eq!(cache.get(&key), None);
+        assert_eq!(fs::read_dir(&cache.folder).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn clearing_removes_only_its_own_files() {
+        let (_home, cache) = cache(1 << 20);
+        assert_eq!(cache.clear().unwrap(), Usage::default());
+        let (key, binary) = entry(1);
+        cache.put(&key, &binary).unwrap();
+        fs::write(cache.folder.join("linux.kernel"), "the user's").unwrap();
+        assert_eq!(cache.clear().unwrap().entries, 1);
+        assert_eq!(fs::read_dir(&cache.folder).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn sizes_take_units_in_any_case() {
+        let sizes = ["0", "4096", "3k", "2 GiB", "1.5G", "-1", "M", "99999999999G"].map(parse_size);
+        assert_eq!(sizes, [Some(0), Some(4096), Some(3072), Some(2 << 30), None, None, None, None]);
+    }
+}

@@ -1,0 +1,125 @@
+//! The client of `falx-jit`, which lowers kernels in a process of its own.
+
+use super::cache::Key;
+use crate::error::ensure;
+use crate::{Errc, Result, os};
+use falx_image::jit::{Request, Response};
+use falx_image::{Binary, CodeHash, Document, FormatError};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::sync::OnceLock;
+use std::time::UNIX_EPOCH;
+
+/// The variable that overrides where `falx-jit` is.
+pub const VARIABLE: &str = "FALX_JIT";
+
+/// How much of what a crashing JIT prints goes into the error.
+const DIAGNOSTIC_BYTES: usize = 4000;
+
+/// The folder of the file that holds the runtime.
+pub(crate) fn runtime_folder() -> Option<&'static Path> {
+    static FILE: OnceLock<Option<PathBuf>> = OnceLock::new();
+    FILE.get_or_init(os::runtime_file).as_deref()?.parent()
+}
+
+/// Where `falx-jit` should be. It is never looked for in the working directory or on `PATH`.
+pub fn location() -> Result<PathBuf> {
+    if let Some(path) =
+        std::env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
+    {
+        ensure!(
+            path.is_absolute(),
+            Build,
+            "{VARIABLE} is `{}`; give an absolute path",
+            path.display()
+        );
+        return Ok(path);
+    }
+    let folder = runtime_folder().ok_or_else(|| {
+        Errc::Build.because(format!("cannot tell where the runtime is; set {VARIABLE}"))
+    })?;
+    Ok(folder.join("falx").join(format!("falx-jit{}", std::env::consts::EXE_SUFFIX)))
+}
+
+/// A `falx-jit` that exists.
+pub(super) struct Jit {
+    path: PathBuf,
+    /// Tells one build from another: the file's size and time.
+    identity: (u64, u128),
+}
+
+impl Jit {
+    pub fn find() -> Result<Self> {
+        let path = location()?;
+        let file = path.metadata().map_err(|error| {
+            Errc::Build.because(format!(
+                "it was not compiled ahead of time, and falx-jit is not at {} ({error}); install \
+                 falx in full, set {VARIABLE}, or build with -fsycl-targets. A kernel that calls a \
+                 SYCL_EXTERNAL function of another shared library always needs falx-jit",
+                path.display()
+            ))
+        })?;
+        let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Ok(Self { path, identity: (file.len(), modified.unwrap_or_default().as_nanos()) })
+    }
+
+    /// Identifies the result of a request, whose images have these hashes.
+    pub fn key(&self, request: &Request<'_>, hashes: &[CodeHash]) -> Key {
+        let Request { image: _, libraries: _, kernel, target, ref specialisation } = *request;
+        let by_hash = Request {
+            image: hashes.as_flattened(),
+            libraries: Vec::new(),
+            kernel,
+            target,
+            specialisation: specialisation.clone(),
+        };
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(&self.identity.0.to_le_bytes()).update(&self.identity.1.to_le_bytes());
+        hasher.update(&by_hash.to_bytes()).finalize().into()
+    }
+
+    /// Has an encoded request answered.
+    pub fn lower(&self, request: &[u8]) -> Result<Binary> {
+        let path = self.path.display();
+        let (output, status) = self
+            .converse(request)
+            .map_err(|error| Errc::Build.because(format!("cannot run {path}: {error}")))?;
+        let start =
+            output.windows(Response::MAGIC.len()).position(|bytes| bytes == Response::MAGIC);
+        let (diagnostics, response) = output.split_at(start.unwrap_or(output.len()));
+        match Response::from_bytes(response) {
+            Ok(Response(result)) => result.map_err(|message| Errc::Build.because(message)),
+            Err(newer @ FormatError::Newer { .. }) => Err(Errc::Build.because(newer.to_string())),
+            Err(_) => {
+                let status = status.map_or(String::new(), |status| format!(" ({status})"));
+                let said = String::from_utf8_lossy(
+                    &diagnostics[..diagnostics.len().min(DIAGNOSTIC_BYTES)],
+                );
+                let message =
+                    format!("falx-jit crashed{status}; `falx doctor` checks {path}\n{said}");
+                Err(Errc::Build.because(message.trim_end()))
+            }
+        }
+    }
+
+    /// Both of the child's outputs go into one pipe, so that reading them needs no second thread.
+    /// There is no status if the program ignores `SIGCHLD`.
+    fn converse(&self, request: &[u8]) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
+        let (input, send) = os::child_input()?;
+        let (mut reader, writer) = io::pipe()?;
+        let mut child = Command::new(&self.path)
+            .arg("serve")
+            // The loader would take empty entries of its search path from the working directory.
+            .current_dir(self.path.parent().unwrap_or(&self.path))
+            .stdin(input)
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn()?;
+        send(request);
+        let mut output = Vec::new();
+        let read = reader.read_to_end(&mut output);
+        let status = child.wait().ok();
+        read.map(|_| (output, status))
+    }
+}

@@ -1,0 +1,169 @@
+//! From the descriptor that a launch names to code that a device has loaded.
+//!
+//! A launch finds its code through its own module's descriptor, and the cache by content, so two
+//! different kernels with one name never mix.
+
+pub mod cache;
+pub mod jit;
+pub(crate) mod registry;
+
+pub use registry::KernelId;
+
+use crate::Result;
+use crate::error::ensure;
+use crate::platform::{Device, Owned};
+use crate::sync::{Lock, Ordering};
+use cache::Cache;
+use falx_hal::{self as hal, Aspect};
+use falx_image::{Binary, Kernel, Uses, abi::KernelRef, jit::Specialisation};
+use std::sync::Arc;
+
+/// How many specialised variants a kernel gets on one device, before the general one serves.
+const MAX_SPECIALISATIONS: usize = 4;
+
+/// A kernel that a device has loaded.
+pub(crate) struct Program {
+    pub kernel: Arc<Kernel>,
+    /// Without its code, which the device has now.
+    pub binary: Binary,
+    pub code: Owned<dyn hal::Program>,
+    pub max_group_items: Option<u32>,
+}
+
+/// What a [`KernelRef::slot`] points to. Slots are recycled and never freed, so that a launch needs
+/// no lock but this one.
+#[derive(Default)]
+struct Slot(Lock<Option<Entry>>);
+
+struct Entry {
+    /// The address of the descriptor that the slot belongs to at present.
+    reference: usize,
+    kernel: Arc<Kernel>,
+    variants: Vec<Variant>,
+}
+
+struct Variant {
+    device: &'static Device,
+    specialisation: Option<Specialisation>,
+    program: Arc<Program>,
+}
+
+/// Looks at a descriptor's entry, if it has one.
+fn with_entry<R>(reference: &KernelRef, look: impl FnOnce(&mut Entry) -> R) -> Option<R> {
+    // SAFETY: only the registry fills the field, with a slot that is never freed.
+    let slot = unsafe { reference.slot.load(Ordering::Acquire).cast::<Slot>().as_ref() }?;
+    slot.0
+        .lock()
+        .as_mut()
+        .filter(|entry| entry.reference == std::ptr::from_ref(reference).addr())
+        .map(look)
+}
+
+/// What the image says about a kernel, whose module is loaded.
+pub(crate) fn describe(reference: &KernelRef) -> Result<Arc<Kernel>> {
+    with_entry(reference, |entry| entry.kernel.clone())
+        .map_or_else(|| registry::attach(reference), Ok)
+}
+
+/// A kernel's code for a device, which is built now if need be.
+///
+/// Threads that meet a new kernel at once each build it, so that none ever waits for another.
+pub(crate) fn get(
+    reference: &KernelRef,
+    kernel: &Arc<Kernel>,
+    device: &'static Device,
+    mut specialisation: Option<Specialisation>,
+) -> Result<Arc<Program>> {
+    let known = with_entry(reference, |entry| {
+        let variants = entry.variants.iter().filter(|variant| variant.device == device);
+        if variants.clone().count() >= MAX_SPECIALISATIONS
+            && !variants.clone().any(|variant| variant.specialisation == specialisation)
+        {
+            specialisation = None;
+        }
+        let fits = |variant: &&Variant| {
+            variant.specialisation.is_none() || variant.specialisation == specialisation
+        };
+        variants.clone().find(fits).map(|variant| variant.program.clone())
+    });
+    if let Some(program) = known.flatten() {
+        return Ok(program);
+    }
+
+    device.check()?;
+    let missing = missing_aspect(registry::uses(reference)?, device);
+    ensure!(
+        missing.is_none(),
+        KernelNotSupported,
+        "kernel `{}` needs {}, which {} lacks",
+        kernel.name,
+        missing.unwrap_or(""),
+        device.info.name
+    );
+    let building = |error: crate::Error| {
+        error.during(format_args!(
+            "cannot build kernel `{}` for {}",
+            kernel.name, device.info.target
+        ))
+    };
+    let mut binary = if let Some(binary) = registry::prebuilt(reference, device.info.target) {
+        specialisation = None;
+        binary
+    } else {
+        lower(reference, device, &specialisation).map_err(building)?
+    };
+    let code = device.load(kernel, &binary).map_err(building)?;
+    let max_group_items = device.backend.call(|| code.max_group_items())?;
+    binary.code = Vec::new();
+    let program = Arc::new(Program { kernel: kernel.clone(), binary, code, max_group_items });
+
+    with_entry(reference, |entry| {
+        if !entry
+            .variants
+            .iter()
+            .any(|variant| variant.device == device && variant.specialisation == specialisation)
+        {
+            entry.variants.push(Variant { device, specialisation, program: program.clone() });
+        }
+    });
+    Ok(program)
+}
+
+/// Takes a kernel from the cache, or has `falx-jit` lower it.
+fn lower(
+    reference: &KernelRef,
+    device: &Device,
+    specialisation: &Option<Specialisation>,
+) -> Result<Binary> {
+    let jit = jit::Jit::find()?;
+    let cache = Cache::from_env()?;
+    let target = device.info.target;
+    let key = registry::with_request(reference, target, specialisation, |request, hashes| {
+        jit.key(request, hashes)
+    })?;
+    if let Some(binary) = cache.as_ref().and_then(|cache| cache.get(&key)) {
+        return Ok(binary);
+    }
+    // The key is taken again, as a library that the kernel imports from may have been replaced.
+    let (key, request) =
+        registry::with_request(reference, target, specialisation, |request, hashes| {
+            (jit.key(request, hashes), falx_image::Document::to_bytes(request))
+        })?;
+    let binary = jit.lower(&request)?;
+    // A cache that cannot be written costs only time.
+    cache.inspect(|cache| _ = cache.put(&key, &binary));
+    Ok(binary)
+}
+
+/// The name of an aspect that `uses` needs and `device` lacks.
+fn missing_aspect(uses: Uses, device: &Device) -> Option<&'static str> {
+    let needs = [
+        (Uses::FP16, Aspect::Fp16, "aspect::fp16"),
+        (Uses::FP64, Aspect::Fp64, "aspect::fp64"),
+        (Uses::ATOMIC64, Aspect::Atomic64, "aspect::atomic64"),
+    ];
+    needs
+        .into_iter()
+        .find(|&(used, aspect, _)| uses.contains(used) && !device.info.aspects.has(aspect))
+        .map(|need| need.2)
+}

@@ -1,0 +1,332 @@
+//! The device images of the programs and libraries that are loaded.
+//!
+//! Names are counted: a kernel's id and a symbol's export last until the last image that holds the
+//! name is removed. An image is read only when something needs it, and only under the registry's
+//! lock, which keeps its library from being unmapped.
+
+use super::{Entry, Slot, missing_aspect};
+use crate::platform::Device;
+use crate::sync::{Lock, Ordering};
+use crate::{Errc, Result};
+use falx_image::abi::{self, KernelRef, Unit};
+use falx_image::jit::{Request, Specialisation};
+use falx_image::{Binary, CodeHash, Document, Image, Kernel, Needs, Target, Uses};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{CStr, CString};
+use std::sync::{Arc, OnceLock};
+
+static REGISTRY: Lock<Registry> = Lock::new(Registry {
+    units: BTreeMap::new(),
+    opened: 0,
+    unindexed: BTreeSet::new(),
+    names: BTreeMap::new(),
+    exporters: BTreeMap::new(),
+    free_slots: Vec::new(),
+});
+
+/// The address of a unit.
+type UnitKey = usize;
+
+struct Registry {
+    units: BTreeMap<UnitKey, Registered>,
+    opened: u64,
+    /// The units whose names are not in the two maps yet.
+    unindexed: BTreeSet<UnitKey>,
+    /// By identity: the id, which outlives its images, and the kernels that have the name now.
+    names: BTreeMap<String, (&'static KernelId, BTreeSet<(UnitKey, usize)>)>,
+    exporters: BTreeMap<String, BTreeSet<UnitKey>>,
+    free_slots: Vec<&'static Slot>,
+}
+
+struct Registered {
+    /// The address of its module, or zero if its layout is unknown.
+    module: usize,
+    /// When it was opened.
+    order: u64,
+    bytes: &'static [u8],
+    image: OnceLock<std::result::Result<Image<'static>, String>>,
+    slots: Vec<&'static Slot>,
+}
+
+impl Registered {
+    fn image(&self) -> Result<&Image<'static>> {
+        let read = || match self.bytes {
+            [] => Ok(Image::default()),
+            bytes => Image::from_bytes(bytes).map_err(|error| error.to_string()),
+        };
+        self.image.get_or_init(read).as_ref().map_err(|why| Errc::Build.because(why))
+    }
+}
+
+fn key(unit: *const Unit) -> UnitKey {
+    unit.addr()
+}
+
+impl Registry {
+    /// A unit's record. One that was closed at exit, and so is still mapped, is opened again.
+    fn open(&mut self, unit: &Unit) -> &mut Registered {
+        self.units.entry(key(unit)).or_insert_with(|| {
+            self.opened += 1;
+            self.unindexed.insert(key(unit));
+            let (order, slots) = (self.opened, Vec::new());
+            if unit.abi_version != abi::VERSION {
+                let why = format!(
+                    "this program comes from a newer falx: it has ABI version {}, and this release \
+                     knows version {}. Upgrade falx, or rebuild the program with this release",
+                    unit.abi_version,
+                    abi::VERSION
+                );
+                return Registered {
+                    module: 0,
+                    order,
+                    bytes: &[],
+                    image: OnceLock::from(Err(why)),
+                    slots,
+                };
+            }
+            let bytes = if unit.image.is_null() {
+                &[]
+            } else {
+                // SAFETY: a unit's image is valid until the unit is closed, which removes this.
+                unsafe { std::slice::from_raw_parts(unit.image, unit.image_size as usize) }
+            };
+            Registered { module: unit.module.addr(), order, bytes, image: OnceLock::new(), slots }
+        })
+    }
+
+    fn index(&mut self) {
+        for unit in std::mem::take(&mut self.unindexed) {
+            let Ok(image) = self.units[&unit].image() else { continue };
+            for (index, kernel) in image.kernels.iter().enumerate() {
+                let new = || (&*Box::leak(Box::new(KernelId::new(kernel))), BTreeSet::new());
+                self.names.entry(kernel.id.clone()).or_insert_with(new).1.insert((unit, index));
+            }
+            for export in &image.exports {
+                self.exporters.entry(export.symbol.clone()).or_default().insert(unit);
+            }
+        }
+    }
+
+    /// The unit and the index of the kernel that a descriptor names, ready for [`Self::link`].
+    fn resolve(&mut self, reference: &KernelRef) -> Result<(UnitKey, usize)> {
+        // SAFETY: a descriptor that is in use is in a loaded module, and so is its unit.
+        let image = self.open(unsafe { &*reference.unit }).image()?;
+        let kernel = image.kernels.get(reference.index as usize);
+        let kernel = kernel.ok_or_else(|| {
+            Errc::Build.because("this device image is damaged: a kernel is missing")
+        })?;
+        if !kernel.needs.imports.is_empty() {
+            self.index();
+        }
+        Ok((key(reference.unit), reference.index as usize))
+    }
+
+    /// Follows a kernel's imports. It gives the units that supply them, in the order in which they
+    /// are preferred, and all that the kernel uses. The error is a symbol that nothing exports.
+    fn link(
+        &self,
+        (unit, index): (UnitKey, usize),
+    ) -> std::result::Result<(Vec<&Registered>, Uses), String> {
+        let own = &self.units[&unit];
+        let rank = |unit: &&Registered| (unit.module != own.module, unit.order);
+        let Ok(image) = own.image() else { return Ok(Default::default()) };
+        let mut pending: Vec<&Needs> = vec![&image.kernels[index].needs];
+        let (mut seen, mut libraries, mut uses) = (BTreeSet::new(), Vec::new(), Uses::default());
+        while let Some(needs) = pending.pop() {
+            uses |= needs.uses;
+            for symbol in needs.imports.iter().filter(|symbol| seen.insert(*symbol)) {
+                let exporters = self.exporters.get(symbol).into_iter().flatten();
+                let exporter =
+                    exporters.map(|unit| &self.units[unit]).min_by_key(rank).ok_or(symbol)?;
+                let exports = exporter.image().into_iter().flat_map(|image| &image.exports);
+                pending.extend(
+                    exports.filter(|export| export.symbol == *symbol).map(|export| &export.needs),
+                );
+                libraries.push(exporter);
+            }
+        }
+        libraries.sort_by_key(rank);
+        libraries.dedup_by_key(|library| library.order);
+        libraries.retain(|library| library.order != own.order);
+        Ok((libraries, uses))
+    }
+}
+
+pub fn add(unit: &Unit) {
+    REGISTRY.lock().open(unit);
+}
+
+pub fn remove(unit: &Unit) {
+    let mut guard = REGISTRY.lock();
+    let registry = &mut *guard;
+    let Some(removed) = registry.units.remove(&key(unit)) else { return };
+    let mut dropped: Vec<_> = removed
+        .slots
+        .iter()
+        .flat_map(|slot| slot.0.lock().take())
+        .flat_map(|entry| entry.variants)
+        .collect();
+    registry.free_slots.extend(&removed.slots);
+
+    if !registry.unindexed.remove(&key(unit))
+        && let Ok(image) = removed.image()
+    {
+        for (index, kernel) in image.kernels.iter().enumerate() {
+            registry
+                .names
+                .get_mut(&kernel.id)
+                .map(|(_, holders)| holders.remove(&(key(unit), index)));
+        }
+        for export in &image.exports {
+            let exporters = registry.exporters.get_mut(&export.symbol);
+            if exporters
+                .is_some_and(|exporters| exporters.remove(&key(unit)) && exporters.is_empty())
+            {
+                registry.exporters.remove(&export.symbol);
+            }
+        }
+        // Code that was linked with this image must not outlive it: its successor may differ.
+        let slots = registry.units.values().flat_map(|unit| &unit.slots);
+        for slot in slots.filter(|_| !image.exports.is_empty()) {
+            if let Some(entry) =
+                slot.0.lock().as_mut().filter(|entry| !entry.kernel.needs.imports.is_empty())
+            {
+                dropped.append(&mut entry.variants);
+            }
+        }
+    }
+    // Unloading code can be slow.
+    drop(guard);
+}
+
+/// Gives a descriptor its slot.
+pub(super) fn attach(reference: &KernelRef) -> Result<Arc<Kernel>> {
+    let mut registry = REGISTRY.lock();
+    if let Some(kernel) = super::with_entry(reference, |entry| entry.kernel.clone()) {
+        return Ok(kernel);
+    }
+    let (unit, index) = registry.resolve(reference)?;
+    let kernel = Arc::new(registry.units[&unit].image()?.kernels[index].clone());
+    let slot = registry.free_slots.pop().unwrap_or_else(|| Box::leak(Box::default()));
+    let address = std::ptr::from_ref(reference).addr();
+    *slot.0.lock() =
+        Some(Entry { reference: address, kernel: kernel.clone(), variants: Vec::new() });
+    registry.units.get_mut(&unit).expect("it has just been opened").slots.push(slot);
+    reference.slot.store(std::ptr::from_ref(slot).cast_mut().cast(), Ordering::Release);
+    Ok(kernel)
+}
+
+/// The features that a kernel uses, with those of the imports that can be found.
+pub(super) fn uses(reference: &KernelRef) -> Result<Uses> {
+    let mut registry = REGISTRY.lock();
+    let (unit, index) = registry.resolve(reference)?;
+    let own = registry.units[&unit].image()?.kernels[index].needs.uses;
+    Ok(registry.link((unit, index)).map_or(own, |(_, uses)| uses))
+}
+
+/// The best binary for `target` that the kernel's own program or library was built with.
+pub(super) fn prebuilt(reference: &KernelRef, target: Target) -> Option<Binary> {
+    let registry = REGISTRY.lock();
+    let own = registry.units.get(&key(reference.unit))?;
+    let code_hash = own.image().ok()?.code_hash;
+    let siblings = registry.units.values().filter(|unit| unit.module == own.module);
+    let all = siblings.filter_map(|unit| unit.image().ok()).flat_map(|image| &image.prebuilt);
+    let usable = all.filter(|p| {
+        p.code_hash == code_hash && p.kernel == reference.index && target.accepts(p.target)
+    });
+    usable.max_by_key(|prebuilt| prebuilt.target).map(|prebuilt| prebuilt.binary.clone())
+}
+
+/// Looks at the request that would lower a kernel, and at the hashes of the images in it.
+pub(super) fn with_request<R>(
+    reference: &KernelRef,
+    target: Target,
+    specialisation: &Option<Specialisation>,
+    look: impl FnOnce(&Request<'_>, &[CodeHash]) -> R,
+) -> Result<R> {
+    let mut registry = REGISTRY.lock();
+    let (unit, index) = registry.resolve(reference)?;
+    let (libraries, _) = registry.link((unit, index)).map_err(|symbol| {
+        Errc::Build.because(format!(
+            "it calls `{symbol}`, which no loaded program or library defines for devices; mark the \
+             definition SYCL_EXTERNAL, and compile it with falx++"
+        ))
+    })?;
+    let own = &registry.units[&unit];
+    let hashes = [own]
+        .iter()
+        .chain(&libraries)
+        .map(|unit| Ok(unit.image()?.code_hash))
+        .collect::<Result<Vec<_>>>()?;
+    let request = Request {
+        image: own.bytes,
+        kernel: reference.index,
+        libraries: libraries.iter().map(|library| library.bytes).collect(),
+        target,
+        specialisation: specialisation.clone(),
+    };
+    Ok(look(&request, &hashes))
+}
+
+/// Stands for a kernel name. It lives as long as the process, and is the same whenever an image
+/// with that name is loaded.
+#[derive(Debug)]
+pub struct KernelId {
+    identity: String,
+    name: CString,
+}
+
+impl KernelId {
+    fn new(kernel: &Kernel) -> Self {
+        Self {
+            identity: kernel.id.clone(),
+            name: CString::new(kernel.name.as_str()).unwrap_or_default(),
+        }
+    }
+
+    /// Finds the id of a kernel that a loaded image holds.
+    pub fn find(identity: &str) -> Result<&'static Self> {
+        let mut registry = REGISTRY.lock();
+        registry.index();
+        let held = registry.names.get(identity).filter(|(_, holders)| !holders.is_empty());
+        held.map(|(id, _)| *id).ok_or_else(|| {
+            Errc::Runtime
+                .because(format!("no loaded program or library has a kernel named `{identity}`"))
+        })
+    }
+
+    /// The ids of the kernels of all loaded images.
+    pub fn all() -> Vec<&'static Self> {
+        let mut registry = REGISTRY.lock();
+        registry.index();
+        registry
+            .names
+            .values()
+            .filter(|(_, holders)| !holders.is_empty())
+            .map(|(id, _)| *id)
+            .collect()
+    }
+
+    /// The kernel's name, for people.
+    pub fn name(&self) -> &CStr {
+        &self.name
+    }
+
+    /// What the loaded kernels with this name use between them, or `None` if there are none or one
+    /// has an import that nothing exports.
+    pub fn uses(&self) -> Option<Uses> {
+        let mut registry = REGISTRY.lock();
+        registry.index();
+        let holders =
+            Some(&registry.names[&self.identity].1).filter(|holders| !holders.is_empty())?;
+        holders.iter().try_fold(Uses::default(), |mut all, &kernel| {
+            all |= registry.link(kernel).ok()?.1;
+            Some(all)
+        })
+    }
+
+    /// Whether a loaded image holds the kernel, and `device` has all that it uses.
+    pub fn is_compatible(&self, device: &Device) -> bool {
+        self.uses().is_some_and(|uses| missing_aspect(uses, device).is_none())
+    }
+}

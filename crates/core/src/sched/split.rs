@@ -1,0 +1,77 @@
+//! Shares a range of work among threads.
+//!
+//! The range is cut into one *lot* for each thread. A thread asks for the same lot on every launch,
+//! so it meets the same pages, and takes chunks from it through a counter that is its own until
+//! others run out of work and come to steal.
+
+use crate::sync::{AtomicBool, AtomicU64, Ordering};
+use std::ops::Range;
+
+/// More chunks even out uneven work, and fewer cost less to hand out.
+const CHUNKS_PER_LOT: u64 = 64;
+
+/// A range that is being worked through.
+pub struct Split {
+    lots: Box<[Lot]>,
+    total: u64,
+    grain: u64,
+    /// The size of a chunk, in grains.
+    chunk: u64,
+    /// How many grains are not done. Each thread updates this once.
+    remaining: AtomicU64,
+}
+
+/// Aligned so that no two share a pair of cache lines.
+#[repr(align(128))]
+struct Lot {
+    next: AtomicU64,
+    end: u64,
+    taken: AtomicBool,
+}
+
+impl Split {
+    /// Splits `0..total`, which is not empty, at multiples of `grain` for at most `threads`.
+    pub fn new(total: u64, grain: u64, threads: usize) -> Self {
+        let grains = total.div_ceil(grain);
+        let count = grains.min(threads as u64);
+        let start = |lot: u64| lot * (grains / count) + lot.min(grains % count);
+        let lot = |lot| Lot {
+            next: AtomicU64::new(start(lot)),
+            end: start(lot + 1),
+            taken: AtomicBool::new(false),
+        };
+        Self {
+            lots: (0..count).map(lot).collect(),
+            total,
+            grain,
+            chunk: (grains / count / CHUNKS_PER_LOT).max(1),
+            remaining: AtomicU64::new(grains),
+        }
+    }
+
+    /// How many threads can take part.
+    pub fn width(&self) -> usize {
+        self.lots.len()
+    }
+
+    /// Takes part, if there is room, starting with the lot of thread number `thread` if it is free.
+    /// Returns true for the one caller that sees all the work done.
+    pub fn join(&self, thread: usize, mut run: impl FnMut(Range<u64>)) -> bool {
+        let from = |first: usize| (0..self.width()).map(move |step| (first + step) % self.width());
+        let free = |&lot: &usize| !self.lots[lot].taken.swap(true, Ordering::Relaxed);
+        let Some(home) = from(thread.min(self.width() - 1)).find(free) else { return false };
+
+        let mut done = 0;
+        for lot in from(home).map(|lot| &self.lots[lot]) {
+            while lot.next.load(Ordering::Relaxed) < lot.end {
+                let begin = lot.next.fetch_add(self.chunk, Ordering::Relaxed);
+                let end = (begin + self.chunk).min(lot.end);
+                if begin < end {
+                    run(begin * self.grain..end.saturating_mul(self.grain).min(self.total));
+                    done += end - begin;
+                }
+            }
+        }
+        done != 0 && self.remaining.fetch_sub(done, Ordering::AcqRel) == done
+    }
+}

@@ -1,0 +1,87 @@
+//! The runtime's locks and atomics. `tests/loom.rs` replaces this module to model `sched`.
+//!
+//! Locks are taken in this order, and none is held while waiting for a command:
+//!
+//! 1. buffers, in order of address; or the registry
+//! 2. a queue's backlog; or a kernel's slot
+//! 3. any one of the rest
+//!
+//! No [`Lock`] is held across a `fork`, and no user code runs under one.
+
+use crate::lifecycle::fork::Section;
+use std::ops::{Deref, DerefMut};
+use std::sync::{MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+pub use std::sync::{Arc, Condvar, Mutex};
+
+/// A mutex for state that a forked child inherits.
+#[derive(Default)]
+pub struct Lock<T>(Mutex<T>);
+
+/// Holds a [`Lock`].
+pub struct Guard<'a, T> {
+    inner: MutexGuard<'a, T>,
+    _section: Section,
+}
+
+impl<T> Lock<T> {
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub fn lock(&self) -> Guard<'_, T> {
+        let _section = Section::enter();
+        Guard { inner: self.0.lock().unwrap_or_else(PoisonError::into_inner), _section }
+    }
+
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.inner
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.inner
+    }
+}
+
+/// Polls `done`, `pauses` apart, for about as long as a few sleeps and wake-ups would take.
+pub fn spin_until(pauses: u32, mut done: impl FnMut() -> bool) -> bool {
+    const KEEP_CORE: Duration = Duration::from_micros(10);
+    const GIVE_UP: Duration = Duration::from_micros(100);
+    let start = Instant::now();
+    while !done() {
+        match start.elapsed() {
+            elapsed if elapsed > GIVE_UP => return false,
+            // The thread that this one waits for may need this very core.
+            elapsed if elapsed > KEEP_CORE => std::thread::yield_now(),
+            _ => {}
+        }
+        (0..pauses).for_each(|_| std::hint::spin_loop());
+    }
+    true
+}
+
+/// Lets other threads run, in a wait that is too rare to deserve a signal.
+pub fn nap() {
+    std::thread::sleep(Duration::from_micros(200));
+}
+
+/// Pushes onto a list that is pruned only when it is full, which costs constant time on average.
+pub fn push_pruning<T>(list: &mut Vec<T>, item: T, keep: impl FnMut(&T) -> bool) {
+    if list.len() == list.capacity() {
+        list.retain(keep);
+        list.reserve(list.len());
+    }
+    list.push(item);
+}

@@ -1,0 +1,84 @@
+//! Unified shared memory.
+
+use crate::error::ensure;
+use crate::platform::{Allocation, Device};
+use crate::sync::Lock;
+use crate::{Context, Errc, Result};
+use falx_hal::{Aspect, MemoryKind};
+use std::{collections::BTreeMap, sync::Arc};
+
+/// Every allocation, by address.
+static ALLOCATIONS: Lock<BTreeMap<usize, Record>> = Lock::new(BTreeMap::new());
+
+struct Record {
+    found: Found,
+    /// Kept alive, so that no other context can take its address.
+    context: Arc<Context>,
+    _allocation: Allocation,
+}
+
+/// What is known of an allocation.
+#[derive(Clone, Copy)]
+pub struct Found {
+    /// Its kind.
+    pub kind: MemoryKind,
+    /// The device that it is on; for host memory, the context's first.
+    pub device: &'static Device,
+    /// The address just past it.
+    pub end: usize,
+}
+
+/// Allocates memory. `None` means that the size or the alignment is bad, or that memory is short.
+pub fn allocate(
+    context: &Arc<Context>,
+    device: Option<&'static Device>,
+    kind: MemoryKind,
+    size: usize,
+    align: usize,
+) -> Result<Option<usize>> {
+    let device = device.filter(|_| kind != MemoryKind::Host).unwrap_or(context.devices()[0]);
+    context.check_has(device)?;
+    let aspect = match kind {
+        MemoryKind::Host => Aspect::UsmHostAllocations,
+        MemoryKind::Shared => Aspect::UsmSharedAllocations,
+        MemoryKind::Device | MemoryKind::Buffer => Aspect::UsmDeviceAllocations,
+    };
+    let (name, supported) = (&device.info.name, device.info.aspects.has(aspect));
+    ensure!(
+        supported,
+        FeatureNotSupported,
+        "{name} has no {kind:?} USM; use another kind, or a buffer"
+    );
+    if size == 0 || !(align == 0 || align.is_power_of_two()) {
+        return Ok(None);
+    }
+
+    let allocation = match device.allocate(kind, size, align) {
+        Err(error) if error.code() == Errc::MemoryAllocation => return Ok(None),
+        other => other?,
+    };
+    let address = allocation.address.expect("USM has an address");
+    let found = Found { kind, device, end: address + size };
+    let record = Record { found, context: context.clone(), _allocation: allocation };
+    ALLOCATIONS.lock().insert(address, record);
+    Ok(Some(address))
+}
+
+/// Frees memory, without waiting for commands.
+pub fn free(address: usize) -> Result<()> {
+    let record = ALLOCATIONS.lock().remove(&address);
+    ensure!(
+        record.is_some() || address == 0,
+        Invalid,
+        "cannot free {address:#x}: no USM allocation starts there, or it has been freed already"
+    );
+    Ok(())
+}
+
+/// The allocation that holds `address`, if it belongs to `context` or none is given.
+pub fn find(context: Option<&Context>, address: usize) -> Option<Found> {
+    let allocations = ALLOCATIONS.lock();
+    let (_, record) = allocations.range(..=address).next_back()?;
+    let visible = context.is_none_or(|context| std::ptr::eq(context, &*record.context));
+    (visible && address < record.found.end).then_some(record.found)
+}
