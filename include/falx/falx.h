@@ -9,46 +9,49 @@
 // - A function that lists things writes at most `capacity` of them and gives the full count.
 // - A number that stands for a SYCL enumerator is its position in the specification's synopsis.
 // - No callback may throw. None runs under a lock of the runtime.
+//
+// This file is generated from crates/capi by `FALX_BLESS=1 cargo test -p falx-capi`.
+// clang-format off
+
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-// The bit of `falx_queue_create`'s flags for `property::queue::in_order`.
-#define FALX_QUEUE_IN_ORDER 1
-// The bit of `falx_queue_create`'s flags for `property::queue::enable_profiling`.
-#define FALX_QUEUE_PROFILING 2
+typedef struct falx_accessor falx_accessor;
+typedef struct falx_buffer falx_buffer;
+typedef struct falx_context falx_context;
+typedef struct falx_device falx_device;
+typedef struct falx_event falx_event;
+typedef struct falx_kernel_id falx_kernel_id;
+typedef struct falx_platform falx_platform;
 
 // The bit of an access mode for reading.
 #define FALX_ACCESS_READ 1
+
 // The bit of an access mode for writing.
 #define FALX_ACCESS_WRITE 2
+
 // The bit of an access mode for `no_init`. Without `FALX_ACCESS_WRITE` it is `errc::invalid`.
 #define FALX_ACCESS_NO_INIT 4
 
-// A built-in device selector.
-enum falx_selector : uint32_t {
-  FALX_SELECT_DEFAULT,
-  FALX_SELECT_CPU,
-  FALX_SELECT_GPU,
-  FALX_SELECT_ACCELERATOR,
-};
+// The bit of `falx_queue_create`'s flags for `property::queue::in_order`.
+#define FALX_QUEUE_IN_ORDER 1
 
-// `sycl::usm::alloc`.
-enum falx_usm_kind : uint32_t {
-  FALX_USM_HOST,
-  FALX_USM_DEVICE,
-  FALX_USM_SHARED,
-  FALX_USM_UNKNOWN,
-};
+// The bit of `falx_queue_create`'s flags for `property::queue::enable_profiling`.
+#define FALX_QUEUE_PROFILING 2
 
 // What the host memory of a new buffer is.
-enum falx_host_memory : uint32_t {
+enum falx_host_memory
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
   // There is none. The runtime allocates what it needs.
   FALX_HOST_NONE,
-  // The user's data, from a pointer, a container or a `shared_ptr`. The last release waits for the
-  // buffer's commands and writes back.
+  // The user's data, from a pointer, a container or a `shared_ptr`. The last release waits for
+  // the buffer's commands and writes back.
   FALX_HOST_BORROWED,
   // The user's constant data. It is never written, and the last release waits.
   FALX_HOST_BORROWED_CONST,
@@ -57,9 +60,20 @@ enum falx_host_memory : uint32_t {
   // The same, without contents.
   FALX_HOST_OWNED_UNINITIALIZED,
 };
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_host_memory falx_host_memory;
+#else
+typedef uint32_t falx_host_memory;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
 
 // Where an accessor is used.
-enum falx_access_target : uint32_t {
+enum falx_access_target
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
   // In a kernel or an explicit copy. Its address is patched into closures.
   FALX_TARGET_DEVICE,
   // In a host task. Its address is known from the start.
@@ -68,9 +82,39 @@ enum falx_access_target : uint32_t {
   // later commands until its last release.
   FALX_TARGET_HOST,
 };
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_access_target falx_access_target;
+#else
+typedef uint32_t falx_access_target;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A built-in device selector.
+enum falx_selector
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  FALX_SELECT_DEFAULT,
+  FALX_SELECT_CPU,
+  FALX_SELECT_GPU,
+  FALX_SELECT_ACCELERATOR,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_selector falx_selector;
+#else
+typedef uint32_t falx_selector;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
 
 // An operation on USM or plain host memory.
-enum falx_memory_op_kind : uint32_t {
+enum falx_memory_op_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
   // Copies `size` bytes from `source`.
   FALX_MEMORY_COPY,
   // Writes the `pattern_size` bytes at `source`, which are copied at once, over `size` bytes.
@@ -80,9 +124,39 @@ enum falx_memory_op_kind : uint32_t {
   // Gives the back end's `advice` about `size` bytes.
   FALX_MEMORY_ADVISE,
 };
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_memory_op_kind falx_memory_op_kind;
+#else
+typedef uint32_t falx_memory_op_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// `sycl::usm::alloc`.
+enum falx_usm_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  FALX_USM_HOST,
+  FALX_USM_DEVICE,
+  FALX_USM_SHARED,
+  FALX_USM_UNKNOWN,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_usm_kind falx_usm_kind;
+#else
+typedef uint32_t falx_usm_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
 
 // What a `falx_stream_record` holds.
-enum falx_stream_kind : uint32_t {
+enum falx_stream_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
   // The first `size` bytes of `value`, at most 16, are text that starts an operand.
   FALX_STREAM_TEXT,
   // More text of the same operand.
@@ -102,21 +176,28 @@ enum falx_stream_kind : uint32_t {
   // `value[0]` is the argument of `setw`.
   FALX_STREAM_WIDTH,
 };
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_stream_kind falx_stream_kind;
+#else
+typedef uint32_t falx_stream_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
 
-typedef struct falx_accessor falx_accessor;
+// Asynchronous errors that have been taken from a queue.
 typedef struct falx_async_errors falx_async_errors;
-typedef struct falx_buffer falx_buffer;
-typedef struct falx_context falx_context;
-typedef struct falx_device falx_device;
+
+// A failure: a `sycl::errc` and a message.
 typedef struct falx_error falx_error;
-typedef struct falx_event falx_event;
+
+// A command group that is being built. Its queue must outlive it.
 typedef struct falx_group falx_group;
-typedef struct falx_kernel_id falx_kernel_id;
-typedef struct falx_platform falx_platform;
+
+// A queue. The references that callers hold are counted apart from those of its commands.
 typedef struct falx_queue falx_queue;
 
-// Something of the caller's that the runtime keeps. All zeros means nothing.
-// A function that takes one owns it from then on, even if it fails.
+// Something of the caller's that the runtime keeps. All zeros means nothing. A function that takes
+// one owns it from then on, even if it fails.
 typedef struct falx_object {
   // What callbacks are given.
   void *data;
@@ -125,25 +206,6 @@ typedef struct falx_object {
   // `&__falx_module` of the code that the callbacks are in.
   const void *module;
 } falx_object;
-
-// The answer to an information query. It lives as long as the object that was asked.
-typedef struct falx_info {
-  // A number, a `bool` or an enumerator is one element; a list of them is any number.
-  const uint64_t *numbers;
-  // How many `numbers` there are.
-  size_t count;
-  // A string, or a list of strings with a space between them. It is never null.
-  const char *text;
-} falx_info;
-
-// The extent of a buffer, or a part of it, in elements and in SYCL's order of dimensions.
-// Unused dimensions come last, with a range of 1 and an offset of 0.
-typedef struct falx_box {
-  // The first element.
-  size_t offset[3];
-  // The number of elements.
-  size_t range[3];
-} falx_box;
 
 // Describes a new buffer.
 typedef struct falx_buffer_desc {
@@ -161,12 +223,31 @@ typedef struct falx_buffer_desc {
   void *host;
   // Dropped when nothing uses the buffer's memory any more: a `shared_ptr`, an allocator,
   // properties.
-  falx_object owner;
+  struct falx_object owner;
   // `property::buffer::use_mutex`, or null: locks or unlocks the mutex, given `owner.data`.
   void (*set_locked)(void *owner, bool locked);
   // `property::buffer::context_bound`, or null. Use in another context is `errc::invalid`.
   const falx_context *bound_context;
 } falx_buffer_desc;
+
+// The extent of a buffer, or a part of it, in elements and in SYCL's order of dimensions. Unused
+// dimensions come last, with a range of 1 and an offset of 0.
+typedef struct falx_box {
+  // The first element.
+  size_t offset[3];
+  // The number of elements.
+  size_t range[3];
+} falx_box;
+
+// The answer to an information query. It lives as long as the object that was asked.
+typedef struct falx_info {
+  // A number, a `bool` or an enumerator is one element; a list of them is any number.
+  const uint64_t *numbers;
+  // How many `numbers` there are.
+  size_t count;
+  // A string, or a list of strings with a space between them. It is never null.
+  const char *text;
+} falx_info;
 
 // Describes a kernel launch. Sizes are by axis: axis 0 is the last SYCL dimension, and unused axes
 // are 1.
@@ -205,10 +286,19 @@ typedef struct falx_reduction_shape {
   size_t group_size;
   // The number of work-groups: at least 1.
   size_t groups;
-  // Whether each work-group should take one contiguous chunk of the range, rather than stride over
-  // all of it.
+  // Whether each work-group should take one contiguous chunk of the range, rather than stride
+  // over all of it.
   bool contiguous;
 } falx_reduction_shape;
+
+// The memory of a `sycl::stream`: this header, and then `capacity` of `falx_stream_record`. A
+// kernel adds to `cursor` atomically, and writes the records whose indices are below `capacity`.
+typedef struct falx_stream {
+  // How many records have been asked for.
+  uint64_t cursor;
+  // How many records fit.
+  uint64_t capacity;
+} falx_stream;
 
 // One operand or manipulator that a work-item gave to a `sycl::stream`. Kernels keep no formatting
 // state: the runtime applies each work-item's manipulators in order.
@@ -223,175 +313,46 @@ typedef struct falx_stream_record {
   uint64_t value[2];
 } falx_stream_record;
 
-// The memory of a `sycl::stream`: this header, and then `capacity` of `falx_stream_record`.
-// A kernel adds to `cursor` atomically, and writes the records whose indices are below `capacity`.
-typedef struct falx_stream {
-  // How many records have been asked for.
-  uint64_t cursor;
-  // How many records fit.
-  uint64_t capacity;
-} falx_stream;
-
 #ifdef __cplusplus
 extern "C" {
-#endif
-
-// The error's `sycl::errc`.
-int32_t falx_error_code(const falx_error *error);
-// The error's message, which lives as long as the error.
-const char *falx_error_message(const falx_error *error);
-// The `data` of what a host task threw, or null if the error is the runtime's own.
-void *falx_error_payload(const falx_error *error);
-// Frees an error.
-void falx_error_free(falx_error *error);
-
-// The `data` of the handler that these errors are for: the queue's, or else its context's. Null
-// means the default handler.
-void *falx_async_errors_handler(const falx_async_errors *errors);
-// Lends the context that the errors arose in.
-const falx_context *falx_async_errors_context(const falx_async_errors *errors);
-// Lends the error at `index`, or gives null past the last.
-const falx_error *falx_async_errors_get(const falx_async_errors *errors, size_t index);
-// Frees the errors.
-void falx_async_errors_free(falx_async_errors *errors);
-
-// Lists the platforms that have a visible device. This opens every back end that
-// `ONEAPI_DEVICE_SELECTOR` allows.
-falx_error *falx_platforms(const falx_platform **platforms, size_t capacity, size_t *count);
-// The platform's back end: 0 for the CPU and 1 for CUDA.
-uint32_t falx_platform_backend(const falx_platform *platform);
-// Answers `info::platform::KEY`.
-falx_error *falx_platform_info(const falx_platform *platform, const char *key, falx_info *info);
-// Lists the visible devices of an `info::device_type`, on one platform or, given null, on all.
-falx_error *falx_devices(const falx_platform *platform, uint32_t device_type,
-                         const falx_device **devices, size_t capacity, size_t *count);
-// Picks the best device that has all the `required` aspects and none of the `denied` ones, each a
-// mask of `1 << aspect`. It opens only back ends that could win. Without a match it is
-// `errc::runtime`.
-falx_error *falx_device_select(falx_selector selector, uint64_t required, uint64_t denied,
-                               const falx_device **device);
-// The score that a built-in selector gives a device; negative if it rejects it.
-int32_t falx_device_score(const falx_device *device, falx_selector selector);
-// The device's platform.
-const falx_platform *falx_device_platform(const falx_device *device);
-// The device's aspects, as a mask of `1 << aspect`.
-uint64_t falx_device_aspects(const falx_device *device);
-// Answers `info::device::KEY`, for every descriptor but `platform`. `max_work_item_sizes` has three
-// numbers, by axis. `parent_device` is `errc::invalid`, as no device has one.
-falx_error *falx_device_info(const falx_device *device, const char *key, falx_info *info);
-
-// Makes a context for one or more devices of one platform. `handler` is its asynchronous handler,
-// if any.
-falx_error *falx_context_create(const falx_device *const *devices, size_t count,
-                                falx_object handler, const falx_context **context);
-// Lends the platform's default context, which holds all its devices and lives as long as the
-// process.
-const falx_context *falx_context_default(const falx_platform *platform);
-// Adds a reference.
-void falx_context_retain(const falx_context *context);
-// Drops a reference.
-void falx_context_release(const falx_context *context);
-// Lists the context's devices, and returns their number.
-size_t falx_context_devices(const falx_context *context, const falx_device **devices,
-                            size_t capacity);
-// Answers `info::context::KEY`, for the four `atomic_*_capabilities`.
-falx_error *falx_context_info(const falx_context *context, const char *key, falx_info *info);
-
-// Makes a queue. A null `context` means the default one. `flags` are `FALX_QUEUE_*` bits, and
-// `handler` is its asynchronous handler, if any.
-falx_error *falx_queue_create(const falx_context *context, const falx_device *device,
-                              uint32_t flags, falx_object handler, const falx_queue **queue);
-// Adds a reference.
-void falx_queue_retain(const falx_queue *queue);
-// Drops a reference, without waiting. The last one may return errors that the caller must deliver;
-// otherwise it returns null.
-falx_async_errors *falx_queue_release(const falx_queue *queue);
-// Lends the queue's context.
-const falx_context *falx_queue_context(const falx_queue *queue);
-// The queue's device.
-const falx_device *falx_queue_device(const falx_queue *queue);
-// The flags that the queue was made with.
-uint32_t falx_queue_flags(const falx_queue *queue);
-// Whether every command of the queue has finished.
-bool falx_queue_is_empty(const falx_queue *queue);
-// Waits for the commands that have been submitted so far.
-falx_error *falx_queue_wait(const falx_queue *queue);
-// Takes the queue's asynchronous errors, for the caller to deliver; null if there are none. Each
-// error is given out once.
-falx_async_errors *falx_queue_take_errors(const falx_queue *queue);
-// Submits a kernel whose closure is trivially copyable, without a command group. `event` may be
-// null.
-falx_error *falx_queue_launch(const falx_queue *queue, const falx_launch *launch,
-                              const falx_event *const *after, size_t after_count,
-                              const falx_event **event);
-// Submits a memory operation without a command group. `event` may be null.
-falx_error *falx_queue_memory_op(const falx_queue *queue, const falx_memory_op *op,
-                                 const falx_event *const *after, size_t after_count,
-                                 const falx_event **event);
-// Lays out a reduction over `items` work-items, each of which needs `local_bytes_per_item` of local
-// memory.
-falx_reduction_shape falx_queue_reduction_shape(const falx_queue *queue, size_t items,
-                                                size_t local_bytes_per_item);
-
-// Makes an event that is complete. Every function also takes null as such an event.
-const falx_event *falx_event_create(void);
-// Adds a reference.
-void falx_event_retain(const falx_event *event);
-// Drops a reference.
-void falx_event_release(const falx_event *event);
-// The back end of the event's queue, as for `falx_platform_backend`.
-uint32_t falx_event_backend(const falx_event *event);
-// The event's `info::event_command_status`.
-uint32_t falx_event_status(const falx_event *event);
-// Waits for the event's command.
-falx_error *falx_event_wait(const falx_event *event);
-// As `falx_queue_take_errors`, for the queue that the event came from.
-falx_async_errors *falx_event_take_errors(const falx_event *event);
-// Gives the time in nanoseconds of the command's submission (0), start (1) or end (2), and waits
-// until that is known. Without `FALX_QUEUE_PROFILING` it is `errc::invalid`.
-falx_error *falx_event_profile(const falx_event *event, uint32_t moment, uint64_t *nanoseconds);
-// Lists the unfinished events that this one waits for directly, and returns their number, which
-// never grows. Each one written is a reference.
-size_t falx_event_wait_list(const falx_event *event, const falx_event **events, size_t capacity);
-
-// Allocates USM, aligned to `align` or, if that is less, to 64 bytes. `device` is null for host
-// memory. It gives null if `size` is zero, `align` is neither zero nor a power of two, or memory is
-// short. A device outside the context or without the aspect is an error.
-falx_error *falx_usm_allocate(const falx_context *context, const falx_device *device,
-                              falx_usm_kind kind, size_t size, size_t align, void **pointer);
-// Frees USM. Null is ignored, and any other pointer that starts no allocation is `errc::invalid`.
-falx_error *falx_usm_free(const falx_context *context, void *pointer);
-// The kind of the context's allocation that `pointer` points into.
-falx_usm_kind falx_usm_pointer_kind(const falx_context *context, const void *pointer);
-// The device of that allocation; for host memory, the context's first. Without one it is
-// `errc::invalid`.
-falx_error *falx_usm_pointer_device(const falx_context *context, const void *pointer,
-                                    const falx_device **device);
+#endif // __cplusplus
 
 // Makes a buffer.
-falx_error *falx_buffer_create(const falx_buffer_desc *desc, const falx_buffer **buffer);
+struct falx_error *falx_buffer_create(const struct falx_buffer_desc *desc,
+                                      const falx_buffer **buffer);
+
 // Makes a sub-buffer. It is `errc::invalid` if the part is out of bounds or not contiguous, or if
 // `parent` is a sub-buffer.
-falx_error *falx_buffer_create_sub(const falx_buffer *parent, const falx_box *part,
-                                   const falx_buffer **buffer);
+struct falx_error *falx_buffer_create_sub(const falx_buffer *parent,
+                                          const struct falx_box *part,
+                                          const falx_buffer **buffer);
+
 // Views the same bytes as other elements. `range` has three numbers. A different total size is
 // `errc::invalid`.
-falx_error *falx_buffer_reinterpret(const falx_buffer *source, const size_t *range,
-                                    size_t element_size, const falx_buffer **buffer);
+struct falx_error *falx_buffer_reinterpret(const falx_buffer *source,
+                                           const size_t *range,
+                                           size_t element_size,
+                                           const falx_buffer **buffer);
+
 // Adds a reference.
 void falx_buffer_retain(const falx_buffer *buffer);
+
 // Drops a reference. The last one to a buffer, its views and its host accessors waits and writes
 // back, if there is borrowed memory or final data.
 void falx_buffer_release(const falx_buffer *buffer);
+
 // Whether it is a sub-buffer, or a view of one.
 bool falx_buffer_is_sub(const falx_buffer *buffer);
+
 // The `data` of the buffer's `owner`.
 void *falx_buffer_owner(const falx_buffer *buffer);
+
 // Replaces where the contents go in the end: `write` is given `destination.data` and the bytes of
 // this view, if anything could have written to the buffer. A null `write` means nowhere.
-void falx_buffer_set_final_data(const falx_buffer *buffer, falx_object destination,
-                                void (*write)(void *destination, const void *contents,
-                                              size_t size));
+void falx_buffer_set_final_data(const falx_buffer *buffer,
+                                struct falx_object destination,
+                                void (*write)(void *destination, const void *contents, size_t size));
+
 // Turns writing back, to borrowed memory or to final data, on or off.
 void falx_buffer_set_write_back(const falx_buffer *buffer, bool write_back);
 
@@ -400,84 +361,330 @@ void falx_buffer_set_write_back(const falx_buffer *buffer, bool write_back);
 // one it is a placeholder or a host accessor. `address` gets the address of the buffer's first
 // element, with no regard to `part`'s offset; null for `FALX_TARGET_DEVICE`. Only a host accessor
 // delays the buffer's write-back.
-falx_error *falx_accessor_create(const falx_buffer *buffer, const falx_box *part, uint32_t mode,
-                                 falx_access_target target, falx_group *group,
-                                 const falx_accessor **accessor, void **address);
+struct falx_error *falx_accessor_create(const falx_buffer *buffer,
+                                        const struct falx_box *part,
+                                        uint32_t mode,
+                                        falx_access_target target,
+                                        struct falx_group *group,
+                                        const falx_accessor **accessor,
+                                        void **address);
+
 // Adds a reference for a copy of the C++ accessor, whose data pointer is at `address_field`. If
-// that lies in the closure that this thread is capturing, the address of the buffer's first element
-// is written there before the command runs. Moves must call this too.
+// that lies in the closure that this thread is capturing, the address of the buffer's first
+// element is written there before the command runs. Moves must call this too.
 void falx_accessor_retain(const falx_accessor *accessor, void *address_field);
+
 // Drops a reference.
 void falx_accessor_release(const falx_accessor *accessor);
+
 // Notes a copy of a local accessor at `copy`. In the closure of a kernel without work-groups, that
 // makes the launch `errc::kernel_argument`.
 void falx_local_accessor_copied(const void *copy);
 
+// Lists the platforms that have a visible device. This opens every back end that
+// `ONEAPI_DEVICE_SELECTOR` allows.
+struct falx_error *falx_platforms(const falx_platform **platforms, size_t capacity, size_t *count);
+
+// The platform's back end: 0 for the CPU and 1 for CUDA.
+uint32_t falx_platform_backend(const falx_platform *platform);
+
+// Answers `info::platform::KEY`.
+struct falx_error *falx_platform_info(const falx_platform *platform,
+                                      const char *key,
+                                      struct falx_info *info);
+
+// Lists the visible devices of an `info::device_type`, on one platform or, given null, on all.
+struct falx_error *falx_devices(const falx_platform *platform,
+                                uint32_t device_type,
+                                const falx_device **devices,
+                                size_t capacity,
+                                size_t *count);
+
+// Picks the best device that has all the `required` aspects and none of the `denied` ones, each a
+// mask of `1 << aspect`. It opens only back ends that could win. Without a match it is
+// `errc::runtime`.
+struct falx_error *falx_device_select(falx_selector selector,
+                                      uint64_t required,
+                                      uint64_t denied,
+                                      const falx_device **device);
+
+// The score that a built-in selector gives a device; negative if it rejects it.
+int32_t falx_device_score(const falx_device *device, falx_selector selector);
+
+// The device's platform.
+const falx_platform *falx_device_platform(const falx_device *device);
+
+// The device's aspects, as a mask of `1 << aspect`.
+uint64_t falx_device_aspects(const falx_device *device);
+
+// Answers `info::device::KEY`, for every descriptor but `platform`. `max_work_item_sizes` has
+// three numbers, by axis. `parent_device` is `errc::invalid`, as no device has one.
+struct falx_error *falx_device_info(const falx_device *device,
+                                    const char *key,
+                                    struct falx_info *info);
+
+// Makes a context for one or more devices of one platform. `handler` is its asynchronous handler,
+// if any.
+struct falx_error *falx_context_create(const falx_device *const *devices,
+                                       size_t count,
+                                       struct falx_object handler,
+                                       const falx_context **context);
+
+// Lends the platform's default context, which holds all its devices and lives as long as the
+// process.
+const falx_context *falx_context_default(const falx_platform *platform);
+
+// Adds a reference.
+void falx_context_retain(const falx_context *context);
+
+// Drops a reference.
+void falx_context_release(const falx_context *context);
+
+// Lists the context's devices, and returns their number.
+size_t falx_context_devices(const falx_context *context,
+                            const falx_device **devices,
+                            size_t capacity);
+
+// Answers `info::context::KEY`, for the four `atomic_*_capabilities`.
+struct falx_error *falx_context_info(const falx_context *context,
+                                     const char *key,
+                                     struct falx_info *info);
+
+// The error's `sycl::errc`.
+int32_t falx_error_code(const struct falx_error *error);
+
+// The error's message, which lives as long as the error.
+const char *falx_error_message(const struct falx_error *error);
+
+// The `data` of what a host task threw, or null if the error is the runtime's own.
+void *falx_error_payload(const struct falx_error *error);
+
+// Frees an error.
+void falx_error_free(struct falx_error *error);
+
+// The `data` of the handler that these errors are for: the queue's, or else its context's. Null
+// means the default handler.
+void *falx_async_errors_handler(const struct falx_async_errors *errors);
+
+// Lends the context that the errors arose in.
+const falx_context *falx_async_errors_context(const struct falx_async_errors *errors);
+
+// Lends the error at `index`, or gives null past the last.
+const struct falx_error *falx_async_errors_get(const struct falx_async_errors *errors,
+                                               size_t index);
+
+// Frees the errors.
+void falx_async_errors_free(struct falx_async_errors *errors);
+
+// Makes an event that is complete. Every function also takes null as such an event.
+const falx_event *falx_event_create(void);
+
+// Adds a reference.
+void falx_event_retain(const falx_event *event);
+
+// Drops a reference.
+void falx_event_release(const falx_event *event);
+
+// The back end of the event's queue, as for `falx_platform_backend`.
+uint32_t falx_event_backend(const falx_event *event);
+
+// The event's `info::event_command_status`.
+uint32_t falx_event_status(const falx_event *event);
+
+// Waits for the event's command.
+struct falx_error *falx_event_wait(const falx_event *event);
+
+// As `falx_queue_take_errors`, for one queue that has errors among the event's own and those of
+// the events that it depends on. Call it until it gives null.
+struct falx_async_errors *falx_event_take_errors(const falx_event *event);
+
+// Gives the time in nanoseconds of the command's submission (0), start (1) or end (2), and waits
+// until that is known. Without `FALX_QUEUE_PROFILING` it is `errc::invalid`.
+struct falx_error *falx_event_profile(const falx_event *event,
+                                      uint32_t moment,
+                                      uint64_t *nanoseconds);
+
+// Lists the unfinished events that this one waits for directly, and returns their number, which
+// never grows. Each one written is a reference.
+size_t falx_event_wait_list(const falx_event *event, const falx_event **events, size_t capacity);
+
 // Starts a command group, which one thread uses and then submits or discards. It takes at most one
 // action; a second is `errc::invalid`.
-falx_group *falx_group_create(const falx_queue *queue);
+struct falx_group *falx_group_create(const struct falx_queue *queue);
+
 // Submits the group and frees it, even on failure. `event` may be null.
-falx_error *falx_group_submit(falx_group *group, const falx_event **event);
+struct falx_error *falx_group_submit(struct falx_group *group, const falx_event **event);
+
 // Frees a group without submitting it.
-void falx_group_discard(falx_group *group);
+void falx_group_discard(struct falx_group *group);
+
 // Makes the command wait for an event.
-void falx_group_depend(falx_group *group, const falx_event *event);
+void falx_group_depend(struct falx_group *group, const falx_event *event);
+
 // Makes the command require an accessor. Doing so again, or given null, does nothing.
-falx_error *falx_group_require(falx_group *group, const falx_accessor *accessor);
+struct falx_error *falx_group_require(struct falx_group *group, const falx_accessor *accessor);
+
 // Reserves local memory for `count` elements, and returns its offset from `__falx_local_memory()`.
 // The launch checks the total.
-size_t falx_group_local_memory(falx_group *group, size_t count, size_t element_size, size_t align);
-// Makes the memory of a `sycl::stream` of `size` characters, which kernels reach at the address
-// given. It is printed and freed when the command ends.
-falx_error *falx_group_stream(falx_group *group, size_t size, falx_stream **stream);
+size_t falx_group_local_memory(struct falx_group *group,
+                               size_t count,
+                               size_t element_size,
+                               size_t align);
+
 // Keeps an object, such as a `shared_ptr`, until the command ends.
-void falx_group_keep(falx_group *group, falx_object object);
+void falx_group_keep(struct falx_group *group, struct falx_object object);
+
 // Gives storage for the closure, into which the caller then copy-constructs it. The capture lasts
 // until `falx_group_launch` or `falx_group_host_task`, or, if the constructor throws, until the
 // group is discarded.
-falx_error *falx_group_capture(falx_group *group, size_t size, size_t align, void **storage);
+struct falx_error *falx_group_capture(struct falx_group *group,
+                                      size_t size,
+                                      size_t align,
+                                      void **storage);
+
 // Sets the action to a kernel, which is compiled now if need be. `destroy`, unless null, is called
 // on the captured closure when the command ends or is refused. A bad work-group size is
 // `errc::nd_range`, too much local memory is `errc::memory_allocation`, and too large a closure or
 // an accessor that is not required is `errc::kernel_argument`.
-falx_error *falx_group_launch(falx_group *group, const falx_launch *launch,
-                              void (*destroy)(void *closure));
+struct falx_error *falx_group_launch(struct falx_group *group,
+                                     const struct falx_launch *launch,
+                                     void (*destroy)(void *closure));
+
 // Sets the action to a host task, whose closure has been captured. `run` catches everything, and
 // stores what it caught in `thrown`. `destroy` is as for a kernel, and `module` is
 // `&__falx_module`.
-falx_error *falx_group_host_task(falx_group *group, void (*run)(void *closure, falx_object *thrown),
-                                 void (*destroy)(void *closure), const void *module);
+struct falx_error *falx_group_host_task(struct falx_group *group,
+                                        void (*run)(void *closure, struct falx_object *thrown),
+                                        void (*destroy)(void *closure),
+                                        const void *module);
+
 // Sets the action to a memory operation.
-falx_error *falx_group_memory_op(falx_group *group, const falx_memory_op *op);
-// Sets the action to a copy of all that the source accessor covers, or of enough to fill the target
-// accessor. Each side is an accessor or, if that is null, contiguous memory. Too small a target
-// accessor is `errc::invalid`.
-falx_error *falx_group_copy(falx_group *group, const falx_accessor *target_accessor, void *target,
-                            const falx_accessor *source_accessor, const void *source);
+struct falx_error *falx_group_memory_op(struct falx_group *group, const struct falx_memory_op *op);
+
+// Sets the action to a copy of all that the source accessor covers, or of enough to fill the
+// target accessor. Each side is an accessor or, if that is null, contiguous memory. Too small a
+// target accessor is `errc::invalid`.
+struct falx_error *falx_group_copy(struct falx_group *group,
+                                   const falx_accessor *target_accessor,
+                                   void *target,
+                                   const falx_accessor *source_accessor,
+                                   const void *source);
+
 // Sets the action to filling what an accessor covers with one element, which is copied at once.
-falx_error *falx_group_fill(falx_group *group, const falx_accessor *accessor, const void *element);
+struct falx_error *falx_group_fill(struct falx_group *group,
+                                   const falx_accessor *accessor,
+                                   const void *element);
+
 // Sets the action to bringing the host memory of an accessor's buffer up to date.
-falx_error *falx_group_update_host(falx_group *group, const falx_accessor *accessor);
+struct falx_error *falx_group_update_host(struct falx_group *group, const falx_accessor *accessor);
 
 // Finds the kernel whose `__falx_kernel_id` is `identity`. If no loaded image holds it, that is
 // `errc::runtime`.
-falx_error *falx_kernel_id_find(const char *identity, const falx_kernel_id **id);
+struct falx_error *falx_kernel_id_find(const char *identity, const falx_kernel_id **id);
+
 // Lists the kernels of all loaded images, and returns their number.
 size_t falx_kernel_ids(const falx_kernel_id **ids, size_t capacity);
+
 // The kernel's name, for people.
 const char *falx_kernel_id_name(const falx_kernel_id *id);
+
 // Whether a loaded image holds the kernel, and the device has all that it uses.
 bool falx_kernel_id_is_compatible(const falx_kernel_id *id, const falx_device *device);
 
 // Registers a translation unit (`falx_image::abi::Unit`). Its guard calls this before the
 // constructors of its program or library.
 void falx_unit_open(const void *unit);
+
 // Finishes or cancels the commands that would run the code of the unit's program or library, and
 // unregisters the unit. Its guard calls this after the destructors.
 void falx_unit_close(const void *unit);
+
 // Says that host code has called `builtin`, which works only in kernels, and aborts.
 void falx_device_only(const char *builtin);
 
+// Makes a queue. A null `context` means the default one. `flags` are `FALX_QUEUE_*` bits, and
+// `handler` is its asynchronous handler, if any.
+struct falx_error *falx_queue_create(const falx_context *context,
+                                     const falx_device *device,
+                                     uint32_t flags,
+                                     struct falx_object handler,
+                                     const struct falx_queue **queue);
+
+// Adds a reference.
+void falx_queue_retain(const struct falx_queue *queue);
+
+// Drops a reference, without waiting. The last one may return errors that the caller must deliver;
+// otherwise it returns null.
+struct falx_async_errors *falx_queue_release(const struct falx_queue *queue);
+
+// Lends the queue's context.
+const falx_context *falx_queue_context(const struct falx_queue *queue);
+
+// The queue's device.
+const falx_device *falx_queue_device(const struct falx_queue *queue);
+
+// The flags that the queue was made with.
+uint32_t falx_queue_flags(const struct falx_queue *queue);
+
+// Whether every command of the queue has finished.
+bool falx_queue_is_empty(const struct falx_queue *queue);
+
+// Waits for the commands that have been submitted so far.
+struct falx_error *falx_queue_wait(const struct falx_queue *queue);
+
+// Takes the queue's asynchronous errors, for the caller to deliver; null if there are none. Each
+// error is given out once.
+struct falx_async_errors *falx_queue_take_errors(const struct falx_queue *queue);
+
+// Submits a kernel whose closure is trivially copyable, without a command group. `event` may be
+// null.
+struct falx_error *falx_queue_launch(const struct falx_queue *queue,
+                                     const struct falx_launch *launch,
+                                     const falx_event *const *after,
+                                     size_t after_count,
+                                     const falx_event **event);
+
+// Submits a memory operation without a command group. `event` may be null.
+struct falx_error *falx_queue_memory_op(const struct falx_queue *queue,
+                                        const struct falx_memory_op *op,
+                                        const falx_event *const *after,
+                                        size_t after_count,
+                                        const falx_event **event);
+
+// Lays out a reduction over `items` work-items, each of which needs `local_bytes_per_item` of
+// local memory.
+struct falx_reduction_shape falx_queue_reduction_shape(const struct falx_queue *queue,
+                                                       size_t items,
+                                                       size_t local_bytes_per_item);
+
+// Makes the memory of a `sycl::stream` of `size` characters, which kernels reach at the address
+// given. It is printed and freed when the command ends.
+struct falx_error *falx_group_stream(struct falx_group *group,
+                                     size_t size,
+                                     struct falx_stream **stream);
+
+// Allocates USM, aligned to `align` or, if that is less, to 64 bytes. `device` is null for host
+// memory. It gives null if `size` is zero, `align` is neither zero nor a power of two, or memory
+// is short. A device outside the context or without the aspect is an error.
+struct falx_error *falx_usm_allocate(const falx_context *context,
+                                     const falx_device *device,
+                                     falx_usm_kind kind,
+                                     size_t size,
+                                     size_t align,
+                                     void **pointer);
+
+// Frees USM. Null is ignored, and any other pointer that starts no allocation is `errc::invalid`.
+struct falx_error *falx_usm_free(const falx_context *context, void *pointer);
+
+// The kind of the context's allocation that `pointer` points into.
+falx_usm_kind falx_usm_pointer_kind(const falx_context *context, const void *pointer);
+
+// The device of that allocation; for host memory, the context's first. Without one it is
+// `errc::invalid`.
+struct falx_error *falx_usm_pointer_device(const falx_context *context,
+                                           const void *pointer,
+                                           const falx_device **device);
+
 #ifdef __cplusplus
-} // extern "C"
-#endif
+}  // extern "C"
+#endif  // __cplusplus
