@@ -127,7 +127,7 @@ public:
   }
 
   template <class Destination = std::nullptr_t>
-  FALX_PER_MODULE void set_final_data(Destination destination = nullptr) {
+  void set_final_data(Destination destination = nullptr) {
     if constexpr (std::is_null_pointer_v<Destination>) {
       falx_buffer_set_final_data(this->handle_, {}, nullptr);
     } else {
@@ -171,8 +171,8 @@ private:
   buffer(const detail::buffer_base &source, const extent &size, const AllocatorT &allocator)
       : base(source, size), allocator_(allocator) {}
 
-  FALX_PER_MODULE static detail::host_memory allocate(falx_host_memory kind, std::size_t count,
-                                                      allocator_for<T> allocator) {
+  static detail::host_memory allocate(falx_host_memory kind, std::size_t count,
+                                      allocator_for<T> allocator) {
     if (count == 0) return {};
     element *memory = allocator.allocate(count);
     if (!memory) detail::fail(errc::memory_allocation, "the buffer's allocator returned null");

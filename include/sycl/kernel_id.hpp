@@ -21,7 +21,7 @@ private:
   const falx_kernel_id *handle_;
 };
 
-template <class KernelName> FALX_PER_MODULE kernel_id get_kernel_id() {
+template <class KernelName> kernel_id get_kernel_id() {
   using namespace detail::builtin;
   const falx_kernel_id *found = nullptr;
   detail::check(falx_kernel_id_find(__falx_kernel_id(&kernel_name<KernelName>), &found));
@@ -39,7 +39,7 @@ inline bool is_compatible(const std::vector<kernel_id> &kernels, const device &t
   return true;
 }
 
-template <class KernelName> FALX_PER_MODULE bool is_compatible(const device &target) {
+template <class KernelName> bool is_compatible(const device &target) {
   return is_compatible({get_kernel_id<KernelName>()}, target);
 }
 

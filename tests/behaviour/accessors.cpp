@@ -34,7 +34,7 @@ TEST_CASE("an accessor's type is deduced from its buffer and its tag") {
     has_type<sycl::accessor<int, 2, mode::read>>(b.get_access<mode::read>(h, {2, 2}));
     has_type<sycl::accessor<int, 2>>(b.get_access(h));
     const sycl::accessor<const int, 2> converted = sycl::accessor{b, h};
-    has_type<const int *>(&converted[0][0]);
+    static_assert(std::is_same_v<decltype(converted[0][0]), const int &>);
     CHECK_EQ(converted.byte_size(), 64);
   });
   has_type<sycl::host_accessor<int, 2, mode::read>>(

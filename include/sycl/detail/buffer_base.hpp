@@ -34,8 +34,8 @@ protected:
     std::mutex *mutex;
   };
 
-  FALX_PER_MODULE buffer_base(const falx_box &extent, std::size_t element_size, std::size_t align,
-                              const host_memory &host, const property_list &properties)
+  buffer_base(const falx_box &extent, std::size_t element_size, std::size_t align,
+              const host_memory &host, const property_list &properties)
       : properties_(properties) {
     using namespace property::buffer;
     falx_buffer_desc desc{};
@@ -68,7 +68,7 @@ protected:
   counted<falx_buffer, falx_buffer_retain, falx_buffer_release> handle_;
 
 private:
-  FALX_PER_MODULE static void set_locked(void *attached, bool locked) noexcept {
+  FALX_CALLBACK static void set_locked(void *attached, bool locked) noexcept {
     std::mutex *mutex = static_cast<attachments *>(attached)->mutex;
     locked ? mutex->lock() : mutex->unlock();
   }
@@ -108,7 +108,7 @@ template <class T> inline constexpr bool is_weak_ptr = false;
 template <class T> inline constexpr bool is_weak_ptr<std::weak_ptr<T>> = true;
 
 template <class T, class Destination>
-FALX_PER_MODULE void write_final_data(void *kept, const void *contents, std::size_t size) noexcept {
+FALX_CALLBACK void write_final_data(void *kept, const void *contents, std::size_t size) noexcept {
   Destination &destination = *static_cast<Destination *>(kept);
   if constexpr (is_weak_ptr<Destination>) {
     if (const auto alive = destination.lock()) {

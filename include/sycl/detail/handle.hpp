@@ -8,9 +8,10 @@
 #include <falx/falx.h>
 #include <sycl/detail/builtins.hpp>
 
-// For functions that hand code to the runtime. Each program or library must use its own copy,
-// because the runtime tracks whose code it may still call.
-#define FALX_PER_MODULE [[gnu::visibility("hidden")]]
+// For functions that the runtime calls later. Each program or library must pass its own copy,
+// because the runtime tracks by `__falx_module` whose code it may still call. The compiler does the
+// same for every function that leads to a mention of that symbol.
+#define FALX_CALLBACK [[gnu::visibility("hidden")]]
 
 namespace sycl::detail {
 
@@ -70,12 +71,12 @@ template <class Object> struct hash_by_handle {
   }
 };
 
-template <class T> FALX_PER_MODULE void delete_object(void *object) noexcept {
+template <class T> FALX_CALLBACK void delete_object(void *object) noexcept {
   delete static_cast<T *>(object);
 }
 
 // Moves or copies `value` into an object that the runtime owns.
-template <class T> FALX_PER_MODULE falx_object give_to_runtime(T value) {
+template <class T> falx_object give_to_runtime(T value) {
   return {new T(static_cast<T &&>(value)), delete_object<T>, &builtin::__falx_module};
 }
 

@@ -16,7 +16,7 @@ template <class Function> struct host_task_closure {
 };
 
 template <class Function>
-FALX_PER_MODULE void run_host_task(void *closure, falx_object *thrown) noexcept {
+FALX_CALLBACK void run_host_task(void *closure, falx_object *thrown) noexcept {
   auto &task = *static_cast<host_task_closure<Function> *>(closure);
   try {
     if constexpr (std::is_invocable_v<Function &>)
@@ -28,7 +28,7 @@ FALX_PER_MODULE void run_host_task(void *closure, falx_object *thrown) noexcept 
   }
 }
 
-template <class Callable> FALX_PER_MODULE void launch_host_task(submission &to, Callable &&task) {
+template <class Callable> void launch_host_task(submission &to, Callable &&task) {
   using function = std::decay_t<Callable>;
   using closure = host_task_closure<function>;
   const auto kind = falx_platform_backend(falx_device_platform(falx_queue_device(to.queue())));

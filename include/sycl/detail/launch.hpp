@@ -37,7 +37,7 @@ template <int Dims> falx_launch shape_of(const nd_range<Dims> &space) {
 
 // `members` initialise the closure, so that the user's function is copied only once.
 template <class Name, class Closure, builtin::kernel_kind Kind, int Dims, class... Members>
-FALX_PER_MODULE void launch(submission &to, falx_launch shape, const Members &...members) {
+void launch(submission &to, falx_launch shape, const Members &...members) {
   shape.kernel = builtin::__falx_kernel(&kernel_entry<Name, Closure>, &builtin::kernel_name<Name>,
                                         Kind, Dims, sizeof(Closure), alignof(Closure));
   if constexpr (__is_trivially_copyable(Closure)) {

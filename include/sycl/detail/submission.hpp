@@ -26,7 +26,7 @@ struct dependencies {
   }
 };
 
-template <class Closure> FALX_PER_MODULE void destroy_closure(void *closure) noexcept {
+template <class Closure> FALX_CALLBACK void destroy_closure(void *closure) noexcept {
   static_cast<Closure *>(closure)->~Closure();
 }
 

@@ -1,0 +1,77 @@
+//! What the host half of the SYCL headers does that a behaviour test cannot show.
+
+use falx_tests::*;
+use std::os::unix::process::ExitStatusExt;
+
+#[test]
+fn misuse_and_missing_features_are_compile_errors_that_say_why() {
+    let cases = [
+        ("q.single_task([n = 0]() mutable { ++n; });", "no `mutable` lambda"),
+        ("q.parallel_for(4, [](nd_item<1>) {});", "an item or an id with the range's dimensions"),
+        ("q.parallel_for(nd_range<2>(), [](id<2>) {});", "an nd_item with the nd_range's"),
+        ("q.get_info<info::device::name>();", "belongs to another class"),
+        ("buffer<std::string> b(1);", "must be device copyable"),
+        ("accessor<const int, 1, access_mode::write> a;", "must have access_mode::read"),
+        ("q.fill(accessor<int, 1, access_mode::read>(), 1);", "is read-only"),
+        ("usm_allocator<int, usm::alloc::device> a(q);", "usm::alloc::host or usm::alloc::shared"),
+        ("reduction(span<int>(), plus<>());", "needs a static extent"),
+        ("get_kernel_bundle<bundle_state::input>(q.get_context());", "support kernel bundles"),
+        ("specialization_id<int> *id;", "support specialization constants"),
+        ("unsampled_image<2> *image;", "support images"),
+        ("get_native<backend::opencl>(q);", "support back-end interoperability"),
+    ];
+    let mut source = String::from("#include <sycl/sycl.hpp>\nusing namespace sycl;\n");
+    for (index, (statement, _)) in cases.iter().enumerate() {
+        source += &format!("void misuse{index}(queue &q) {{ {statement} }}\n");
+    }
+
+    let sandbox = Sandbox::new();
+    sandbox.write("bad.cpp", source);
+    let report = sandbox.cxx().args(["-fsyntax-only", "-ferror-limit=0", "bad.cpp"]).fails().stderr;
+    for (statement, reason) in cases {
+        let explained = report.lines().any(|line| line.contains("error:") && line.contains(reason));
+        assert!(explained, "`{statement}` is not explained in:\n{report}");
+    }
+}
+
+#[test]
+fn an_asynchronous_error_without_a_handler_is_reported_and_ends_the_program() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "main.cpp",
+        r#"#include <sycl/sycl.hpp>
+        int main() {
+          sycl::queue q;
+          q.submit([](sycl::handler &h) { h.host_task([] { throw std::logic_error("lost"); }); });
+          q.wait_and_throw();
+        }"#,
+    );
+    sandbox.cxx().args(["main.cpp", "-o", "main"]).succeeds();
+    let outcome = sandbox.command("./main").run();
+    assert_eq!(outcome.status.signal(), Some(libc::SIGABRT), "{outcome}");
+    outcome.says("asynchronous error: lost").says("async_handler");
+}
+
+#[test]
+fn an_error_code_from_a_loaded_library_compares_equal_to_its_errc() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "library.cpp",
+        r#"#include <sycl/sycl.hpp>
+        extern "C" [[gnu::visibility("default")]] void fail() { sycl::context(std::vector<sycl::device>()); }"#,
+    );
+    sandbox.write(
+        "main.cpp",
+        r#"#include <sycl/sycl.hpp>
+        #include <dlfcn.h>
+        int main() try {
+          reinterpret_cast<void (*)()>(dlsym(dlopen("./library.so", RTLD_NOW), "fail"))();
+        } catch (const sycl::exception &error) {
+          if (error.code() == sycl::errc::invalid) std::puts("ok");
+        }"#,
+    );
+    let library = ["-shared", "-fPIC", "-fvisibility=hidden", "library.cpp", "-o", "library.so"];
+    sandbox.cxx().args(library).succeeds();
+    sandbox.cxx().args(["main.cpp", "-o", "main"]).succeeds();
+    sandbox.command("./main").prints_ok();
+}
