@@ -95,7 +95,7 @@ impl Run for Command {
         let files = [(); 2].map(|()| tempfile::tempfile().expect("a temporary file"));
         let [stdout, stderr] = files.each_ref().map(|file| file.try_clone().expect("a descriptor"));
         self.stdin(Stdio::null()).stdout(stdout).stderr(stderr).process_group(0);
-        let command = format!("{self:?}");
+        let command = describe(self);
         let mut child = self.spawn().unwrap_or_else(|error| panic!("{command}: {error}"));
 
         let group = child.id() as libc::pid_t;
@@ -113,6 +113,15 @@ impl Run for Command {
         assert!(in_time.is_ok(), "no end after {limit:?}: {outcome}");
         outcome
     }
+}
+
+/// The command with those of its variables that a test is likely to have set.
+fn describe(command: &Command) -> String {
+    let set = command.get_envs().filter_map(|(name, value)| Some((name.to_str()?, value?)));
+    let set = set.filter(|(name, _)| !["LD_LIBRARY_PATH", "XDG_CACHE_HOME"].contains(name));
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let set = set.map(|(name, value)| format!("{name}={value:?}"));
+    set.chain(words.map(|word| format!("{word:?}"))).collect::<Vec<_>>().join(" ")
 }
 
 fn contents(mut file: File) -> String {

@@ -24,10 +24,11 @@
 
 namespace {
 
+void rethrow(sycl::exception_list errors) {
+  for (const std::exception_ptr &error : errors) std::rethrow_exception(error);
+}
+
 sycl::queue gpu_queue(const sycl::property_list &properties = {}) {
-  const auto rethrow = [](sycl::exception_list errors) {
-    for (const std::exception_ptr &error : errors) std::rethrow_exception(error);
-  };
   return sycl::queue{sycl::gpu_selector_v, rethrow, properties};
 }
 
@@ -99,7 +100,7 @@ void buffers() {
   const sycl::range<3> whole{4, 5, 6}, box{2, 3, 4};
   std::vector<int> values(whole.size()), inside(box.size());
   std::iota(values.begin(), values.end(), 0);
-  sycl::queue gpu = gpu_queue(), cpu{sycl::cpu_selector_v};
+  sycl::queue gpu = gpu_queue(), cpu{sycl::cpu_selector_v, rethrow};
   {
     sycl::buffer<int, 3> buffer{values.data(), whole};
     gpu.submit([&](sycl::handler &h) {
@@ -114,6 +115,7 @@ void buffers() {
     });
   }
   gpu.wait_and_throw();
+  cpu.wait_and_throw();
   auto next = inside.begin();
   for (int i = 0; i < int(values.size()); ++i) {
     const int z = i / 30, y = i / 6 % 5, x = i % 6;
@@ -150,8 +152,7 @@ void lost_device() {
   sycl::queue q = gpu_queue(), cpu{sycl::cpu_selector_v};
   int *data = sycl::malloc_device<int>(1, q), host = 0;
   EXPECT(says(error_of([&] { launch(q), q.wait_and_throw(); }), "CUDA_ERROR_ILLEGAL_ADDRESS"));
-  EXPECT(
-      says(error_of([&] { q.copy(data, &host, 1), q.wait_and_throw(); }), "cannot be used again"));
+  EXPECT(says(error_of([&] { q.copy(data, &host, 1), q.wait_and_throw(); }), "cannot be used"));
   sycl::free(data, q);
   cpu.single_task([p = &host] { *p = 5; }).wait();
   EXPECT(host == 5);

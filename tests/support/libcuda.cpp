@@ -324,6 +324,7 @@ IN_CONTEXT(cuStreamCreate, (CUstream * stream, unsigned flags), {
   *stream = new CUstream_st;
 })
 IN_CONTEXT(cuStreamDestroy, (CUstream stream), delete stream)
+IN_CONTEXT(cuStreamSynchronize, (CUstream), run_until(end_position()))
 IN_CONTEXT(cuStreamWaitEvent, (CUstream, CUevent event, unsigned flags),
            require(event->recorded && !flags, "a wrong wait"))
 IN_CONTEXT(cuEventCreate, (CUevent * event, unsigned flags),

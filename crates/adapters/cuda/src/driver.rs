@@ -70,10 +70,7 @@ impl Driver {
         };
         let cause =
             cause.map_or(format!("error {code}"), |[text, name]| format!("{text} ({name})"));
-        let kind = kind_of(code);
-        let lost = "; this GPU cannot be used again until the process restarts";
-        let (lost, remedy) = (if kind == ErrorKind::Lost { lost } else { "" }, remedy(code));
-        Error::new(kind, format!("{function}: {cause}{lost}{remedy}"))
+        Error::new(kind_of(code), format!("{function}: {cause}{}", remedy(code)))
     }
 }
 

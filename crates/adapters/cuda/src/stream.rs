@@ -144,7 +144,13 @@ impl Stream for CudaStream {
     }
 
     fn record(&mut self, timed: bool) -> Result<Box<dyn Event>> {
-        Ok(Box::new(CudaEvent::record(self.events.clone(), self.handle, timed, self.has_printed)?))
+        let event = CudaEvent::record(self.events.clone(), self.handle, timed, self.has_printed);
+        if event.is_err() {
+            // Nothing else could tell when the memory that earlier operations use may be freed.
+            // SAFETY: the stream is alive.
+            self.context.call(|api| unsafe { api.cuStreamSynchronize(self.handle) })?;
+        }
+        Ok(Box::new(event?))
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {

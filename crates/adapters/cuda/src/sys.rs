@@ -104,6 +104,7 @@ functions! {
 
     cuStreamCreate(stream: *mut Stream, flags: c_uint);
     cuStreamDestroy_v2(stream: Stream);
+    cuStreamSynchronize(stream: Stream);
     cuStreamWaitEvent(stream: Stream, event: Event, flags: c_uint);
     cuEventCreate(event: *mut Event, flags: c_uint);
     cuEventDestroy_v2(event: Event);
