@@ -32,7 +32,13 @@ impl Real<'_> {
 
     /// `self * factor + term`, fused where the target can.
     pub fn mul_add(self, factor: Self, term: Self) -> Self {
-        self.with(self.builder.intrinsic("fmuladd", &[self.value, factor.value, term.value]))
+        self.with_intrinsic("fmuladd", &[factor, term])
+    }
+
+    /// `llvm.NAME(self, others…)`.
+    pub fn with_intrinsic(self, name: &str, others: &[Self]) -> Self {
+        let arguments: Vec<_> = [self].iter().chain(others).map(|real| real.value).collect();
+        self.with(self.builder.intrinsic(name, &arguments))
     }
 
     pub fn less_than(self, other: Self) -> Value {

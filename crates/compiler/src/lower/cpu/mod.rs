@@ -8,20 +8,23 @@ mod barriers;
 mod block_moves;
 mod driver;
 mod exchange;
+mod formulas;
 mod one_lane;
 mod private_memory;
 mod step;
 mod unlock;
 mod vector_maths;
 mod widen;
+mod width;
 
 use super::atomics::{self, Scope};
 use super::{Lowering, Stage, collectives, maths, position};
 use crate::Error;
-use crate::builtins::{self, typed_calls};
+use crate::builtins;
 use crate::llvm::{Machine, Module};
-use falx_image::{Binary, Isa, KernelKind, Target, abi};
+use falx_image::{Binary, Isa, Target, abi};
 use step::Layout;
+use width::Width;
 
 const ATOMICS: atomics::Model = atomics::Model {
     // One thread runs a whole work-group.
@@ -54,7 +57,7 @@ pub fn lower(
     let cpu = Cpu { machine: Machine::new("x86_64-unknown-unknown-elf", level, ""), isa, libmvec };
     cpu.machine.adopt(module);
 
-    let width = choose_width(lowering, isa, lanes);
+    let width = width::choose(lowering, isa, lanes);
     position::allocate_group_arrays(module, abi::MAX_CPU_GROUP_ITEMS)?;
     atomics::expand(module, &ATOMICS)?;
     collectives::expand(module, &exchange::InTurn)?;
@@ -86,53 +89,6 @@ pub fn lower(
         String::from_utf8_lossy(&cpu.machine.assembly(&module.clone()).unwrap_or_default()).into()
     });
     Ok(Binary { code: cpu.machine.object(module).map_err(Error::Bug)?, ..binary })
-}
-
-/// How many work-items a step runs.
-#[derive(Clone, Copy)]
-struct Width {
-    lanes: u32,
-    /// Whether to widen even where one lane promises to be faster.
-    required: bool,
-}
-
-impl Width {
-    fn required(lanes: u32) -> Self {
-        Self { lanes, required: true }
-    }
-}
-
-fn choose_width(lowering: &Lowering, isa: Isa, wanted: Option<u32>) -> Width {
-    let Lowering { module, kernel, .. } = lowering;
-    let calls = |name: &str| !module.calls(&format!("{}{name}", builtins::PREFIX)).is_empty();
-    let on_sub_group = |(call, _): &(crate::llvm::Value, _)| {
-        collectives::Group::of(call.operand(0)) == Some(collectives::Group::Sub)
-    };
-    let sees_sub_groups = builtins::POSITIONS.iter().any(|n| n.starts_with("sub_") && calls(n))
-        || !typed_calls(module, "shuffle").is_empty()
-        || ["reduce", "scan", "broadcast"]
-            .iter()
-            .any(|family| typed_calls(module, family).iter().any(on_sub_group));
-
-    if kernel.kind == KernelKind::Single {
-        return Width::required(1);
-    }
-    if let Some(lanes) = wanted.or(sees_sub_groups.then_some(isa.lanes())) {
-        return Width::required(lanes);
-    }
-    // Hierarchical kernels, whose groups have one work-item, never ask which it is.
-    if !calls("local_id") && !calls("global_id") && kernel.kind == KernelKind::NdRange {
-        return Width::required(1);
-    }
-    // Two vectors in flight hide latency, where they are short.
-    let widest = (2 * isa.lanes()).min(16);
-    let lanes = match lowering.group_size {
-        None => widest,
-        Some([row, 1, 1]) => widest.min(row.next_power_of_two()),
-        Some([row, ..]) if row % 4 == 0 => widest.min(1 << row.trailing_zeros()),
-        Some(_) => widest,
-    };
-    Width { lanes: if lanes < 4 { 1 } else { lanes }, required: false }
 }
 
 fn tune(module: &Module, isa: Isa) {

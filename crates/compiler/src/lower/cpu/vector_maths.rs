@@ -1,6 +1,6 @@
 //! Maths functions on vectors. The widening pass calls them as `falx.vector.NAME.TYPE`.
 
-use super::Cpu;
+use super::{Cpu, formulas};
 use crate::libm;
 use crate::llvm::{Builder, Module, RealPredicate, Type, Value};
 use crate::lower::maths;
@@ -10,11 +10,11 @@ use falx_image::Isa;
 const PREFIX: &str = "falx.vector.";
 const RSQRT: &str = "__falx_rsqrt_";
 
-/// What libmvec has since glibc 2.35.
-const LIBMVEC: [&str; 26] = [
+/// What libmvec has since glibc 2.35, but for `exp10`, whose error is beyond SYCL's bound.
+const LIBMVEC: [&str; 25] = [
     "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf",
-    "erfc", "exp", "exp10", "exp2", "expm1", "hypot", "log", "log10", "log1p", "log2", "pow",
-    "sin", "sinh", "tan", "tanh",
+    "erfc", "exp", "exp2", "expm1", "hypot", "log", "log10", "log1p", "log2", "pow", "sin", "sinh",
+    "tan", "tanh",
 ];
 
 /// The name of the form of the function `scalar` for vectors of type `ty`, if it has one.
@@ -23,9 +23,13 @@ pub fn variant(scalar: &str, ty: Type, cpu: &Cpu) -> Option<String> {
         None => scalar.starts_with(RSQRT).then_some("rsqrt")?,
         Some(symbol) => libm::Function::named(symbol)
             .map(|function| function.name)
-            .filter(|name| cpu.libmvec && LIBMVEC.contains(name))?,
+            .filter(|name| formula(name, ty).is_some() || cpu.libmvec && LIBMVEC.contains(name))?,
     };
     Some(format!("{PREFIX}{name}.{}", ty.mangled()))
+}
+
+fn formula(name: &str, ty: Type) -> Option<fn(Real) -> Real> {
+    formulas::named(name).filter(|_| ty.scalar() == Type::float())
 }
 
 /// Gives a body to each variant that is in use, and to the scalar `rsqrt`.
@@ -45,8 +49,11 @@ pub fn define(module: &Module, cpu: &Cpu) {
             "rsqrt" if ty.is_vector() && ty.scalar() == Type::float() => {
                 by_register(&b, cpu.isa, &arguments, |isa, x| rsqrt(isa, real(x[0])).value)
             }
-            "rsqrt" => (real(ty.real(1.0)) / real(b.intrinsic("sqrt", &arguments))).value,
-            _ => by_register(&b, cpu.isa, &arguments, |isa, parts| libmvec(&b, isa, name, parts)),
+            "rsqrt" => (real(ty.real(1.0)) / real(arguments[0]).with_intrinsic("sqrt", &[])).value,
+            _ => match formula(name, ty) {
+                Some(formula) => formula(real(arguments[0])).value,
+                None => by_register(&b, cpu.isa, &arguments, |isa, x| libmvec(&b, isa, name, x)),
+            },
         }));
         function.clear_attributes();
         function.add_attributes("alwaysinline");
@@ -116,6 +123,6 @@ fn rsqrt(isa: Isa, x: Real) -> Real {
             let x = x * (scale * scale);
             x.with(refined(x, b.call_named("llvm.x86.avx.rsqrt.ps.256", ty, &[x.value]))) * scale
         }
-        Isa::Sse2 => x.constant(1.0) / x.with(b.intrinsic("sqrt", &[x.value])),
+        Isa::Sse2 => x.constant(1.0) / x.with_intrinsic("sqrt", &[]),
     }
 }

@@ -1,0 +1,70 @@
+//! Chooses how many work-items a step runs.
+
+use crate::builtins::{self, typed_calls};
+use crate::cfg::Cfg;
+use crate::llvm::{Module, Opcode, Value};
+use crate::lower::collectives::Group;
+use crate::lower::{Lowering, WORK_ITEM};
+use falx_image::{Isa, KernelKind};
+
+/// The most values that a loop may carry for two vectors of each to fit AVX-512's registers.
+const MOST_CARRIED: usize = 10;
+
+#[derive(Clone, Copy)]
+pub struct Width {
+    pub lanes: u32,
+    /// Whether to widen even where one lane promises to be faster.
+    pub required: bool,
+}
+
+impl Width {
+    pub fn required(lanes: u32) -> Self {
+        Self { lanes, required: true }
+    }
+}
+
+pub fn choose(lowering: &Lowering, isa: Isa, wanted: Option<u32>) -> Width {
+    let Lowering { module, kernel, .. } = lowering;
+    if kernel.kind == KernelKind::Single {
+        return Width::required(1);
+    }
+    if let Some(lanes) = wanted.or(sees_sub_groups(module).then_some(isa.lanes())) {
+        return Width::required(lanes);
+    }
+    // Hierarchical kernels, whose groups have one work-item, never ask which it is.
+    let has_groups = kernel.kind == KernelKind::NdRange;
+    if has_groups && !calls(module, "local_id") && !calls(module, "global_id") {
+        return Width::required(1);
+    }
+    // Two vectors in flight hide latency. Those of AVX-512 are so long that it must be worth it.
+    let two_vectors = isa < Isa::Avx512 || !has_groups && waits_on_arithmetic(module);
+    let widest = isa.lanes() * if two_vectors { 2 } else { 1 };
+    let lanes = match lowering.group_size {
+        Some([row, 1, 1]) => widest.min(row.next_power_of_two()),
+        Some([row, ..]) if row % 4 == 0 => widest.min(1 << row.trailing_zeros()),
+        _ => widest,
+    };
+    Width { lanes: if lanes < 4 { 1 } else { lanes }, required: false }
+}
+
+fn calls(module: &Module, builtin: &str) -> bool {
+    !module.calls(&format!("{}{builtin}", builtins::PREFIX)).is_empty()
+}
+
+fn sees_sub_groups(module: &Module) -> bool {
+    let on_sub_group = |(call, _): &(Value, _)| Group::of(call.operand(0)) == Some(Group::Sub);
+    let is_used_so = |family| typed_calls(module, family).iter().any(on_sub_group);
+    builtins::POSITIONS.iter().any(|name| name.starts_with("sub_") && calls(module, name))
+        || !typed_calls(module, "shuffle").is_empty()
+        || ["reduce", "scan", "broadcast"].into_iter().any(is_used_so)
+}
+
+/// Whether the kernel's loops carry a few floating-point values, each round waiting for the last.
+fn waits_on_arithmetic(module: &Module) -> bool {
+    let Some(work_item) = module.function(WORK_ITEM) else { return false };
+    let Some(cfg) = Cfg::new(work_item) else { return false };
+    let carried: Vec<_> = cfg.latch.keys().flat_map(|&header| cfg.blocks[header].phis()).collect();
+    carried.iter().any(|phi| phi.ty().is_float())
+        && carried.len() <= MOST_CARRIED
+        && !work_item.entry().instructions().iter().any(|variable| variable.is(Opcode::LLVMAlloca))
+}
