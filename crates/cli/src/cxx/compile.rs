@@ -53,7 +53,8 @@ fn front_half(job: &Job, ir: &Path) -> Job {
     let mut front = job.clone();
     front.remove(&CODE_ACTIONS, 0);
     front.remove(&["-o", "-split-dwarf-output"], 1);
-    front.add(["-emit-llvm-bc", "-disable-llvm-passes", "-o"]);
+    // Without this, `-O1` marks every loop as not to be unrolled, those of kernels too.
+    front.add(["-funroll-loops", "-emit-llvm-bc", "-disable-llvm-passes", "-o"]);
     front.add([ir]);
     front
 }

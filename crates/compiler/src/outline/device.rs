@@ -91,7 +91,13 @@ fn forget_the_host(module: &Module) {
     }
     for function in module.declarations() {
         let name = function.name();
-        let probes = ["__ubsan_handle_", "__sanitizer_", "llvm.instrprof.", "llvm.var.annotation"];
+        let probes = [
+            "__ubsan_handle_",
+            "__sanitizer_",
+            "llvm.instrprof.",
+            "llvm.var.annotation",
+            "llvm.fake.use",
+        ];
         if probes.iter().any(|prefix| name.starts_with(prefix)) {
             function.calls().into_iter().filter(|call| call.ty().is_void()).for_each(Value::erase);
         }

@@ -8,7 +8,11 @@ use std::collections::HashMap;
 /// The forms of a value of the original function.
 impl Emitter<'_> {
     fn wide(&self, value: Value) -> Wide {
-        if value.is_constant() { Wide::uniform(value) } else { self.values[&value] }
+        match self.values.get(&value) {
+            Some(&wide) => wide,
+            None if value.is_instruction() => panic!("`{value}` is used before it is widened"),
+            None => Wide::uniform(value),
+        }
     }
 
     /// Its value in lane 0, if it is uniform or strided.
