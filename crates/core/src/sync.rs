@@ -11,7 +11,7 @@
 use crate::lifecycle::fork::Section;
 use std::ops::{Deref, DerefMut};
 use std::sync::{MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
 pub use std::sync::{Arc, Condvar, Mutex};
@@ -55,17 +55,45 @@ impl<T> DerefMut for Guard<'_, T> {
     }
 }
 
+/// A mutex for the state of one command, which a forked child never looks at. It is cheaper than a
+/// [`Lock`], and nothing that could hold the user's objects may be dropped under it.
+#[derive(Default)]
+pub struct Latch<T>(Mutex<T>);
+
+impl<T> Latch<T> {
+    pub fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// Polls `done`, `pauses` apart, for about as long as a few sleeps and wake-ups would take.
+///
+/// It soon starts to yield, as the thread that it waits for may need this very core. Where a yield
+/// hands the core to other work for a whole time slice, sleeping is quicker, so it gives up early.
 pub fn spin_until(pauses: u32, mut done: impl FnMut() -> bool) -> bool {
-    const KEEP_CORE: Duration = Duration::from_micros(10);
-    const GIVE_UP: Duration = Duration::from_micros(100);
-    let start = Instant::now();
+    const KEEP_CORE_NS: u64 = 3_000;
+    const GIVE_UP_NS: u64 = 100_000;
+    const TIME_SLICE_NS: u64 = 700_000;
+    const CROWDED_FOR_NS: u64 = 50_000_000;
+    static CROWDED_UNTIL: AtomicU64 = AtomicU64::new(0);
+
+    let mut start = None;
     while !done() {
-        match start.elapsed() {
-            elapsed if elapsed > GIVE_UP => return false,
-            // The thread that this one waits for may need this very core.
-            elapsed if elapsed > KEEP_CORE => std::thread::yield_now(),
-            _ => {}
+        let now = falx_hal::now();
+        let elapsed = now - *start.get_or_insert(now);
+        if elapsed > KEEP_CORE_NS {
+            if elapsed > GIVE_UP_NS || now < CROWDED_UNTIL.load(Ordering::Relaxed) {
+                return false;
+            }
+            std::thread::yield_now();
+            let back = falx_hal::now();
+            if back - now > TIME_SLICE_NS {
+                CROWDED_UNTIL.store(back + CROWDED_FOR_NS, Ordering::Relaxed);
+            }
         }
         (0..pauses).for_each(|_| std::hint::spin_loop());
     }

@@ -53,6 +53,12 @@ impl Closure {
         self.object.take()
     }
 
+    /// Destroys the object, and returns whether the storage is too small to be worth freeing now.
+    pub fn retire(&mut self) -> bool {
+        self.object = None;
+        self.size <= 256
+    }
+
     pub fn patch(&mut self, buffers: &[Bound]) {
         for &(offset, buffer) in &self.patches {
             let address = buffers[buffer].place(0).address().unwrap_or(0);

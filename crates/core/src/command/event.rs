@@ -63,6 +63,9 @@ impl Command {
 
     /// The unfinished commands of queues that it waits for directly.
     pub fn wait_list(&self) -> Vec<Arc<Self>> {
+        if self.is_stale() {
+            return Vec::new();
+        }
         let slot = self.slot.lock();
         slot.after
             .iter()

@@ -10,7 +10,8 @@ use falx_hal::{Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Str
 use falx_image::abi::{self, KernelRef, MEMORY_ALIGN, SCRATCH_ZEROED_BYTES};
 use falx_image::{Kernel, KernelKind, jit::Specialisation};
 use smallvec::SmallVec;
-use std::{ops::Range, sync::Arc};
+use std::sync::{Arc, atomic::AtomicU64};
+use std::{mem::MaybeUninit, ops::Range};
 
 /// The sizes of a launch, by axis.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +32,32 @@ pub struct KernelRun {
     scratch_bytes: usize,
     scratch: Option<Arc<Allocation>>,
     fault: Option<FaultRecord>,
+}
+
+const SMALL_WORKSPACE: usize = 3968;
+
+/// A thread's local memory and frame during one launch. Small ones stay on its stack.
+#[repr(C, align(128))]
+pub struct Workspace {
+    small: [MaybeUninit<u8>; SMALL_WORKSPACE],
+    large: Option<HostMemory>,
+}
+
+const _: () = assert!(align_of::<Workspace>() == MEMORY_ALIGN);
+
+impl Workspace {
+    pub fn new() -> Self {
+        Self { small: [MaybeUninit::uninit(); SMALL_WORKSPACE], large: None }
+    }
+
+    /// Its memory. `size` is the same each time.
+    fn get(&mut self, size: usize) -> Result<*mut u8> {
+        Ok(match &self.large {
+            Some(large) => large.as_ptr(),
+            None if size <= self.small.len() => self.small.as_mut_ptr().cast(),
+            None => self.large.insert(HostMemory::new(size, MEMORY_ALIGN)?).as_ptr(),
+        })
+    }
 }
 
 /// Sizes or ids as the user wrote them, in SYCL's order of dimensions.
@@ -167,6 +194,10 @@ impl KernelRun {
         &self.program.kernel.name
     }
 
+    pub fn pace(&self) -> &AtomicU64 {
+        &self.program.pace
+    }
+
     /// The number of work-groups, and the multiple at which to split them among `threads`.
     pub fn extent(&self, threads: u64) -> (u64, u64) {
         let total = self.launch.groups.iter().product();
@@ -182,21 +213,14 @@ impl KernelRun {
         &self,
         closure: &Closure,
         part: Range<u64>,
-        workspace: &mut Option<HostMemory>,
+        workspace: &mut Workspace,
     ) -> Result<()> {
         let frame_offset = self.local_bytes.next_multiple_of(MEMORY_ALIGN);
         let frame_bytes = self.program.binary.frame_bytes(self.launch.local.iter().product());
         let size = frame_offset.saturating_add(frame_bytes as usize);
-        if workspace.is_none() && size != 0 {
-            let memory = HostMemory::new(size, MEMORY_ALIGN).map_err(crate::Error::from);
-            *workspace = Some(
-                memory
-                    .map_err(|error| error.during(format_args!("in kernel `{}`", self.name())))?,
-            );
-        }
         let local = workspace
-            .as_ref()
-            .map_or(std::ptr::without_provenance_mut(MEMORY_ALIGN), HostMemory::as_ptr);
+            .get(size)
+            .map_err(|error| error.during(format_args!("in kernel `{}`", self.name())))?;
         // SAFETY: the launch has been checked, the part is within it, and the workspace is this
         // thread's and has the sizes that the binary asks for.
         unsafe {

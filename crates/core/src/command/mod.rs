@@ -23,7 +23,7 @@ use crate::error::ErrorSink;
 use crate::lifecycle::fork;
 use crate::platform::{Backend, Device, Owned};
 use crate::sched::graph::{Node, Nodes, Stage};
-use crate::sync::{AtomicU64, AtomicUsize, Lock, Ordering};
+use crate::sync::{AtomicU64, AtomicUsize, Latch, Ordering};
 use crate::{Module, Object, Queue, Result};
 use falx_hal as hal;
 use smallvec::SmallVec;
@@ -53,13 +53,14 @@ pub struct Record {
     upstream: Vec<Weak<ErrorSink>>,
     /// By [`Moment`], if its queue profiles.
     times: Option<Box<[AtomicU64; 3]>>,
-    slot: Lock<Slot>,
+    slot: Latch<Slot>,
 }
 
 /// What a command has only until it finishes.
 #[derive(Default)]
 struct Slot {
-    /// Taken by the thread that claims the command.
+    /// Taken by the thread that claims the command. In the end the emptied box is put back, so that
+    /// it is freed by the thread that allocated it, which is much faster.
     work: Option<Box<Work>>,
     /// Its predecessors.
     after: Commands,
@@ -117,6 +118,15 @@ impl Work {
     pub fn new(action: Action) -> Box<Self> {
         Box::new(Self { action, ..Self::default() })
     }
+
+    /// Lets go of everything but a small closure's bare storage.
+    fn release(&mut self) {
+        self.closure.take_if(|closure| !closure.retire());
+        self.action = Action::Nothing;
+        self.buffers.clear();
+        self.outputs.clear();
+        self.kept.clear();
+    }
 }
 
 impl Record {
@@ -132,7 +142,7 @@ impl Record {
             sink: None,
             upstream: Vec::new(),
             times: None,
-            slot: Lock::default(),
+            slot: Latch::default(),
         }
     }
 
@@ -171,7 +181,7 @@ impl Command {
         let cancelled = self.slot.lock().work.as_mut().map(|work| {
             let objects = work.closure.as_mut().and_then(closure::Closure::take_object);
             let objects: Vec<_> = objects.into_iter().chain(work.kept.drain(..)).collect();
-            // The storage goes last, and with it a follow-up's own captures.
+
             (objects, work.closure.take(), std::mem::take(&mut work.action), work.queue.clone())
         });
         if let Some((objects, closure, action, queue)) = cancelled {

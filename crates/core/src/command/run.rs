@@ -1,17 +1,21 @@
 //! Runs commands that are ready, and ends them.
 
+use super::kernel::Workspace;
 use super::workers::{self, Ticket};
-use super::{Action, Command, Commands, Moment, Route, Work, memory};
+use super::{Action, Command, Commands, Moment, Route, Slot, Work, memory};
 use crate::platform::Device;
 use crate::sched::split::Split;
-use crate::sync::{Lock, Ordering};
+use crate::sync::{AtomicU64, Lock, Ordering};
 use crate::{Errc, Error, Queue, Result, os};
-use falx_hal::{self as hal, HostMemory};
+use falx_hal as hal;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{cell::Cell, ops::Range, ptr::NonNull, sync::Arc};
 
 /// The thread number of a thread that is not a worker.
 pub const GUEST: usize = usize::MAX;
+
+/// Work that takes less than this is done before other threads could be of help.
+const BRIEF_NS: u64 = 5_000;
 
 /// Sends commands on their way. Those that this frees in turn are handled in the same loop, so a
 /// chain of any length needs no stack.
@@ -51,13 +55,16 @@ pub fn run(command: &Arc<Command>, thread: usize, ready: &mut Commands) -> bool 
 
     command.stamp(Moment::Start, hal::now);
     let outcome = match command.route {
-        Route::Compute(device) => match work.extent(device.info.compute_units.into()) {
-            (total, grain) if total > grain && device.info.compute_units > 1 => {
-                Job::share(command, work, device, total, grain).join(thread, ready);
-                return true;
+        Route::Compute(device) => {
+            let (total, grain) = work.extent(device.info.compute_units.into());
+            match work.run_alone(total, grain, device.info.compute_units) {
+                Ok(done) if done < total => {
+                    Job::share(command, work, device, done..total, grain).join(thread, ready);
+                    return true;
+                }
+                outcome => outcome.map(drop),
             }
-            (total, _) => work.run_part(0..total, &mut None),
-        },
+        }
         Route::Blocking(device) => inside(command, None, || memory::run_blocking(&work, device)),
         _ => {
             let closure =
@@ -93,10 +100,12 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
     }
 
     let queue = work.queue.take();
-    retiring(command, queue.as_ref(), || drop(work));
+    retiring(command, queue.as_ref(), || work.release());
     // A host task that forks returns into a child in which its successors are not to run.
     if !command.is_stale() {
-        drop(std::mem::take(&mut *command.slot.lock()));
+        let spent = Slot { work: Some(work), ..Slot::default() };
+        let links = std::mem::replace(&mut *command.slot.lock(), spent);
+        drop(links);
         command.finish(ready);
     }
 }
@@ -162,8 +171,35 @@ impl Work {
         }
     }
 
+    /// Runs as much as is not worth sharing among `threads`, and returns how many units that was.
+    fn run_alone(&self, total: u64, grain: u64, threads: u32) -> Result<u64> {
+        let workspace = &mut Workspace::new();
+        if total <= grain || threads == 1 {
+            return self.run_part(0..total, workspace).map(|()| total);
+        }
+        // A launch that is expected to be brief starts alone, and looks at the clock as it goes.
+        let Some(pace) = self.pace().filter(|pace| total <= pace.load(Ordering::Relaxed)) else {
+            return Ok(0);
+        };
+        let (start, step, mut done) = (hal::now(), (total / 8).max(1).next_multiple_of(grain), 0);
+        while done < total {
+            self.run_part(done..total.min(done + step), workspace)?;
+            done += step;
+            if done < total && hal::now() - start > 2 * BRIEF_NS {
+                pace.store(0, Ordering::Relaxed);
+                break;
+            }
+        }
+        Ok(done)
+    }
+
+    /// How many units of this work one thread did in [`BRIEF_NS`], when that was last measured.
+    fn pace(&self) -> Option<&AtomicU64> {
+        if let Action::Kernel(kernel) = &self.action { Some(kernel.pace()) } else { None }
+    }
+
     /// Runs some of the units. `workspace` is the calling thread's, from one part to the next.
-    fn run_part(&self, part: Range<u64>, workspace: &mut Option<HostMemory>) -> Result<()> {
+    fn run_part(&self, part: Range<u64>, workspace: &mut Workspace) -> Result<()> {
         match (&self.action, &self.closure) {
             (Action::Kernel(kernel), Some(closure)) => kernel.run_on_host(closure, part, workspace),
             (Action::Memory(ops), _) => {
@@ -194,11 +230,11 @@ impl Job {
         command: &Arc<Command>,
         work: Box<Work>,
         device: &'static Device,
-        total: u64,
+        units: Range<u64>,
         grain: u64,
     ) -> Arc<Self> {
         let job = Arc::new(Self {
-            split: Split::new(total, grain, device.info.compute_units as usize),
+            split: Split::new(units, grain, device.info.compute_units as usize),
             command: command.clone(),
             work: NonNull::from(Box::leak(work)),
             failure: Lock::default(),
@@ -210,11 +246,21 @@ impl Job {
 
     /// Takes part for as long as there is something to take.
     pub fn join(self: &Arc<Self>, thread: usize, ready: &mut Commands) {
-        let mut workspace = None;
+        let mut workspace = Workspace::new();
         let last = self.split.join(thread, |part| {
             // SAFETY: the work lives until every part, this one included, is reported done.
-            if let Err(error) = unsafe { self.work.as_ref() }.run_part(part, &mut workspace) {
+            let work = unsafe { self.work.as_ref() };
+            // One part's time stands for all. If that is too hopeful, `run_alone` soon notices.
+            let pace = work.pace().filter(|_| self.split.is_in_middle(&part));
+            let (start, units) = (pace.map(|_| hal::now()), part.end - part.start);
+            if let Err(error) = work.run_part(part, &mut workspace) {
                 *self.failure.lock() = Some(error);
+            }
+            if let Some((pace, start)) = pace.zip(start) {
+                pace.store(
+                    units.saturating_mul(BRIEF_NS) / (hal::now() - start).max(1),
+                    Ordering::Relaxed,
+                );
             }
         });
         if last {

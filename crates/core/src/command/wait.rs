@@ -77,7 +77,7 @@ impl Waiter {
         if target.is_finished() {
             return Ok(());
         }
-        let task = run::current_command();
+        let task = run::current_command().filter(|task| !task.is_stale());
         let note = |blocked_on| {
             task.iter().for_each(|task| task.slot.lock().blocked_on = Option::clone(blocked_on))
         };
@@ -190,9 +190,13 @@ fn takes_over_tasks(slept: Duration) -> bool {
 }
 
 fn unfinished_predecessor(command: &Command) -> Option<Arc<Command>> {
-    let after = &mut command.slot.lock().after;
-    while after.last()?.is_finished() {
-        after.pop();
+    loop {
+        let mut slot = command.slot.lock();
+        if !slot.after.last()?.is_finished() {
+            return slot.after.last().cloned();
+        }
+        let finished = slot.after.pop();
+        drop(slot);
+        drop(finished);
     }
-    after.last().cloned()
 }

@@ -24,6 +24,8 @@ pub struct Backend {
 struct Opened {
     adapter: Box<dyn hal::Adapter>,
     platforms: Vec<&'static Platform>,
+    /// Hidden ones too. None is ever dropped, and leak checkers find them all here.
+    _devices: Vec<&'static [Arc<dyn hal::Device>]>,
     generation: usize,
 }
 
@@ -56,11 +58,12 @@ impl Backend {
 
     fn open(&'static self, filter: &Filter) -> hal::Result<Opened> {
         let adapter = (self.description.open)()?;
-        let mut platforms = Vec::new();
+        let (mut platforms, mut all_devices) = (Vec::new(), Vec::new());
         let mut indices = 0..;
         for (info, devices) in adapter.platforms() {
-            // A hidden device is leaked, so that dropping it cannot call the driver.
-            let devices = Vec::leak(devices).iter().zip(&mut indices);
+            let devices = &*Vec::leak(devices);
+            all_devices.push(devices);
+            let devices = devices.iter().zip(&mut indices);
             let shown = devices.filter(|(device, index)| {
                 filter.shows(self.description.names, *index, device.info().device_type)
             });
@@ -71,7 +74,7 @@ impl Backend {
             }
         }
         self.close_at_exit();
-        Ok(Opened { adapter, platforms, generation: fork::generation() })
+        Ok(Opened { adapter, platforms, _devices: all_devices, generation: fork::generation() })
     }
 
     /// Registers an exit handler, which runs before all that the driver has registered so far.

@@ -12,7 +12,7 @@ pub use registry::KernelId;
 use crate::Result;
 use crate::error::ensure;
 use crate::platform::{Device, Owned};
-use crate::sync::{Lock, Ordering};
+use crate::sync::{AtomicU64, Lock, Ordering};
 use cache::Cache;
 use falx_hal::{self as hal, Aspect};
 use falx_image::{Binary, Kernel, Uses, abi::KernelRef, jit::Specialisation};
@@ -28,6 +28,8 @@ pub(crate) struct Program {
     pub binary: Binary,
     pub code: Owned<dyn hal::Program>,
     pub max_group_items: Option<u32>,
+    /// How fast it has been seen to run on the host, which tells whether to share a launch.
+    pub pace: AtomicU64,
 }
 
 /// What a [`KernelRef::slot`] points to. Slots are recycled and never freed, so that a launch needs
@@ -115,7 +117,8 @@ pub(crate) fn get(
     let code = device.load(kernel, &binary).map_err(building)?;
     let max_group_items = device.backend.call(|| code.max_group_items())?;
     binary.code = Vec::new();
-    let program = Arc::new(Program { kernel: kernel.clone(), binary, code, max_group_items });
+    let program =
+        Arc::new(Program { kernel: kernel.clone(), binary, code, max_group_items, pace: 0.into() });
 
     with_entry(reference, |entry| {
         if !entry

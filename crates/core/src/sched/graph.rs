@@ -10,7 +10,7 @@
 //! commands share no lock, and a finished node refers to no other.
 
 use super::signal::Signal;
-use crate::sync::{Arc, AtomicU8, AtomicUsize, Lock, Ordering};
+use crate::sync::{Arc, AtomicU8, AtomicUsize, Latch, Ordering};
 use smallvec::SmallVec;
 
 /// How far a node has come.
@@ -45,7 +45,7 @@ pub struct Node<T> {
     stage: AtomicU8,
     /// The predecessors that hold it back, and one more until it is armed.
     pending: AtomicUsize,
-    links: Lock<Links<T>>,
+    links: Latch<Links<T>>,
     item: T,
 }
 
@@ -60,7 +60,7 @@ impl<T> Node<T> {
         Arc::new(Self {
             stage: AtomicU8::new(Stage::Waiting as u8),
             pending: AtomicUsize::new(1),
-            links: Lock::new(Links { successors: SmallVec::new(), signal: None }),
+            links: Latch::new(Links { successors: SmallVec::new(), signal: None }),
             item,
         })
     }

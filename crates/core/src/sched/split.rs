@@ -13,7 +13,7 @@ const CHUNKS_PER_LOT: u64 = 64;
 /// A range that is being worked through.
 pub struct Split {
     lots: Box<[Lot]>,
-    total: u64,
+    range: Range<u64>,
     grain: u64,
     /// The size of a chunk, in grains.
     chunk: u64,
@@ -30,9 +30,9 @@ struct Lot {
 }
 
 impl Split {
-    /// Splits `0..total`, which is not empty, at multiples of `grain` for at most `threads`.
-    pub fn new(total: u64, grain: u64, threads: usize) -> Self {
-        let grains = total.div_ceil(grain);
+    /// Splits `range`, which is not empty, at multiples of `grain` for at most `threads`.
+    pub fn new(range: Range<u64>, grain: u64, threads: usize) -> Self {
+        let grains = (range.end - range.start).div_ceil(grain);
         let count = grains.min(threads as u64);
         let start = |lot: u64| lot * (grains / count) + lot.min(grains % count);
         let lot = |lot| Lot {
@@ -42,7 +42,7 @@ impl Split {
         };
         Self {
             lots: (0..count).map(lot).collect(),
-            total,
+            range,
             grain,
             chunk: (grains / count / CHUNKS_PER_LOT).max(1),
             remaining: AtomicU64::new(grains),
@@ -52,6 +52,11 @@ impl Split {
     /// How many threads can take part.
     pub fn width(&self) -> usize {
         self.lots.len()
+    }
+
+    /// Whether `part` is the one part that holds the middle of the range.
+    pub fn is_in_middle(&self, part: &Range<u64>) -> bool {
+        part.contains(&self.range.start.midpoint(self.range.end))
     }
 
     /// Takes part, if there is room, starting with the lot of thread number `thread` if it is free.
@@ -67,7 +72,9 @@ impl Split {
                 let begin = lot.next.fetch_add(self.chunk, Ordering::Relaxed);
                 let end = (begin + self.chunk).min(lot.end);
                 if begin < end {
-                    run(begin * self.grain..end.saturating_mul(self.grain).min(self.total));
+                    let unit =
+                        |grains: u64| (self.range.start + grains * self.grain).min(self.range.end);
+                    run(unit(begin)..unit(end));
                     done += end - begin;
                 }
             }

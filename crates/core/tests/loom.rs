@@ -1,0 +1,242 @@
+//! Models the scheduler's building blocks under every interleaving that `loom` can tell apart.
+//!
+//! The real `sched` module is compiled again here, over a `sync` module made of loom's types.
+
+#[path = "../src/sched/mod.rs"]
+#[allow(dead_code, reason = "the models need only part of it")]
+mod sched;
+
+mod sync {
+    pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+    pub use loom::sync::{Condvar, Mutex};
+    pub use loom::thread::yield_now as nap;
+    pub use std::sync::Arc;
+
+    pub struct Latch<T>(Mutex<T>);
+
+    impl<T> Latch<T> {
+        pub fn new(value: T) -> Self {
+            Self(Mutex::new(value))
+        }
+
+        pub fn lock(&self) -> loom::sync::MutexGuard<'_, T> {
+            self.0.lock().unwrap()
+        }
+    }
+
+    pub fn spin_until(_pauses: u32, mut done: impl FnMut() -> bool) -> bool {
+        done()
+    }
+}
+
+use loom::{cell::UnsafeCell, thread};
+use sched::gate::{Epoch, Gate};
+use sched::graph::{Node, Nodes, Stage, Until};
+use sched::pool::{Config, Pool, Start};
+use sched::split::Split;
+use std::time::Duration;
+use sync::{Arc, AtomicUsize, Ordering};
+
+/// Explores the schedules with up to this many preemptions.
+fn model(preemptions: usize, body: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(preemptions);
+    builder.check(body);
+}
+
+/// Plain data. Loom fails the model if two threads touch it without being ordered.
+#[derive(Default)]
+struct Data(UnsafeCell<u32>);
+
+// SAFETY: loom checks every access.
+unsafe impl Sync for Data {}
+
+impl Data {
+    fn set(&self, value: u32) {
+        // SAFETY: as above.
+        self.0.with_mut(|data| unsafe { *data = value });
+    }
+
+    fn get(&self) -> u32 {
+        // SAFETY: as above.
+        self.0.with(|data| unsafe { *data })
+    }
+}
+
+/// Loom's timeouts never expire, so a lost wake-up shows as a deadlock.
+fn wait<T>(node: &Node<T>) {
+    while let Some(signal) = node.signal() {
+        signal.wait(Duration::MAX);
+    }
+}
+
+fn finish<T>(node: &Node<T>) -> Nodes<T> {
+    let mut ready = Nodes::new();
+    node.finish(&mut ready);
+    ready
+}
+
+/// Starts the threads that a pool asks for. A ticket is a node, and `None` ends a thread.
+fn start(pool: &Arc<Pool<Option<Arc<Node<Data>>>>>, Start(count): Start) {
+    for _ in 0..count {
+        let pool = pool.clone();
+        thread::spawn(move || {
+            let mut served = false;
+            while let Some((ticket, more)) = pool.next(std::mem::replace(&mut served, true)) {
+                start(&pool, more);
+                let Some(node) = ticket else { return };
+                if node.claim() {
+                    node.set(node.get() + 1);
+                    finish(&node);
+                }
+            }
+        });
+    }
+}
+
+fn submit(pool: &Arc<Pool<Option<Arc<Node<Data>>>>>) -> Arc<Node<Data>> {
+    let node = Node::new(Data::default());
+    node.arm();
+    start(pool, pool.push([Some(node.clone())]));
+    node
+}
+
+#[test]
+fn a_worker_that_is_falling_asleep_misses_no_ticket() {
+    model(3, || {
+        let pool = Arc::new(Pool::new(Config { width: 1, elastic: false, poll_pauses: 0 }));
+        for _ in 0..2 {
+            let node = submit(&pool);
+            wait(&node);
+            assert_eq!(node.get(), 1);
+        }
+        start(&pool, pool.push([None]));
+    });
+}
+
+#[test]
+fn a_command_runs_once_when_its_waiter_races_a_worker_for_it() {
+    model(3, || {
+        let pool = Arc::new(Pool::new(Config { width: 1, elastic: false, poll_pauses: 0 }));
+        let node = submit(&pool);
+        pool.retract(|_| true);
+        if node.claim() {
+            node.set(node.get() + 1);
+            finish(&node);
+        }
+        wait(&node);
+        assert_eq!(node.get(), 1);
+        start(&pool, pool.push([None]));
+    });
+}
+
+#[test]
+fn a_pool_serves_as_many_tickets_at_once_as_it_is_wide() {
+    model(2, || {
+        let pool = Arc::new(Pool::new(Config { width: 2, elastic: false, poll_pauses: 0 }));
+        let first = submit(&pool);
+        // This occupies one thread for good.
+        start(&pool, pool.push([None]));
+        let second = submit(&pool);
+        wait(&first);
+        wait(&second);
+        start(&pool, pool.push([None]));
+    });
+}
+
+#[test]
+fn a_command_becomes_ready_once_and_sees_what_both_predecessors_wrote() {
+    model(3, || {
+        let predecessors = [(); 2].map(|()| Node::new(Data::default()));
+        let successor = Node::new(Data::default());
+        let run = {
+            let (predecessors, successor) = (predecessors.clone(), successor.clone());
+            move || {
+                assert!(successor.claim());
+                successor.set(predecessors.iter().map(|node| node.get()).sum());
+                finish(&successor);
+            }
+        };
+        for node in predecessors.clone() {
+            let run = run.clone();
+            thread::spawn(move || {
+                node.set(21);
+                finish(&node).iter().for_each(|_| run());
+            });
+        }
+        predecessors.iter().for_each(|node| node.precede(&successor, Until::Finished));
+        if successor.arm() {
+            run();
+        }
+        wait(&successor);
+        assert_eq!(successor.get(), 42);
+    });
+}
+
+#[test]
+fn issuing_frees_only_the_successors_on_the_same_device() {
+    model(3, || {
+        let [first, on_device, on_host] = [(); 3].map(|()| Node::new(()));
+        let issuer = thread::spawn({
+            let first = first.clone();
+            move || {
+                let mut ready = Nodes::new();
+                first.issue(&mut ready);
+                ready.len()
+            }
+        });
+        first.precede(&on_device, Until::Issued);
+        first.precede(&on_host, Until::Finished);
+        let freed = usize::from(on_device.arm()) + usize::from(on_host.arm());
+        assert_eq!(freed + issuer.join().unwrap(), 1);
+        assert_eq!((on_device.stage(), on_host.stage()), (Stage::Ready, Stage::Waiting));
+        assert_eq!(finish(&first).len(), 1);
+    });
+}
+
+#[test]
+fn one_thread_ends_a_split_and_sees_every_part_done_once() {
+    model(3, || {
+        let shared = Arc::new((Split::new(0..3, 1, 2), [(); 3].map(|()| Data::default())));
+        let join = move |thread| {
+            let (split, parts) = &*shared;
+            let mark = |part: u64| parts[part as usize].set(parts[part as usize].get() + 1);
+            let last = split.join(thread, |range| range.for_each(mark));
+            assert!(!last || parts.iter().all(|part| part.get() == 1));
+            usize::from(last)
+        };
+        let other = thread::spawn({
+            let join = join.clone();
+            move || join(0)
+        });
+        assert_eq!(join(0) + other.join().unwrap(), 1);
+    });
+}
+
+#[test]
+fn shutdown_never_overlaps_a_call_and_admits_no_late_one() {
+    model(3, || {
+        let shared = Arc::new((Gate::new(), Data::default(), AtomicUsize::new(0)));
+        let caller = thread::spawn({
+            let shared = shared.clone();
+            move || {
+                let (gate, destroyed, calls) = &*shared;
+                for _ in 0..2 {
+                    if let Some(_entered) = gate.enter(Epoch::default()) {
+                        assert_eq!(destroyed.get(), 0);
+                        calls.fetch_add(1, Ordering::Relaxed);
+                    }
+                }
+            }
+        });
+        let (gate, destroyed, calls) = &*shared;
+        assert!(gate.close());
+        gate.wait_until_empty(|| true);
+        destroyed.set(1);
+        let before = calls.load(Ordering::Relaxed);
+        gate.reopen();
+        caller.join().unwrap();
+        assert_eq!(calls.load(Ordering::Relaxed), before);
+        assert!(gate.enter(gate.epoch()).is_some());
+    });
+}
