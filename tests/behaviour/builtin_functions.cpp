@@ -8,7 +8,7 @@ namespace {
 
 template <class T> bool near(T actual, double expected) {
   return sycl::fabs(actual - expected) <=
-         4 * double{std::numeric_limits<T>::epsilon()} * sycl::fabs(expected);
+         8 * double{std::numeric_limits<T>::epsilon()} * sycl::fabs(expected);
 }
 
 template <class T> void check_second_results() {

@@ -1,0 +1,171 @@
+// The maths functions against `long double`, within the error bounds of OpenCL C.
+#include "kernel_check.hpp"
+
+#include <cmath>
+#include <random>
+
+namespace {
+
+using exact = long double;
+constexpr exact pi = 3.141592653589793238462643383279502884L;
+
+exact exact_sinpi(exact x) {
+  const exact turn = std::remainder(x, 2.0L);
+  if (turn == std::rint(turn)) return std::copysign(0.0L, x);
+  return std::sin(pi * (std::fabs(turn) > 0.5L ? std::copysign(1.0L, turn) - turn : turn));
+}
+
+exact exact_cospi(exact x) {
+  const exact turn = std::fabs(std::remainder(x, 2.0L));
+  return turn < 0.25L ? std::cos(pi * turn) : std::sin(pi * (0.5L - turn));
+}
+
+exact exact_powr(exact x, exact y) { return x < 0 ? NAN : std::exp2(y * std::log2(x)); }
+
+exact exact_rootn(exact x, int n) {
+  if (n == 0 || (x < 0 && n % 2 == 0)) return NAN;
+  const exact root = std::pow(std::fabs(x), 1.0L / n);
+  return n % 2 == 0 ? root : std::copysign(root, x);
+}
+
+// A call, its exact value, and its bound in units in the last place. 0.5 is correct rounding.
+// clang-format off
+#define FUNCTIONS(each)                                                                            \
+  each(acos(x), std::acos(x), 4) each(acosh(x), std::acosh(x), 4)                                  \
+  each(acospi(x), std::acos(x) / pi, 5) each(asin(x), std::asin(x), 4)                             \
+  each(asinh(x), std::asinh(x), 4) each(asinpi(x), std::asin(x) / pi, 5)                           \
+  each(atan(x), std::atan(x), 5) each(atanh(x), std::atanh(x), 5)                                  \
+  each(atanpi(x), std::atan(x) / pi, 5) each(atan2(x, y), std::atan2(x, y), 6)                     \
+  each(atan2pi(x, y), std::atan2(x, y) / pi, 6) each(cbrt(x), std::cbrt(x), 2)                     \
+  each(ceil(x), std::ceil(x), 0) each(copysign(x, y), std::copysign(x, y), 0)                      \
+  each(cos(x), std::cos(x), 4) each(cosh(x), std::cosh(x), 4) each(cospi(x), exact_cospi(x), 4)    \
+  each(erf(x), std::erf(x), 16) each(erfc(x), std::erfc(x), 16) each(exp(x), std::exp(x), 3)       \
+  each(exp2(x), std::exp2(x), 3) each(exp10(x), std::pow(10.0L, x), 3)                             \
+  each(expm1(x), std::expm1(x), 3) each(fabs(x), std::fabs(x), 0)                                  \
+  each(fdim(x, y), std::fdim(x, y), 0.501) each(floor(x), std::floor(x), 0)                        \
+  each(fma(x, y, x), std::fma(x, y, x), 0.501) each(fmod(x, y), std::fmod(x, y), 0)                \
+  each(hypot(x, y), std::hypot(x, y), 4) each(ldexp(x, n), std::ldexp(x, n), 0.5)                  \
+  each(log(x), std::log(x), 3) each(log2(x), std::log2(x), 3) each(log10(x), std::log10(x), 3)     \
+  each(log1p(x), std::log1p(x), 2) each(logb(x), std::logb(x), 0)                                  \
+  each(pow(x, y), std::pow(x, y), 16) each(pown(x, n), std::pow(x, exact(n)), 16)                  \
+  each(powr(x, y), exact_powr(x, y), 16) each(remainder(x, y), std::remainder(x, y), 0)            \
+  each(rint(x), std::rint(x), 0) each(rootn(x, n), exact_rootn(x, n), 16)                          \
+  each(round(x), std::round(x), 0) each(rsqrt(x), 1 / std::sqrt(x), 2)                             \
+  each(sin(x), std::sin(x), 4) each(sinh(x), std::sinh(x), 4) each(sinpi(x), exact_sinpi(x), 4)    \
+  each(sqrt(x), std::sqrt(x), 0.501) each(tan(x), std::tan(x), 5) each(tanh(x), std::tanh(x), 5)   \
+  each(tanpi(x), exact_sinpi(x) / exact_cospi(x), 6) each(tgamma(x), std::tgamma(x), 16)           \
+  each(trunc(x), std::trunc(x), 0) each(degrees(x), x * 180 / pi, 2)                               \
+  each(radians(x), x * pi / 180, 2) each(length(sycl::vec(x, x)), std::hypot(x, x), 2.5)           \
+  each(native::exp2(x), std::exp2(x), 8192) each(half_precision::recip(x), 1 / x, 8192)
+// clang-format on
+
+struct function {
+  const char *call;
+  exact (*expected)(exact x, exact y, int n);
+  double bound;
+};
+
+#define DESCRIBE(call, value, bound)                                                               \
+  {#call, [](exact x, [[maybe_unused]] exact y, [[maybe_unused]] int n) { return value; }, bound},
+const function functions[] = {FUNCTIONS(DESCRIBE)};
+constexpr std::size_t function_count = std::size(functions);
+
+template <class T> struct arguments {
+  T x, y;
+  int n;
+};
+
+template <class T> void evaluate(const arguments<T> &given, T *out) {
+  const auto [x, y, n] = given;
+#define EVALUATE(call, value, bound) *out++ = sycl::call;
+  FUNCTIONS(EVALUATE)
+}
+
+// Every pair of special values, then seeded values: near zero, moderate, and of any magnitude.
+template <class T> std::vector<arguments<T>> sample() {
+  using limits = std::numeric_limits<T>;
+  std::vector<T> special{limits::quiet_NaN()};
+  for (T value : {T(0), T(0.25), T(0.5), T(1), T(1.5), T(2), T(2.5), T(3), limits::denorm_min(),
+                  limits::min(), limits::max(), limits::infinity()})
+    special.insert(special.end(), {value, -value});
+
+  std::vector<arguments<T>> all;
+  for (T x : special) {
+    int n = -12;
+    for (T y : special) all.push_back({x, y, n++});
+  }
+  for (int n : {INT32_MIN, INT32_MAX, (1 << 24) + 1, (1 << 29) + 31})
+    for (T x : {T(-1), T(1 - limits::epsilon() / 2), T(-1 - limits::epsilon())})
+      all.push_back({x, 1, n});
+
+  std::mt19937 random(2020);
+  const auto between = [&](double low, double high) {
+    return std::uniform_real_distribution<double>(low, high)(random);
+  };
+  const auto any_magnitude = [&] {
+    const double exponent = between(limits::min_exponent - limits::digits, limits::max_exponent);
+    return T(std::copysign(std::exp2(exponent), between(-1, 1)));
+  };
+  for (int i = 0; i < 700; ++i) {
+    const int n = static_cast<int>(between(-40, 40));
+    all.push_back({T(between(-1.1, 1.1)), T(between(-30, 30)), n});
+    all.push_back({T(between(-40, 40)), T(between(-4, 4)), n / 4});
+    all.push_back({any_magnitude(), any_magnitude(), n});
+  }
+  return all;
+}
+
+// Infinite for a wrong NaN, infinity or sign of zero.
+template <class T> exact error_in_ulps(T result, exact expected) {
+  using limits = std::numeric_limits<T>;
+  const exact actual = static_cast<double>(result);
+  if (std::isnan(expected) || std::isnan(actual))
+    return std::isnan(expected) && std::isnan(actual) ? 0 : INFINITY;
+  if (expected == 0 && std::signbit(expected) != std::signbit(actual)) return INFINITY;
+  if (std::isinf(expected)) return actual == expected ? 0 : INFINITY;
+
+  // An overflow counts as the first power of two that is out of range.
+  const exact ceiling = std::ldexp(1.0L, limits::max_exponent);
+  const exact difference =
+      std::clamp(actual, -ceiling, ceiling) - std::clamp(expected, -ceiling, ceiling);
+  const int binade =
+      std::clamp(std::ilogb(expected), limits::min_exponent - 1, limits::max_exponent - 1);
+  return std::ldexp(std::fabs(difference), limits::digits - 1 - binade);
+}
+
+template <class T> void check_accuracy() {
+  const std::vector<arguments<T>> inputs = sample<T>();
+  check::shared_array<arguments<T>> given(inputs.size());
+  check::shared_array<T> results(inputs.size() * function_count);
+  std::copy(inputs.begin(), inputs.end(), given.begin());
+  check::queue()
+      .parallel_for(inputs.size(),
+                    [in = given.data(), out = results.data()](sycl::id<1> i) {
+                      evaluate(in[i], out + i * function_count);
+                    })
+      .wait_and_throw();
+
+  for (std::size_t f = 0; f < function_count; ++f) {
+    exact worst = 0;
+    std::size_t worst_at = 0;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const auto [x, y, n] = inputs[i];
+      const exact expected = functions[f].expected(double(x), double(y), n);
+      const exact error = error_in_ulps(results[i * function_count + f], expected);
+      if (error > worst) worst = error, worst_at = i;
+    }
+    if (const auto [x, y, n] = inputs[worst_at]; worst > functions[f].bound)
+      check::fail(__FILE__, __LINE__,
+                  functions[f].call + (" is " + check::show(worst)) + " ulp off at x = " +
+                      check::show(x) + ", y = " + check::show(y) + ", n = " + check::show(n) +
+                      ": " + check::show(results[worst_at * function_count + f]));
+  }
+}
+
+} // namespace
+
+TEST_CASE("functions of float are within their bounds") { check_accuracy<float>(); }
+TEST_CASE("functions of double are within their bounds") { check_accuracy<double>(); }
+TEST_CASE("functions of half are within their bounds") { check_accuracy<sycl::half>(); }
+
+int main() { return check::run_cases(); }
