@@ -61,6 +61,14 @@ fn sanitisers_and_coverage_stay_out_of_kernels() {
 }
 
 #[test]
+fn strict_floating_point_on_the_host_leaves_kernels_alone() {
+    let scaled = "inline int scaled(int x) { return x < 0.5 ? 0 : sycl::round(3 * sycl::exp(sycl::log(x + 0.f))); }";
+    let sandbox = project(scaled);
+    sandbox.cxx().args(["-O2", "-frounding-math", "-ftrapping-math", "main.cpp"]).succeeds();
+    sandbox.command("./a.out").prints_ok();
+}
+
+#[test]
 fn response_files_paths_with_spaces_and_crlf_work() {
     let sandbox = Sandbox::new();
     sandbox.write("my sources/a $b.cpp", MAIN.replace('\n', "\r\n"));

@@ -1,7 +1,7 @@
 //! Makes the device image's bitcode from a copy of the translation unit.
 
 use super::markers::Markers;
-use super::{check, complex, library, names, needs};
+use super::{check, complex, library, names, needs, strict_fp};
 use crate::Error;
 use crate::builtins::{self, entry_name};
 use crate::llvm::{Builder, Module, Type, Value};
@@ -34,6 +34,7 @@ pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
     module.run("globaldce");
 
     forget_the_host(&module);
+    strict_fp::relax(&module);
     complex::define(&module);
     library::replace_calls(&module);
     builtins::describe(&module);
@@ -112,6 +113,7 @@ fn forget_the_host(module: &Module) {
         function.remove_personality();
         for call in function.instructions().into_iter().filter(|i| i.callee().is_some()) {
             call.remove_call_attribute("noinline");
+            call.remove_call_attribute("strictfp");
         }
     }
 }

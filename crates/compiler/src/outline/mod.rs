@@ -8,6 +8,7 @@ mod library;
 mod markers;
 mod names;
 mod needs;
+mod strict_fp;
 
 pub use names::readable;
 
