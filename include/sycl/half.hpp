@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sycl/detail/element_traits.hpp>
+#include <sycl/detail/half_mingw.hpp>
 
 #include <functional>
 #include <iosfwd>

@@ -64,7 +64,10 @@ pub fn install(project: &Project, prefix: &Path) -> Result<()> {
         format!("Rust has no library for Windows; run `rustup target add {TARGET}`")
     })?;
     step("Building the runtime for Windows");
+    // Build scripts notice RUSTC_BOOTSTRAP, so in one folder the two builds would undo each other.
+    let build = project.build.join("windows");
     let mut cargo = project.cargo("build");
+    cargo.env("CARGO_TARGET_DIR", &build);
     cargo.args(["--release", "-p", "falx-capi", "--target", TARGET]);
     cargo.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_LINKER", GCC);
     cargo.env("CC_x86_64_pc_windows_gnu", GCC);
@@ -74,7 +77,7 @@ pub fn install(project: &Project, prefix: &Path) -> Result<()> {
     }
     cargo.run()?;
 
-    let built = project.build.join(TARGET).join("release");
+    let built = build.join(TARGET).join("release");
     let root = prefix.join("x86_64-w64-mingw32");
     copy(&built.join("falx.dll"), &root.join("bin/falx.dll"))?;
     copy(&built.join("libfalx.dll.a"), &root.join("lib/libfalx.dll.a"))?;
