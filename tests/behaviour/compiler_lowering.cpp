@@ -27,6 +27,8 @@ struct rgb {
   bool operator==(const rgb &other) const { return std::memcmp(this, &other, 3) == 0; }
 };
 
+using counter = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device>;
+
 constexpr int primes[] = {2, 3, 5, 7, 11};
 constexpr const char *words[] = {"one", "three", "eleven"};
 
@@ -158,6 +160,25 @@ TEST_CASE("any dimension may have more groups than a GPU's grid") {
   for (std::size_t i = 0; i < rows * 6; ++i) wrong += got[i] != 2 * i;
   CHECK_EQ(wrong, 0u);
   sycl::free(got, q);
+}
+
+TEST_CASE("work-items that share a counter each get their own place") {
+  sycl::queue q;
+  int *list = sycl::malloc_shared<int>(202, q);
+  q.fill(list, 0, 202).wait();
+  q.parallel_for(100, [=](sycl::id<1> id) {
+     const int i = int(id[0]);
+     if (i % 3 == 0) return;
+     const int first = counter(list[200]).fetch_add(i % 3);
+     for (int k = 0; k < i % 3; ++k) list[first + k] += i;
+     counter(list[201]).fetch_min(-i);
+   }).wait_and_throw();
+  std::vector<int> want;
+  for (int i = 0; i < 100; ++i) want.insert(want.end(), i % 3, i);
+  CHECK_EQ(list[200], int(want.size()));
+  CHECK_EQ(list[201], -98);
+  CHECK(std::is_permutation(want.begin(), want.end(), list));
+  sycl::free(list, q);
 }
 
 TEST_CASE("work-items that fail an assertion do not strand the others at a barrier") {

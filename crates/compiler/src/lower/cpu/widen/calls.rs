@@ -1,9 +1,9 @@
-//! Widens calls: collectives on the sub-group, intrinsics and maths functions.
+//! Widens calls: collectives and atomics on the sub-group, intrinsics and maths functions.
 
 use super::shape::Shape;
 use super::{Emitter, LANE, Plan, Wide};
-use crate::builtins::{Combiner, Number};
-use crate::llvm::Value;
+use crate::builtins::{Combiner, Number, Operation};
+use crate::llvm::{Opcode, RmwOp, Value};
 use crate::lower::cpu::vector_maths;
 
 /// The intrinsics that work on vectors element by element, with how many of their arguments do.
@@ -23,6 +23,28 @@ const ELEMENTWISE: [(usize, &str); 3] = [
 ];
 
 impl Plan<'_> {
+    /// What an atomic does, if all lanes update one integer with an associative operation.
+    pub(super) fn shared_update(&self, atomic: Value) -> Option<Combiner> {
+        use RmwOp::*;
+        if !atomic.is(Opcode::LLVMAtomicRMW) || self.shapes.of(atomic.operand(0)) != Shape::UNIFORM
+        {
+            return None;
+        }
+        let (operation, signed) = match atomic.rmw_operation() {
+            LLVMAtomicRMWBinOpAdd => (Operation::Add, false),
+            LLVMAtomicRMWBinOpAnd => (Operation::And, false),
+            LLVMAtomicRMWBinOpOr => (Operation::Or, false),
+            LLVMAtomicRMWBinOpXor => (Operation::Xor, false),
+            LLVMAtomicRMWBinOpMin => (Operation::Min, true),
+            LLVMAtomicRMWBinOpMax => (Operation::Max, true),
+            LLVMAtomicRMWBinOpUMin => (Operation::Min, false),
+            LLVMAtomicRMWBinOpUMax => (Operation::Max, false),
+            _ => return None,
+        };
+        let ty = Some(atomic.ty()).filter(|ty| ty.bits() <= 64)?;
+        Some(Combiner { operation, number: Number { ty, signed } })
+    }
+
     /// The function that does for vectors what `call` does, and how many vectors it takes.
     pub(super) fn vector_callee(&self, call: Value) -> Option<(String, usize)> {
         let name = call.callee_name()?;
@@ -69,23 +91,50 @@ impl Emitter<'_> {
         if Number::of(&name, "shuffle").is_some() {
             return Some(self.shuffle(call));
         }
-        let (b, lanes) = (&self.b, self.plan.lanes);
         let number = Number::of(&name, "reduce").or(Number::of(&name, "scan"))?;
         let combiner = Combiner::new(call.operand(1), number)?;
-        let identity = b.splat(combiner.identity(), lanes);
-        let mut values = b.select(self.mask, self.vector(call.arguments().pop()?), identity);
-        if self.shape(call) == Shape::UNIFORM {
-            for half in (0..lanes.ilog2()).rev().map(|step| 1 << step) {
-                let part = |first| b.shuffle(values, values.ty().poison(), first..first + half);
-                values = combiner.combine(b, part(0), part(half));
-            }
-            return Some(Wide::uniform(b.extract(values, 0)));
-        }
-        for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
-            let earlier = b.shuffle(identity, values, lanes - distance..2 * lanes - distance);
-            values = combiner.combine(b, earlier, values);
-        }
-        Some(Wide::varying(values))
+        let value = call.arguments().pop()?;
+        Some(match self.shape(call) {
+            Shape::UNIFORM => Wide::uniform(self.reduce(combiner, value)),
+            _ => Wide::varying(self.scan(combiner, value)),
+        })
+    }
+
+    /// Makes one atomic update of what the lanes bring together, and gives each lane the old value
+    /// that it would have seen had they gone in turn.
+    pub(super) fn shared_update(&self, atomic: Value) -> Option<Value> {
+        let (b, lanes) = (&self.b, self.plan.lanes);
+        let combiner = self.plan.shared_update(atomic)?;
+        let [address, operand] = [0, 1].map(|index| atomic.operand(index));
+        let old = b.copy(atomic, &[self.base(address), self.reduce(combiner, operand)]);
+        let through = self.scan(combiner, operand);
+        let before =
+            b.shuffle(b.splat(combiner.identity(), lanes), through, lanes - 1..2 * lanes - 1);
+        Some(combiner.combine(b, b.splat(old, lanes), before))
+    }
+
+    /// The identity, and `value` with that in the lanes that are masked off.
+    fn padded(&self, combiner: Combiner, value: Value) -> (Value, Value) {
+        let identity = self.b.splat(combiner.identity(), self.plan.lanes);
+        (identity, self.b.select(self.mask, self.vector(value), identity))
+    }
+
+    fn reduce(&self, combiner: Combiner, value: Value) -> Value {
+        let halves = (0..self.plan.lanes.ilog2()).rev().map(|step| 1 << step);
+        let last = halves.fold(self.padded(combiner, value).1, |values, half| {
+            let part = |first| self.b.shuffle(values, values.ty().poison(), first..first + half);
+            combiner.combine(&self.b, part(0), part(half))
+        });
+        self.b.extract(last, 0)
+    }
+
+    /// Inclusive.
+    fn scan(&self, combiner: Combiner, value: Value) -> Value {
+        let (lanes, (identity, values)) = (self.plan.lanes, self.padded(combiner, value));
+        (0..lanes.ilog2()).map(|step| 1 << step).fold(values, |values, distance| {
+            let earlier = self.b.shuffle(identity, values, lanes - distance..2 * lanes - distance);
+            combiner.combine(&self.b, earlier, values)
+        })
     }
 
     fn shuffle(&self, call: Value) -> Wide {

@@ -3,7 +3,7 @@
 use super::Plan;
 use super::memory::Pattern;
 use super::shape::Shape;
-use crate::llvm::{Opcode, Value};
+use crate::llvm::{Opcode, RmwOp, Value};
 
 /// How many rounds a loop is taken to make.
 const ROUNDS: f64 = 8.0;
@@ -31,7 +31,26 @@ impl Plan<'_> {
                 } * if diverges { IMBALANCE } else { 1.0 };
             }
         }
-        wide < scalar
+        wide < scalar && !self.takes_spin_lock()
+    }
+
+    /// Whether a loop repeats one and the same atomic exchange. In lockstep, the lane that gets the
+    /// lock would wait for the others to leave the loop, and so would never release it.
+    fn takes_spin_lock(&self) -> bool {
+        let is_exchange = |atomic: &Value| {
+            atomic.is(Opcode::LLVMAtomicCmpXchg)
+                || atomic.is(Opcode::LLVMAtomicRMW)
+                    && atomic.rmw_operation() == RmwOp::LLVMAtomicRMWBinOpXchg
+        };
+        self.cfg.blocks.iter().zip(&self.cfg.loop_of).any(|(block, header)| {
+            let Some(header) = header.filter(|&h| self.schedule.is_divergent_loop[h]) else {
+                return false;
+            };
+            let is_fixed =
+                |v: &Value| !v.is_instruction() || self.cfg.number(v.block()) < Some(header);
+            let mut exchanges = block.instructions().into_iter().filter(is_exchange);
+            exchanges.any(|exchange| exchange.operands().iter().all(is_fixed))
+        })
     }
 
     /// How many instructions stand for this one, or `None` if it is one for each lane.
@@ -42,6 +61,7 @@ impl Plan<'_> {
         let registers = f64::from(self.lanes.div_ceil(self.cpu.isa.lanes()));
         let is_wide = match self.pattern(instruction) {
             Some(pattern) => pattern != Pattern::Scattered,
+            None if self.shared_update(instruction).is_some() => true,
             None if instruction.callee().is_some() => self.vector_callee(instruction).is_some(),
             None if instruction.is_division() => instruction.operand(1).is_constant(),
             None => instruction.access().is_none() && !instruction.is_atomic(),

@@ -116,6 +116,7 @@ impl Emitter<'_> {
             Shape::Strided { .. } => self.strided(instruction),
             Shape::Varying => Wide::varying(
                 self.memory_access(instruction)
+                    .or_else(|| self.shared_update(instruction))
                     .or_else(|| self.vector_operation(instruction, &mut |input| self.vector(input)))
                     .unwrap_or_else(|| self.lane_by_lane(instruction)),
             ),
