@@ -1,8 +1,9 @@
 //! Errors, and the place where asynchronous ones wait for their handler.
 
-use crate::{Context, Object, lifecycle, os, sync::Lock};
+use crate::{Context, Object, Queue, lifecycle, os, sync::Lock};
 use falx_hal as hal;
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::{Arc, Weak};
 
 /// The result of a call into the runtime.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -110,14 +111,15 @@ impl From<hal::Error> for Error {
 
 /// Holds a queue's asynchronous errors. Its events keep it alive after the queue has gone.
 pub(crate) struct ErrorSink {
+    pub queue: Weak<Queue>,
     pub context: Arc<Context>,
     handler: Option<Object>,
     errors: Lock<Vec<Error>>,
 }
 
 impl ErrorSink {
-    pub fn new(context: Arc<Context>, handler: Option<Object>) -> Arc<Self> {
-        Arc::new(Self { context, handler, errors: Lock::new(Vec::new()) })
+    pub fn new(queue: Weak<Queue>, context: Arc<Context>, handler: Option<Object>) -> Arc<Self> {
+        Arc::new(Self { queue, context, handler, errors: Lock::new(Vec::new()) })
     }
 
     pub fn report(&self, error: Error) {

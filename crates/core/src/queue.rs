@@ -7,10 +7,14 @@ use crate::sync::{AtomicUsize, Lock, Ordering, push_pruning};
 use crate::{AsyncErrors, Context, Object, Result, lifecycle};
 use falx_hal::Aspect;
 use std::collections::VecDeque;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-/// Every queue, for drains. A command keeps its queue alive until it ends.
-static QUEUES: Lock<Vec<Weak<Queue>>> = Lock::new(Vec::new());
+/// The commands of a queue, oldest first. Finished ones are dropped lazily, so that finishing a
+/// command does not touch its queue.
+type Backlog = Lock<VecDeque<Arc<Command>>>;
+
+/// For drains: the backlog of every queue that exists or has left unfinished commands.
+static BACKLOGS: Lock<Vec<Arc<Backlog>>> = Lock::new(Vec::new());
 
 /// How a queue behaves.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,9 +34,7 @@ pub struct Queue {
     pub(crate) sink: Arc<ErrorSink>,
     /// Which of the device's streams it uses.
     pub(crate) lane: usize,
-    /// Its commands, oldest first. Finished ones are dropped lazily, so that finishing a command
-    /// does not touch the queue.
-    backlog: Lock<VecDeque<Arc<Command>>>,
+    backlog: Arc<Backlog>,
     /// How many follow-ups it has had.
     follow_ups: AtomicUsize,
 }
@@ -66,15 +68,16 @@ impl Queue {
             "{} cannot profile",
             device.info.name
         );
-        let queue = Arc::new(Self {
+        let backlog = Arc::<Backlog>::default();
+        let queue = Arc::new_cyclic(|queue| Self {
             device,
             options,
-            sink: ErrorSink::new(context, handler),
+            sink: ErrorSink::new(queue.clone(), context, handler),
             lane: device.lanes.assign(),
-            backlog: Lock::default(),
+            backlog: backlog.clone(),
             follow_ups: AtomicUsize::new(0),
         });
-        push_pruning(&mut QUEUES.lock(), Arc::downgrade(&queue), |old| old.strong_count() > 0);
+        register(backlog);
         Ok(queue)
     }
 
@@ -100,18 +103,6 @@ impl Queue {
         previous
     }
 
-    /// Adds a command that completes an earlier one's work, so that a wait for that covers it.
-    pub(crate) fn add_follow_up(&self, command: &Arc<Command>) {
-        self.backlog.lock().push_front(command.clone());
-        self.follow_ups.fetch_add(1, Ordering::Release);
-    }
-
-    fn unfinished(&self, wanted: impl Fn(&Command) -> bool) -> Commands {
-        let mut backlog = self.backlog.lock();
-        backlog.retain(|command| !command.is_finished());
-        backlog.iter().filter(|command| wanted(command)).cloned().collect()
-    }
-
     /// Whether every command has finished.
     pub fn is_empty(&self) -> bool {
         self.backlog.lock().iter().rev().all(|command| command.is_finished() || command.is_stale())
@@ -121,23 +112,20 @@ impl Queue {
     pub fn wait(&self) -> Result<()> {
         let mut waiter = Waiter::new();
         let mut follow_ups = self.follow_ups.load(Ordering::Acquire);
-        let mut commands = self.unfinished(|_| true);
+        let mut commands = unfinished_in(&self.backlog, |_| true);
         if !self.device.info.is_host {
             // One wait for the newest event covers the whole stream.
             commands.reverse();
         }
         let mut outcome = Ok(());
         loop {
-            outcome = commands
-                .iter()
-                .map(|command| waiter.wait(command))
-                .fold(outcome, std::result::Result::and);
+            outcome = outcome.and(waiter.wait_all(&commands));
             let before =
                 std::mem::replace(&mut follow_ups, self.follow_ups.load(Ordering::Acquire));
             if before == follow_ups {
                 break;
             }
-            commands = self.unfinished(|command| command.is_follow_up);
+            commands = unfinished_in(&self.backlog, |command| command.is_follow_up);
         }
         outcome.or_else(|never| {
             self.backlog.lock().retain(|command| !command.is_stale());
@@ -169,9 +157,39 @@ impl Queue {
     }
 }
 
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // Finished commands would keep the handler and the context alive.
+        self.backlog.lock().retain(|command| !command.is_finished());
+    }
+}
+
+fn register(backlog: Arc<Backlog>) {
+    let in_use = |old: &Arc<Backlog>| {
+        Arc::strong_count(old) > 1 || old.lock().iter().rev().any(|command| !command.is_finished())
+    };
+    push_pruning(&mut BACKLOGS.lock(), backlog, in_use);
+}
+
+/// Adds a command that completes the work of one from `queue`, so that waits and drains cover it.
+pub(crate) fn add_follow_up(queue: Option<Arc<Queue>>, command: &Arc<Command>) {
+    if let Some(queue) = queue {
+        queue.backlog.lock().push_front(command.clone());
+        queue.follow_ups.fetch_add(1, Ordering::Release);
+    } else {
+        register(Arc::new(Lock::new([command.clone()].into())));
+    }
+}
+
+fn unfinished_in(backlog: &Backlog, wanted: impl Fn(&Command) -> bool) -> Commands {
+    let mut backlog = backlog.lock();
+    backlog.retain(|command| !command.is_finished());
+    backlog.iter().filter(|command| wanted(command)).cloned().collect()
+}
+
 /// The `wanted` commands of all queues that have not finished.
 pub(crate) fn unfinished(wanted: impl Fn(&Command) -> bool) -> Vec<Arc<Command>> {
-    let queues: Vec<_> = QUEUES.lock().iter().filter_map(Weak::upgrade).collect();
+    let backlogs = BACKLOGS.lock().clone();
     let wanted = |command: &Command| !command.is_stale() && wanted(command);
-    queues.iter().flat_map(|queue| queue.unfinished(wanted)).collect()
+    backlogs.iter().flat_map(|backlog| unfinished_in(backlog, wanted)).collect()
 }

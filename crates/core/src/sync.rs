@@ -2,13 +2,14 @@
 //!
 //! Locks are taken in this order, and none is held while waiting for a command:
 //!
-//! 1. buffers, in order of address; or the registry
+//! 1. buffers, in order of address; or the registry; or the list of backlogs
 //! 2. a queue's backlog; or a kernel's slot
 //! 3. any one of the rest
 //!
 //! No [`Lock`] is held across a `fork`, and no user code runs under one.
 
 use crate::lifecycle::fork::Section;
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::{MutexGuard, PoisonError};
 use std::time::Duration;
@@ -72,32 +73,50 @@ impl<T> Latch<T> {
 
 /// Polls `done`, `pauses` apart, for about as long as a few sleeps and wake-ups would take.
 ///
-/// It soon starts to yield, as the thread that it waits for may need this very core. Where a yield
-/// hands the core to other work for a whole time slice, sleeping is quicker, so it gives up early.
+/// It soon starts to yield, as the thread that it waits for may need this very core. Where yields
+/// hand the core to other work for a whole time slice, sleeping is quicker: the thread then does
+/// not spin for a while, and for longer each time that it finds the core still crowded.
 pub fn spin_until(pauses: u32, mut done: impl FnMut() -> bool) -> bool {
     const KEEP_CORE_NS: u64 = 3_000;
     const GIVE_UP_NS: u64 = 100_000;
     const TIME_SLICE_NS: u64 = 700_000;
-    const CROWDED_FOR_NS: u64 = 50_000_000;
-    static CROWDED_UNTIL: AtomicU64 = AtomicU64::new(0);
+    const LONGEST_BREAK_NS: u64 = 200_000_000;
+    thread_local! {
+        /// The end and the length of this thread's last break from spinning.
+        static BREAK: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
+    }
 
-    let mut start = None;
+    let ((break_end, break_length), start) = (BREAK.get(), falx_hal::now());
     while !done() {
         let now = falx_hal::now();
-        let elapsed = now - *start.get_or_insert(now);
-        if elapsed > KEEP_CORE_NS {
-            if elapsed > GIVE_UP_NS || now < CROWDED_UNTIL.load(Ordering::Relaxed) {
-                return false;
-            }
+        if now - start > GIVE_UP_NS || now < break_end {
+            return false;
+        }
+        if now - start > KEEP_CORE_NS {
             std::thread::yield_now();
             let back = falx_hal::now();
             if back - now > TIME_SLICE_NS {
-                CROWDED_UNTIL.store(back + CROWDED_FOR_NS, Ordering::Relaxed);
+                let again = now - break_end < 4 * break_length;
+                let length =
+                    if again { (4 * break_length).min(LONGEST_BREAK_NS) } else { TIME_SLICE_NS };
+                BREAK.set((back + length, length));
             }
         }
         (0..pauses).for_each(|_| std::hint::spin_loop());
     }
     true
+}
+
+/// Starts to load a value's cache lines.
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..size_of::<T>()).step_by(64) {
+        let line = std::ptr::from_ref(value).wrapping_byte_add(offset);
+        // SAFETY: a prefetch has no effect, and every x86-64 processor accepts this one.
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags))
+        };
+    }
 }
 
 /// Lets other threads run, in a wait that is too rare to deserve a signal.

@@ -32,7 +32,7 @@ mod sync {
 use loom::{cell::UnsafeCell, thread};
 use sched::gate::{Epoch, Gate};
 use sched::graph::{Node, Nodes, Stage, Until};
-use sched::pool::{Config, Pool, Start};
+use sched::pool::{Config, Last, Pool, Start};
 use sched::split::Split;
 use std::time::Duration;
 use sync::{Arc, AtomicUsize, Ordering};
@@ -81,8 +81,8 @@ fn start(pool: &Arc<Pool<Option<Arc<Node<Data>>>>>, Start(count): Start) {
     for _ in 0..count {
         let pool = pool.clone();
         thread::spawn(move || {
-            let mut served = false;
-            while let Some((ticket, more)) = pool.next(std::mem::replace(&mut served, true)) {
+            let mut last = Last::Nothing;
+            while let Some((ticket, more)) = pool.next(std::mem::replace(&mut last, Last::Work)) {
                 start(&pool, more);
                 let Some(node) = ticket else { return };
                 if node.claim() {
@@ -111,6 +111,21 @@ fn a_worker_that_is_falling_asleep_misses_no_ticket() {
             assert_eq!(node.get(), 1);
         }
         start(&pool, pool.push([None]));
+    });
+}
+
+#[test]
+fn an_urgent_ticket_ends_a_doze() {
+    model(3, || {
+        let pool = Arc::new(Pool::new(Config { width: 1, elastic: false, poll_pauses: 0 }));
+        assert_eq!(pool.push([1]).0, 1);
+        assert_eq!(pool.next(Last::Nothing).unwrap().0, 1);
+        let worker = thread::spawn({
+            let pool = pool.clone();
+            move || pool.next(Last::Brief).unwrap().0
+        });
+        assert_eq!(pool.push_urgent([2]).0, 0);
+        assert_eq!(worker.join().unwrap(), 2);
     });
 }
 

@@ -263,9 +263,7 @@ impl Drop for Owner {
         let (storage, bytes) = (self.storage.clone(), self.bytes.clone());
         match run::retiring_command() {
             // A closure held the last reference, and its own command may be among those to wait for.
-            Some((command, queue)) => {
-                submit::follow_up(&command, &queue, move || end(&storage, bytes, destination))
-            }
+            Some(command) => submit::follow_up(&command, move || end(&storage, bytes, destination)),
             None => end(&storage, bytes, destination),
         }
     }

@@ -190,6 +190,11 @@ impl KernelRun {
         address
     }
 
+    /// Lets go of its memory, once it has ended.
+    pub fn release(&mut self) {
+        (self.scratch, self.fault) = (None, None);
+    }
+
     pub fn name(&self) -> &str {
         &self.program.kernel.name
     }

@@ -23,8 +23,8 @@ use crate::error::ErrorSink;
 use crate::lifecycle::fork;
 use crate::platform::{Backend, Device, Owned};
 use crate::sched::graph::{Node, Nodes, Stage};
-use crate::sync::{AtomicU64, AtomicUsize, Latch, Ordering};
-use crate::{Module, Object, Queue, Result};
+use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Latch, Ordering};
+use crate::{Module, Object, Result};
 use falx_hal as hal;
 use smallvec::SmallVec;
 use std::sync::{Arc, Weak};
@@ -47,6 +47,8 @@ pub struct Record {
     holder: AtomicUsize,
     /// The thread that is running the user's code for it, or zero.
     runner: AtomicUsize,
+    /// Whether its slot has a job.
+    is_shared: AtomicBool,
     generation: usize,
     sink: Option<Arc<ErrorSink>>,
     /// The sinks of the other queues whose events it depends on.
@@ -97,7 +99,6 @@ pub(crate) struct Work {
     pub buffers: SmallVec<[Bound; 2]>,
     outputs: Vec<output::Output>,
     kept: Vec<Object>,
-    queue: Option<Arc<Queue>>,
 }
 
 /// What a command does.
@@ -119,10 +120,13 @@ impl Work {
         Box::new(Self { action, ..Self::default() })
     }
 
-    /// Lets go of everything but a small closure's bare storage.
+    /// Lets go of everything but a kernel's code and a small closure's bare storage.
     fn release(&mut self) {
         self.closure.take_if(|closure| !closure.retire());
-        self.action = Action::Nothing;
+        match &mut self.action {
+            Action::Kernel(kernel) => kernel.release(),
+            action => *action = Action::Nothing,
+        }
         self.buffers.clear();
         self.outputs.clear();
         self.kept.clear();
@@ -138,6 +142,7 @@ impl Record {
             is_follow_up: false,
             holder: AtomicUsize::new(0),
             runner: AtomicUsize::new(0),
+            is_shared: AtomicBool::new(false),
             generation: fork::generation(),
             sink: None,
             upstream: Vec::new(),
@@ -176,16 +181,25 @@ impl Command {
         self.stage() == Stage::Finished
     }
 
+    /// Starts to load what running it will touch. Another thread has just written all of that, and
+    /// the misses cost far less together than one after another.
+    fn prefetch(&self) {
+        crate::sync::prefetch(self);
+        if let Some(work) = &self.slot.lock().work {
+            crate::sync::prefetch(&**work);
+        }
+    }
+
     /// Destroys the action of a command that has not started. It keeps its place in the graph.
     pub(crate) fn cancel(self: &Arc<Self>) {
         let cancelled = self.slot.lock().work.as_mut().map(|work| {
             let objects = work.closure.as_mut().and_then(closure::Closure::take_object);
             let objects: Vec<_> = objects.into_iter().chain(work.kept.drain(..)).collect();
 
-            (objects, work.closure.take(), std::mem::take(&mut work.action), work.queue.clone())
+            (objects, work.closure.take(), std::mem::take(&mut work.action))
         });
-        if let Some((objects, closure, action, queue)) = cancelled {
-            run::retiring(self, queue.as_ref(), || {
+        if let Some((objects, closure, action)) = cancelled {
+            run::retiring(self, || {
                 objects.into_iter().for_each(Object::destroy_during_unload);
                 drop((closure, action));
             });

@@ -6,7 +6,7 @@ use super::{Action, Command, Commands, Moment, Route, Slot, Work, memory};
 use crate::platform::Device;
 use crate::sched::split::Split;
 use crate::sync::{AtomicU64, Lock, Ordering};
-use crate::{Errc, Error, Queue, Result, os};
+use crate::{Errc, Error, Result, os};
 use falx_hal as hal;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{cell::Cell, ops::Range, ptr::NonNull, sync::Arc};
@@ -15,7 +15,7 @@ use std::{cell::Cell, ops::Range, ptr::NonNull, sync::Arc};
 pub const GUEST: usize = usize::MAX;
 
 /// Work that takes less than this is done before other threads could be of help.
-const BRIEF_NS: u64 = 5_000;
+pub const BRIEF_NS: u64 = 5_000;
 
 /// Sends commands on their way. Those that this frees in turn are handled in the same loop, so a
 /// chain of any length needs no stack.
@@ -65,7 +65,7 @@ pub fn run(command: &Arc<Command>, thread: usize, ready: &mut Commands) -> bool 
                 outcome => outcome.map(drop),
             }
         }
-        Route::Blocking(device) => inside(command, None, || memory::run_blocking(&work, device)),
+        Route::Blocking(device) => inside(command, false, || memory::run_blocking(&work, device)),
         _ => {
             let closure =
                 work.closure.as_ref().map_or(std::ptr::null_mut(), |closure| closure.as_ptr());
@@ -73,7 +73,7 @@ pub fn run(command: &Arc<Command>, thread: usize, ready: &mut Commands) -> bool 
                 unreachable!("a task has a task")
             };
             let outcome =
-                inside(command, None, || catch_unwind(AssertUnwindSafe(|| task(closure))));
+                inside(command, false, || catch_unwind(AssertUnwindSafe(|| task(closure))));
             outcome.unwrap_or_else(|_| Err(Errc::Runtime.because("a host task panicked")))
         }
     };
@@ -99,8 +99,7 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
         (Err(error), _, None) => os::warn(format_args!("{error}")),
     }
 
-    let queue = work.queue.take();
-    retiring(command, queue.as_ref(), || work.release());
+    retiring(command, || work.release());
     // A host task that forks returns into a child in which its successors are not to run.
     if !command.is_stale() {
         let spent = Slot { work: Some(work), ..Slot::default() };
@@ -113,8 +112,8 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
 /// The command whose code a thread is in.
 struct Current<'a> {
     command: &'a Arc<Command>,
-    /// Set while its captures are being destroyed.
-    retiring: Option<Option<&'a Arc<Queue>>>,
+    /// Whether its captures are being destroyed.
+    retiring: bool,
 }
 
 thread_local! {
@@ -122,11 +121,7 @@ thread_local! {
 }
 
 /// Calls user code for `command`. No unwinding passes through here.
-fn inside<R>(
-    command: &Arc<Command>,
-    retiring: Option<Option<&Arc<Queue>>>,
-    call: impl FnOnce() -> R,
-) -> R {
+fn inside<R>(command: &Arc<Command>, retiring: bool, call: impl FnOnce() -> R) -> R {
     let current = Current { command, retiring };
     command.runner.store(os::thread_id(), Ordering::Relaxed);
     let outer = CURRENT.replace(Some(NonNull::from(&current).cast()));
@@ -138,8 +133,8 @@ fn inside<R>(
 
 /// Destroys what `command` has captured. The command has not finished, so those destructors must
 /// not wait for it: see [`retiring_command`].
-pub fn retiring(command: &Arc<Command>, queue: Option<&Arc<Queue>>, destroy: impl FnOnce()) {
-    inside(command, Some(queue), destroy);
+pub fn retiring(command: &Arc<Command>, destroy: impl FnOnce()) {
+    inside(command, true, destroy);
 }
 
 fn with_current<R>(look: impl FnOnce(&Current<'_>) -> Option<R>) -> Option<R> {
@@ -156,9 +151,9 @@ pub fn current_command() -> Option<Arc<Command>> {
     with_current(|current| Some(current.command.clone()))
 }
 
-/// The command whose captures this thread is destroying, with its queue.
-pub fn retiring_command() -> Option<(Arc<Command>, Arc<Queue>)> {
-    with_current(|current| Some((current.command.clone(), current.retiring??.clone())))
+/// The command whose captures this thread is destroying.
+pub fn retiring_command() -> Option<Arc<Command>> {
+    with_current(|current| current.retiring.then(|| current.command.clone()))
 }
 
 impl Work {
@@ -240,7 +235,9 @@ impl Job {
             failure: Lock::default(),
         });
         command.slot.lock().job = Some(job.clone());
-        workers::compute(device).push((1..job.split.width()).map(|_| Ticket::Help(job.clone())));
+        command.is_shared.store(true, Ordering::Release);
+        workers::compute(device)
+            .push_urgent((1..job.split.width()).map(|_| Ticket::Help(job.clone())));
         job
     }
 

@@ -37,7 +37,6 @@ impl Draft {
             ..Record::new(route)
         });
         command.stamp(Moment::Submit, hal::now);
-        work.queue = Some(queue.clone());
 
         let mut ready = Commands::new();
         if accesses.is_empty() {
@@ -104,21 +103,25 @@ pub fn arm(command: &Arc<Command>, ready: &mut Commands) {
 }
 
 /// Has `task` run on another thread, as part of the work of `parent`, which is ending.
-pub fn follow_up(parent: &Command, queue: &Arc<Queue>, task: impl FnOnce() + Send + 'static) {
+pub fn follow_up(parent: &Command, task: impl FnOnce() + Send + 'static) {
     let record = Record {
         module: parent.module,
         is_nested: true,
         is_follow_up: true,
+        sink: parent.sink.clone(),
         ..Record::new(Route::Task)
     };
     let command = Command::new(record);
-    let mut work = Work::new(Action::Task(Box::new(|_| {
+    let work = Work::new(Action::Task(Box::new(|_| {
         task();
         Ok(())
     })));
-    work.queue = Some(queue.clone());
+
     link(&command, work, Commands::new());
-    queue.add_follow_up(&command);
+    crate::queue::add_follow_up(
+        parent.sink.as_ref().and_then(|sink| sink.queue.upgrade()),
+        &command,
+    );
     let mut ready = Commands::new();
     arm(&command, &mut ready);
     run::dispatch(ready);

@@ -74,6 +74,23 @@ impl Waiter {
     }
 
     pub fn wait(&mut self, target: &Arc<Command>) -> std::result::Result<(), Never> {
+        self.wait_before(target, &[])
+    }
+
+    /// Waits for all that can finish, and gives the reason of the first that cannot.
+    pub fn wait_all(&mut self, targets: &[Arc<Command>]) -> std::result::Result<(), Never> {
+        let mut outcome = Ok(());
+        for (target, next) in targets.iter().zip(1..) {
+            outcome = outcome.and(self.wait_before(target, &targets[next..]));
+        }
+        outcome
+    }
+
+    fn wait_before(
+        &mut self,
+        target: &Arc<Command>,
+        later: &[Arc<Command>],
+    ) -> std::result::Result<(), Never> {
         if target.is_finished() {
             return Ok(());
         }
@@ -88,7 +105,7 @@ impl Waiter {
         path.push(target.clone());
         let mut outcome = Ok(());
         while !target.is_finished() && outcome.is_ok() {
-            match self.step(&path) {
+            match self.step(&path, later) {
                 Ok(Step::Finished) => _ = path.pop(),
                 Ok(Step::Descend(next)) => path.push(next),
                 Err(never) => outcome = Err(never),
@@ -102,10 +119,15 @@ impl Waiter {
     }
 
     /// Sees to the last command of `path` until it finishes, or turns out to wait for another.
-    fn step(&self, path: &[Arc<Command>]) -> std::result::Result<Step, Never> {
+    fn step(
+        &self,
+        path: &[Arc<Command>],
+        later: &[Arc<Command>],
+    ) -> std::result::Result<Step, Never> {
         let (target, command) = (&path[0], &path[path.len() - 1]);
         let (mut slept, mut sleep) = (Duration::ZERO, FIRST_SLEEP);
         let mut joined = false;
+        let is_shared = || command.is_shared.load(Ordering::Acquire);
         loop {
             let stage = command.stage();
             if stage == Stage::Finished || target.is_finished() {
@@ -129,16 +151,28 @@ impl Waiter {
                     workers::compute(device)
                         .retract(|t| matches!(t, Ticket::Run(c) if Arc::ptr_eq(c, command)));
                     joined = run::run(command, run::GUEST, &mut ready);
+                    // A chain that this thread waits for anyway need not go through the pool.
+                    for next in path.iter().rev().skip(1).chain(later) {
+                        let freed = |other: &Arc<Command>| Arc::ptr_eq(other, next);
+                        let Some(index) = ready
+                            .iter()
+                            .position(freed)
+                            .filter(|_| matches!(next.route, Route::Compute(_)))
+                        else {
+                            break;
+                        };
+                        ready.remove(index);
+                        run::dispatch(std::mem::take(&mut ready));
+                        run::run(next, run::GUEST, &mut ready);
+                    }
                 }
                 // The user's code gets a thread of its own if there can be one: this thread may
                 // hold a recursive lock, or have destroyed its thread-locals.
                 (Stage::Ready, Route::Task) if !takes_over_tasks(slept) => {}
                 (Stage::Ready, _) => _ = run::run(command, run::GUEST, &mut ready),
-                (Stage::Running, Route::Compute(_)) if !joined => {
-                    let job = || command.slot.lock().job.clone();
-                    // The thread that has claimed it needs a moment to share it.
-                    spin_until(16, || command.is_finished() || command.slot.lock().job.is_some());
-                    job().inspect(|job| job.join(run::GUEST, &mut ready));
+                (Stage::Running, Route::Compute(_)) if !joined && is_shared() => {
+                    let job = command.slot.lock().job.clone();
+                    job.inspect(|job| job.join(run::GUEST, &mut ready));
                     joined = true;
                 }
                 (Stage::Running, Route::Task) if !slept.is_zero() => {
@@ -157,7 +191,7 @@ impl Waiter {
             }
             run::dispatch(ready);
 
-            let moved = || command.stage() != stage;
+            let moved = || command.stage() != stage || (!joined && is_shared());
             if moved() || (slept.is_zero() && spin_until(2, moved)) {
                 continue;
             }

@@ -6,7 +6,7 @@
 use super::{Command, Commands, Route, run};
 use crate::os;
 use crate::platform::Device;
-use crate::sched::pool::{Config, Pool, Start};
+use crate::sched::pool::{Config, Last, Pool, Start};
 use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
@@ -94,6 +94,10 @@ impl Workers {
         self.start(self.pool.push(tickets));
     }
 
+    pub fn push_urgent(&self, tickets: impl IntoIterator<Item = Ticket>) {
+        self.start(self.pool.push_urgent(tickets));
+    }
+
     /// Takes back the newest ticket if it is `unwanted`, and returns whether it did.
     pub fn retract(&self, unwanted: impl FnOnce(&Ticket) -> bool) -> bool {
         !self.pool.is_empty() && self.pool.retract(unwanted).is_some()
@@ -125,14 +129,18 @@ impl Workers {
 fn serve(slot: &AtomicPtr<Workers>) {
     let Some(workers) = get(slot) else { return };
     let thread = workers.started.fetch_add(1, Ordering::Relaxed) % workers.pool.width();
-    let mut served = false;
-    while let Some((mut ticket, start)) = workers.pool.next(served) {
-        served = true;
+    let mut last = Last::Nothing;
+    while let Some((mut ticket, start)) = workers.pool.next(last) {
         workers.start(start);
+        let computes = std::ptr::eq(slot, &COMPUTE) && matches!(ticket, Ticket::Run(_));
+        let (began, mut count) = (falx_hal::now(), 1);
         loop {
             let mut ready = Commands::new();
             match ticket {
-                Ticket::Run(command) => _ = run::run(&command, thread, &mut ready),
+                Ticket::Run(command) => {
+                    command.prefetch();
+                    run::run(&command, thread, &mut ready);
+                }
                 Ticket::Help(job) => job.join(thread, &mut ready),
                 Ticket::Watch(device, lane) => device.lanes.watch(device, lane),
             }
@@ -141,8 +149,10 @@ fn serve(slot: &AtomicPtr<Workers>) {
             let own = own.map(|index| ready.remove(index));
             run::dispatch(ready);
             let Some(next) = own else { break };
-            ticket = Ticket::Run(next);
+            (ticket, count) = (Ticket::Run(next), count + 1);
         }
+        let brief = computes && falx_hal::now() - began < count * 2 * run::BRIEF_NS;
+        last = if brief { Last::Brief } else { Last::Work };
         // A host task has forked, and this is the child. Its one thread has nothing to return to.
         if !get(slot).is_some_and(|current| std::ptr::eq(current, workers)) {
             return;

@@ -2,6 +2,9 @@
 //!
 //! Threads start on demand, spin briefly when they run out of work, and then sleep. Nobody ever
 //! joins one.
+//!
+//! A thread that a submitter keeps beating to its tickets *dozes*: it counts as awake, so that nobody
+//! pays to wake it, but looks at the queue only now and then.
 
 use crate::sync::{AtomicUsize, Condvar, Mutex, Ordering, spin_until};
 use std::{collections::VecDeque, time::Duration};
@@ -10,6 +13,10 @@ use std::{collections::VecDeque, time::Duration};
 const STALL: Duration = Duration::from_millis(1);
 /// How long a thread beyond the pool's width sleeps before it ends.
 const LINGER: Duration = Duration::from_secs(2);
+
+/// How long a thread stays away when the tickets that it meets are not worth handing over.
+const DOZE: Duration = Duration::from_micros(100);
+const RETRACTIONS_BEFORE_DOZING: u64 = 4;
 
 /// How a pool behaves.
 #[derive(Clone, Copy)]
@@ -27,9 +34,15 @@ pub struct Pool<T> {
     config: Config,
     state: Mutex<State<T>>,
     wake: Condvar,
+    /// Ends a doze.
+    rouse: Condvar,
     /// The length of the queue, for threads that spin.
-    queued: AtomicUsize,
+    queued: Padded<AtomicUsize>,
 }
+
+/// Keeps a value that threads poll off the cache lines that others write.
+#[repr(align(128))]
+struct Padded<T>(T);
 
 struct State<T> {
     tickets: VecDeque<T>,
@@ -39,8 +52,23 @@ struct State<T> {
     sleeping: usize,
     /// Wake-ups that no thread has taken yet.
     wakeups: usize,
+    dozing: usize,
+    /// Whether a ticket in the queue must not wait for a doze to end.
+    urgent: bool,
     pushed: u64,
     taken: u64,
+}
+
+/// What a thread has just served.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Last {
+    /// It is new.
+    Nothing,
+    /// Any ticket.
+    Work,
+    /// A ticket that was hardly worth handing over. The thread dozes, because following a submitter
+    /// that closely slows both of them several times over.
+    Brief,
 }
 
 /// How many threads the caller must start. For each that it cannot, it calls [`Pool::not_started`].
@@ -50,9 +78,24 @@ pub struct Start(pub usize);
 impl<T> Pool<T> {
     pub fn new(config: Config) -> Self {
         let tickets = VecDeque::new();
-        let state =
-            State { tickets, threads: 0, busy: 0, sleeping: 0, wakeups: 0, pushed: 0, taken: 0 };
-        Self { config, state: Mutex::new(state), wake: Condvar::new(), queued: AtomicUsize::new(0) }
+        let state = State {
+            tickets,
+            threads: 0,
+            busy: 0,
+            sleeping: 0,
+            wakeups: 0,
+            dozing: 0,
+            urgent: false,
+            pushed: 0,
+            taken: 0,
+        };
+        Self {
+            config,
+            state: Mutex::new(state),
+            wake: Condvar::new(),
+            queued: Padded(AtomicUsize::new(0)),
+            rouse: Condvar::new(),
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -60,7 +103,7 @@ impl<T> Pool<T> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.queued.load(Ordering::Relaxed) == 0
+        self.queued.0.load(Ordering::Relaxed) == 0
     }
 
     /// Queues tickets.
@@ -71,11 +114,24 @@ impl<T> Pool<T> {
         self.staff(state)
     }
 
+    /// Queues tickets, and ends every doze.
+    pub fn push_urgent(&self, tickets: impl IntoIterator<Item = T>) -> Start {
+        let mut state = self.state.lock().unwrap();
+        state.tickets.extend(tickets);
+        state.urgent = true;
+        let dozing = state.dozing > 0;
+        let start = self.staff(state);
+        if dozing {
+            self.rouse.notify_all();
+        }
+        start
+    }
+
     /// Takes back the newest ticket if it is `unwanted`, so that no thread wakes up for it.
     pub fn retract(&self, unwanted: impl FnOnce(&T) -> bool) -> Option<T> {
         let mut state = self.state.lock().unwrap();
         let ticket = state.tickets.back().is_some_and(unwanted).then(|| state.tickets.pop_back());
-        self.queued.store(state.tickets.len(), Ordering::Relaxed);
+        self.queued.0.store(state.tickets.len(), Ordering::Relaxed);
         ticket.flatten()
     }
 
@@ -84,14 +140,21 @@ impl<T> Pool<T> {
         self.state.lock().unwrap().threads -= 1;
     }
 
-    /// Waits for a ticket. `served` says whether the calling thread has had one before. `None`
-    /// tells the thread to end.
-    pub fn next(&self, served: bool) -> Option<(T, Start)> {
+    /// Waits for a ticket. `None` tells the calling thread to end.
+    pub fn next(&self, last: Last) -> Option<(T, Start)> {
         let Config { width, elastic, poll_pauses } = self.config;
         let mut state = self.state.lock().unwrap();
-        state.busy -= usize::from(served);
+        state.busy -= usize::from(last != Last::Nothing);
+        let (mut dozes, mut pushed_before) = (last == Last::Brief, state.pushed);
         let mut stalled = false;
         loop {
+            state.urgent &= !state.tickets.is_empty();
+            if dozes && !state.urgent && state.tickets.len() <= 1 {
+                pushed_before = state.pushed;
+                state.dozing += 1;
+                state = self.rouse.wait_timeout(state, DOZE).unwrap().0;
+                state.dozing -= 1;
+            }
             if (state.busy < width || stalled)
                 && let Some(ticket) = state.tickets.pop_front()
             {
@@ -108,6 +171,10 @@ impl<T> Pool<T> {
                 continue;
             }
             stalled = false;
+            dozes = !elastic && state.pushed - pushed_before >= RETRACTIONS_BEFORE_DOZING;
+            if dozes {
+                continue;
+            }
 
             let pushed = state.pushed;
             drop(state);
@@ -138,7 +205,7 @@ impl<T> Pool<T> {
     /// Sees to it that each ticket which could be served has a thread that is awake. An elastic
     /// pool at its width keeps one more, which watches for a stall.
     fn staff(&self, mut state: impl std::ops::DerefMut<Target = State<T>>) -> Start {
-        self.queued.store(state.tickets.len(), Ordering::Relaxed);
+        self.queued.0.store(state.tickets.len(), Ordering::Relaxed);
         let room = self.config.width.saturating_sub(state.busy).max(self.config.elastic.into());
         let awake = state.threads - state.busy - state.sleeping;
         let needed = state.tickets.len().min(room).saturating_sub(awake);
