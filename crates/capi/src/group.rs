@@ -1,7 +1,7 @@
 //! Command groups.
 
 use crate::error::{fallible, falx_error, guarded};
-use crate::handle::{array, falx_object, give, lend, share};
+use crate::handle::{array, falx_object, give, share};
 use crate::{falx_accessor, falx_event, queue::falx_queue};
 use falx_core::command::{CopyEnd, Group, LaunchShape, UsmOp};
 use falx_core::{Errc, Error, Module, Result};
@@ -139,13 +139,8 @@ pub unsafe extern "C" fn falx_group_require(
     accessor: *const falx_accessor,
 ) -> Option<Box<falx_error>> {
     // SAFETY: the contract.
-    fallible(|| {
-        if accessor.is_null() {
-            Ok(())
-        } else {
-            group.0.require(&*unsafe { lend(accessor) }).map(drop)
-        }
-    })
+    let accessor = unsafe { share(accessor) };
+    fallible(|| accessor.map_or(Ok(()), |accessor| group.0.require(&accessor).map(drop)))
 }
 
 /// Reserves local memory for `count` elements, and returns its offset from `__falx_local_memory()`.

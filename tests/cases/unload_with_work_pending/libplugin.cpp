@@ -17,7 +17,9 @@ int sum_of_squares(int count) {
   // Polling does not help with the work, so the runtime's own threads must do it all.
   const sycl::event added = q.submit([&](sycl::handler &h) {
     sycl::accessor a(b, h, sycl::read_only_host_task);
-    h.host_task([a, &sum] {
+    h.host_task([a, &sum, q]() mutable {
+      // This has a kernel compiled and loaded on one of those threads too.
+      q.single_task([] {}).wait();
       for (int square : a) sum += square;
     });
   });

@@ -291,8 +291,10 @@ impl Access<'_> {
 /// A command's buffers, locked, each with the memory that the command is to use.
 pub struct Plan<'a> {
     accesses: &'a [Access<'a>],
-    buffers: SmallVec<[(&'a Arc<Storage>, Guard<'a, State>, Location); 2]>,
+    buffers: SmallVec<[Locked<'a>; 2]>,
 }
+
+type Locked<'a> = (&'a Arc<Storage>, Guard<'a, State>, Location);
 
 impl<'a> Plan<'a> {
     /// Does all that can fail, so that a failure leaves the buffers as they were.
@@ -327,7 +329,7 @@ impl<'a> Plan<'a> {
         ready: &mut Commands,
     ) -> SmallVec<[Bound; 2]> {
         let accesses = self.accesses;
-        let index = |buffers: &[(&Arc<Storage>, _, _)], access: &Access<'_>| {
+        let index = |buffers: &[Locked<'_>], access: &Access<'_>| {
             buffers.partition_point(|buffer| Arc::as_ptr(buffer.0) < Arc::as_ptr(access.storage))
         };
         // All fetches come first, so that none is taken to follow this command's own write.

@@ -8,7 +8,7 @@ use super::workers::{self, Ticket};
 use super::{Action, Command, Commands, Moment, Route, Work, memory, run};
 use crate::Result;
 use crate::platform::{Allocation, Device, First, Owned};
-use crate::sync::{AtomicUsize, Lock, Ordering};
+use crate::sync::{AtomicUsize, Lock, Ordering, nap};
 use falx_hal::{self as hal, Event, Stream};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -121,6 +121,8 @@ impl Lanes {
     /// Ends the lane's commands as the device completes them, until there are none.
     pub(super) fn watch(&self, device: &'static Device, lane: usize) {
         loop {
+            // A thread that submits or waits does better without a rival for the driver's locks.
+            nap();
             let mut flight = self.lanes[lane].flight.lock();
             let Some(oldest) = flight.issued.front().map(|issued| issued.end.clone()) else {
                 flight.watched = false;

@@ -15,6 +15,8 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 /// A sleeping thread looks up now and then, because a wait can turn out to be endless later on.
 const FIRST_SLEEP: Duration = Duration::from_millis(4);
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
+/// How long an exiting thread waits for another thread's host accessor.
+const GRACE_AT_EXIT: Duration = Duration::from_secs(1);
 /// How long a thread waits for its own host accessor before it says so.
 const SUSPICIOUS: Duration = Duration::from_secs(5);
 
@@ -136,7 +138,7 @@ impl Waiter {
             if command.is_stale() {
                 return Err(Never::Forked);
             }
-            if self.found_stuck(command) || self.is_obstacle(command) {
+            if self.found_stuck(command) || self.is_obstacle(command, slept) {
                 return Err(Never::Stuck);
             }
 
@@ -209,11 +211,12 @@ impl Waiter {
         }
     }
 
-    fn is_obstacle(&self, command: &Command) -> bool {
+    fn is_obstacle(&self, command: &Command, slept: Duration) -> bool {
         if command.holder() != 0 {
-            // `exit` unwinds no stack, so the exiting thread's accessors stay for good.
-            return self.draining
-                || (command.holder() == os::thread_id() && lifecycle::is_exiting());
+            // `exit` unwinds no stack, so the exiting thread's accessors stay for good. Another
+            // thread may be about to release its own, or may be dead or blocked.
+            let for_good = command.holder() == os::thread_id() || slept > GRACE_AT_EXIT;
+            return self.draining || (for_good && os::is_inside_exit());
         }
         command.runner.load(Ordering::Relaxed) == os::thread_id()
     }

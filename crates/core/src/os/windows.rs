@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::ptr::{null, null_mut};
 use windows_sys::Win32::Foundation::{CloseHandle, HMODULE};
+use windows_sys::Win32::System::Diagnostics::Debug::{RtlCaptureStackBackTrace, RtlPcToFileHeader};
 use windows_sys::Win32::System::LibraryLoader::{
     GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN,
     GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, GetModuleFileNameW, GetModuleHandleExW,
@@ -71,9 +72,30 @@ pub fn at_end(last: extern "C" fn()) {
 /// Does nothing, as there is no `fork`.
 pub fn at_fork(_before: extern "C" fn(), _parent: extern "C" fn(), _child: extern "C" fn()) {}
 
-/// Whether `exit` is known to be on the calling thread's stack.
+/// Whether `exit` is on the calling thread's stack. This is slow, but no handler can tell: the
+/// destructors of objects that were made after it was registered run before it.
+///
+/// `exit` itself may have left no frame, so this looks for the program calling the C library and
+/// the C library calling back.
 pub fn is_inside_exit() -> bool {
+    /// The system's own frames, under every thread's first function.
+    const THREAD_START_FRAMES: usize = 2;
+    let module_of = |address: *mut c_void| {
+        let mut module = null_mut();
+        // SAFETY: the address is only compared.
+        unsafe { RtlPcToFileHeader(address, &mut module) }
+    };
+    let mut frames = [null_mut(); 256];
+    // SAFETY: the pointer and the length describe `frames`.
+    let count = unsafe {
+        RtlCaptureStackBackTrace(0, frames.len() as u32, frames.as_mut_ptr(), null_mut())
+    };
+    let c_library = module_of(stdout().cast());
+    let modules = frames[..usize::from(count).saturating_sub(THREAD_START_FRAMES)]
+        .iter()
+        .map(|&frame| module_of(frame));
     threads_were_killed()
+        || modules.skip_while(|&module| module != c_library).any(|module| module != c_library)
 }
 
 /// Whether the process is ending and Windows has ended every other thread, wherever it was.

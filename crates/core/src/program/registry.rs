@@ -26,6 +26,8 @@ static REGISTRY: Lock<Registry> = Lock::new(Registry {
 
 /// The address of a unit.
 type UnitKey = usize;
+/// A unit, and an index into its kernels.
+type KernelKey = (UnitKey, usize);
 
 struct Registry {
     units: BTreeMap<UnitKey, Registered>,
@@ -33,7 +35,7 @@ struct Registry {
     /// The units whose names are not in the two maps yet.
     unindexed: BTreeSet<UnitKey>,
     /// By identity: the id, which outlives its images, and the kernels that have the name now.
-    names: BTreeMap<String, (&'static KernelId, BTreeSet<(UnitKey, usize)>)>,
+    names: BTreeMap<String, (&'static KernelId, BTreeSet<KernelKey>)>,
     exporters: BTreeMap<String, BTreeSet<UnitKey>>,
     free_slots: Vec<&'static Slot>,
 }
@@ -108,7 +110,7 @@ impl Registry {
     }
 
     /// The unit and the index of the kernel that a descriptor names, ready for [`Self::link`].
-    fn resolve(&mut self, reference: &KernelRef) -> Result<(UnitKey, usize)> {
+    fn resolve(&mut self, reference: &KernelRef) -> Result<KernelKey> {
         // SAFETY: a descriptor that is in use is in a loaded module, and so is its unit.
         let image = self.open(unsafe { &*reference.unit }).image()?;
         let kernel = image.kernels.get(reference.index as usize);
@@ -125,7 +127,7 @@ impl Registry {
     /// are preferred, and all that the kernel uses. The error is a symbol that nothing exports.
     fn link(
         &self,
-        (unit, index): (UnitKey, usize),
+        (unit, index): KernelKey,
     ) -> std::result::Result<(Vec<&Registered>, Uses), String> {
         let own = &self.units[&unit];
         let rank = |unit: &&Registered| (unit.module != own.module, unit.order);
