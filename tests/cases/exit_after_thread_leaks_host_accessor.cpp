@@ -1,8 +1,8 @@
 // A thread that has ended never releases its host accessor. At exit, the destructor of a static
 // buffer gives up on the command behind that accessor.
 // Beyond SYCL 2020, which does not say what works during exit.
-#include <sycl/sycl.hpp>
 #include <cstdio>
+#include <sycl/sycl.hpp>
 #include <thread>
 
 int main() {

@@ -11,11 +11,11 @@
 //!
 //! | Event | What happens |
 //! |---|---|
-//! | A back end's exit handler | [`close_backend`]: drain its devices, bring buffers home, close it |
+//! | A back end's exit handler | `close_backend`: drain its devices, bring buffers home, close it |
 //! | A library's guard | [`close_unit`]: drain its commands, cancel the rest, unregister it |
 //! | The program's guard | [`close_unit`]: drain its commands. It is never unmapped, so it stays |
-//! | The runtime's own end | [`finish`]: drain everything |
-//! | `fork` | [`fork`]: the child leaves the parent's threads, commands and drivers behind |
+//! | The runtime's own end | `finish`: drain everything |
+//! | `fork` | `fork`: the child leaves the parent's threads, commands and drivers behind |
 
 mod drain;
 pub(crate) mod fork;

@@ -11,12 +11,13 @@ pub use registry::KernelId;
 
 use crate::Result;
 use crate::error::ensure;
+use crate::lifecycle::fork;
 use crate::platform::{Device, Owned};
 use crate::sync::{AtomicU64, Lock, Ordering};
 use cache::Cache;
 use falx_hal::{self as hal, Aspect};
 use falx_image::{Binary, Kernel, Uses, abi::KernelRef, jit::Specialisation};
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 /// How many specialised variants a kernel gets on one device, before the general one serves.
 const MAX_SPECIALISATIONS: usize = 4;
@@ -69,7 +70,8 @@ pub(crate) fn describe(reference: &KernelRef) -> Result<Arc<Kernel>> {
 
 /// A kernel's code for a device, which is built now if need be.
 ///
-/// Threads that meet a new kernel at once each build it, so that none ever waits for another.
+/// Threads that meet a new kernel at once each load it. None waits for another to do that, because
+/// loading may need the loader's lock.
 pub(crate) fn get(
     reference: &KernelRef,
     kernel: &Arc<Kernel>,
@@ -144,7 +146,12 @@ fn lower(
     let key = registry::with_request(reference, target, specialisation, |request, hashes| {
         jit.key(request, hashes)
     })?;
-    if let Some(binary) = cache.as_ref().and_then(|cache| cache.get(&key)) {
+    let cached = || cache.as_ref()?.get(&key);
+    if let Some(binary) = cached() {
+        return Ok(binary);
+    }
+    let _turn = Lowering::begin(key);
+    if let Some(binary) = cached() {
         return Ok(binary);
     }
     // The key is taken again, as a library that the kernel imports from may have been replaced.
@@ -156,6 +163,33 @@ fn lower(
     // A cache that cannot be written costs only time.
     cache.inspect(|cache| _ = cache.put(&key, &binary));
     Ok(binary)
+}
+
+/// Keeps many threads that meet a kernel at once from starting a `falx-jit` each.
+struct Lowering(cache::Key, usize);
+
+/// What is being lowered, and by which generation of threads.
+static LOWERING: Lock<BTreeSet<(cache::Key, usize)>> = Lock::new(BTreeSet::new());
+
+impl Lowering {
+    /// Waits for a thread that is lowering the same kernel. It does so only once, because the cache
+    /// may not have kept that thread's result.
+    fn begin(key: cache::Key) -> Option<Self> {
+        let entry = (key, fork::generation());
+        if LOWERING.lock().insert(entry) {
+            return Some(Self(entry.0, entry.1));
+        }
+        while LOWERING.lock().contains(&entry) {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        None
+    }
+}
+
+impl Drop for Lowering {
+    fn drop(&mut self) {
+        LOWERING.lock().remove(&(self.0, self.1));
+    }
 }
 
 /// The name of an aspect that `uses` needs and `device` lacks.
