@@ -134,6 +134,9 @@ impl Writer {
             "in[(i - 30) % int(v + 17) + 30]",
             "in[it.row * 64 + it.column]",
             "in[it.column * 9]",
+            "in[sycl::clamp(i - $k, int(v), int(v) + 50)]",
+            "in[i % 50 ? i - 1 : 0]",
+            "in[$t ? $k : i + 1]",
             "u32(((const u8 *)in)[i + $k])",
             "in[$x % inputs]",
         ];

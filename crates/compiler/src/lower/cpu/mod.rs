@@ -67,10 +67,8 @@ pub fn lower(
         let layouts = Layout::needed(lowering, width.lanes).into_iter();
         layouts.map(|layout| step::build(lowering, &cpu, layout, width)).collect()
     };
-    let steps = match build(width)? {
-        Some(steps) => steps,
-        None => build(Width::required(1))?.expect("one lane is always possible"),
-    };
+    let mut attempts = std::iter::successors(Some(width), Width::narrower).map(build);
+    let steps = attempts.find_map(Result::transpose).expect("one lane is always possible")?;
     vector_maths::define(module, &cpu);
     let binary = driver::add(lowering, &steps);
 

@@ -21,6 +21,15 @@ impl Width {
     pub fn required(lanes: u32) -> Self {
         Self { lanes, required: true }
     }
+
+    /// What to try when this does not work out.
+    pub fn narrower(&self) -> Option<Self> {
+        match self.lanes {
+            1 => None,
+            32 => Some(Self { lanes: 16, ..*self }),
+            _ => Some(Self::required(1)),
+        }
+    }
 }
 
 pub fn choose(lowering: &Lowering, isa: Isa, wanted: Option<u32>) -> Width {

@@ -27,6 +27,8 @@ impl Plan<'_> {
                 scalar += cost * lanes;
                 wide += match self.vectors(instruction) {
                     Some(vectors) => cost * vectors,
+                    // A second register's worth of gathers only strains the cache.
+                    None if self.lanes > 16 && rounds > 1.0 => return false,
                     None => (cost + PER_LANE * rounds) * lanes,
                 } * if diverges { IMBALANCE } else { 1.0 };
             }

@@ -43,8 +43,8 @@ impl Shape {
     }
 }
 
-/// What must be true, of an instruction's first operand in the first and last lanes, for its result
-/// to have a stride. All but `Nothing` demand that the operand does not wrap between them.
+/// What must be true for an instruction's result to have a stride. `NoWrap`, `Ends` and `Unchanged`
+/// look at its first operand in the first and last lanes, and demand that it does not wrap between.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Proviso {
     Nothing,
@@ -53,6 +53,8 @@ pub enum Proviso {
     Ends,
     /// Both results equal the operand.
     Unchanged,
+    /// For a `select` alone: all lanes pick this operand.
+    Picks(usize),
 }
 
 #[derive(Default)]
@@ -113,10 +115,26 @@ impl Shapes {
         }
     }
 
+    /// An instruction's inputs, with the bound of a minimum or maximum last.
+    pub fn ordered_inputs(&self, of: Value) -> Vec<Value> {
+        let mut inputs = of.inputs();
+        if clamp_name(of).is_some() && self.of(inputs[0]) == Shape::UNIFORM {
+            inputs.swap(0, 1);
+        }
+        inputs
+    }
+
     /// The stride of an instruction that has operands which are not uniform.
     pub fn stride_of(&self, module: &Module, of: Value, lanes: u32) -> Option<(i64, Proviso)> {
-        let (ty, inputs) = (of.ty(), of.inputs());
+        let (ty, inputs) = (of.ty(), self.ordered_inputs(of));
         let bits = if ty.is_pointer() { 64 } else { ty.is_int().then(|| ty.bits())? };
+        if of.is(LLVMSelect) && self.of(inputs[0]) != Shape::UNIFORM {
+            // An index that is replaced at an edge, as in `i > 0 ? i - 1 : 0`.
+            let steps = |arm: usize| self.of(inputs[arm]).stride().filter(|&stride| stride != 0);
+            let arm = (1..3)
+                .find(|&arm| self.of(inputs[3 - arm]) == Shape::UNIFORM && steps(arm).is_some())?;
+            return Some((steps(arm)?, Proviso::Picks(arm)));
+        }
         let strides: Vec<_> = inputs.iter().map(|v| self.of(*v).stride()).collect::<Option<_>>()?;
         if !(8..=64).contains(&bits) || !inputs.iter().all(|input| input.ty().is_scalar()) {
             return None;

@@ -168,7 +168,13 @@ impl Emitter<'_> {
         let Emitter { plan, b, .. } = self;
         let (stride, proviso) =
             plan.shapes.stride_of(plan.module, of, plan.lanes).expect("the analysis found one");
-        let inputs = of.inputs();
+        let inputs = plan.shapes.ordered_inputs(of);
+        if let Proviso::Picks(arm) = proviso {
+            let condition = b.freeze(self.vector(inputs[0]));
+            let strays = b.and(self.mask, if arm == 1 { b.not(condition) } else { condition });
+            let holds = b.select(self.any(strays), Value::bool(false), self.holds(inputs[arm]));
+            return Wide { base: Some(self.base(inputs[arm])), holds: Some(holds), vector: None };
+        }
         let mut operands: Vec<_> = inputs.iter().map(|&input| self.base(input)).collect();
         let scalar = |operands: &[Value]| match of.opcode() {
             // Lane 0 may be masked off and hold anything, and only signed division can overflow.
