@@ -39,8 +39,12 @@ impl Run for Command {
     }
 }
 
-/// Enough of a command to recognise it by.
+/// The program, with its subcommand if it has one.
 fn name(command: &Command) -> String {
-    let words = std::iter::once(command.get_program()).chain(command.get_args().take(3));
-    format!("`{}`", words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" "))
+    let first = command.get_args().next().and_then(|word| word.to_str());
+    let program = command.get_program().display();
+    match first.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic)) {
+        Some(subcommand) => format!("`{program} {subcommand}`"),
+        None => format!("`{program}`"),
+    }
 }

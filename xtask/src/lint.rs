@@ -14,6 +14,9 @@ const CXX_EXTENSIONS: [&str; 4] = ["cpp", "hpp", "cu", "cuh"];
 pub fn run(project: &Project) -> Result<()> {
     step("Checking the format of Rust");
     project.cargo("fmt").args(["--all", "--check"]).run().context("run `cargo fmt --all`")?;
+    let mut rustfmt = Command::new("rustfmt");
+    rustfmt.args(["--check", "--edition", "2024"]);
+    rustfmt.args(files_below(&project.source.join("fuzz/fuzz_targets"))?).run()?;
 
     step("Checking the format of C++");
     let mut clang_format = Command::new("clang-format-22");
