@@ -42,6 +42,7 @@ pub struct Backend {
     /// Whether it needs no driver, and so works until the process ends and in a forked child.
     pub resident: bool,
     /// Loads and starts the driver. The error says what is missing and how to get it.
+    /// Several threads may call this at once, and all results but one are then dropped.
     pub open: fn() -> Result<Box<dyn Adapter>>,
 }
 

@@ -190,6 +190,13 @@ impl Command {
         }
     }
 
+    /// Whether nothing holds it back, and it is not the calling thread that runs it.
+    pub(crate) fn is_under_way_elsewhere(&self) -> bool {
+        let is_free = || self.slot.lock().after.iter().all(|other| other.is_finished());
+        (self.stage() != Stage::Waiting || is_free())
+            && self.runner.load(Ordering::Relaxed) != crate::os::thread_id()
+    }
+
     /// Destroys the action of a command that has not started. It keeps its place in the graph.
     pub(crate) fn cancel(self: &Arc<Self>) {
         let cancelled = self.slot.lock().work.as_mut().map(|work| {

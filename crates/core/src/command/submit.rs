@@ -28,6 +28,7 @@ impl Draft {
     ) -> Result<Arc<Command>> {
         let Self { route, module, mut work, mut after } = self;
         queue.device.check()?;
+        lifecycle::note_submission();
         let command = Command::new(Record {
             module,
             is_nested: run::is_in_command(),

@@ -9,6 +9,9 @@ use std::time::{Duration, Instant};
 /// always submits itself again would otherwise keep it going for ever.
 const FOLLOW_UP_LIMIT: Duration = Duration::from_secs(5);
 
+/// How long [`give_head_start`] waits for the next command to finish.
+const STALL_LIMIT: Duration = Duration::from_secs(1);
+
 /// When a drain stops taking up new commands, counted from the end of its first round.
 pub enum Patience {
     Never,
@@ -54,6 +57,29 @@ pub fn drain(patience: Patience, wanted: impl Fn(&Command) -> bool) -> Vec<Arc<C
         });
         if round.is_empty() || !patience.lasts() {
             return stuck;
+        }
+    }
+}
+
+/// Lets the commands that are under way finish before static destructors take away what they use.
+///
+/// A command may also be waiting for such a destructor to tell it to stop. So this runs nothing
+/// itself, and leaves what is slow to the drain that follows the destructors.
+pub fn give_head_start() {
+    let mut left = queue::unfinished(|_| true);
+    let start = Instant::now();
+    let mut progress = start;
+    while left.iter().any(|command| command.is_under_way_elsewhere())
+        && progress.elapsed() < STALL_LIMIT
+        && start.elapsed() < FOLLOW_UP_LIMIT
+    {
+        std::thread::sleep(
+            start.elapsed().clamp(Duration::from_micros(50), Duration::from_millis(10)),
+        );
+        let before = left.len();
+        left.retain(|command| !command.is_finished());
+        if left.len() < before {
+            progress = Instant::now();
         }
     }
 }

@@ -11,6 +11,7 @@
 //!
 //! | Event | What happens |
 //! |---|---|
+//! | The handler of the first submission | `give_head_start`: let what is under way finish, within limits |
 //! | A back end's exit handler | `close_backend`: drain its devices, bring buffers home, close it |
 //! | A library's guard | [`close_unit`]: drain its commands, cancel the rest, unregister it |
 //! | The program's guard | [`close_unit`]: drain its commands. It is never unmapped, so it stays |
@@ -27,7 +28,7 @@ use crate::{os, program};
 use drain::{Patience, drain};
 use falx_image::abi::Unit;
 use module::Module;
-use std::sync::Once;
+use std::sync::{Once, atomic::AtomicBool};
 
 /// Where the process is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,6 +76,20 @@ pub(crate) fn start() {
         // The loader may have been given a relative path, and the program may change folder.
         program::jit::runtime_folder();
     });
+}
+
+/// At the first submission, registers a handler that runs before the destructors of all the static
+/// objects that exist by then.
+pub(crate) fn note_submission() {
+    extern "C" fn handler() {
+        if phase() < Phase::Alone {
+            drain::give_head_start();
+        }
+    }
+    static REGISTERED: AtomicBool = AtomicBool::new(false);
+    if !REGISTERED.load(Ordering::Relaxed) && !REGISTERED.swap(true, Ordering::Relaxed) {
+        os::at_exit(handler);
+    }
 }
 
 /// Registers a translation unit.

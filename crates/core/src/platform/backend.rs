@@ -50,14 +50,18 @@ impl Backend {
         &'static self,
         filter: &Filter,
     ) -> hal::Result<&'static [&'static Platform]> {
-        let opened =
-            self.opened.get_or_init(|| self.open(filter)).as_ref().map_err(Clone::clone)?;
+        let opened = self.opened.get().unwrap_or_else(|| {
+            // This takes the loader's lock, so it stays outside the cell's, for which a library's
+            // constructor may be waiting. Of threads that race here, the first to finish wins.
+            let adapter = (self.description.open)();
+            self.opened.get_or_init(|| adapter.map(|adapter| self.adopt(adapter, filter)))
+        });
+        let opened = opened.as_ref().map_err(Clone::clone)?;
         self.call(|| &opened.platforms[..])
             .map_err(|error| hal::Error::new(hal::ErrorKind::Unsupported, error.message()))
     }
 
-    fn open(&'static self, filter: &Filter) -> hal::Result<Opened> {
-        let adapter = (self.description.open)()?;
+    fn adopt(&'static self, adapter: Box<dyn hal::Adapter>, filter: &Filter) -> Opened {
         let (mut platforms, mut all_devices) = (Vec::new(), Vec::new());
         let mut indices = 0..;
         for (info, devices) in adapter.platforms() {
@@ -74,7 +78,7 @@ impl Backend {
             }
         }
         self.close_at_exit();
-        Ok(Opened { adapter, platforms, _devices: all_devices, generation: fork::generation() })
+        Opened { adapter, platforms, _devices: all_devices, generation: fork::generation() }
     }
 
     /// Registers an exit handler, which runs before all that the driver has registered so far.
