@@ -69,8 +69,8 @@ impl Schedule {
                 break waited_at;
             }
         };
-        for block in 1..count {
-            if let Some(source) = schedule.inherited_mask(cfg, block, waited_at[block]) {
+        for (block, is_waited_at) in waited_at.into_iter().enumerate().skip(1) {
+            if let Some(source) = schedule.inherited_mask(cfg, block, is_waited_at) {
                 schedule.mask_from[block] = source;
             }
         }
