@@ -1,10 +1,11 @@
 // When a host task calls exit(), the static destructors run on its thread. Those that would wait
 // for that very task, a buffer's and a queue::wait, return instead, and throw nothing.
 // Beyond SYCL 2020, which does not say what works during exit.
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <sycl/sycl.hpp>
-#include <unistd.h>
+#include <thread>
 
 struct WaitAtEnd {
   sycl::queue q{sycl::property::queue::in_order{}};
@@ -27,8 +28,8 @@ int main() {
       sycl::accessor after(gate, h, sycl::read_only_host_task);
       h.host_task([] { std::exit(0); });
     });
-    q.submit([&](sycl::handler &h) { h.host_task([] { _exit(1); }); });
+    q.submit([&](sycl::handler &h) { h.host_task([] { std::_Exit(1); }); });
   }
   q.wait();
-  _exit(2);
+  std::_Exit(2);
 }

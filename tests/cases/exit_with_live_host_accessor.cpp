@@ -1,9 +1,11 @@
 // exit() destroys no local variable, so a host accessor can hold commands back for good. Neither
 // the runtime nor a static's destructor waits for those, and the commands that can run still do.
 // Beyond SYCL 2020, which does not say what works during exit.
+#include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <sycl/sycl.hpp>
-#include <unistd.h>
+#include <thread>
 
 struct WaitAtEnd {
   sycl::queue q;
@@ -24,19 +26,19 @@ int main() {
   });
   owner.q.submit([&](sycl::handler &h) {
     h.depends_on(blocked);
-    h.host_task([] { _exit(1); });
+    h.host_task([] { std::_Exit(1); });
   });
   // This one starts, and then waits for what can never finish.
   owner.q.submit([&](sycl::handler &h) {
     h.host_task([blocked] {
       sycl::event(blocked).wait();
-      _exit(2);
+      std::_Exit(2);
     });
   });
   sycl::queue().submit([&](sycl::handler &h) {
     h.host_task([] {
-      usleep(100000);
-      if (write(1, "ok\n", 3) != 3) _exit(3);
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      std::puts("ok");
     });
   });
   std::exit(0);

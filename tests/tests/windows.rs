@@ -105,8 +105,16 @@ fn the_driver_is_loaded_safely_and_let_go_in_time() -> Result<(), &'static str> 
     Ok(())
 }
 
+/// The programs of `tests/cases` that run on Windows as they are.
+const PORTABLE_CASES: [&str; 3] = [
+    "exit_from_host_task_with_statics.cpp",
+    "exit_tasks_precede_statics.cpp",
+    "exit_with_live_host_accessor.cpp",
+];
+
 fn main() -> ExitCode {
-    let cases = entries(&repository().join("tests/windows")).into_iter();
+    let portable = PORTABLE_CASES.map(|name| repository().join("tests/cases").join(name));
+    let cases = entries(&repository().join("tests/windows")).into_iter().chain(portable);
     let cases = cases.map(|source| Case::new(source, &WINDOWS));
     let mut trials = vec![trial(
         "windows::the_driver_is_loaded_safely_and_let_go_in_time",

@@ -10,9 +10,6 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The size of the part before the body.
-pub const HEADER_BYTES: usize = 52;
-
 /// Why some bytes are not a readable document.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FormatError {

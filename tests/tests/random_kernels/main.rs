@@ -9,7 +9,9 @@ use falx_image::Isa;
 use falx_tests::*;
 use std::{env, fs, path::Path, process::ExitCode};
 
-const KERNELS: usize = 12;
+const KERNELS: usize = 14;
+/// The last holds a loop with two entries that a GPU gets wrong unless it is made reducible.
+const SEEDS: [u64; 3] = [0, 1, 101];
 
 fn check(seed: u64) {
     let sandbox = Sandbox::new();
@@ -37,13 +39,17 @@ fn check(seed: u64) {
 }
 
 fn main() -> ExitCode {
-    let seeds = env::var("FALX_TEST_SEEDS").unwrap_or_else(|_| "0..3".into());
-    let ends: Vec<u64> = seeds.split("..").map(|end| end.parse().expect("a range")).collect();
+    let range = |text: String| {
+        let (first, end) = text.split_once("..")?;
+        Some((first.parse().ok()?..end.parse().ok()?).collect())
+    };
+    let seeds: Vec<u64> = env::var("FALX_TEST_SEEDS")
+        .map_or(SEEDS.to_vec(), |text| range(text).expect("FALX_TEST_SEEDS is like 10..50"));
     let test = |seed| {
         trial(format!("random_kernels_of_seed_{seed}_agree_with_the_host"), move || {
             check(seed);
             Ok(())
         })
     };
-    run_trials((ends[0]..ends[1]).map(test).collect())
+    run_trials(seeds.into_iter().map(test).collect())
 }

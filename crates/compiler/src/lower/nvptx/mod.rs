@@ -53,6 +53,8 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
 
     module.internalize(|name| name == entry);
     machine.run_vectorising(module, "globaldce,default<O3>");
+    // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
+    machine.run(module, "function(lower-switch,fix-irreducible)");
     lowering.reach(Stage::Optimised)?;
     let code = machine.assembly(module).map_err(Error::Bug)?;
     lowering.show(Stage::Assembly, || String::from_utf8_lossy(&code).into_owned());
