@@ -72,6 +72,8 @@ impl Contender {
             ("PATH", env::join_paths(env::split_paths(&path).chain([root.join("bin")]))?),
             ("LD_LIBRARY_PATH", root.join("lib").into()),
             ("ONEAPI_DEVICE_SELECTOR", "opencl:cpu".into()),
+            // falx keeps a cache by default, so start-up is only comparable with this.
+            ("SYCL_CACHE_PERSISTENT", "1".into()),
         ];
         let vendors = root.join("etc/OpenCL/vendors");
         environment.extend(vendors.exists().then(|| ("OCL_ICD_VENDORS", vendors.into())));
