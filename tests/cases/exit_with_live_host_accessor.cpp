@@ -1,6 +1,7 @@
 // exit() destroys no local variable, so a host accessor can hold commands back for good. Neither
 // the runtime nor a static's destructor waits for those, and the commands that can run still do.
 // Beyond SYCL 2020, which does not say what works during exit.
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -28,9 +29,11 @@ int main() {
     h.depends_on(blocked);
     h.host_task([] { std::_Exit(1); });
   });
-  // This one starts, and then waits for what can never finish.
+  // This one starts on a thread of its own, and then waits for what can never finish.
+  static std::atomic<bool> started{false};
   owner.q.submit([&](sycl::handler &h) {
     h.host_task([blocked] {
+      started = true;
       sycl::event(blocked).wait();
       std::_Exit(2);
     });
@@ -41,5 +44,6 @@ int main() {
       std::puts("ok");
     });
   });
+  while (!started) std::this_thread::yield();
   std::exit(0);
 }
