@@ -33,6 +33,9 @@ pub struct KernelLaunch<'a> {
 /// Operations that run in order on one device. Each call returns without waiting for earlier ones,
 /// except that a copy to or from plain host memory may wait.
 ///
+/// The core records an event only when something needs one, so a stream may see thousands of
+/// operations without one. An operation should start without any further call.
+///
 /// The unsafe methods require that all the memory which the operation touches stays valid, and
 /// free of races, until an event that is recorded after it has completed.
 #[allow(clippy::missing_safety_doc, reason = "the trait states one contract for all")]
@@ -68,6 +71,30 @@ pub trait Stream: Send {
 
     /// Makes later operations wait for an event from another stream of this device.
     fn wait_for(&mut self, event: &dyn Event) -> Result<()>;
+
+    /// Gives an event that stands for the end of the stream, wherever that is when it is waited for,
+    /// if that is cheaper than recording one. The core asks once, calls only [`Event::wait`] on it,
+    /// perhaps while another thread adds operations, and keeps the stream for as long.
+    fn tail(&mut self) -> Option<Box<dyn Event>> {
+        None
+    }
+
+    /// Builds a graph of the driver's, if it has such things, without running anything.
+    ///
+    /// Node `i` consists of the operations that `enqueue(i, self)` makes, if any, and follows the
+    /// earlier nodes `predecessors[i]`. The stream is idle, and no event is recorded meanwhile.
+    unsafe fn capture(
+        &mut self,
+        _predecessors: &[Vec<usize>],
+        _enqueue: &mut dyn FnMut(usize, &mut dyn Stream) -> Result<()>,
+    ) -> Result<Option<Box<dyn Any + Send + Sync>>> {
+        Ok(None)
+    }
+
+    /// Runs a graph that a stream of this device has captured. Its runs never overlap.
+    unsafe fn replay(&mut self, _graph: &dyn Any) -> Result<()> {
+        unreachable!("this back end captures no graphs")
+    }
 }
 
 /// A point in a stream. A failure of an earlier operation shows as an error here.
