@@ -54,6 +54,11 @@ impl Context {
         self.handler.as_ref()
     }
 
+    /// The device that does the work of `device` in this context.
+    pub fn working_device(&self, device: &'static Device) -> Result<&'static Device> {
+        self.check_has(device).map(|()| device)
+    }
+
     pub(crate) fn check_has(&self, device: &'static Device) -> Result<()> {
         let name = &device.info.name;
         ensure!(self.devices.contains(&device), Invalid, "the context does not hold {name}");

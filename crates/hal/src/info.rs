@@ -56,7 +56,7 @@ impl FromIterator<Aspect> for Aspects {
 }
 
 /// What a platform is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PlatformInfo {
     /// Its name.
     pub name: String,
@@ -64,6 +64,17 @@ pub struct PlatformInfo {
     pub vendor: String,
     /// The version of its driver's interface.
     pub version: String,
+}
+
+/// A device that falx cannot use. Programs never see it, and people are told why.
+#[derive(Clone, Debug)]
+pub struct Unusable {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    pub device_type: DeviceType,
+    /// What it lacks and, where there is one, the remedy.
+    pub reason: String,
 }
 
 /// What a device is and what it can do. The core derives SYCL's other descriptors from these.
@@ -115,4 +126,35 @@ pub struct DeviceInfo {
     pub error_correction: bool,
     /// The resolution of its profiling clock in nanoseconds.
     pub timer_resolution_ns: u32,
+}
+
+impl DeviceInfo {
+    /// Describes a device that has no name, aspects or capacity, for an adapter to fill in.
+    pub fn new(device_type: DeviceType, target: Target) -> Self {
+        Self {
+            name: String::new(),
+            vendor: String::new(),
+            vendor_id: 0,
+            version: String::new(),
+            driver_version: String::new(),
+            device_type,
+            aspects: Aspects::default(),
+            target,
+            is_host: false,
+            compute_units: 0,
+            clock_mhz: 0,
+            max_group_items: 0,
+            max_group_size: [0; 3],
+            sub_group_sizes: Vec::new(),
+            vector_bytes: 0,
+            max_closure_bytes: 0,
+            local_memory_bytes: 0,
+            global_memory_bytes: 0,
+            max_allocation_bytes: 0,
+            cache_bytes: 0,
+            cache_line_bytes: 0,
+            error_correction: false,
+            timer_resolution_ns: 0,
+        }
+    }
 }

@@ -25,7 +25,7 @@ mod memory;
 mod stream;
 
 pub use error::{Error, ErrorKind, Result};
-pub use info::{Aspect, Aspects, DeviceInfo, DeviceType, PlatformInfo};
+pub use info::{Aspect, Aspects, DeviceInfo, DeviceType, PlatformInfo, Unusable};
 pub use memory::{HostMemory, Memory, MemoryKind, Place, Region, Strided};
 pub use stream::{Binding, Event, KernelLaunch, Stream};
 
@@ -51,6 +51,11 @@ pub trait Adapter: Send + Sync {
     /// Its platforms, with their devices. This is called once.
     fn platforms(&self) -> Vec<(PlatformInfo, Vec<Arc<dyn Device>>)>;
 
+    /// The devices that its driver shows but falx cannot use. They are in no platform.
+    fn unusable(&self) -> Vec<Unusable> {
+        Vec::new()
+    }
+
     /// Lets go of the driver. Memory, programs, streams and events may still exist.
     fn close(&self) {}
 }
@@ -59,6 +64,11 @@ pub trait Adapter: Send + Sync {
 pub trait Device: Send + Sync {
     /// What it is and what it can do.
     fn info(&self) -> &DeviceInfo;
+
+    /// Why it lacks [`Aspect::QueueProfiling`], if it does.
+    fn why_no_profiling(&self) -> Option<&str> {
+        None
+    }
 
     /// Allocates `size` bytes, which is not zero, aligned to `align`, which is a power of two.
     fn allocate(&self, kind: MemoryKind, size: usize, align: usize) -> Result<Box<dyn Memory>>;

@@ -2,7 +2,7 @@
 
 use crate::{describe_cache, find_cache, ls};
 use anyhow::{Context, Result, anyhow, ensure};
-use falx_core::platform::{self, Status};
+use falx_core::platform::{self, Role, Status};
 use falx_core::{filter, jit};
 use std::{env, fs, io::Write, path::Path, process::Command};
 
@@ -143,15 +143,23 @@ fn writable(cache: &falx_core::cache::Cache) -> Result<String> {
 fn backends(report: &mut Report<impl Write>) -> Result<()> {
     let hidden = || anyhow!("{} hides it", filter::VARIABLE);
     for (backend, status) in platform::survey().unwrap_or_default() {
+        let (name, has_unusable) = (backend.name(), !backend.unusable().is_empty());
         let finding = match status {
-            Status::RuledOut | Status::Open([]) => Err(hidden()),
-            Status::Unavailable(error) => Err(error.into()),
+            Status::RuledOut if backend.role == Role::OptIn => {
+                Some(Err(anyhow!("it is used only with {}={name}:*", filter::VARIABLE)))
+            }
+            Status::Open([]) if has_unusable => None,
+            Status::RuledOut | Status::Open([]) => Some(Err(hidden())),
+            Status::Unavailable(error) => Some(Err(error.into())),
             Status::Open(platforms) => {
                 let devices = platforms.iter().flat_map(|platform| &platform.devices);
-                Ok(devices.map(|device| ls::summary(device)).collect::<Vec<_>>().join("\n"))
+                Some(Ok(devices.map(|device| ls::summary(device)).collect::<Vec<_>>().join("\n")))
             }
         };
-        report.add(backend.name(), Need::Optional, finding)?;
+        let unusable = ls::unusable(backend).map(|line| Err(anyhow!(line)));
+        for finding in finding.into_iter().chain(unusable) {
+            report.add(name, Need::Optional, finding)?;
+        }
     }
     let default = platform::Selector::default().select().map(|device| device.info.name.clone());
     report.add("default", Need::Required, default.map_err(Into::into))

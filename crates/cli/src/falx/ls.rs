@@ -2,19 +2,29 @@
 
 use crate::size;
 use anyhow::{Result, ensure};
-use falx_core::platform::{self, Device};
+use falx_core::platform::{self, Backend, Device};
 use std::io::Write;
 
 pub fn run(out: &mut impl Write, verbose: bool) -> Result<()> {
     let devices = platform::devices(|_| true)?;
-    ensure!(!devices.is_empty(), "no device is visible; `falx doctor` says why");
-    for device in devices {
+    for device in &devices {
         writeln!(out, "{}", summary(device))?;
         for (name, value) in details(device).iter().filter(|_| verbose) {
             writeln!(out, "    {name:18}{value}")?;
         }
     }
+    for (backend, _) in platform::survey()? {
+        unusable(backend).try_for_each(|line| writeln!(out, "{line}"))?;
+    }
+    ensure!(!devices.is_empty(), "no device is visible; `falx doctor` says why");
     Ok(())
+}
+
+/// A line for each device that falx cannot use. It has no number, as no selector can pick it.
+pub fn unusable(backend: &Backend) -> impl Iterator<Item = String> {
+    backend.unusable().iter().map(|device| {
+        format!("[{}:-] {} cannot be used: {}", backend.name(), device.name, device.reason)
+    })
 }
 
 pub fn summary(device: &Device) -> String {

@@ -10,10 +10,34 @@ use falx_hal as hal;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, OnceLock, Weak};
 
+/// When a back end is opened, and how its devices rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its devices come first among those of their type.
+    Preferred,
+    /// It is slow to open, so a selector that already has a device opens it only if the user names
+    /// it, or the system shows a GPU that no other back end serves.
+    Fallback,
+    /// It stays closed unless `ONEAPI_DEVICE_SELECTOR` names it.
+    OptIn,
+}
+
+/// A back end with its role, as a front end installs it.
+#[derive(Clone, Copy, Debug)]
+pub struct Listing(pub hal::Backend, pub Role);
+
+impl From<hal::Backend> for Listing {
+    fn from(backend: hal::Backend) -> Self {
+        Self(backend, Role::Preferred)
+    }
+}
+
 /// One back end.
 pub struct Backend {
     /// Its position among those that were installed.
     pub index: u32,
+    /// When it is opened.
+    pub role: Role,
     pub(super) description: hal::Backend,
     opened: OnceLock<hal::Result<Opened>>,
     gate: Gate,
@@ -24,15 +48,17 @@ pub struct Backend {
 struct Opened {
     adapter: Box<dyn hal::Adapter>,
     platforms: Vec<&'static Platform>,
+    unusable: Vec<hal::Unusable>,
     /// Hidden ones too. None is ever dropped, and leak checkers find them all here.
     _devices: Vec<&'static [Arc<dyn hal::Device>]>,
     generation: usize,
 }
 
 impl Backend {
-    pub(super) fn new(index: u32, description: hal::Backend) -> Self {
+    pub(super) fn new(index: u32, Listing(description, role): Listing) -> Self {
         Self {
             index,
+            role,
             description,
             opened: OnceLock::new(),
             gate: Gate::new(),
@@ -77,8 +103,16 @@ impl Backend {
                 platforms.push(Platform::new(self, info, shown));
             }
         }
+        let mut unusable = adapter.unusable();
+        unusable.retain(|device| filter.may_show(self.description.names, device.device_type));
         self.close_at_exit();
-        Opened { adapter, platforms, _devices: all_devices, generation: fork::generation() }
+        let generation = fork::generation();
+        Opened { adapter, platforms, unusable, _devices: all_devices, generation }
+    }
+
+    /// The devices that falx cannot use, if it is open.
+    pub fn unusable(&self) -> &[hal::Unusable] {
+        self.opened().map_or(&[], |opened| &opened.unusable)
     }
 
     /// Registers an exit handler, which runs before all that the driver has registered so far.

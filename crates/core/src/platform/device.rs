@@ -4,7 +4,7 @@ use super::{Backend, Owned, Platform, info::Answers};
 use crate::command::{fault::FaultPool, lane::Lanes};
 use crate::error::ensure;
 use crate::{Errc, Result};
-use falx_hal::{self as hal, DeviceInfo, MemoryKind};
+use falx_hal::{self as hal, Aspect, DeviceInfo, MemoryKind};
 use falx_image::{Binary, Kernel};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,6 +21,8 @@ pub struct Device {
     /// What it is and what it can do.
     pub info: DeviceInfo,
     pub(super) platform: OnceLock<&'static Platform>,
+    /// The device that users see, if this is its twin in a context that a user made natively.
+    twin_of: OnceLock<&'static Device>,
     pub(super) answers: Answers,
     pub(crate) lanes: Lanes,
     pub(crate) faults: FaultPool,
@@ -55,6 +57,7 @@ impl Device {
             index,
             info: adapter.info().clone(),
             platform: OnceLock::new(),
+            twin_of: OnceLock::new(),
             answers: Answers::default(),
             lanes: Lanes::default(),
             faults: FaultPool::default(),
@@ -67,6 +70,23 @@ impl Device {
     /// Its platform.
     pub fn platform(&self) -> &'static Platform {
         self.platform.get().expect("a device is given out only with its platform")
+    }
+
+    /// The device that users know it as: itself, unless it works in an adopted native context.
+    pub fn root(&'static self) -> &'static Self {
+        self.twin_of.get().unwrap_or(&self)
+    }
+
+    /// Fails, with the reason, if its queues cannot profile.
+    pub fn check_profiling(&self) -> Result<()> {
+        ensure!(
+            self.info.aspects.has(Aspect::QueueProfiling),
+            FeatureNotSupported,
+            "{} cannot profile: {}; check `aspect::queue_profiling` first",
+            self.info.name,
+            self.adapter.why_no_profiling().unwrap_or("it has no clock")
+        );
+        Ok(())
     }
 
     /// Fails if the device is lost, closed, or left behind by a `fork`.

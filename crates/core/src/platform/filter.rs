@@ -72,6 +72,14 @@ impl Filter {
         Ok(())
     }
 
+    /// The filter without the terms that show devices of any back end, unless none then remain.
+    /// So it is `None` unless the user asks for the back end with these `names` by name.
+    pub fn naming(&self, names: &[&str]) -> Option<Self> {
+        let shown = self.shown.iter().filter(|term| names.contains(&term.backend));
+        let filter = Self { shown: shown.copied().collect(), hidden: self.hidden.clone() };
+        (!filter.shown.is_empty()).then_some(filter)
+    }
+
     /// Whether device number `index` of the back end with these `names` is visible.
     pub fn shows(&self, names: &[&str], index: u32, device_type: DeviceType) -> bool {
         let matches =
@@ -175,6 +183,15 @@ mod tests {
         for text in ["cpu:*", "*:cpu", "!cuda:*", "*:*;!*:gpu"] {
             assert!(!Filter::parse(text).unwrap().may_show(&["cuda"], DeviceType::Gpu), "{text}");
         }
+    }
+
+    #[test]
+    fn only_a_term_with_its_name_asks_for_a_back_end() {
+        let naming = |text| Filter::parse(text).unwrap().naming(&["offload"]);
+        for text in ["", "*:*", "*:gpu;cuda:0", "!offload:1"] {
+            assert_eq!(naming(text), None, "{text}");
+        }
+        assert_eq!(naming("*:gpu;Offload:1;!*:cpu"), Filter::parse("offload:1;!*:cpu").ok());
     }
 
     proptest! {

@@ -3,26 +3,29 @@
 mod backend;
 mod device;
 pub mod filter;
+mod gpus;
 mod info;
+mod selector;
 
-pub use backend::Backend;
 pub(crate) use backend::Owned;
+pub use backend::{Backend, Listing, Role};
 pub use device::Device;
 pub(crate) use device::{Allocation, First, MIN_ALIGN};
 pub use info::Answer;
+pub use selector::Selector;
 
-use crate::{Context, Errc, Result, lifecycle};
-use falx_hal::{self as hal, Aspects, DeviceType};
+use crate::{Context, Result, lifecycle};
+use falx_hal::{self as hal, DeviceType};
 use filter::Filter;
 use std::sync::{Arc, OnceLock};
 
 static BACKENDS: OnceLock<Vec<Backend>> = OnceLock::new();
 
 /// Tells the runtime which back ends there are, without opening any. Only the first call counts.
-pub fn install(backends: &[hal::Backend]) {
+pub fn install(backends: &[impl Into<Listing> + Copy]) {
     lifecycle::start();
     BACKENDS.get_or_init(|| {
-        (0..).zip(backends).map(|(i, backend)| Backend::new(i, *backend)).collect()
+        (0..).zip(backends).map(|(i, &backend)| Backend::new(i, backend.into())).collect()
     });
 }
 
@@ -72,7 +75,7 @@ impl Platform {
 
 /// What became of one back end.
 pub enum Status {
-    /// `ONEAPI_DEVICE_SELECTOR` rules it out, so it was not opened.
+    /// `ONEAPI_DEVICE_SELECTOR` rules it out, or does not opt in to it, so it was not opened.
     RuledOut,
     /// It does not work, for this reason.
     Unavailable(hal::Error),
@@ -83,6 +86,12 @@ pub enum Status {
 /// Opens a back end, if the filter could show a device of a `wanted` type in it.
 fn open(backend: &'static Backend, filter: &Filter, wanted: impl Fn(DeviceType) -> bool) -> Status {
     let hal::Backend { names, device_types, .. } = backend.description;
+    let named = filter.naming(names);
+    let filter = match (backend.role, &named) {
+        (Role::OptIn, None) => return Status::RuledOut,
+        (Role::OptIn, Some(named)) => named,
+        _ => filter,
+    };
     if !device_types.iter().any(|&kind| wanted(kind) && filter.may_show(names, kind)) {
         return Status::RuledOut;
     }
@@ -126,71 +135,4 @@ pub fn devices(wanted: impl Fn(DeviceType) -> bool) -> Result<Vec<&'static Devic
         devices.extend(all.filter(|device| wanted(device.info.device_type)));
     }
     Ok(devices)
-}
-
-/// A built-in device selector.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Selector {
-    /// The only type of device that will do.
-    pub device_type: Option<DeviceType>,
-    /// Aspects that the device must have.
-    pub required: Aspects,
-    /// Aspects that it must not have.
-    pub denied: Aspects,
-}
-
-impl Selector {
-    fn score_type(self, kind: DeviceType) -> Option<i32> {
-        const TYPE_ASPECTS: u64 = 0b111;
-        let aspect = 1 << kind as u32;
-        let possible = self.required.0 & TYPE_ASPECTS & !aspect == 0 && self.denied.0 & aspect == 0;
-        (possible && self.device_type.is_none_or(|wanted| wanted == kind)).then_some(match kind {
-            DeviceType::Gpu => 500,
-            DeviceType::Cpu => 300,
-            DeviceType::Accelerator => 100,
-        })
-    }
-
-    /// How much it likes a device, or `None` if it rejects it.
-    pub fn score(self, device: &Device) -> Option<i32> {
-        let aspects = device.info.aspects.0;
-        let fits = self.required.0 & !aspects == 0 && self.denied.0 & aspects == 0;
-        self.score_type(device.info.device_type).filter(|_| fits && device.check().is_ok())
-    }
-
-    /// Picks the first of the best devices, and opens only back ends that could beat those before.
-    pub fn select(self) -> Result<&'static Device> {
-        let filter = filter()?;
-        let mut backends: Vec<_> = backends().iter().collect();
-        backends.sort_by_key(|backend| {
-            let scores = backend.description.device_types.iter().map(|&kind| self.score_type(kind));
-            std::cmp::Reverse(scores.max())
-        });
-
-        let (mut best, mut best_score, mut reasons) = (None, None, String::new());
-        for backend in backends {
-            let status = open(backend, filter, |kind| self.score_type(kind) > best_score);
-            if let Status::Unavailable(why) = &status {
-                reasons += &format!("\n  {}: {why}", backend.name());
-            }
-            for &device in status.platforms()?.iter().flat_map(|platform| &platform.devices) {
-                if let Err(why) = device.check() {
-                    reasons += &format!("\n  {}: {why}", backend.name());
-                } else if self.score(device) > best_score {
-                    (best, best_score) = (Some(device), self.score(device));
-                }
-            }
-        }
-        best.ok_or_else(|| {
-            if let Some(value) = std::env::var_os(filter::VARIABLE) {
-                reasons += &format!("\n  {} is `{}`", filter::VARIABLE, value.display());
-            }
-            let kind =
-                self.device_type.map_or(String::new(), |kind| format!("{kind:?} ").to_lowercase());
-            Errc::Runtime.because(format!(
-                "no {kind}device matches the selector{reasons}\n\
-                 help: `falx ls` lists the devices, and `falx doctor` says what is missing"
-            ))
-        })
-    }
 }
