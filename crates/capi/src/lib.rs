@@ -18,12 +18,8 @@ mod queue;
 mod stream;
 mod usm;
 
+use falx_backends::install;
 use falx_core::buffer::{Accessor as falx_accessor, Buffer as falx_buffer};
 use falx_core::platform::{Device as falx_device, Platform as falx_platform};
 use falx_core::program::KernelId as falx_kernel_id;
 use falx_core::{Context as falx_context, command::Command as falx_event};
-
-/// Tells the core about the back ends, in the order of `sycl::backend`.
-fn install() {
-    falx_core::install(&[falx_cpu::BACKEND, falx_cuda::BACKEND]);
-}

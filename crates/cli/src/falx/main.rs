@@ -40,7 +40,7 @@ enum CacheAction {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    falx_core::install(&[falx_cpu::BACKEND, falx_cuda::BACKEND]);
+    falx_backends::install();
     let out = &mut io::stdout();
     let outcome = match command {
         Command::Ls { verbose } => ls::run(out, verbose),
