@@ -89,6 +89,11 @@ pub trait Program: Any + Send + Sync {
         None
     }
 
+    /// At most how many instructions a work-item runs, if it is known to end by itself.
+    fn steps(&self) -> Option<u32> {
+        None
+    }
+
     /// On a device that [`DeviceInfo::is_host`], runs `part` of a launch on the calling thread.
     ///
     /// # Safety

@@ -105,6 +105,10 @@ pub struct Fault {
     pub global_id: [u64; 3],
 }
 
+/// A `u32` that a CPU object defines if a work-item always ends by itself: at most how many
+/// instructions it runs.
+pub const CPU_STEPS: &str = "falx_steps";
+
 /// A kernel lowered for the CPU. It has the System V calling convention on every system, and so
 /// have the functions that it imports.
 ///
@@ -115,7 +119,8 @@ pub struct Fault {
 ///
 /// The object may import `memcpy`, `memmove`, `memset`, `memcmp`, `bcmp`, `strlen`, the functions
 /// of [`crate::for_each_libm_function`], libmvec where its target allows that, compiler-rt's
-/// conversions for `half` and its 128-bit divisions and conversions, and
+/// conversions for `half` and its 128-bit divisions and conversions,
+/// `uint64_t __falx_cache_bytes()`, which is how much data its caches hold for one launch, and
 /// `int __falx_vprintf(const char *format, const void *arguments)`. As for CUDA's `vprintf`, the
 /// arguments are promoted as for a variadic call and packed, each at its natural alignment.
 #[cfg(target_arch = "x86_64")]

@@ -49,6 +49,10 @@ impl hal::Device for Cpu {
 }
 
 impl hal::Program for loader::Program {
+    fn steps(&self) -> Option<u32> {
+        self.steps
+    }
+
     unsafe fn run(
         &self,
         closure: *const u8,

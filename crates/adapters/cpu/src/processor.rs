@@ -5,10 +5,14 @@ use falx_hal::{Aspect, DeviceInfo, DeviceType, Error, ErrorKind, Result};
 use falx_image::{Isa, Target, abi};
 use raw_cpuid::CpuId;
 use std::arch::is_x86_feature_detected as has;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Small enough to stay in a core's second cache.
 const LOCAL_MEMORY_BYTES: u64 = 256 << 10;
 const MAX_THREADS: u32 = 4096;
+
+/// How much the last caches of all the device's threads hold together.
+pub static SHARED_CACHE_BYTES: AtomicU64 = AtomicU64::new(u64::MAX);
 
 pub fn describe() -> Result<DeviceInfo> {
     let variable =
@@ -21,12 +25,15 @@ pub fn describe() -> Result<DeviceInfo> {
         other => (other.unwrap_or("unknown").to_owned(), 0),
     };
     let name = cpuid.get_processor_brand_string().map(|brand| brand.as_str().trim().to_owned());
-    let cache_sizes = cpuid.get_cache_parameters().into_iter().flatten().map(|cache| {
-        cache.associativity()
-            * cache.physical_line_partitions()
-            * cache.coherency_line_size()
-            * cache.sets()
+    let caches = cpuid.get_cache_parameters().into_iter().flatten().map(|cache| {
+        let ways = cache.associativity() * cache.physical_line_partitions();
+        (ways * cache.coherency_line_size() * cache.sets(), cache.max_cores_for_cache())
     });
+    let (cache_bytes, sharers) = caches.max().unwrap_or((0, 1));
+    if cache_bytes != 0 {
+        let in_reach = cache_bytes * (threads as usize).div_ceil(sharers);
+        SHARED_CACHE_BYTES.store(in_reach as u64, Ordering::Relaxed);
+    }
     let clock_mhz =
         cpuid.get_processor_frequency_info().map(|clock| clock.processor_max_frequency().into());
     let target = Target::Cpu { isa, lanes, libmvec: loader::has_libmvec() };
@@ -65,7 +72,7 @@ pub fn describe() -> Result<DeviceInfo> {
         local_memory_bytes: LOCAL_MEMORY_BYTES,
         global_memory_bytes: memory,
         max_allocation_bytes: memory,
-        cache_bytes: cache_sizes.max().unwrap_or(0) as u64,
+        cache_bytes: cache_bytes as u64,
         cache_line_bytes: 64,
         error_correction: false,
         timer_resolution_ns: if cfg!(windows) { 100 } else { 1 },

@@ -7,9 +7,14 @@ use std::ffi::{c_char, c_int, c_void};
 pub fn resolve(name: &str) -> Option<*const ()> {
     match name {
         "__falx_vprintf" => Some(printf::vprintf as _),
+        "__falx_cache_bytes" => Some(cache_bytes as _),
         _ if name.starts_with("_ZGV") => libmvec::resolve(name),
         _ => string(name).or_else(|| maths::resolve(name)).or_else(|| numeric::resolve(name)),
     }
+}
+
+extern "sysv64" fn cache_bytes() -> u64 {
+    crate::processor::SHARED_CACHE_BYTES.load(std::sync::atomic::Ordering::Relaxed)
 }
 
 /// Defines `string`, which finds C's string functions by name.

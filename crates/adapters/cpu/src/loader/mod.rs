@@ -12,10 +12,10 @@ mod printf;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
-use falx_image::{Binary, abi::CpuEntry};
+use falx_image::{Binary, abi::CPU_STEPS, abi::CpuEntry};
 use layout::Layout;
 pub use libmvec::has_libmvec;
-use object::{LittleEndian, read::elf::ElfFile64};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, read::elf::ElfFile64};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -51,6 +51,8 @@ impl From<object::Error> for LoadError {
 /// A kernel's code, ready to run. No page of it is ever both writable and executable.
 pub struct Program {
     entry: CpuEntry,
+    /// The value of [`CPU_STEPS`], if the object has one.
+    pub steps: Option<u32>,
     _memory: region::Allocation,
 }
 
@@ -76,13 +78,20 @@ impl Program {
         }
         // SAFETY: `entry` lies in the executable segment, and lowering gives it this signature.
         let entry = unsafe { std::mem::transmute::<*mut u8, CpuEntry>(base.add(entry)) };
-        Ok(Self { entry, _memory: memory })
+        Ok(Self { entry, steps: steps(&object), _memory: memory })
     }
 
     /// The kernel's entry function, which is valid for as long as the program lives.
     pub fn entry(&self) -> CpuEntry {
         self.entry
     }
+}
+
+fn steps(object: &Elf) -> Option<u32> {
+    let symbol = object.symbol_by_name(CPU_STEPS)?;
+    let section = object.section_by_index(symbol.section_index()?).ok()?;
+    let bytes = section.data_range(symbol.address(), 4).ok()??;
+    Some(u32::from_le_bytes(bytes.try_into().ok()?))
 }
 
 impl std::fmt::Debug for Program {

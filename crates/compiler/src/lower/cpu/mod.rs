@@ -9,6 +9,7 @@ mod block_moves;
 mod driver;
 mod exchange;
 mod formulas;
+mod length;
 mod one_lane;
 mod private_memory;
 mod step;
@@ -18,7 +19,7 @@ mod widen;
 mod width;
 
 use super::atomics::{self, Scope};
-use super::{Lowering, Stage, collectives, maths, position};
+use super::{Lowering, Stage, WORK_ITEM, collectives, maths, position};
 use crate::Error;
 use crate::builtins;
 use crate::llvm::{Machine, Module};
@@ -57,6 +58,7 @@ pub fn lower(
     let cpu = Cpu { machine: Machine::new("x86_64-unknown-unknown-elf", level, ""), isa, libmvec };
     cpu.machine.adopt(module);
 
+    let length = module.function(WORK_ITEM).and_then(length::of);
     let width = width::choose(lowering, isa, lanes);
     position::allocate_group_arrays(module, abi::MAX_CPU_GROUP_ITEMS)?;
     atomics::expand(module, &ATOMICS)?;
@@ -81,6 +83,9 @@ pub fn lower(
     }
     for (function, symbol) in maths::in_use(module) {
         function.set_name(&symbol);
+    }
+    if let Some(length) = length {
+        module.link_text(&format!("@{} = constant i32 {length}", abi::CPU_STEPS));
     }
     lowering.reach(Stage::Optimised)?;
     lowering.show(Stage::Assembly, || {
