@@ -22,6 +22,7 @@ mod error;
 mod info;
 pub mod library;
 mod memory;
+pub mod native;
 mod stream;
 
 pub use error::{Error, ErrorKind, Result};
@@ -79,6 +80,11 @@ pub trait Device: Send + Sync {
     /// Makes a stream. This is never called on a device that [`DeviceInfo::is_host`].
     fn create_stream(&self) -> Result<Box<dyn Stream>> {
         Err(Error::new(ErrorKind::Unsupported, "this device has no streams"))
+    }
+
+    /// Its native side, if programs can share objects with its back end's API.
+    fn native(&self) -> Option<&dyn native::Native> {
+        None
     }
 }
 
