@@ -7,6 +7,7 @@ pub mod envelope;
 mod image;
 pub mod jit;
 mod libm;
+pub mod spirv;
 mod target;
 
 pub use binary::Binary;

@@ -1,5 +1,6 @@
 //! What a kernel can be lowered for. These types are stored in images: only append variants.
 
+use crate::spirv::Spirv;
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
@@ -71,6 +72,8 @@ pub enum Target {
         /// The compute capability, as in `sm_90`; at least [`Target::MIN_SM`].
         sm: u32,
     },
+    /// An OpenCL device that takes SPIR-V.
+    Spirv(Spirv),
 }
 
 impl Target {
@@ -86,6 +89,7 @@ impl Target {
                 i <= isa && l == lanes && m <= libmvec
             }
             (Self::Nvptx { sm }, Self::Nvptx { sm: built }) => built <= sm,
+            (Self::Spirv(own), Self::Spirv(built)) => own.accepts(built),
             _ => false,
         }
     }
@@ -97,6 +101,7 @@ impl fmt::Display for Target {
             Self::Cpu { isa, lanes: None, .. } => write!(f, "{}", isa.name()),
             Self::Cpu { isa, lanes: Some(lanes), .. } => write!(f, "{} x{lanes}", isa.name()),
             Self::Nvptx { sm } => write!(f, "sm_{sm}"),
+            Self::Spirv(spirv) => write!(f, "SPIR-V 1.{}", spirv.minor_version),
         }
     }
 }

@@ -18,6 +18,7 @@ mod block;
 mod builder;
 mod machine;
 mod module;
+mod reflect;
 mod types;
 mod value;
 

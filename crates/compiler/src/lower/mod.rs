@@ -7,6 +7,8 @@ mod load;
 mod maths;
 mod nvptx;
 mod position;
+mod shuffles;
+mod spirv;
 
 use crate::Error;
 use crate::llvm::Module;
@@ -90,6 +92,7 @@ fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error
     let binary = match job.target {
         Target::Cpu { isa, lanes, libmvec } => cpu::lower(&lowering, isa, lanes, libmvec),
         Target::Nvptx { sm } => nvptx::lower(&lowering, sm, options),
+        Target::Spirv(target) => spirv::lower(&lowering, target),
     };
     Ok(Binary { fault_sites, ..binary? })
 }

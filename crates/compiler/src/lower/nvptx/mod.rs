@@ -67,6 +67,7 @@ fn link_libraries(lowering: &Lowering, options: &Options) -> Result<(), Error> {
         print.set_name("vprintf");
     }
     module.link_text(include_str!("library.ll"));
+    module.link_text(include_str!("../strings.ll"));
 
     let functions = maths::in_use(module);
     let Some((_, first)) = functions.first() else { return Ok(()) };

@@ -2,8 +2,8 @@
 
 use crate::builtins::{self, Combiner, typed_calls};
 use crate::llvm::{Builder, IntPredicate::LLVMIntULT, Module, Type, Value};
-use crate::lower::collectives::{Exchange, Group, barrier, shuffle};
-use crate::lower::{Lowering, position};
+use crate::lower::collectives::{Exchange, Group, barrier};
+use crate::lower::{Lowering, position, shuffles};
 use falx_image::abi;
 
 pub const SIZE: u32 = 32;
@@ -56,26 +56,7 @@ impl Exchange for SharedSlots {
 
 /// Replaces the barriers and the collectives on sub-groups by NVIDIA's instructions.
 pub fn expand(module: &Module) {
-    let distances = || (0..SIZE.ilog2()).map(|step| Value::i32(1 << step));
-    let combiner = |call: Value, number| Combiner::new(call.operand(1), number).expect("checked");
-    for (call, number) in typed_calls(module, "reduce") {
-        let b = Builder::before(call);
-        let first = distances().fold(call.operand(2), |sum, distance| {
-            let from = b.add(get(&b, "sub_group_local_id"), distance);
-            let more = combiner(call, number).combine(&b, sum, shuffle(&b, sum, from));
-            b.select(b.compare(LLVMIntULT, from, get(&b, "sub_group_size")), more, sum)
-        });
-        call.replace(shuffle(&b, first, Value::i32(0)));
-    }
-    for (call, number) in typed_calls(module, "scan") {
-        let b = Builder::before(call);
-        call.replace(distances().fold(call.operand(3), |sum, distance| {
-            let lane = get(&b, "sub_group_local_id");
-            let earlier = shuffle(&b, sum, b.sub(lane, distance));
-            let more = combiner(call, number).combine(&b, earlier, sum);
-            b.select(b.compare(LLVMIntULT, lane, distance), sum, more)
-        }));
-    }
+    shuffles::expand(module, SIZE);
     for (call, number) in typed_calls(module, "shuffle") {
         let b = Builder::before(call);
         let words = Type::int(32).vector(number.ty.bits() / 32);
