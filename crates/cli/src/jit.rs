@@ -5,7 +5,7 @@ use clap::{Parser, ValueEnum};
 use falx_cli::images;
 use falx_compiler::{Job, Options, Stage};
 use falx_image::jit::{Request, Response, Specialisation};
-use falx_image::{Binary, Document, Image, Isa, Target};
+use falx_image::{Document, Image, Isa, Target};
 use std::io::{Read, Write, stdin, stdout};
 use std::path::PathBuf;
 
@@ -15,6 +15,8 @@ use std::path::PathBuf;
 enum Command {
     /// Answers one request from the runtime, on standard input and output.
     Serve,
+    /// As `serve`, but lists the fields of the closure that are worth specialising on.
+    Survey,
     /// Prints the version of LLVM and where libdevice is.
     Doctor,
     /// Prints the kernels of a file at one stage of lowering.
@@ -63,9 +65,13 @@ fn main() -> Result<()> {
     let options = Options::find(program.parent().unwrap_or(&program));
     match Command::parse() {
         Command::Serve => {
-            let response = Response(serve(&options).map_err(|error| format!("{error:#}")));
+            let response = Response(
+                answer(|job| falx_compiler::lower(job, &options))
+                    .map_err(|error| format!("{error:#}")),
+            );
             stdout().write_all(&response.to_bytes())?;
         }
+        Command::Survey => stdout().write_all(&answer(falx_compiler::survey)?.to_bytes())?,
         Command::Doctor => {
             println!("llvm {}", falx_compiler::llvm_version());
             match options.libdevice.filter(|path| path.is_file()) {
@@ -78,7 +84,7 @@ fn main() -> Result<()> {
     Ok(stdout().flush()?)
 }
 
-fn serve(options: &Options) -> Result<Binary> {
+fn answer<T>(work: impl FnOnce(Job) -> Result<T, falx_compiler::Error>) -> Result<T> {
     let mut bytes = Vec::new();
     stdin().read_to_end(&mut bytes)?;
     let request = Request::from_bytes(&bytes)?;
@@ -91,7 +97,7 @@ fn serve(options: &Options) -> Result<Binary> {
         target: request.target,
         specialisation: request.specialisation.as_ref(),
     };
-    Ok(falx_compiler::lower(job, options)?)
+    Ok(work(job)?)
 }
 
 fn show(show: &Show, options: &Options) -> Result<()> {
@@ -108,6 +114,7 @@ fn show(show: &Show, options: &Options) -> Result<()> {
     let specialisation = show.group_size.as_ref().map(|size| Specialisation {
         group_size: [size[0], size[1], size[2]],
         steady_values: show.steady.clone(),
+        facts: None,
     });
 
     let section = images::section(&show.file)?;

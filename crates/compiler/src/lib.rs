@@ -14,5 +14,5 @@ mod real;
 
 pub use error::{Error, Frame, Rejection};
 pub use llvm::version as llvm_version;
-pub use lower::{Job, Options, Stage, inspect, lower};
+pub use lower::{Job, Options, Stage, inspect, lower, survey};
 pub use outline::{Outlined, embed_alone, outline};

@@ -3,10 +3,13 @@
 //! A file defines `void @kernel(ptr %closure)`, whose closure has 64 bytes, and may call what `builtins.ll`
 //! declares. Each line `; RUN PREFIX KIND DIMENSIONS TARGET STAGE [X Y Z]` is one test,
 //! whose expectations start with `PREFIX`. `TARGET` is like `avx2x8`, `avx2` or `sm_90`, and the
-//! last three numbers are the work-group size to specialise on.
+//! last three numbers are the work-group size to specialise on. A line `; FACTS PREFIX SIZE WORD...`
+//! adds the facts of a launch of `SIZE` work-items along each axis. Each word is 8 bytes of its
+//! closure: a number, or `@N` for an aligned pointer into allocation `N`, or `@N+` for one that is not.
 
 use falx_compiler::{Job, Options, Stage};
 use falx_image::Target;
+use falx_image::facts::{Fact, Facts, Field, FieldKind};
 use falx_image::jit::Specialisation;
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::fs;
@@ -46,9 +49,11 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
         include_str!("builtins.ll"),
     );
     let outlined = falx_compiler::outline(unit.as_bytes())?;
-    let specialisation = <[&str; 3]>::try_from(size).ok().map(|size| Specialisation {
-        group_size: size.map(|number| number.parse().unwrap()),
+    let facts = text.lines().find_map(|line| line.strip_prefix(&format!("; FACTS {prefix} ")));
+    let specialisation = (!size.is_empty() || facts.is_some()).then(|| Specialisation {
+        group_size: [0, 1, 2].map(|axis| size.get(axis).map_or(1, |n| n.parse().unwrap())),
         steady_values: vec![4096],
+        facts: facts.map(parse_facts),
     });
     let job = Job {
         image: &outlined.image().unwrap(),
@@ -73,6 +78,21 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
     file_check.stdin.take().unwrap().write_all(output.as_bytes())?;
     let verdict = file_check.wait_with_output()?;
     if verdict.status.success() { Ok(()) } else { Err(String::from_utf8(verdict.stderr)?.into()) }
+}
+
+fn parse_facts(line: &str) -> Facts {
+    let parse = |word: &str| match word.strip_prefix('@') {
+        Some(rest) => {
+            let allocation = rest.trim_end_matches('+').parse().ok();
+            (FieldKind::Pointer, Fact::of_pointer(!rest.ends_with('+'), allocation))
+        }
+        None => (FieldKind::Integer { bytes: 8 }, Fact::of_integer(word.parse().unwrap())),
+    };
+    let mut words = line.split(' ').map(parse);
+    let global_size = [words.next().unwrap().1; 3];
+    let fields = (0..).step_by(8).zip(words);
+    let fields = fields.map(|(offset, (kind, fact))| (Field { offset, kind }, fact)).collect();
+    Facts { global_size, fields }
 }
 
 fn parse_target(name: &str) -> Target {

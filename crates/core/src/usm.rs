@@ -10,6 +10,10 @@ use std::{collections::BTreeMap, sync::Arc};
 /// Every allocation, by address.
 static ALLOCATIONS: Lock<BTreeMap<usize, Record>> = Lock::new(BTreeMap::new());
 
+/// How many live allocations get a spare byte, so that the next cannot start where they end, and
+/// [`owner_of`] can tell the two apart. The byte may cost a whole page of a GPU.
+const SPACED_ALLOCATIONS: usize = 256;
+
 struct Record {
     found: Found,
     /// Kept alive, so that no other context can take its address.
@@ -53,7 +57,8 @@ pub fn allocate(
         return Ok(None);
     }
 
-    let allocation = match device.allocate(kind, size, align) {
+    let spare = usize::from(ALLOCATIONS.lock().len() < SPACED_ALLOCATIONS);
+    let allocation = match device.allocate(kind, size.saturating_add(spare), align) {
         Err(error) if error.code() == Errc::MemoryAllocation => return Ok(None),
         other => other?,
     };
@@ -73,6 +78,14 @@ pub fn free(address: usize) -> Result<()> {
         "cannot free {address:#x}: no USM allocation starts there, or it has been freed already"
     );
     Ok(())
+}
+
+/// The start of the only allocation that a pointer can belong to. It may point just past the end.
+pub(crate) fn owner_of(address: usize) -> Option<usize> {
+    let allocations = ALLOCATIONS.lock();
+    let nearest = allocations.range(..=address).rev();
+    let mut owners = nearest.take_while(|(_, record)| address <= record.found.end);
+    owners.next().filter(|_| owners.next().is_none()).map(|(&start, _)| start)
 }
 
 /// The allocation that holds `address`, if it belongs to `context` or none is given.

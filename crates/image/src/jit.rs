@@ -3,8 +3,9 @@
 //! The runtime starts `falx-jit serve`, writes one [`Request`] to its standard input, closes that,
 //! and reads one [`Response`] from its standard output. Output that is not a whole response means
 //! that it crashed, whatever its exit status says; standard error then has the details.
+//! `falx-jit survey` answers the same request with a [`crate::facts::Survey`].
 
-use crate::{Binary, Document, Target};
+use crate::{Binary, Document, Target, facts::Facts};
 use serde::{Deserialize, Serialize};
 
 /// Asks for one kernel to be lowered.
@@ -20,17 +21,19 @@ pub struct Request<'a> {
     pub libraries: Vec<&'a [u8]>,
     /// What to lower it for.
     pub target: Target,
-    /// For a work-group kernel: the only launches that the result must work for.
+    /// The only launches that the result must work for.
     pub specialisation: Option<Specialisation>,
 }
 
-/// What some launches of a work-group kernel have in common.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// What some launches of a kernel have in common.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Specialisation {
-    /// The size of a work-group, by axis.
+    /// For a work-group kernel: the size of a work-group, by axis.
     pub group_size: [u32; 3],
-    /// The closure's [`crate::Kernel::steady_values`].
+    /// For a work-group kernel: the closure's [`crate::Kernel::steady_values`].
     pub steady_values: Vec<u64>,
+    /// What is known of the range and of the closure's other fields.
+    pub facts: Option<Facts>,
 }
 
 impl<'a> Document<'a> for Request<'a> {

@@ -4,6 +4,7 @@
 pub mod abi;
 mod binary;
 pub mod envelope;
+pub mod facts;
 mod image;
 pub mod jit;
 mod libm;

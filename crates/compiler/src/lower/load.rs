@@ -25,11 +25,10 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Er
             instruction.erase();
         }
     }
-    if let Some(specialisation) = job.specialisation {
+    if let Some(specialisation) = job.specialisation.filter(|_| kernel.kind == KernelKind::NdRange)
+    {
         let items = specialisation.group_size.iter().try_fold(1u32, |all, &n| all.checked_mul(n));
-        if kernel.kind != KernelKind::NdRange
-            || !items.is_some_and(|items| (1..=abi::MAX_CPU_GROUP_ITEMS).contains(&items))
-        {
+        if !items.is_some_and(|items| (1..=abi::MAX_CPU_GROUP_ITEMS).contains(&items)) {
             return Err(Error::BadInput("the kernel cannot have that work-group size".into()));
         }
         fold_steady_fields(&module, work_item, kernel, &specialisation.steady_values);

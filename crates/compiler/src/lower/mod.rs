@@ -3,17 +3,20 @@
 mod atomics;
 mod collectives;
 mod cpu;
+mod facts;
 mod load;
 mod maths;
 mod nvptx;
+mod origins;
 mod position;
 mod shuffles;
 mod spirv;
 
 use crate::Error;
 use crate::llvm::Module;
+use falx_image::facts::{Facts, Survey};
 use falx_image::jit::Specialisation;
-use falx_image::{Binary, Image, Kernel, Target};
+use falx_image::{Binary, Image, Kernel, KernelKind, Target};
 use std::cell::RefCell;
 use std::env;
 use std::path::{Path, PathBuf};
@@ -83,11 +86,20 @@ pub fn inspect(job: Job, options: &Options, stage: Stage) -> Result<String, Erro
     if seen.is_empty() { outcome.map(|_| seen) } else { Ok(seen) }
 }
 
+/// Lists the fields of a kernel's closure that a launch can usefully specialise it on.
+pub fn survey(job: Job) -> Result<Survey, Error> {
+    let (module, kernel, _) = load::kernel(&job)?;
+    Ok(facts::survey(&module, kernel))
+}
+
 fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error> {
     let (module, kernel, fault_sites) = load::kernel(&job)?;
-    let group_size = job.specialisation.map(|specialisation| specialisation.group_size);
-    let lowering = Lowering { module, kernel, group_size, observer };
+    let has_groups = kernel.kind == KernelKind::NdRange;
+    let group_size = job.specialisation.filter(|_| has_groups).map(|known| known.group_size);
+    let facts = job.specialisation.and_then(|known| known.facts.as_ref());
+    let lowering = Lowering { module, kernel, group_size, facts, observer };
     position::fold_known(&lowering);
+    facts::fold(&lowering);
     lowering.reach(Stage::Linked)?;
     let binary = match job.target {
         Target::Cpu { isa, lanes, libmvec } => cpu::lower(&lowering, isa, lanes, libmvec),
@@ -106,6 +118,8 @@ struct Lowering<'a> {
     kernel: &'a Kernel,
     /// By axis, if all launches have the same.
     group_size: Option<[u32; 3]>,
+    /// What is known of the range and the closure.
+    facts: Option<&'a Facts>,
     observer: &'a Observer,
 }
 

@@ -49,6 +49,11 @@ pub struct Accessor {
 }
 
 impl Accessor {
+    /// The same for two accessors just when they may reach the same memory.
+    pub(crate) fn storage_id(&self) -> usize {
+        Arc::as_ptr(&self.storage).addr()
+    }
+
     /// Makes an accessor to `part`, or to everything. A host accessor waits for its data.
     pub fn new(
         buffer: &Buffer,

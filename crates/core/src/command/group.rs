@@ -189,7 +189,18 @@ impl<'q> Group<'q> {
         self.required.iter().try_for_each(|accessor| accessor.check_for_kernel())?;
 
         let device = self.queue.device;
-        match KernelRun::new(device, (reference, &kernel), &closure, shape, self.local_bytes)? {
+        let buffer_at = |offset| {
+            let &(_, index) = closure.patches.iter().find(|patch| patch.0 == offset)?;
+            Some(self.required[index].storage_id())
+        };
+        match KernelRun::new(
+            device,
+            (reference, &kernel),
+            &closure,
+            shape,
+            self.local_bytes,
+            &buffer_at,
+        )? {
             Some(run) => self.set_action(Action::Kernel(run), self.device_route()),
             None => self.set_action(Action::Nothing, Route::Inline),
         }

@@ -8,7 +8,7 @@ use crate::program::{self, Program};
 use crate::{Errc, Result, os};
 use falx_hal::{Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Stream, Strided};
 use falx_image::abi::{self, KernelRef, MEMORY_ALIGN, SCRATCH_ZEROED_BYTES};
-use falx_image::{Kernel, KernelKind, jit::Specialisation};
+use falx_image::{Kernel, KernelKind};
 use smallvec::SmallVec;
 use std::sync::{Arc, atomic::AtomicU64};
 use std::{mem::MaybeUninit, ops::Range};
@@ -121,6 +121,7 @@ impl KernelRun {
         closure: &Closure,
         shape: &LaunchShape,
         local_bytes: usize,
+        buffer_at: &dyn Fn(usize) -> Option<usize>,
     ) -> Result<Option<Self>> {
         let (name, info) = (&kernel.name, &device.info);
         let Some(mut launch) = check_shape(device, kernel, shape)? else { return Ok(None) };
@@ -141,15 +142,8 @@ impl KernelRun {
             info.max_closure_bytes
         );
 
-        let steady = |&offset: &u32| {
-            // SAFETY: images are validated to have these fields inside the closure, which is built.
-            unsafe { closure.as_ptr().add(offset as usize).cast::<u64>().read_unaligned() }
-        };
-        let specialisation = (kernel.kind == KernelKind::NdRange).then(|| Specialisation {
-            group_size: launch.local.map(|size| size as u32),
-            steady_values: kernel.steady_fields.iter().map(steady).collect(),
-        });
-        let program = program::get(reference, kernel, device, specialisation)?;
+        let arguments = program::Arguments { launch: &launch, closure: closure.bytes(), buffer_at };
+        let program = program::get(reference, kernel, device, &arguments)?;
         if let Some(most) = program.max_group_items {
             ensure!(
                 launch.local.iter().product::<u64>() <= most.into(),

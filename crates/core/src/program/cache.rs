@@ -4,7 +4,7 @@
 //! So any number of processes can share the folder, and whatever happens to it costs only time.
 
 use crate::{Errc, Result, os};
-use falx_image::{Binary, Document};
+use falx_image::Document;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
@@ -67,24 +67,24 @@ impl Cache {
     }
 
     /// The entry for `key`, if it is there and whole.
-    pub fn get(&self, key: &Key) -> Option<Binary> {
+    pub fn get<T: for<'a> Document<'a>>(&self, key: &Key) -> Option<T> {
         let path = self.path(key);
         let file =
             path.metadata().ok().filter(|file| file.is_file() && file.len() <= self.max_bytes)?;
-        let binary = Binary::from_bytes(fs::read(&path).ok()?.strip_prefix(key)?).ok()?;
+        let entry = T::from_bytes(fs::read(&path).ok()?.strip_prefix(key)?).ok()?;
         if file.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > RENEW_AFTER)) {
             _ = fs::File::options()
                 .append(true)
                 .open(path)
                 .and_then(|file| file.set_modified(SystemTime::now()));
         }
-        Some(binary)
+        Some(entry)
     }
 
     /// Adds an entry, and makes room by removing those that were used longest ago.
-    pub fn put(&self, key: &Key, binary: &Binary) -> io::Result<()> {
+    pub fn put<'a>(&self, key: &Key, entry: &impl Document<'a>) -> io::Result<()> {
         static WRITES: AtomicU64 = AtomicU64::new(0);
-        let bytes = [&key[..], &binary.to_bytes()].concat();
+        let bytes = [&key[..], &entry.to_bytes()].concat();
         if bytes.len() as u64 > self.max_bytes.min(os::max_file_bytes()) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
@@ -175,6 +175,7 @@ fn parse_size(text: &str) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use falx_image::Binary;
 
     fn entry(n: u8) -> (Key, Binary) {
         (
@@ -202,7 +203,7 @@ mod tests {
             [whole[..600].to_vec(), Vec::new(), altered, fs::read(cache.path(&other_key)).unwrap()]
         {
             fs::write(cache.path(&key), damaged).unwrap();
-            assert_eq!(cache.get(&key), None);
+            assert_eq!(cache.get::<Binary>(&key), None);
             cache.put(&key, &binary).unwrap();
             assert_eq!(cache.get(&key).as_ref(), Some(&binary));
         }
@@ -214,7 +215,7 @@ mod tests {
         for (key, binary) in (0..40).map(entry) {
             cache.put(&key, &binary).unwrap();
             assert!(cache.usage().unwrap().bytes <= 10_000);
-            assert!(cache.get(&key).is_some());
+            assert!(cache.get::<Binary>(&key).is_some());
         }
         assert!(cache.usage().unwrap().entries > 4);
     }
@@ -225,7 +226,7 @@ mod tests {
         let (key, binary) = entry(1);
         fs::create_dir_all(cache.path(&key).join("in the way")).unwrap();
         assert!(cache.put(&key, &binary).is_err());
-        assert_eq!(cache.get(&key), None);
+        assert_eq!(cache.get::<Binary>(&key), None);
         assert_eq!(fs::read_dir(&cache.folder).unwrap().count(), 1);
     }
 

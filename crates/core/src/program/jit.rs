@@ -4,7 +4,7 @@ use super::cache::Key;
 use crate::error::ensure;
 use crate::{Errc, Result, os};
 use falx_image::jit::{Request, Response};
-use falx_image::{Binary, CodeHash, Document, FormatError};
+use falx_image::{Binary, CodeHash, Document, FormatError, facts::Survey};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -64,8 +64,8 @@ impl Jit {
         Ok(Self { path, identity: (file.len(), modified.unwrap_or_default().as_nanos()) })
     }
 
-    /// Identifies the result of a request, whose images have these hashes.
-    pub fn key(&self, request: &Request<'_>, hashes: &[CodeHash]) -> Key {
+    /// Identifies the answer `T` to a request, whose images have these hashes.
+    pub fn key<T: Document<'static>>(&self, request: &Request<'_>, hashes: &[CodeHash]) -> Key {
         let Request { image: _, libraries: _, kernel, target, ref specialisation } = *request;
         let by_hash = Request {
             image: hashes.as_flattened(),
@@ -76,20 +76,28 @@ impl Jit {
         };
         let mut hasher = blake3::Hasher::new();
         hasher.update(&self.identity.0.to_le_bytes()).update(&self.identity.1.to_le_bytes());
-        hasher.update(&by_hash.to_bytes()).finalize().into()
+        hasher.update(&T::MAGIC).update(&by_hash.to_bytes()).finalize().into()
     }
 
-    /// Has an encoded request answered.
+    /// Has the kernel of an encoded request lowered.
     pub fn lower(&self, request: &[u8]) -> Result<Binary> {
+        self.ask::<Response>("serve", request)?.0.map_err(|message| Errc::Build.because(message))
+    }
+
+    /// Has the kernel of an encoded request surveyed.
+    pub fn survey(&self, request: &[u8]) -> Result<Survey> {
+        self.ask("survey", request)
+    }
+
+    fn ask<T: for<'a> Document<'a>>(&self, command: &str, request: &[u8]) -> Result<T> {
         let path = self.path.display();
         let (output, status) = self
-            .converse(request)
+            .converse(command, request)
             .map_err(|error| Errc::Build.because(format!("cannot run {path}: {error}")))?;
-        let start =
-            output.windows(Response::MAGIC.len()).position(|bytes| bytes == Response::MAGIC);
+        let start = output.windows(T::MAGIC.len()).position(|bytes| bytes == T::MAGIC);
         let (diagnostics, response) = output.split_at(start.unwrap_or(output.len()));
-        match Response::from_bytes(response) {
-            Ok(Response(result)) => result.map_err(|message| Errc::Build.because(message)),
+        match T::from_bytes(response) {
+            Ok(answer) => Ok(answer),
             Err(newer @ FormatError::Newer { .. }) => Err(Errc::Build.because(newer.to_string())),
             Err(_) => {
                 let status = status.map_or(String::new(), |status| format!(" ({status})"));
@@ -105,11 +113,11 @@ impl Jit {
 
     /// Both of the child's outputs go into one pipe, so that reading them needs no second thread.
     /// There is no status if the program ignores `SIGCHLD`.
-    fn converse(&self, request: &[u8]) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
+    fn converse(&self, command: &str, request: &[u8]) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
         let (input, send) = os::child_input()?;
         let (mut reader, writer) = io::pipe()?;
         let mut child = Command::new(&self.path)
-            .arg("serve")
+            .arg(command)
             // The loader would take empty entries of its search path from the working directory.
             .current_dir(self.path.parent().unwrap_or(&self.path))
             .stdin(input)

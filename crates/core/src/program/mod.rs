@@ -6,8 +6,10 @@
 pub mod cache;
 pub mod jit;
 pub(crate) mod registry;
+mod variants;
 
 pub use registry::KernelId;
+pub(crate) use variants::Arguments;
 
 use crate::Result;
 use crate::error::ensure;
@@ -16,11 +18,10 @@ use crate::platform::{Device, Owned};
 use crate::sync::{AtomicU64, Lock, Ordering};
 use cache::Cache;
 use falx_hal::{self as hal, Aspect};
-use falx_image::{Binary, Kernel, Uses, abi::KernelRef, jit::Specialisation};
+use falx_image::{Binary, Document, Kernel, Uses};
+use falx_image::{abi::KernelRef, facts::Survey, jit::Specialisation};
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
-
-/// How many specialised variants a kernel gets on one device, before the general one serves.
-const MAX_SPECIALISATIONS: usize = 4;
+use variants::{Choice, Variant};
 
 /// A kernel that a device has loaded.
 pub(crate) struct Program {
@@ -42,13 +43,9 @@ struct Entry {
     /// The address of the descriptor that the slot belongs to at present.
     reference: usize,
     kernel: Arc<Kernel>,
+    /// What the first large launch has had `falx-jit` find out.
+    survey: Option<Survey>,
     variants: Vec<Variant>,
-}
-
-struct Variant {
-    device: &'static Device,
-    specialisation: Option<Specialisation>,
-    program: Arc<Program>,
 }
 
 /// Looks at a descriptor's entry, if it has one.
@@ -76,24 +73,28 @@ pub(crate) fn get(
     reference: &KernelRef,
     kernel: &Arc<Kernel>,
     device: &'static Device,
-    mut specialisation: Option<Specialisation>,
+    arguments: &Arguments,
 ) -> Result<Arc<Program>> {
-    let known = with_entry(reference, |entry| {
-        let variants = entry.variants.iter().filter(|variant| variant.device == device);
-        if variants.clone().count() >= MAX_SPECIALISATIONS
-            && !variants.clone().any(|variant| variant.specialisation == specialisation)
-        {
-            specialisation = None;
+    loop {
+        match with_entry(reference, |entry| entry.choose(device, arguments)) {
+            Some(Choice::Run(program)) => return Ok(program),
+            Some(Choice::Survey) if registry::prebuilt(reference, device.info.target).is_none() => {
+                // Whatever makes a survey fail, lowering fails too, and explains it.
+                let survey = ask(reference, device, &None, jit::Jit::survey).unwrap_or_default();
+                with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
+            }
+            Some(Choice::Build(wanted)) => return build(reference, kernel, device, wanted),
+            Some(Choice::Survey) | None => return build(reference, kernel, device, None),
         }
-        let fits = |variant: &&Variant| {
-            variant.specialisation.is_none() || variant.specialisation == specialisation
-        };
-        variants.clone().find(fits).map(|variant| variant.program.clone())
-    });
-    if let Some(program) = known.flatten() {
-        return Ok(program);
     }
+}
 
+fn build(
+    reference: &KernelRef,
+    kernel: &Arc<Kernel>,
+    device: &'static Device,
+    specialisation: Option<Specialisation>,
+) -> Result<Arc<Program>> {
     device.check()?;
     let missing = missing_aspect(registry::uses(reference)?, device);
     ensure!(
@@ -110,12 +111,11 @@ pub(crate) fn get(
             kernel.name, device.info.target
         ))
     };
-    let mut binary = if let Some(binary) = registry::prebuilt(reference, device.info.target) {
-        specialisation = None;
-        binary
-    } else {
-        lower(reference, device, &specialisation).map_err(building)?
-    };
+    let prebuilt = registry::prebuilt(reference, device.info.target);
+    let is_prebuilt = prebuilt.is_some();
+    let specialisation = specialisation.filter(|_| !is_prebuilt);
+    let lower = || ask(reference, device, &specialisation, jit::Jit::lower).map_err(building);
+    let mut binary = prebuilt.map_or_else(lower, Ok)?;
     let code = device.load(kernel, &binary).map_err(building)?;
     let max_group_items = device.backend.call(|| code.max_group_items())?;
     binary.code = Vec::new();
@@ -128,41 +128,43 @@ pub(crate) fn get(
             .iter()
             .any(|variant| variant.device == device && variant.specialisation == specialisation)
         {
-            entry.variants.push(Variant { device, specialisation, program: program.clone() });
+            let program = program.clone();
+            entry.variants.push(Variant { device, specialisation, is_prebuilt, program });
         }
     });
     Ok(program)
 }
 
-/// Takes a kernel from the cache, or has `falx-jit` lower it.
-fn lower(
+/// Takes an answer about a kernel from the cache, or gets it from `falx-jit`.
+fn ask<T: for<'a> Document<'a>>(
     reference: &KernelRef,
     device: &Device,
     specialisation: &Option<Specialisation>,
-) -> Result<Binary> {
+    question: fn(&jit::Jit, &[u8]) -> Result<T>,
+) -> Result<T> {
     let jit = jit::Jit::find()?;
     let cache = Cache::from_env()?;
     let target = device.info.target;
     let key = registry::with_request(reference, target, specialisation, |request, hashes| {
-        jit.key(request, hashes)
+        jit.key::<T>(request, hashes)
     })?;
     let cached = || cache.as_ref()?.get(&key);
-    if let Some(binary) = cached() {
-        return Ok(binary);
+    if let Some(answer) = cached() {
+        return Ok(answer);
     }
     let _turn = Lowering::begin(key);
-    if let Some(binary) = cached() {
-        return Ok(binary);
+    if let Some(answer) = cached() {
+        return Ok(answer);
     }
     // The key is taken again, as a library that the kernel imports from may have been replaced.
     let (key, request) =
         registry::with_request(reference, target, specialisation, |request, hashes| {
-            (jit.key(request, hashes), falx_image::Document::to_bytes(request))
+            (jit.key::<T>(request, hashes), request.to_bytes())
         })?;
-    let binary = jit.lower(&request)?;
+    let answer = question(&jit, &request)?;
     // A cache that cannot be written costs only time.
-    cache.inspect(|cache| _ = cache.put(&key, &binary));
-    Ok(binary)
+    cache.inspect(|cache| _ = cache.put(&key, &answer));
+    Ok(answer)
 }
 
 /// Keeps many threads that meet a kernel at once from starting a `falx-jit` each.

@@ -211,8 +211,12 @@ pub(super) fn attach(reference: &KernelRef) -> Result<Arc<Kernel>> {
     let kernel = Arc::new(registry.units[&unit].image()?.kernels[index].clone());
     let slot = registry.free_slots.pop().unwrap_or_else(|| Box::leak(Box::default()));
     let address = std::ptr::from_ref(reference).addr();
-    *slot.0.lock() =
-        Some(Entry { reference: address, kernel: kernel.clone(), variants: Vec::new() });
+    *slot.0.lock() = Some(Entry {
+        reference: address,
+        kernel: kernel.clone(),
+        survey: None,
+        variants: Vec::new(),
+    });
     registry.units.get_mut(&unit).expect("it has just been opened").slots.push(slot);
     reference.slot.store(std::ptr::from_ref(slot).cast_mut().cast(), Ordering::Release);
     Ok(kernel)

@@ -1,0 +1,152 @@
+//! Which of a kernel's variants a launch runs.
+//!
+//! Every launch of a work-group kernel asks for code made for its group size and steady fields. A
+//! large launch of any kernel also asks for code made for its [`Facts`].
+
+use super::{Entry, Program};
+use crate::platform::Device;
+use crate::usm;
+use falx_image::facts::{Fact, Facts, Field, FieldKind, Survey};
+use falx_image::{Kernel, KernelKind, abi, jit::Specialisation};
+use smallvec::SmallVec;
+use std::{mem::MaybeUninit, sync::Arc};
+
+/// How many variants a kernel gets on one device, before the general one serves.
+const MAX_VARIANTS: usize = 8;
+/// Smaller launches would lose more by looking at their arguments than they could gain.
+const LARGE_LAUNCH_ITEMS: u64 = 4096;
+
+/// What a launch gives its kernel.
+pub(crate) struct Arguments<'a> {
+    pub launch: &'a abi::Launch,
+    /// The closure, which is built, but may lack its buffers' addresses.
+    pub closure: &'a [MaybeUninit<u8>],
+    /// Identifies the buffer whose address belongs at an offset in the closure. The number is zero
+    /// for one that wraps a back end's memory, which may be any.
+    pub buffer_at: &'a dyn Fn(usize) -> Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Buffer(usize),
+    Usm(usize),
+}
+
+impl Arguments<'_> {
+    fn read(&self, offset: u32, bytes: u8) -> u64 {
+        let field = self.closure.iter().skip(offset as usize).take(bytes.into());
+        // SAFETY: the kernel itself reads these bytes, so they are no padding.
+        field.rev().fold(0, |value, byte| value << 8 | u64::from(unsafe { byte.assume_init() }))
+    }
+
+    /// Whether the runtime has yet to write a buffer's address there.
+    fn is_in_address(&self, offset: u32) -> bool {
+        (self.buffer_at)(offset as usize & !7).is_some()
+    }
+
+    fn group_size(&self) -> [u32; 3] {
+        self.launch.local.map(|size| size as u32)
+    }
+
+    fn steady_values(&self, kernel: &Kernel) -> impl Iterator<Item = u64> {
+        let fields = kernel.steady_fields.iter().filter(|_| kernel.kind == KernelKind::NdRange);
+        fields.map(|&offset| self.read(offset, 8))
+    }
+
+    /// The facts for the range's three sizes, and then for each field.
+    fn observe(&self, survey: &Survey, device: &Device) -> SmallVec<[Fact; 16]> {
+        let mut owners = SmallVec::<[_; 8]>::new();
+        let mut number = |owner: Owner| {
+            owners.push(owner);
+            owners.iter().position(|&earlier| earlier == owner)?.try_into().ok()
+        };
+        let field = |&Field { offset, kind }: &Field| match kind {
+            FieldKind::Integer { .. } if self.is_in_address(offset) => Fact::default(),
+            FieldKind::Integer { bytes } => Fact::of_integer(self.read(offset, bytes)),
+            FieldKind::Pointer => match ((self.buffer_at)(offset as usize), self.read(offset, 8)) {
+                (Some(0), _) | (None, 0) => Fact::default(),
+                // On the host, a buffer may live in the user's memory.
+                (Some(id), _) => Fact::of_pointer(!device.info.is_host, number(Owner::Buffer(id))),
+                (None, address) => Fact::of_pointer(
+                    address.is_multiple_of(Fact::ALIGN),
+                    usm::owner_of(address as usize).map(Owner::Usm).and_then(&mut number),
+                ),
+            },
+        };
+        let sizes = self.launch.global.into_iter().map(Fact::of_integer);
+        sizes.chain(survey.fields.iter().map(field)).collect()
+    }
+}
+
+pub(super) struct Variant {
+    pub device: &'static Device,
+    pub specialisation: Option<Specialisation>,
+    /// Code that was compiled ahead of time serves every launch, so that none needs `falx-jit`.
+    pub is_prebuilt: bool,
+    pub program: Arc<Program>,
+}
+
+impl Variant {
+    fn facts(&self) -> Option<impl Iterator<Item = Fact>> {
+        let facts = self.specialisation.as_ref()?.facts.as_ref()?;
+        Some(facts.global_size.into_iter().chain(facts.fields.iter().map(|field| field.1)))
+    }
+
+    fn has_groups_of(&self, kernel: &Kernel, arguments: &Arguments) -> bool {
+        self.specialisation.as_ref().map_or(kernel.kind != KernelKind::NdRange, |own| {
+            own.group_size == arguments.group_size()
+                && own.steady_values.iter().copied().eq(arguments.steady_values(kernel))
+        })
+    }
+}
+
+/// What a launch has to do for its code.
+pub(super) enum Choice {
+    Run(Arc<Program>),
+    /// Get the kernel's survey, and choose again.
+    Survey,
+    Build(Option<Specialisation>),
+}
+
+impl Entry {
+    pub(super) fn choose(&self, device: &'static Device, arguments: &Arguments) -> Choice {
+        let kernel = &*self.kernel;
+        let run = |variant: &Variant| Choice::Run(variant.program.clone());
+        let mut variants = self.variants.iter().filter(|variant| variant.device == device);
+        if let Some(prebuilt) = variants.clone().next().filter(|first| first.is_prebuilt) {
+            return run(prebuilt);
+        }
+        let is_large = arguments.launch.global.iter().product::<u64>() >= LARGE_LAUNCH_ITEMS;
+        let seen = match &self.survey {
+            _ if !is_large => None,
+            Some(survey) => Some((survey, arguments.observe(survey, device))),
+            None => return Choice::Survey,
+        };
+
+        let alike = variants.clone().filter(|variant| variant.has_groups_of(kernel, arguments));
+        let fits = |variant: &&Variant| match (variant.facts(), &seen) {
+            (Some(own), Some((_, seen))) => own.zip(seen).all(|(own, &seen)| own.admits(seen)),
+            (own, seen) => own.is_none() && seen.is_none(),
+        };
+        if let Some(variant) = alike.clone().find(fits) {
+            return run(variant);
+        }
+        if variants.clone().count() >= MAX_VARIANTS {
+            let general = variants.find(|variant| variant.specialisation.is_none());
+            return general.map_or(Choice::Build(None), run);
+        }
+
+        let facts = seen.map(|(survey, mut facts)| {
+            let latest = alike.rev().find_map(Variant::facts).into_iter().flatten();
+            facts.iter_mut().zip(latest).for_each(|(fact, latest)| *fact = latest.relaxed(*fact));
+            let fields = survey.fields.iter().copied().zip(facts.drain(3..)).collect();
+            Facts { global_size: [facts[0], facts[1], facts[2]], fields }
+        });
+        let is_special = kernel.kind == KernelKind::NdRange || facts.is_some();
+        Choice::Build(is_special.then(|| Specialisation {
+            group_size: arguments.group_size(),
+            steady_values: arguments.steady_values(kernel).collect(),
+            facts,
+        }))
+    }
+}
