@@ -1,6 +1,7 @@
 //! Contexts.
 
 use crate::error::ensure;
+use crate::interop::AdoptedContext;
 use crate::platform::{Answer, Device};
 use crate::{Object, Result};
 use std::sync::Arc;
@@ -10,6 +11,8 @@ use std::sync::Arc;
 pub struct Context {
     devices: Vec<&'static Device>,
     handler: Option<Object>,
+    /// The native context that it was made from.
+    pub(crate) adopted: Option<AdoptedContext>,
 }
 
 impl Context {
@@ -29,14 +32,15 @@ impl Context {
                 distinct.push(device);
             }
         }
-        Ok(Self::of_one_platform(distinct, handler))
+        Ok(Self::of_one_platform(distinct, handler, None))
     }
 
     pub(crate) fn of_one_platform(
         devices: Vec<&'static Device>,
         handler: Option<Object>,
+        adopted: Option<AdoptedContext>,
     ) -> Arc<Self> {
-        Arc::new(Self { devices, handler })
+        Arc::new(Self { devices, handler, adopted })
     }
 
     /// Its devices; at least one.
@@ -56,12 +60,13 @@ impl Context {
 
     /// The device that does the work of `device` in this context.
     pub fn working_device(&self, device: &'static Device) -> Result<&'static Device> {
-        self.check_has(device).map(|()| device)
+        self.check_has(device)?;
+        self.adopted.as_ref().map_or(Ok(device), |adopted| adopted.twin_of(device.root()))
     }
 
     pub(crate) fn check_has(&self, device: &'static Device) -> Result<()> {
         let name = &device.info.name;
-        ensure!(self.devices.contains(&device), Invalid, "the context does not hold {name}");
+        ensure!(self.devices.contains(&device.root()), Invalid, "the context does not hold {name}");
         Ok(())
     }
 }

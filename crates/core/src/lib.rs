@@ -7,6 +7,7 @@ pub mod buffer;
 pub mod command;
 mod context;
 mod error;
+pub mod interop;
 pub mod lifecycle;
 mod os;
 pub mod platform;

@@ -1,6 +1,6 @@
 //! Accessors.
 
-use super::{Access, Buffer, Owner, Part, Side, Storage};
+use super::{Access, Buffer, DeviceMemories, Owner, Part, Side, Storage};
 use crate::command::memory::{Area, Base, Spot};
 use crate::command::submit::Hold;
 use crate::error::ensure;
@@ -98,6 +98,16 @@ impl Accessor {
     /// The size of an element in bytes.
     pub fn element_size(&self) -> usize {
         self.element_size
+    }
+
+    /// As [`Buffer::device_memories`].
+    pub(crate) fn device_memories(&self) -> (DeviceMemories, Range<usize>) {
+        (self.storage.device_memories(), self.bytes.clone())
+    }
+
+    /// Whether it shares its buffer, or a part of that, with `other`.
+    pub(crate) fn has_storage_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage)
     }
 
     /// The buffer's owner, if a command in `context` may require this accessor.

@@ -9,10 +9,11 @@ mod storage;
 mod tracker;
 
 pub use accessor::{AccessMode, Accessor, Target};
-pub(crate) use storage::{Access, Bound, Plan, Side, Storage};
+pub(crate) use storage::{Access, Bound, DeviceMemories, Plan, Side, Storage};
 
-use crate::command::{run, submit, wait::Waiter};
+use crate::command::{Command, run, submit, wait::Waiter};
 use crate::error::ensure;
+use crate::platform::{Allocation, Device};
 use crate::sync::Lock;
 use crate::{Context, Errc, Object, Result, lifecycle, os};
 use std::{ffi::c_void, ops::Range, sync::Arc};
@@ -134,6 +135,8 @@ enum Destination {
     Nowhere,
     Borrowed,
     Elsewhere(Object, WriteFinal),
+    /// The user's own memory on a device.
+    Adopted(&'static Device),
 }
 
 fn size_in_bytes(range: [usize; 3], element_size: usize) -> Option<usize> {
@@ -172,6 +175,23 @@ impl Buffer {
             parent: None,
         };
         Ok(Self { owner: Arc::new(owner), range, element_size })
+    }
+
+    /// Gives a new buffer the user's memory on a device. That holds the first contents once
+    /// `available` has finished, and gets the last.
+    pub(crate) fn adopt(
+        &self,
+        device: &'static Device,
+        memory: Allocation,
+        available: &Arc<Command>,
+    ) {
+        self.owner.storage.adopt(device, memory, available);
+        self.owner.change_ending(|ending| ending.destination = Destination::Adopted(device));
+    }
+
+    /// Its memories on devices so far, and which of their bytes it views.
+    pub(crate) fn device_memories(&self) -> (DeviceMemories, Range<usize>) {
+        (self.owner.storage.device_memories(), self.owner.bytes.clone())
     }
 
     /// Makes a sub-buffer, which must be contiguous.
@@ -278,6 +298,7 @@ fn end(storage: &Arc<Storage>, bytes: Range<usize>, destination: Destination) {
             Destination::Nowhere => false,
             Destination::Borrowed => !in_place(),
             Destination::Elsewhere(..) => state.written,
+            Destination::Adopted(_) => true,
         };
         (state.tracker.users(&bytes).collect::<crate::command::Commands>(), needed)
     };
@@ -285,8 +306,11 @@ fn end(storage: &Arc<Storage>, bytes: Range<usize>, destination: Destination) {
     users.iter().for_each(|user| _ = waiter.wait(user));
 
     let write_back = || {
-        let side =
-            if matches!(destination, Destination::Borrowed) { Side::User } else { Side::Host };
+        let side = match destination {
+            Destination::Borrowed => Side::User,
+            Destination::Adopted(device) => Side::Device(device),
+            _ => Side::Host,
+        };
         let access =
             Access { storage, bytes: bytes.clone(), write: false, discard: false, pinned: false };
         let (_hold, address, waited) = access.acquire(side)?;

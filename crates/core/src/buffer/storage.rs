@@ -40,12 +40,14 @@ pub(super) struct State {
     /// Whether the user's memory may become the home, so that nothing is copied.
     pub in_place: bool,
     own: Option<HostMemory>,
-    devices: Vec<(&'static Device, Arc<Allocation>)>,
+    devices: DeviceMemories,
     /// Whether anything could have written to it.
     pub written: bool,
     /// Where to report a write-back from a device that fails.
     pub sink: Weak<ErrorSink>,
 }
+
+pub type DeviceMemories = Vec<(&'static Device, Arc<Allocation>)>;
 
 /// Where a command's accesses take place.
 #[derive(Clone, Copy, PartialEq)]
@@ -109,6 +111,28 @@ impl Storage {
             state: Lock::new(state),
             owner: desc.owner,
         })
+    }
+
+    pub(super) fn adopt(
+        self: &Arc<Self>,
+        device: &'static Device,
+        memory: Allocation,
+        available: &Arc<Command>,
+    ) {
+        let mut state = self.state.lock();
+        state.devices.push((device, Arc::new(memory)));
+        state.tracker.access(
+            &(0..self.size),
+            Location::Device(0),
+            true,
+            available,
+            &mut Vec::new(),
+        );
+        device.backend.note_buffer(self);
+    }
+
+    pub(super) fn device_memories(&self) -> DeviceMemories {
+        self.state.lock().devices.clone()
     }
 
     /// Whether the user works in the host memory between commands, under a mutex.
@@ -311,6 +335,9 @@ impl<'a> Plan<'a> {
             storage.check_intact()?;
             let mut state = storage.state.lock();
             let own = accesses.iter().filter(|access| Arc::ptr_eq(access.storage, storage));
+            // A host task that works on the device may have accessors for the host too.
+            let is_for_host = side != Side::User && own.clone().any(|access| access.pinned);
+            let side = if is_for_host { Side::Host } else { side };
             let location = storage.locate(&mut state, own, side)?;
             if let Some(sink) = sink.filter(|_| !location.is_host()) {
                 state.sink = Arc::downgrade(sink);

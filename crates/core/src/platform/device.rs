@@ -6,8 +6,8 @@ use crate::error::ensure;
 use crate::{Errc, Result};
 use falx_hal::{self as hal, Aspect, DeviceInfo, MemoryKind};
 use falx_image::{Binary, Kernel};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// The least alignment of USM and of buffers: a cache line, and the widest vector.
 pub(crate) const MIN_ALIGN: usize = 64;
@@ -70,6 +70,13 @@ impl Device {
     /// Its platform.
     pub fn platform(&self) -> &'static Platform {
         self.platform.get().expect("a device is given out only with its platform")
+    }
+
+    /// Makes the same device as it works through another `adapter`.
+    pub(crate) fn twin(&'static self, adapter: Arc<dyn hal::Device>) -> &'static Self {
+        let twin = Self::new(self.backend, self.index, &**Box::leak(Box::new(adapter)));
+        _ = (twin.platform.set(self.platform()), twin.twin_of.set(self));
+        twin
     }
 
     /// The device that users know it as: itself, unless it works in an adopted native context.

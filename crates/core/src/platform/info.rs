@@ -3,7 +3,7 @@
 use super::{Device, MIN_ALIGN, Platform};
 use crate::sync::Lock;
 use crate::{Errc, Result};
-use falx_hal::{Aspect, DeviceInfo};
+use falx_hal::{Aspect, DeviceInfo, native::Class};
 use std::{collections::BTreeMap, ffi::CString};
 
 /// The answer to a query.
@@ -53,13 +53,14 @@ impl Answers {
 impl Platform {
     /// Answers `info::platform::KEY`.
     pub fn query(&self, key: &str) -> Result<&'static Answer> {
+        let extensions = self.devices[0].extensions(Class::Platform, key)?;
         self.answers.get("platform", key, || {
             Some(text(match key {
                 "name" => &self.info.name,
                 "vendor" => &self.info.vendor,
                 "version" => &self.info.version,
                 "profile" => "FULL_PROFILE",
-                "extensions" => "",
+                "extensions" => extensions.as_deref()?,
                 _ => return None,
             }))
         })
@@ -69,7 +70,18 @@ impl Platform {
 impl Device {
     /// Answers `info::device::KEY`.
     pub fn query(&self, key: &str) -> Result<&'static Answer> {
-        self.answers.get("device", key, || describe(&self.info, &self.platform().info.version, key))
+        let extensions = self.extensions(Class::Device, key)?.as_deref().map(text);
+        self.answers.get("device", key, || {
+            extensions.or_else(|| describe(&self.info, &self.platform().info.version, key))
+        })
+    }
+
+    /// The extensions of its platform or of itself, if `key` asks for them.
+    fn extensions(&self, class: Class, key: &str) -> Result<Option<String>> {
+        let ask = |adapter: &dyn falx_hal::Device| {
+            adapter.native().map_or(Ok(String::new()), |native| native.extensions(class))
+        };
+        (key == "extensions").then(|| self.call(ask)).transpose()
     }
 }
 
@@ -160,7 +172,6 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         | "execution_capabilities" => number(0u32),
         "built_in_kernels"
         | "built_in_kernel_ids"
-        | "extensions"
         | "partition_properties"
         | "partition_affinity_domains" => Answer::default(),
         _ => return None,

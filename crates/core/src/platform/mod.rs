@@ -59,7 +59,7 @@ impl Platform {
         info: hal::PlatformInfo,
         devices: Vec<&'static Device>,
     ) -> &'static Self {
-        let default_context = Context::of_one_platform(devices.clone(), None);
+        let default_context = Context::of_one_platform(devices.clone(), None, None);
         let answers = info::Answers::default();
         let platform =
             &*Box::leak(Box::new(Self { backend, info, devices, default_context, answers }));
@@ -107,6 +107,16 @@ impl Status {
                 Err(error.clone().into())
             }
             _ => Ok(&[]),
+        }
+    }
+}
+
+impl Backend {
+    /// Opens it, and gives its visible devices, or says why it does not work.
+    pub(crate) fn devices(&'static self) -> Result<Vec<&'static Device>> {
+        match open(self, filter()?, |_| true) {
+            Status::Unavailable(error) => Err(error.into()),
+            status => Ok(status.platforms()?.iter().flat_map(|p| p.devices.clone()).collect()),
         }
     }
 }
