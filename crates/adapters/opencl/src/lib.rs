@@ -1,0 +1,90 @@
+//! The back end for OpenCL devices that take SPIR-V.
+//!
+//! The devices of a platform share one context, which is made at the first use of any. It is never
+//! released, because that would free USM that the program's static destructors may still read.
+
+mod clock;
+mod context;
+mod device;
+mod error;
+mod event;
+mod memory;
+mod platform;
+mod program;
+mod query;
+mod shape;
+mod stream;
+mod sys;
+mod transfer;
+
+use context::Context;
+use device::ClDevice;
+use falx_hal::{
+    Adapter, Backend, Device, DeviceType, Error, ErrorKind, PlatformInfo, Result, Unusable,
+};
+use platform::Platform;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// The `opencl` back end.
+pub const BACKEND: Backend = Backend {
+    names: &["opencl"],
+    device_types: &[DeviceType::Gpu, DeviceType::Cpu, DeviceType::Accelerator],
+    resident: false,
+    open,
+};
+
+#[derive(Default)]
+struct OpenCl {
+    platforms: Vec<(PlatformInfo, Vec<Arc<ClDevice>>)>,
+    unusable: Vec<Unusable>,
+}
+
+fn open() -> Result<Box<dyn Adapter>> {
+    let api = platform::load_library()?;
+    let mut opened = OpenCl::default();
+    for id in platform::list(api)? {
+        // One broken driver must not hide the others.
+        if let Err(error) = Platform::open(api, id).and_then(|platform| opened.add(platform)) {
+            let (name, reason) = (platform::name(api, id), error.message);
+            opened.unusable.push(Unusable { name, device_type: DeviceType::Accelerator, reason });
+        }
+    }
+    if opened.platforms.is_empty() && opened.unusable.is_empty() {
+        return Err(Error::new(ErrorKind::Unsupported, "the OpenCL drivers show no device"));
+    }
+    Ok(Box::new(opened))
+}
+
+impl OpenCl {
+    fn add(&mut self, platform: &'static Platform) -> Result<()> {
+        let mut usable = Vec::new();
+        for id in platform.devices()? {
+            match query::describe(platform, id) {
+                Ok(description) => usable.push(description),
+                Err(unusable) => self.unusable.push(unusable),
+            }
+        }
+        if !usable.is_empty() {
+            let context = Context::new(platform, usable.iter().map(|device| device.id).collect());
+            let open = |description| Arc::new(ClDevice::new(description, context.clone()));
+            self.platforms.push((platform.info.clone(), usable.into_iter().map(open).collect()));
+        }
+        Ok(())
+    }
+}
+
+impl Adapter for OpenCl {
+    fn platforms(&self) -> Vec<(PlatformInfo, Vec<Arc<dyn Device>>)> {
+        let erase = |device: &Arc<ClDevice>| device.clone() as Arc<dyn Device>;
+        let platforms = self.platforms.iter();
+        platforms.map(|(info, all)| (info.clone(), all.iter().map(erase).collect())).collect()
+    }
+
+    fn unusable(&self) -> Vec<Unusable> {
+        self.unusable.clone()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,320 @@
+//! Asks a device what it is and what it can do.
+
+use crate::platform::{Platform, Version};
+use crate::sys::{self, Status};
+use falx_hal::{Aspect, DeviceInfo, DeviceType, Error, ErrorKind, Result, Unusable};
+use falx_image::spirv::{Features, MAX_INLINE_CLOSURE_BYTES, Spirv};
+use falx_image::{Target, abi};
+use opencl_sys::*;
+
+/// Where a device's USM comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usm {
+    /// `cl_intel_unified_shared_memory`.
+    Intel,
+    /// Shared virtual memory, with these `CL_DEVICE_SVM_CAPABILITIES`.
+    Svm(u64),
+    None,
+}
+
+/// What a usable device says of itself.
+#[derive(Clone)]
+pub struct Description {
+    pub id: sys::Device,
+    pub info: DeviceInfo,
+    /// The lower of its own version and its platform's.
+    pub version: Version,
+    pub target: Spirv,
+    pub usm: Usm,
+    pub rounds_division_correctly: bool,
+    pub why_no_profiling: Option<String>,
+}
+
+pub fn describe(
+    platform: &'static Platform,
+    id: sys::Device,
+) -> std::result::Result<Description, Unusable> {
+    let mut query = Query { platform, id, version: Version::default(), extensions: String::new() };
+    query.describe().map_err(|error| Unusable {
+        name: query.text(CL_DEVICE_NAME).unwrap_or_else(|_| platform.info.name.clone()),
+        device_type: query.device_type().unwrap_or(DeviceType::Accelerator),
+        reason: error.message,
+    })
+}
+
+struct Query {
+    platform: &'static Platform,
+    id: sys::Device,
+    version: Version,
+    extensions: String,
+}
+
+impl Query {
+    fn get(&self, name: u32) -> impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> Status {
+        // SAFETY: the device is the platform's, and the callers give room for as much as they say.
+        move |room, to, size| unsafe {
+            self.platform.api.clGetDeviceInfo(self.id, name, room, to, size)
+        }
+    }
+
+    fn text(&self, name: u32) -> Status<String> {
+        sys::text(self.get(name))
+    }
+
+    /// Reads a `cl_uint`.
+    fn small(&self, name: u32) -> Status<u32> {
+        sys::number(self.get(name))
+    }
+
+    /// Reads a `cl_ulong`, a bit field or a `size_t`.
+    fn large(&self, name: u32) -> Status<u64> {
+        sys::number(self.get(name))
+    }
+
+    fn is(&self, name: u32) -> Status<bool> {
+        Ok(self.small(name)? != CL_FALSE)
+    }
+
+    fn has(&self, extension: &str) -> bool {
+        self.extensions.split_whitespace().any(|listed| listed == extension)
+    }
+
+    fn device_type(&self) -> Status<DeviceType> {
+        Ok(match self.large(CL_DEVICE_TYPE)? {
+            bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceType::Gpu,
+            bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceType::Cpu,
+            _ => DeviceType::Accelerator,
+        })
+    }
+
+    fn describe(&mut self) -> Result<Description> {
+        let version = self.text(CL_DEVICE_VERSION)?;
+        self.version = Version::of_opencl(&version).min(self.platform.version);
+        self.extensions = self.text(CL_DEVICE_EXTENSIONS)?;
+        let minor_version = self.check_usable()?;
+
+        let device_type = self.device_type()?;
+        let (usm, usm_aspects) = self.usm()?;
+        let has_pointers = usm_aspects.contains(&Aspect::UsmHostAllocations);
+        let narrow = |size: u64| u32::try_from(size).unwrap_or(u32::MAX);
+        let max_group_items = narrow(self.large(CL_DEVICE_MAX_WORK_GROUP_SIZE)?);
+        let target = Spirv {
+            sub_group_size: if minor_version == 0 { 1 } else { self.sub_group_size(device_type)? },
+            minor_version,
+            max_group_items: max_group_items.min(abi::MAX_CPU_GROUP_ITEMS),
+            features: self.features()?.with(Features::POINTERS, has_pointers),
+        };
+        let why_no_profiling = self.why_no_profiling()?;
+        let aspects = self.aspects(device_type, why_no_profiling.is_none())?;
+        let group_size = sys::list::<u64>(self.get(CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
+        let info = DeviceInfo {
+            name: self.text(CL_DEVICE_NAME)?,
+            vendor: self.text(CL_DEVICE_VENDOR)?,
+            vendor_id: self.small(CL_DEVICE_VENDOR_ID)?,
+            version,
+            driver_version: self.text(CL_DRIVER_VERSION)?,
+            aspects: aspects.chain(usm_aspects).collect(),
+            compute_units: self.small(CL_DEVICE_MAX_COMPUTE_UNITS)?,
+            clock_mhz: self.small(CL_DEVICE_MAX_CLOCK_FREQUENCY)?,
+            max_group_items: target.max_group_items,
+            max_group_size: [0, 1, 2].map(|axis| group_size.get(axis).copied().map_or(1, narrow)),
+            sub_group_sizes: vec![target.sub_group_size],
+            vector_bytes: match self.small(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)? {
+                0 | 1 => 0,
+                floats => 4 * floats,
+            },
+            max_closure_bytes: match has_pointers {
+                true => abi::MAX_CLOSURE_BYTES,
+                false => MAX_INLINE_CLOSURE_BYTES,
+            },
+            local_memory_bytes: self.large(CL_DEVICE_LOCAL_MEM_SIZE)?,
+            global_memory_bytes: self.large(CL_DEVICE_GLOBAL_MEM_SIZE)?,
+            max_allocation_bytes: self.large(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+            cache_bytes: self.large(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)?,
+            cache_line_bytes: self.small(CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)?,
+            error_correction: self.is(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,
+            timer_resolution_ns: narrow(self.large(CL_DEVICE_PROFILING_TIMER_RESOLUTION)?),
+            ..DeviceInfo::new(device_type, Target::Spirv(target))
+        };
+        let rounds_division_correctly =
+            self.large(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+        let (id, version) = (self.id, self.version);
+        Ok(Description {
+            id,
+            info,
+            version,
+            target,
+            usm,
+            rounds_division_correctly,
+            why_no_profiling,
+        })
+    }
+
+    /// Returns the minor version of the SPIR-V to give it, or says why it cannot run kernels.
+    fn check_usable(&self) -> Result<u32> {
+        let refuse = |why: &str| Err(Error::new(ErrorKind::Unsupported, why));
+        let takes_il = self.version >= Version(2, 1)
+            || (self.version >= Version(1, 2) && self.has("cl_khr_il_program"));
+        let languages = if takes_il { self.text(CL_DEVICE_IL_VERSION) } else { Ok(String::new()) };
+        let Some(minor_version) = newest_spirv(&languages.unwrap_or_default()) else {
+            return refuse("its OpenCL driver takes no SPIR-V; a newer one may");
+        };
+        let has_int64 =
+            self.text(CL_DEVICE_PROFILE)? == "FULL_PROFILE" || self.has("cles_khr_int64");
+        if !self.is(CL_DEVICE_AVAILABLE)? {
+            refuse("its OpenCL driver says that it is not available")
+        } else if !self.is(CL_DEVICE_COMPILER_AVAILABLE)? {
+            refuse("its OpenCL driver has no compiler")
+        } else if self.small(CL_DEVICE_ADDRESS_BITS)? != 64 || !has_int64 {
+            refuse(
+                "it lacks 64-bit addresses or integers, so its data would differ from the host's",
+            )
+        } else if !self.is(CL_DEVICE_ENDIAN_LITTLE)? {
+            refuse("it is big-endian, so its data would differ from the host's")
+        } else {
+            Ok(minor_version)
+        }
+    }
+
+    fn features(&self) -> Status<Features> {
+        let (generic, system_atomics) = match self.version {
+            Version(3.., _) => (
+                self.is(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)?
+                    && self.large(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)? != 0,
+                self.large(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)?
+                    & CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES
+                    != 0,
+            ),
+            Version(major, _) => (major == 2, major == 2),
+        };
+        let features = Features::default().with(Features::GENERIC, generic);
+        Ok(features.with(Features::SYSTEM_ATOMICS, system_atomics))
+    }
+
+    /// Lowering must know the size, so a device that cannot be told one gets sub-groups of one.
+    fn sub_group_size(&self, device_type: DeviceType) -> Status<u32> {
+        if !self.has("cl_intel_required_subgroup_size") || !self.has("cl_intel_subgroups") {
+            return Ok(1);
+        }
+        let native = match device_type {
+            DeviceType::Cpu => self.small(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?,
+            _ => 16,
+        };
+        Ok(choose_sub_group_size(&sys::list(self.get(CL_DEVICE_SUB_GROUP_SIZES_INTEL))?, native))
+    }
+
+    fn aspects(
+        &self,
+        device_type: DeviceType,
+        can_profile: bool,
+    ) -> Status<impl Iterator<Item = Aspect> + use<>> {
+        let has_atomic64 =
+            self.has("cl_khr_int64_base_atomics") && self.has("cl_khr_int64_extended_atomics");
+        let aspects = [
+            (Aspect::Cpu, device_type == DeviceType::Cpu),
+            (Aspect::Gpu, device_type == DeviceType::Gpu),
+            (Aspect::Accelerator, device_type == DeviceType::Accelerator),
+            (Aspect::Fp16, self.has("cl_khr_fp16")),
+            (Aspect::Fp64, self.has("cl_khr_fp64")),
+            (Aspect::Atomic64, has_atomic64),
+            (Aspect::QueueProfiling, can_profile),
+        ];
+        Ok(present(aspects))
+    }
+
+    fn usm(&self) -> Status<(Usm, Vec<Aspect>)> {
+        // For device, host, shared and system memory: whether it has that, and whether the host and
+        // the device can use atomics on it at once.
+        let (usm, kinds) = if self.has("cl_intel_unified_shared_memory") {
+            let kind = |name| {
+                let bits = self.large(name)?;
+                Ok([
+                    CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL,
+                    CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
+                ]
+                .map(|bit| bits & bit != 0))
+            };
+            let kinds = [
+                kind(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL)?,
+                kind(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL)?,
+                kind(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL)?,
+                kind(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL)?,
+            ];
+            (Usm::Intel, kinds)
+        } else if self.version >= Version(2, 0) {
+            let bits = self.large(CL_DEVICE_SVM_CAPABILITIES)?;
+            let kinds = [
+                CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
+                CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+                CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+                CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
+            ];
+            (Usm::Svm(bits), kinds.map(|bit| [bits & bit != 0, bits & CL_DEVICE_SVM_ATOMICS != 0]))
+        } else {
+            (Usm::None, [[false; 2]; 4])
+        };
+        let [[true, _], [host, atomic_host], [shared, atomic_shared], [system, _]] = kinds else {
+            return Ok((Usm::None, Vec::new()));
+        };
+        let aspects = [
+            (Aspect::UsmDeviceAllocations, true),
+            (Aspect::UsmHostAllocations, host),
+            (Aspect::UsmAtomicHostAllocations, host && atomic_host),
+            (Aspect::UsmSharedAllocations, shared),
+            (Aspect::UsmAtomicSharedAllocations, shared && atomic_shared),
+            (Aspect::UsmSystemAllocations, system),
+        ];
+        Ok((usm, present(aspects).collect()))
+    }
+
+    fn why_no_profiling(&self) -> Status<Option<String>> {
+        let properties = self.large(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)?;
+        let why = "its OpenCL driver offers no queues with CL_QUEUE_PROFILING_ENABLE";
+        Ok((properties & CL_QUEUE_PROFILING_ENABLE == 0).then(|| why.to_owned()))
+    }
+}
+
+fn present<const N: usize>(aspects: [(Aspect, bool); N]) -> impl Iterator<Item = Aspect> {
+    aspects.into_iter().filter_map(|(aspect, has)| has.then_some(aspect))
+}
+
+/// From a list such as `SPIR-V_1.0 SPIR-V_1.2`.
+fn newest_spirv(languages: &str) -> Option<u32> {
+    let minor = |word: &str| match Version::parse(word.strip_prefix("SPIR-V_")?)? {
+        Version(1, minor) => Some(minor),
+        _ => None,
+    };
+    let minors = || languages.split_whitespace().filter_map(minor);
+    let known = minors().filter(|&minor| minor <= Spirv::NEWEST_MINOR_VERSION).max();
+    // A driver that names only its newest version takes the older ones too.
+    known.or(minors().next().map(|_| Spirv::NEWEST_MINOR_VERSION))
+}
+
+/// A driver that offers a size of one has no sub-groups in hardware. It imitates larger ones with
+/// work-group barriers, which is slow, and wrong when sub-groups take different branches.
+fn choose_sub_group_size(offered: &[u64], native: u32) -> u32 {
+    let sizes = offered.iter().filter_map(|&size| u32::try_from(size).ok());
+    let distance = |&size: &u32| (size != 1, size.abs_diff(native));
+    sizes.filter(|size| size.is_power_of_two()).min_by_key(distance).unwrap_or(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_newest_spirv_that_both_sides_know_is_used() {
+        assert_eq!(newest_spirv("SPIR-V_1.2 SPIR-V_1.0"), Some(2));
+        assert_eq!(newest_spirv("SPIR-V_1.3 SPIR-V_1.6"), Some(3));
+        assert_eq!(newest_spirv("SPIR-V_1.5 "), Some(4));
+        assert_eq!(newest_spirv("SPIR_1.2 SPIR-V_2.0 SPIR-V_"), None);
+    }
+
+    #[test]
+    fn sub_groups_are_as_wide_as_the_hardware_unless_the_driver_imitates_them() {
+        assert_eq!(choose_sub_group_size(&[4, 8, 16, 32, 64], 8), 8);
+        assert_eq!(choose_sub_group_size(&[32, 64], 16), 32);
+        assert_eq!(choose_sub_group_size(&[0, 1, 2, 3, 4, 16], 16), 1);
+        assert_eq!(choose_sub_group_size(&[], 16), 1);
+    }
+}
