@@ -29,6 +29,16 @@ pub struct AdoptedQueue {
     pub profiling: bool,
 }
 
+/// Memory that the user allocated.
+pub struct AdoptedBuffer {
+    /// It holds a reference to the user's object, and streams can copy it.
+    pub memory: Box<dyn Memory>,
+    /// Its size in bytes.
+    pub size: usize,
+    /// Whether kernels can work in it too.
+    pub suits_kernels: bool,
+}
+
 /// What a kernel that the user built says about itself.
 pub struct KernelInfo {
     /// The name of its function.
@@ -114,8 +124,8 @@ pub trait Native: Send + Sync {
     /// Adopts a queue, if it belongs to this device and its context.
     unsafe fn adopt_queue(&self, queue: Handle) -> Result<Option<AdoptedQueue>>;
 
-    /// Adopts memory of this device's context as a buffer's, and gives its size.
-    unsafe fn adopt_buffer(&self, buffer: Handle) -> Result<(Box<dyn Memory>, usize)>;
+    /// Adopts memory of this device's context as a buffer's.
+    unsafe fn adopt_buffer(&self, buffer: Handle) -> Result<AdoptedBuffer>;
 
     /// Whether an event has completed. It fails if the event's command did.
     unsafe fn is_complete(&self, event: Handle) -> Result<bool>;

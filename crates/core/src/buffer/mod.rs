@@ -178,11 +178,11 @@ impl Buffer {
     }
 
     /// Gives a new buffer the user's memory on a device. That holds the first contents once
-    /// `available` has finished, and gets the last.
+    /// `available` has finished, and gets the last. It comes with whether kernels can take it.
     pub(crate) fn adopt(
         &self,
         device: &'static Device,
-        memory: Allocation,
+        memory: (Allocation, bool),
         available: &Arc<Command>,
     ) {
         self.owner.storage.adopt(device, memory, available);
@@ -308,7 +308,7 @@ fn end(storage: &Arc<Storage>, bytes: Range<usize>, destination: Destination) {
     let write_back = || {
         let side = match destination {
             Destination::Borrowed => Side::User,
-            Destination::Adopted(device) => Side::Device(device),
+            Destination::Adopted(device) => Side::Native(device),
             _ => Side::Host,
         };
         let access =

@@ -41,6 +41,8 @@ pub(super) struct State {
     pub in_place: bool,
     own: Option<HostMemory>,
     devices: DeviceMemories,
+    /// Whether the first of those is the user's, and of a kind that kernels cannot take.
+    is_first_foreign: bool,
     /// Whether anything could have written to it.
     pub written: bool,
     /// Where to report a write-back from a device that fails.
@@ -56,6 +58,8 @@ pub enum Side {
     /// On the host, in the user's own memory if there is any that may be written.
     User,
     Device(&'static Device),
+    /// On a device, in the user's own memory there if the buffer was made from any.
+    Native(&'static Device),
 }
 
 /// One use of a buffer by a command.
@@ -98,6 +102,7 @@ impl Storage {
             in_place: true,
             own: None,
             devices: Vec::new(),
+            is_first_foreign: false,
             written: false,
             sink: Weak::new(),
         };
@@ -116,11 +121,12 @@ impl Storage {
     pub(super) fn adopt(
         self: &Arc<Self>,
         device: &'static Device,
-        memory: Allocation,
+        (memory, suits_kernels): (Allocation, bool),
         available: &Arc<Command>,
     ) {
         let mut state = self.state.lock();
         state.devices.push((device, Arc::new(memory)));
+        state.is_first_foreign = !suits_kernels;
         state.tracker.access(
             &(0..self.size),
             Location::Device(0),
@@ -193,7 +199,7 @@ impl Storage {
         side: Side,
     ) -> Result<Location> {
         let device = match side {
-            Side::Device(device) => device,
+            Side::Device(device) | Side::Native(device) => device,
             Side::User if self.host.is_writable() => return Ok(Location::User),
             Side::Host | Side::User => {
                 // Data that is only read needs no copy, even if it must not be written in place.
@@ -212,7 +218,8 @@ impl Storage {
                 };
             }
         };
-        if let Some(index) = state.devices.iter().position(|known| known.0 == device) {
+        let first = usize::from(state.is_first_foreign && side != Side::Native(device));
+        if let Some(index) = (first..state.devices.len()).find(|&i| state.devices[i].0 == device) {
             return Ok(Location::Device(index));
         }
         if !state.devices.is_empty() {
@@ -336,7 +343,8 @@ impl<'a> Plan<'a> {
             let mut state = storage.state.lock();
             let own = accesses.iter().filter(|access| Arc::ptr_eq(access.storage, storage));
             // A host task that works on the device may have accessors for the host too.
-            let is_for_host = side != Side::User && own.clone().any(|access| access.pinned);
+            let is_for_host =
+                matches!(side, Side::Native(_)) && own.clone().any(|access| access.pinned);
             let side = if is_for_host { Side::Host } else { side };
             let location = storage.locate(&mut state, own, side)?;
             if let Some(sink) = sink.filter(|_| !location.is_host()) {

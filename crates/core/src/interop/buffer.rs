@@ -5,9 +5,10 @@ use crate::buffer::{Buffer, BufferDesc};
 use crate::command::Command;
 use crate::platform::{Allocation, Backend, Device, Owned};
 use crate::{Context, Result};
+use falx_hal::native::AdoptedBuffer;
 use std::{ops::Range, sync::Arc};
 
-/// Makes a buffer that works in the user's native memory, once `available` has finished, and
+/// Makes a buffer from the user's native memory, which is ready once `available` has finished. It
 /// leaves its last contents there. It has as many whole elements as fit, and gives their number.
 pub unsafe fn adopt_buffer(
     context: &Context,
@@ -17,14 +18,15 @@ pub unsafe fn adopt_buffer(
 ) -> Result<(Buffer, usize)> {
     let device = context.working_device(context.devices()[0])?;
     // SAFETY: the contract.
-    let (memory, size) = device.native(|native| unsafe { native.adopt_buffer(handle) })?;
+    let AdoptedBuffer { memory, size, suits_kernels } =
+        device.native(|native| unsafe { native.adopt_buffer(handle) })?;
     let allocation = Allocation { address: memory.address(), memory: Owned::new(device, memory) };
     let count = size / element_size.max(1);
     let desc =
         BufferDesc { range: [count, 1, 1], element_size, element_align, ..BufferDesc::default() };
     // SAFETY: it has no host memory.
     let buffer = unsafe { Buffer::new(desc) }?;
-    buffer.adopt(device, allocation, &available);
+    buffer.adopt(device, (allocation, suits_kernels), &available);
     Ok((buffer, count))
 }
 
