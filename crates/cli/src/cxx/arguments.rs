@@ -1,12 +1,12 @@
 //! Takes the SYCL options out of a command line, and leaves the rest to clang.
 
+use crate::{peer_names, peers};
 use anyhow::{Context, Result, bail, ensure};
 use falx_image::Target;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 
-/// DPC++'s ways to ask for what falx always does.
-const IMPLIED: [&str; 3] = ["-fsycl", "-fsycl-unnamed-lambda", "-sycl-std=2020"];
 const DEEPEST_RESPONSE_FILE: usize = 32;
 
 pub struct Arguments {
@@ -17,41 +17,33 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn parse(given: impl IntoIterator<Item = OsString>) -> Result<Self> {
-        let mut for_clang = Vec::new();
+    /// `name` is what the program was called by.
+    pub fn parse(name: &Path, given: impl IntoIterator<Item = OsString>) -> Result<Self> {
+        let mut words = Vec::new();
         for argument in given {
-            expand(argument, &mut for_clang, 0)?;
+            expand(argument, &mut words, 0)?;
         }
-        let mut target_list = None;
-        let mut for_windows = false;
-        let mut previous = String::new();
-        for_clang.retain(|argument| {
-            let text = argument.to_string_lossy();
-            let follows_target = std::mem::replace(&mut previous, text.to_string()) == "-target";
-            if follows_target || text.starts_with("--target=") {
-                for_windows = text.contains("mingw") || text.contains("windows");
-            }
-            let list = text.strip_prefix("-fsycl-targets=");
-            target_list = list.map(str::to_owned).or(target_list.take());
-            list.is_none() && !IMPLIED.contains(&&*text)
-        });
+        words.splice(..0, peer_names::defaults(name, &words));
+        let (for_clang, targets) = peers::translate(words)?;
         if let Some(option) = for_clang.iter().find(|a| *a == "-static" || *a == "-static-pie") {
             bail!("{} cannot work, because the falx runtime is a shared library", option.display());
         }
 
-        let mut targets = Vec::new();
-        // Windows has no `falx-jit`, so the CPU's code is always made ahead of time.
-        for list in target_list.as_deref().into_iter().chain(for_windows.then_some("cpu")) {
-            targets.extend(falx_cli::targets::parse(list, for_windows)?);
-        }
-        targets.sort();
-        targets.dedup();
-        Ok(Self { for_clang, targets, for_windows })
+        let for_windows = is_for_windows(&for_clang);
+        Ok(Self { targets: targets.resolve(for_windows)?, for_clang, for_windows })
     }
 
     pub fn has(&self, option: &str) -> bool {
         self.for_clang.iter().any(|argument| argument == option)
     }
+}
+
+fn is_for_windows(arguments: &[OsString]) -> bool {
+    let mut triples = arguments.iter().enumerate().filter(|&(at, argument)| {
+        argument.as_bytes().starts_with(b"--target=") || at > 0 && arguments[at - 1] == "-target"
+    });
+    let triple = triples.next_back().map(|(_, triple)| triple.to_string_lossy());
+    triple.is_some_and(|triple| triple.contains("mingw") || triple.contains("windows"))
 }
 
 /// Replaces `@FILE` by the words in that file. As in clang, it stays if there is no such file.

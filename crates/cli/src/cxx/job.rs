@@ -65,7 +65,8 @@ impl Job {
 
     pub fn command(&self, build: &Build) -> Result<Command> {
         let mut command = Command::new(&self.program);
-        command.env("TMPDIR", build.scratch.path());
+        // If that names a link to `falx++`, the next one must not call itself too.
+        command.env("TMPDIR", build.scratch.path()).env_remove("FALX_CLANG");
         if self.arguments.iter().map(|argument| argument.len() + 1).sum::<usize>() < LONGEST_LINE {
             command.args(&self.arguments);
         } else {

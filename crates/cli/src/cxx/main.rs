@@ -9,12 +9,14 @@ mod compile;
 mod device_macro;
 mod job;
 mod link;
+mod peer_names;
+mod peers;
 mod toolchain;
 
 use anyhow::Result;
 use arguments::Arguments;
 use job::Failed;
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 use toolchain::Toolchain;
 
 /// What all the jobs of one command line share.
@@ -41,7 +43,13 @@ fn report(error: &anyhow::Error) -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let arguments = Arguments::parse(std::env::args_os().skip(1))?;
+    let mut given = std::env::args_os();
+    let name = PathBuf::from(given.next().unwrap_or_default());
+    let given: Vec<_> = given.collect();
+    if given.first().is_some_and(|first| first == peer_names::LAUNCH) {
+        return peer_names::launch(&given[1..]);
+    }
+    let arguments = Arguments::parse(&name, given)?;
     let toolchain = Toolchain::find(arguments.for_windows)?;
     let build = Build { arguments, toolchain, scratch: tempfile::tempdir()? };
     if build.arguments.has("--version") {

@@ -18,7 +18,11 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn find(for_windows: bool) -> Result<Self> {
         let program = std::env::current_exe().context("cannot tell where falx++ is installed")?;
-        let prefix = program.ancestors().nth(2).unwrap_or(&program).to_owned();
+        let mut prefix = program.ancestors().nth(2).unwrap_or(&program).to_owned();
+        // A copy of an install may have files where `compat/bin` had links.
+        if !prefix.join("bin/falx++").exists() && prefix.ends_with("compat") {
+            prefix.pop();
+        }
         ensure!(
             prefix.join("include/sycl/sycl.hpp").is_file(),
             "the SYCL headers are not in {}\nhelp: falx++ works only inside a whole install, which \
@@ -64,8 +68,10 @@ impl Toolchain {
         let folder = self.prefix.join("lib");
         let library = folder.join("libfalx.so");
         let words = ["--push-state", "--as-needed"].map(OsString::from).into_iter();
+        let last_resort = ["-L".into(), folder.join("falx/last-resort").into()];
         Ok(words
             .chain([library.into(), "--pop-state".into(), "-rpath".into(), folder.into()])
+            .chain(last_resort)
             .collect())
     }
 }
