@@ -17,6 +17,7 @@ macro_rules! ffi {
 mod block;
 mod builder;
 mod machine;
+mod memory;
 mod metadata;
 mod module;
 mod reflect;

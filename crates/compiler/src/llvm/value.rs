@@ -383,6 +383,11 @@ impl Value {
         self
     }
 
+    pub fn has_string_attribute(self, key: &str) -> bool {
+        let (index, length) = (LLVMAttributeFunctionIndex, key.len() as u32);
+        !ffi!(LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), length)).is_null()
+    }
+
     pub fn set_string_attribute(self, key: &str, value: &str) {
         let (key, value) = (c_string(key), c_string(value));
         ffi!(LLVMAddTargetDependentFunctionAttr(self.0, key.as_ptr(), value.as_ptr()));
@@ -406,7 +411,7 @@ impl Value {
     }
 }
 
-fn attribute_kind(name: &str) -> u32 {
+pub(super) fn attribute_kind(name: &str) -> u32 {
     let kind = ffi!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
     assert_ne!(kind, 0, "LLVM has no attribute `{name}`");
     kind

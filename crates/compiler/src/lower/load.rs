@@ -1,9 +1,9 @@
 //! Gets one kernel out of its image, as a single function with its imports inlined.
 
-use super::{Job, WORK_ITEM, position};
+use super::{Job, WORK_ITEM, faults};
 use crate::Error;
-use crate::builtins::{self, entry_name};
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::builtins::entry_name;
+use crate::llvm::{Module, Opcode, Type, Value};
 use falx_image::{Image, Kernel, KernelKind, abi};
 use std::collections::HashSet;
 
@@ -33,7 +33,7 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Er
         }
         fold_steady_fields(&module, work_item, kernel, &specialisation.steady_values);
     }
-    let fault_sites = record_faults(&module);
+    let fault_sites = faults::number(&module);
     Ok((module, kernel, fault_sites))
 }
 
@@ -94,42 +94,4 @@ fn fold_steady_fields(module: &Module, work_item: Value, kernel: &Kernel, values
             load.replace(Value::i64(value));
         }
     }
-}
-
-/// Makes each failed assertion fill in the launch's [`abi::Fault`] and leave the kernel. A trap
-/// would poison a CUDA context, and on the CPU it would end the process.
-fn record_faults(module: &Module) -> Vec<String> {
-    let calls = module.calls(builtins::FAIL);
-    let mut messages = Vec::new();
-    let Some(first) = calls.first() else { return messages };
-
-    let b = Builder::at_end(first.block().function().append_block());
-    let (record, site) = (b.block(), b.variable(Type::int(32)));
-    for call in calls {
-        messages.push(call.operand(0).as_c_string().unwrap_or_else(|| "a check failed".into()));
-        let block = call.block();
-        let rest: Vec<_> = std::iter::successors(Some(call), |i| i.next()).collect();
-        rest.into_iter().rev().for_each(Value::erase);
-        b.move_to(block);
-        b.store(Value::i32(messages.len() as u32), site);
-        b.jump(record);
-    }
-
-    b.move_to(record);
-    let fault = position::get(&b, "fault", Type::pointer());
-    let relaxed = crate::llvm::Ordering::LLVMAtomicOrderingMonotonic;
-    let claim = [fault, Value::i32(0), b.load(Type::int(32), site)];
-    let is_first = b.equal(b.compare_exchange(claim, [relaxed; 2], ""), Value::i32(0));
-    let note_work_item = || {
-        for axis in 0..3 {
-            let id = b.call_named("__falx_global_id", Type::int(64), &[Value::i32(axis)]);
-            let offset = std::mem::offset_of!(abi::Fault, global_id) as u64 + 8 * u64::from(axis);
-            b.store(id, b.offset(fault, Value::i64(offset)));
-        }
-        None
-    };
-    b.choose(is_first, note_work_item, || None);
-    b.ret(None);
-    builtins::describe(module);
-    messages
 }

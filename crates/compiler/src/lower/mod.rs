@@ -4,6 +4,7 @@ mod atomics;
 mod collectives;
 mod cpu;
 mod facts;
+mod faults;
 mod load;
 mod maths;
 mod nvptx;
@@ -98,6 +99,9 @@ fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error
     let group_size = job.specialisation.filter(|_| has_groups).map(|known| known.group_size);
     let facts = job.specialisation.and_then(|known| known.facts.as_ref());
     let lowering = Lowering { module, kernel, group_size, facts, observer };
+    if !matches!(job.target, Target::Cpu { .. }) || !cpu::leaves_together(&lowering.module) {
+        faults::leave_alone(&lowering.module);
+    }
     position::fold_known(&lowering);
     facts::fold(&lowering);
     lowering.reach(Stage::Linked)?;

@@ -2,15 +2,15 @@
 //!
 //! The step starts with a switch on `%region`, and returns at each barrier the number of the region
 //! that follows it. Values that cross a barrier are computed again if that is cheap, and are
-//! otherwise kept in the sub-group's private memory. The driver calls the step with constant
+//! otherwise kept: once, if the whole work-group has the same, and else in the sub-group's private
+//! memory. The driver calls the step with constant
 //! regions, so inlining leaves each call with only its own code.
 
+use super::recipe;
+use super::step::Parameters;
 use crate::builtins;
 use crate::llvm::{Block, Builder, Module, Opcode, Value};
 use std::collections::{HashMap, HashSet};
-
-/// The most instructions that are worth running again to save a store and a load.
-const MOST_RECOMPUTED: usize = 24;
 
 /// A barrier: the step leaves at the end of `before`, and comes back at the start of `after`.
 struct Cut {
@@ -18,16 +18,25 @@ struct Cut {
     after: Block,
 }
 
-/// Returns the number of regions, and adds to `private_bytes` what crossing values need.
-pub fn cut(module: &Module, function: Value, private_bytes: &mut u64) -> u32 {
+/// The sizes of the memory in which values cross barriers.
+#[derive(Clone, Copy, Default)]
+pub struct Kept {
+    pub private_bytes: u64,
+    pub common_bytes: u64,
+}
+
+pub fn all(function: Value) -> Vec<Value> {
     let is_barrier = |call: &Value| call.callee_name().as_deref() == Some(builtins::BARRIER);
-    let cuts: Vec<_> = function.instructions().into_iter().filter(is_barrier).map(split).collect();
+    function.instructions().into_iter().filter(is_barrier).collect()
+}
+
+/// Returns the number of regions, and adds to `sizes`. `common` are the same in all sub-groups.
+pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mut Kept) -> u32 {
+    let cuts: Vec<_> = all(function).into_iter().map(split).collect();
     if cuts.is_empty() {
         return 1;
     }
-    let [closure, launch, private, region, ..] = function.parameters()[..] else {
-        unreachable!("a step has these parameters")
-    };
+    let Parameters { private, region, common_in, common_out, .. } = Parameters::of(function);
 
     let start = function.entry();
     let top = Builder::at_end(start.insert_before());
@@ -38,7 +47,7 @@ pub fn cut(module: &Module, function: Value, private_bytes: &mut u64) -> u32 {
         (0..cuts.len()).filter(|&cut| live.contains(&cuts[cut].after)).collect::<Vec<_>>()
     };
     for value in function.instructions().into_iter().filter(|&value| !crossing(value).is_empty()) {
-        let recipe = recipe(module, value, top.block(), [closure, launch]);
+        let recipe = recipe::of(module, value, top.block(), |_| false);
         recipe.into_iter().flatten().for_each(|part| Builder::before(jump).take(part));
     }
     let kept: Vec<_> = (function.instructions().into_iter())
@@ -51,14 +60,19 @@ pub fn cut(module: &Module, function: Value, private_bytes: &mut u64) -> u32 {
     for (value, crossed) in kept {
         let size = module.size_of(value.ty());
         let align = size.next_power_of_two().min(64);
-        let offset = private_bytes.next_multiple_of(align);
-        *private_bytes = offset + size;
-        let slot = Builder::before(jump).offset(private, Value::i64(offset));
+        let (used, memory) = match common.contains(&value) {
+            true => (&mut sizes.common_bytes, [common_in, common_out]),
+            false => (&mut sizes.private_bytes, [private; 2]),
+        };
+        let offset = used.next_multiple_of(align);
+        *used = offset + size;
+        let [from, to] =
+            memory.map(|start| Builder::before(jump).offset(start, Value::i64(offset)));
         let variable = demote(value);
         for cut in crossed {
             let (leave, resume) = (Builder::before(cuts[cut].before.terminator()), &resumes[cut]);
-            leave.store(leave.load(value.ty(), variable), slot).aligned(align as u32);
-            resume.store(resume.load(value.ty(), slot).aligned(align as u32), variable);
+            leave.store(leave.load(value.ty(), variable), to).aligned(align as u32);
+            resume.store(resume.load(value.ty(), from).aligned(align as u32), variable);
         }
     }
 
@@ -104,36 +118,6 @@ fn live_in(value: Value) -> HashSet<Block> {
         }
     }
     live
-}
-
-/// The instructions, in order, that compute `value` from parameters and what is already in `top`,
-/// if they are few and can run anywhere. `constant` point to memory that never changes.
-fn recipe(module: &Module, value: Value, top: Block, constant: [Value; 2]) -> Option<Vec<Value>> {
-    use Opcode::*;
-    let can_move = |part: Value| match part.opcode() {
-        Some(LLVMLoad) => {
-            constant.iter().any(|&base| module.constant_offset(part.operand(0), base).is_some())
-        }
-        _ if part.is_division() => part.operand(1).as_int().is_some_and(|divisor| divisor > 0),
-        Some(LLVMFDiv | LLVMFRem) => false,
-        Some(LLVMGetElementPtr | LLVMICmp | LLVMFCmp | LLVMSelect | LLVMFreeze | LLVMFNeg) => true,
-        Some(LLVMInsertElement | LLVMExtractElement | LLVMShuffleVector) => true,
-        _ => part.is_binary() || part.is_cast(),
-    };
-    let (mut parts, mut seen) = (Vec::new(), HashSet::new());
-    let mut pending = vec![(value, false)];
-    while let Some((part, has_inputs)) = pending.pop() {
-        if has_inputs {
-            parts.push(part);
-        } else if part.is_instruction() && part.block() != top && seen.insert(part) {
-            if !can_move(part) || seen.len() > MOST_RECOMPUTED {
-                return None;
-            }
-            pending.push((part, true));
-            pending.extend(part.operands().into_iter().map(|input| (input, false)));
-        }
-    }
-    Some(parts)
 }
 
 /// Makes every use of `value` go through a new stack variable, which is returned.

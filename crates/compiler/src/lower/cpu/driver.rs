@@ -1,7 +1,10 @@
 //! The function that the runtime calls: [`abi::CpuEntry`].
 
+use super::deferred::Deferred;
 use super::exchange::SLOT_BYTES;
 use super::step::{Layout, Step};
+use super::widen::DECLINED;
+use crate::llvm::Value;
 use crate::lower::{Lowering, position};
 use falx_image::{Binary, abi};
 use std::fmt::Write;
@@ -10,15 +13,17 @@ const ENTRY: &str = "falx_kernel";
 const ALIGN: u64 = abi::MEMORY_ALIGN as u64;
 
 /// Adds the driver, and describes the binary but for its code.
-pub fn add(lowering: &Lowering, steps: &[Step]) -> Binary {
+pub fn add(lowering: &Lowering, steps: &[Step], deferred: Option<Deferred>) -> Binary {
     let lanes = steps[0].lanes;
-    let private_bytes = steps.iter().map(|step| step.private_bytes).max().unwrap_or_default();
+    let private_bytes = steps.iter().map(|step| step.kept.private_bytes).max().unwrap_or_default();
+    let common_bytes = steps.iter().map(|step| step.kept.common_bytes).max().unwrap_or_default();
     let has_barriers = steps.iter().any(|step| step.regions > 1);
-    // A frame has the exchange slots, then the region at which each sub-group waits, and then the
-    // private memory. Without barriers, sub-groups take turns with one piece of that.
+    // A frame has the exchange slots, the deferred additions, the region at which each sub-group
+    // waits, and then the private memory. Without barriers, sub-groups take turns with one piece of that.
+    let states_start = SLOT_BYTES + deferred.map_or(0, Deferred::bytes);
     let most_items = lowering.group_items().unwrap_or(abi::MAX_CPU_GROUP_ITEMS);
     let states = if has_barriers { 4 * u64::from(most_items.div_ceil(lanes)) } else { 0 };
-    let private_start = (SLOT_BYTES + states).next_multiple_of(ALIGN);
+    let private_start = (states_start + states).next_multiple_of(ALIGN);
     let (fixed, stride) = match has_barriers {
         true => (private_start, private_bytes.next_multiple_of(ALIGN)),
         false => (private_start + private_bytes, 0),
@@ -26,24 +31,41 @@ pub fn add(lowering: &Lowering, steps: &[Step]) -> Binary {
 
     let body = match steps[0].layout {
         Layout::Range => range(&steps[0]),
-        _ => work_groups(steps, stride),
+        _ => work_groups(steps, stride, common_bytes),
     };
-    let declare =
-        |step: &Step| format!("declare i32 @{}({})\n", step.name, super::step::PARAMETERS);
+    let names = steps.iter().flat_map(|step| step.optimistic.iter().chain([&step.name]));
+    let mut declarations: String =
+        names.map(|name| format!("declare i32 @{name}({})\n", super::step::PARAMETERS)).collect();
+    let (mut first, mut last) = ("", String::new());
+    if let Some(deferred) = deferred {
+        deferred.define(&lowering.module);
+        declarations += "declare void @falx.defer.begin(ptr)\ndeclare void @falx.defer.end(ptr)";
+        first = "call void @falx.defer.begin(ptr %group_slots)";
+        last += "call void @falx.defer.end(ptr %group_slots)\n";
+    }
+    if lowering.module.function("__falx_cache_bytes").is_some_and(Value::is_declaration) {
+        // Stores that bypass the caches must have landed before the launch is said to have ended.
+        last += "call void @llvm.x86.sse.sfence()";
+    }
     lowering.module.link_text(&format!(
         "{declarations}
         define void @{ENTRY}(ptr noalias readonly {closure} %closure, ptr noalias readonly %launch,
             i64 %begin, i64 %end, ptr noalias align {ALIGN} %local_memory,
             ptr noalias align {ALIGN} %group_slots) {{
         start:
-          %states = getelementptr inbounds i8, ptr %group_slots, i64 {SLOT_BYTES}
+          %states = getelementptr inbounds i8, ptr %group_slots, i64 {states_start}
+          %common.in = alloca [{common_bytes} x i8], align 64
+          %common.out = alloca [{common_bytes} x i8], align 64
+          %earliest = alloca i32
+          %sub_group = alloca i32
+          {first}
           %private = getelementptr inbounds i8, ptr %group_slots, i64 {private_start}
           {launch}
           {body}
         done:
+          {last}
           ret void
         }}",
-        declarations = steps.iter().map(declare).collect::<String>(),
         closure = match lowering.kernel.closure_size {
             0 => String::new(),
             size => format!("align {} dereferenceable({size})", lowering.kernel.closure_align),
@@ -92,45 +114,53 @@ fn rows(extent: &str, row: &str) -> String {
     )
 }
 
-/// Whole vectors, and then one with a mask.
-fn range(Step { name, lanes, .. }: &Step) -> String {
-    let call = |active: &str| {
+/// Runs whole vectors in a tight loop for as long as they suit the optimistic step. The general step
+/// takes the others and the end of the row.
+fn range(Step { name, optimistic, lanes, .. }: &Step) -> String {
+    let call = |name: &str, active: &str| {
         format!(
             "call i32 @{name}(ptr %closure, ptr %launch, ptr %private, i32 0, ptr %local_memory,
-                ptr %group_slots, i64 0, i64 0, i64 0, i64 %first, i64 %y, i64 %z, i32 0, i32 {active})"
+                ptr %group_slots, ptr null, ptr null, i64 0, i64 0, i64 0, i64 %first, i64 %y, i64 %z,
+                i32 0, i32 {active})"
         )
     };
-    let (whole, partial) = (call(&lanes.to_string()), call("%rest"));
+    let whole = call(optimistic.as_ref().unwrap_or(name), &lanes.to_string());
+    let general = if *lanes == 1 { String::new() } else { call(name, "%active") };
     let row = format!(
-        "%rest.wide = urem i64 %count, {lanes}
-        %whole_stop = sub nuw i64 %stop, %rest.wide
+        "%rest = urem i64 %count, {lanes}
+        %whole_stop = sub nuw i64 %stop, %rest
+        br label %resume
+      resume:
+        %from = phi i64 [ %x, %row ], [ %after, %general ]
         br label %vectors
       vectors:
-        %first = phi i64 [ %x, %row ], [ %first.next, %whole ]
+        %first = phi i64 [ %from, %resume ], [ %first.next, %whole ]
         %is_whole = icmp ult i64 %first, %whole_stop
-        br i1 %is_whole, label %whole, label %tail
+        br i1 %is_whole, label %whole, label %other
       whole:
-        {whole}
+        %outcome = {whole}
         %first.next = add nuw nsw i64 %first, {lanes}
-        br label %vectors
-      tail:
-        %rest = trunc i64 %rest.wide to i32
-        %is_partial = icmp ne i32 %rest, 0
-        br i1 %is_partial, label %partial, label %next_row
-      partial:
-        {partial}
-        br label %next_row"
+        %declined = icmp eq i32 %outcome, {DECLINED}
+        br i1 %declined, label %other, label %vectors
+      other:
+        %is_left = icmp ult i64 %first, %stop
+        br i1 %is_left, label %general, label %next_row
+      general:
+        %left = sub nuw i64 %stop, %first
+        %active.wide = call i64 @llvm.umin.i64(i64 %left, i64 {lanes})
+        %active = trunc i64 %active.wide to i32
+        {general}
+        %after = add nuw nsw i64 %first, {lanes}
+        br label %resume"
     );
     rows("global_size", &row)
 }
 
-fn work_groups(steps: &[Step], private_stride: u64) -> String {
+fn work_groups(steps: &[Step], private_stride: u64, common_bytes: u64) -> String {
     let lanes = steps[0].lanes;
     let first_region = |step: &Step| format!("%{:?}.0", step.layout);
     let mut row = format!(
-        "%padded = add i32 %group_items, {spare}
-        %sub_groups = udiv i32 %padded, {lanes}
-        %ragged = and i64 %local_size.0, {spare}
+        "%ragged = and i64 %local_size.0, {spare}
         %has_whole_rows = icmp eq i64 %ragged, 0
         br label %group
       group:
@@ -145,71 +175,118 @@ fn work_groups(steps: &[Step], private_stride: u64) -> String {
         for_others = first_region(&steps[steps.len() - 1]),
     );
     for step in steps {
-        row.extend((0..step.regions).map(|number| region(step, number, private_stride)));
+        row.extend(
+            (0..step.regions).map(|number| region(step, number, private_stride, common_bytes)),
+        );
     }
     rows("group_count", &row)
 }
 
 /// Runs every sub-group that waits at this region, and goes on to the earliest at which one waits.
 ///
-/// In a correct kernel they all wait at the same one. Keeping a state for each lets a sub-group
-/// leave early, as after a failed assertion, without stranding the others.
-fn region(step: &Step, number: u32, private_stride: u64) -> String {
+/// In a correct kernel they all wait at the same one. Where that is not proven, a state for each
+/// lets a sub-group leave early, as after a failed assertion, without stranding the others.
+fn region(step: &Step, number: u32, private_stride: u64, common_bytes: u64) -> String {
     let Step { name, lanes, .. } = step;
     let r = format!("{:?}.{number}", step.layout);
-    let (is_due, note_state) = match number {
-        0 if step.regions == 1 => ("or i1 true, true".to_owned(), String::new()),
-        _ => (
-            if number == 0 {
-                "or i1 true, true".into()
-            } else {
-                format!("icmp eq i32 %{r}.was, {number}")
-            },
-            format!("store i32 %{r}.reached, ptr %{r}.state"),
+    let call = |name: &str| {
+        format!(
+            "call i32 @{name}(ptr %closure, ptr %launch, ptr %{r}.private, i32 {number},
+                ptr %local_memory, ptr %group_slots, ptr %common.in, ptr %common.out,
+                i64 %group.0, i64 %y, i64 %z, i64 %{r}.x, i64 %{r}.y, i64 %{r}.z, i32 %{r}.id, i32 {lanes})"
+        )
+    };
+    let only_if = |condition: &str, body: &str| {
+        format!(
+            "%{r}.is_due = {condition}
+            br i1 %{r}.is_due, label %{r}.due, label %{r}.past
+          {r}.due:
+            {body}
+            br label %{r}.past
+          {r}.past:\n"
+        )
+    };
+    let run = match &step.optimistic {
+        Some(optimistic) => {
+            let declined = format!("icmp eq i32 %{r}.outcome, {DECLINED}");
+            format!("%{r}.outcome = {}\n{}", call(optimistic), only_if(&declined, &call(name)))
+        }
+        None if step.keeps_together => format!(
+            "%{r}.reached = {}
+            %{r}.rank = sub i32 %{r}.reached, 1
+            %{r}.so_far = load i32, ptr %earliest
+            %{r}.has_ended = icmp eq i32 %{r}.so_far, -1
+            %{r}.stays_ended = and i1 %{r}.has_ended, {}
+            %{r}.earliest = select i1 %{r}.stays_ended, i32 -1, i32 %{r}.rank
+            store i32 %{r}.earliest, ptr %earliest",
+            call(name),
+            step.can_panic,
+        ),
+        None => format!(
+            "%{r}.state = getelementptr inbounds i32, ptr %states, i32 %{r}.id
+            %{r}.was = load i32, ptr %{r}.state
+            {}
+            %{r}.waits_at = load i32, ptr %{r}.state
+            %{r}.rank = sub i32 %{r}.waits_at, 1
+            %{r}.so_far = load i32, ptr %earliest
+            %{r}.earliest = call i32 @llvm.umin.i32(i32 %{r}.so_far, i32 %{r}.rank)
+            store i32 %{r}.earliest, ptr %earliest",
+            only_if(
+                &if number == 0 {
+                    "or i1 true, true".into()
+                } else {
+                    format!("icmp eq i32 %{r}.was, {number}")
+                },
+                &format!("%{r}.reached = {}\nstore i32 %{r}.reached, ptr %{r}.state", call(name)),
+            ),
         ),
     };
+    let sub_group = format!(
+        "%{r}.id = load i32, ptr %sub_group
+        %{r}.id.next = add nuw nsw i32 %{r}.id, 1
+        store i32 %{r}.id.next, ptr %sub_group
+        %{r}.index = zext i32 %{r}.id to i64
+        %{r}.private = getelementptr inbounds [{private_stride} x i8], ptr %private, i64 %{r}.index
+        {run}"
+    );
+    let bounds = match step.layout {
+        Layout::Rows => ["%local_size.0", "%local_size.1", "%local_size.2"],
+        _ => ["%group_volume", "1", "1"],
+    };
+    let axes = ["x", "y", "z"].into_iter().zip(bounds).zip([*lanes, 1, 1]);
+    let loops = axes.fold(sub_group, |body, ((axis, bound), by)| {
+        count(&format!("{r}.{axis}"), bound, by, &body)
+    });
     let mut targets = String::new();
     for next in 1..step.regions {
         _ = write!(targets, "i32 {}, label %{:?}.{next} ", next - 1, step.layout);
     }
     format!(
         "{r}:
-        br label %{r}.loop
-      {r}.loop:
-        %{r}.id = phi i32 [ 0, %{r} ], [ %{r}.id.next, %{r}.next ]
-        %{r}.x = phi i64 [ 0, %{r} ], [ %{r}.x.next, %{r}.next ]
-        %{r}.y = phi i64 [ 0, %{r} ], [ %{r}.y.next, %{r}.next ]
-        %{r}.z = phi i64 [ 0, %{r} ], [ %{r}.z.next, %{r}.next ]
-        %{r}.earliest = phi i32 [ -1, %{r} ], [ %{r}.earliest.next, %{r}.next ]
-        %{r}.index = zext i32 %{r}.id to i64
-        %{r}.state = getelementptr inbounds i32, ptr %states, i64 %{r}.index
-        %{r}.was = load i32, ptr %{r}.state
-        %{r}.is_due = {is_due}
-        br i1 %{r}.is_due, label %{r}.run, label %{r}.next
-      {r}.run:
-        %{r}.private = getelementptr inbounds [{private_stride} x i8], ptr %private, i64 %{r}.index
-        %{r}.reached = call i32 @{name}(ptr %closure, ptr %launch, ptr %{r}.private, i32 {number},
-            ptr %local_memory, ptr %group_slots, i64 %group.0, i64 %y, i64 %z,
-            i64 %{r}.x, i64 %{r}.y, i64 %{r}.z, i32 %{r}.id, i32 {lanes})
-        {note_state}
-        br label %{r}.next
-      {r}.next:
-        %{r}.waits_at = phi i32 [ %{r}.was, %{r}.loop ], [ %{r}.reached, %{r}.run ]
-        %{r}.rank = sub i32 %{r}.waits_at, 1
-        %{r}.earliest.next = call i32 @llvm.umin.i32(i32 %{r}.earliest, i32 %{r}.rank)
-        %{r}.x.after = add nuw nsw i64 %{r}.x, {lanes}
-        %{r}.x.wraps = icmp uge i64 %{r}.x.after, %local_size.0
-        %{r}.x.next = select i1 %{r}.x.wraps, i64 0, i64 %{r}.x.after
-        %{r}.y.carry = zext i1 %{r}.x.wraps to i64
-        %{r}.y.after = add nuw nsw i64 %{r}.y, %{r}.y.carry
-        %{r}.y.wraps = icmp eq i64 %{r}.y.after, %local_size.1
-        %{r}.y.next = select i1 %{r}.y.wraps, i64 0, i64 %{r}.y.after
-        %{r}.z.carry = zext i1 %{r}.y.wraps to i64
-        %{r}.z.next = add nuw nsw i64 %{r}.z, %{r}.z.carry
-        %{r}.id.next = add nuw nsw i32 %{r}.id, 1
-        %{r}.more = icmp ult i32 %{r}.id.next, %sub_groups
-        br i1 %{r}.more, label %{r}.loop, label %{r}.end
-      {r}.end:
-        switch i32 %{r}.earliest.next, label %next_group [ {targets}]\n"
+        store i32 0, ptr %sub_group
+        store i32 {}, ptr %earliest
+        {loops}
+        call void @llvm.memcpy(ptr align 64 %common.in, ptr align 64 %common.out, i64 {common_bytes}, i1 false)
+        %{r}.following = load i32, ptr %earliest
+        switch i32 %{r}.following, label %next_group [ {targets}]\n",
+        if step.keeps_together && step.regions > 1 { 0 } else { -1 },
+    )
+}
+
+/// Runs `body` with `%NAME` going from zero to below `bound`, which is not zero.
+fn count(name: &str, bound: &str, by: u32, body: &str) -> String {
+    format!(
+        "br label %{name}.start
+      {name}.start:
+        br label %{name}.loop
+      {name}.loop:
+        %{name} = phi i64 [ 0, %{name}.start ], [ %{name}.next, %{name}.latch ]
+        {body}
+        br label %{name}.latch
+      {name}.latch:
+        %{name}.next = add nuw nsw i64 %{name}, {by}
+        %{name}.more = icmp ult i64 %{name}.next, {bound}
+        br i1 %{name}.more, label %{name}.loop, label %{name}.end
+      {name}.end:"
     )
 }

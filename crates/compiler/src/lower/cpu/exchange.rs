@@ -7,6 +7,8 @@ use crate::lower::position;
 
 /// The size of the memory that the exchanges use.
 pub const SLOT_BYTES: u64 = 16;
+/// Where in it the result of an exchange is, which is the same for all sub-groups.
+pub const RESULT_OFFSET: u64 = 8;
 
 /// Sub-groups run one after another, so each can add to a running value.
 ///
@@ -26,7 +28,8 @@ impl InTurn {
 
     /// Gives every sub-group the last one's `value`.
     fn publish(b: &Builder, value: Value) -> Value {
-        let slot = b.offset(position::get(b, "group_slots", Type::pointer()), Value::i64(8));
+        let slot =
+            b.offset(position::get(b, "group_slots", Type::pointer()), Value::i64(RESULT_OFFSET));
         let last = b.sub(position::get(b, "sub_group_count", Type::int(32)), Value::i32(1));
         b.store(b.select(is_sub_group(b, last), value, b.load(value.ty(), slot)), slot);
         barrier(b, Group::Work);

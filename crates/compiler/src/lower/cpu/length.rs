@@ -20,7 +20,7 @@ pub fn of(work_item: Value) -> Option<u32> {
             _ if name == builtins::VPRINTF => None,
             Some(builtin) if builtins::POSITIONS.contains(&builtin) => Some(1),
             Some(_) => Some(CALL),
-            None if name.starts_with("llvm.") => Some(1),
+            None if name.starts_with("llvm.") || name == crate::lower::faults::SITE => Some(1),
             None => libm::Function::named(&name).map(|_| CALL),
         }
     });

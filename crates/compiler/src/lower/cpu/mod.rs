@@ -6,17 +6,21 @@
 
 mod barriers;
 mod block_moves;
+mod deferred;
 mod driver;
 mod exchange;
 mod formulas;
 mod length;
 mod one_lane;
+mod panics;
 mod private_memory;
+mod recipe;
 mod step;
 mod unlock;
 mod vector_maths;
 mod widen;
 mod width;
+mod wrapper;
 
 use super::atomics::{self, Scope};
 use super::{Lowering, Stage, WORK_ITEM, collectives, maths, position};
@@ -38,6 +42,13 @@ struct Cpu {
     machine: Machine,
     isa: Isa,
     libmvec: bool,
+}
+
+/// Whether the lowering deals with the kernel's failures itself, because they are Rust's panics.
+pub fn leaves_together(module: &Module) -> bool {
+    module
+        .function(WORK_ITEM)
+        .is_some_and(|work_item| work_item.has_string_attribute(panics::ATTRIBUTE))
 }
 
 pub fn lower(
@@ -64,15 +75,16 @@ pub fn lower(
     atomics::expand(module, &ATOMICS)?;
     collectives::expand(module, &exchange::InTurn)?;
     builtins::describe(module);
+    let deferred = module.function(WORK_ITEM).and_then(deferred::Deferred::find);
 
     let build = |width: Width| -> Result<Option<Vec<_>>, Error> {
         let layouts = Layout::needed(lowering, width.lanes).into_iter();
-        layouts.map(|layout| step::build(lowering, &cpu, layout, width)).collect()
+        layouts.map(|layout| step::build(lowering, &cpu, layout, width, deferred)).collect()
     };
     let mut attempts = std::iter::successors(Some(width), Width::narrower).map(build);
     let steps = attempts.find_map(Result::transpose).expect("one lane is always possible")?;
     vector_maths::define(module, &cpu);
-    let binary = driver::add(lowering, &steps);
+    let binary = driver::add(lowering, &steps, deferred);
 
     module.internalize(|name| name == binary.entry);
     module.run("globaldce");

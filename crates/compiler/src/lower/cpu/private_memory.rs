@@ -10,7 +10,7 @@ use falx_image::abi::MEMORY_ALIGN;
 
 /// Returns how many bytes they take at the step's `%private`.
 pub fn place(module: &Module, function: Value, lanes: u32) -> u64 {
-    let private = function.parameters()[2];
+    let private = super::step::Parameters::of(function).private;
     let lanes = u64::from(lanes);
     let mut used = 0u64;
     for variable in function.instructions().into_iter().filter(|i| i.is(Opcode::LLVMAlloca)) {

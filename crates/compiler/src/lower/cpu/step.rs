@@ -1,10 +1,12 @@
 //! Builds the function that runs one sub-group from one barrier to the next.
 
-use super::widen::{self, LANE};
-use super::{Cpu, Width, barriers, block_moves, one_lane, private_memory, unlock};
+use super::barriers::Kept;
+use super::deferred::Deferred;
+use super::widen;
+use super::{Cpu, Width, barriers, block_moves, one_lane, panics, private_memory, unlock, wrapper};
 use crate::llvm::Value;
 use crate::lower::collectives::Group;
-use crate::lower::{Lowering, Stage, WORK_ITEM, maths, position};
+use crate::lower::{Lowering, Stage, maths, position};
 use crate::{Error, builtins};
 use falx_image::KernelKind;
 
@@ -33,17 +35,78 @@ impl Layout {
 }
 
 /// A step's parameters. It runs the region `%region`, and returns the next one, or 0 at the end.
+/// What the work-group has in common comes from `%common.in`, and goes to `%common.out`.
 pub const PARAMETERS: &str = "ptr %closure, ptr %launch, ptr %private, i32 %region, \
-    ptr %local_memory, ptr %group_slots, i64 %group.0, i64 %group.1, i64 %group.2, \
+    ptr %local_memory, ptr %group_slots, ptr %common.in, ptr %common.out, \
+    i64 %group.0, i64 %group.1, i64 %group.2, \
     i64 %first.0, i64 %first.1, i64 %first.2, i32 %sub_group, i32 %active";
+
+/// The values of [`PARAMETERS`] in one step.
+pub struct Parameters {
+    pub closure: Value,
+    pub launch: Value,
+    pub private: Value,
+    pub region: Value,
+    pub local_memory: Value,
+    pub group_slots: Value,
+    pub common_in: Value,
+    pub common_out: Value,
+    place_in_group: [Value; 4],
+}
+
+impl Parameters {
+    pub fn of(step: Value) -> Self {
+        let [
+            closure,
+            launch,
+            private,
+            region,
+            local_memory,
+            group_slots,
+            common_in,
+            common_out,
+            ..,
+            x,
+            y,
+            z,
+            sub_group,
+            _,
+        ] = step.parameters()[..]
+        else {
+            unreachable!("a step has these parameters")
+        };
+        let place_in_group = [x, y, z, sub_group];
+        Self {
+            closure,
+            launch,
+            private,
+            region,
+            local_memory,
+            group_slots,
+            common_in,
+            common_out,
+            place_in_group,
+        }
+    }
+
+    /// Those that differ between the sub-groups of a work-group.
+    pub fn of_sub_group(&self) -> impl Iterator<Item = Value> {
+        self.place_in_group.into_iter().chain([self.private])
+    }
+}
 
 pub struct Step {
     pub name: String,
+    /// The name of its optimistic form, which the driver tries first.
+    pub optimistic: Option<String>,
     pub layout: Layout,
     pub lanes: u32,
     pub regions: u32,
-    /// The size of the memory at `%private`, which a sub-group keeps from region to region.
-    pub private_bytes: u64,
+    /// Whether all sub-groups are sure to reach the same barriers.
+    pub keeps_together: bool,
+    /// Whether a sub-group that ends early ends the work-group.
+    pub can_panic: bool,
+    pub kept: Kept,
 }
 
 /// Leaves loops and branches as the source has them: threading jumps would keep lanes apart that
@@ -52,29 +115,34 @@ const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg,reassocia
     loop-mssa(licm,loop-rotate,licm),instcombine,loop(indvars,loop-deletion),\
     loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,\
     sroa,gvn,sccp,instcombine,dse,loop-mssa(licm),adce,simplifycfg,scalarizer<load-store>,instsimplify";
-const CANONICALISE: &str =
-    "instcombine,scalarizer<load-store>,dce,lower-switch,fix-irreducible,loop-simplify,lcssa";
+const CANONICALISE: &str = "simplifycfg,instcombine,scalarizer<load-store>,dce,lower-switch,fix-irreducible,loop-simplify,lcssa";
+const LOOP_FORM: &str = "lower-switch,loop-simplify,lcssa";
 const TIDY: &str = "sroa,early-cse,instcombine,simplifycfg,adce";
 
 /// `None` if the kernel cannot be widened, or had better not be.
-pub fn build(
-    lowering: &Lowering,
-    cpu: &Cpu,
+pub fn build<'a>(
+    lowering: &'a Lowering,
+    cpu: &'a Cpu,
     layout: Layout,
     width: Width,
+    deferred: Option<Deferred>,
 ) -> Result<Option<Step>, Error> {
     let module = &lowering.module;
     let lanes = width.lanes;
     let name = format!("falx.step.{layout:?}.{lanes}");
-    module.link_text(&wrapper(lowering, &name, layout, lanes));
+    module.link_text(&wrapper::step(lowering, &name, layout, lanes));
     let mut function = module.function(&name).expect("it was just linked");
     position::bind(module, function);
     cpu.machine.run_on(function, OPTIMISE);
     maths::canonicalise(module);
+    panics::flatten(function);
     let is_one_sub_group = lowering.group_items().is_some_and(|items| items <= lanes);
     drop_what_lockstep_makes_needless(function, is_one_sub_group || layout == Layout::Range);
-    let mut private_bytes = private_memory::place(module, function, lanes);
+    let mut kept =
+        Kept { private_bytes: private_memory::place(module, function, lanes), common_bytes: 0 };
+    let has_barriers = !barriers::all(function).is_empty();
 
+    let mut optimistic = None;
     if lanes == 1 {
         one_lane::lower(function);
         lowering.reach(Stage::Scalar)?;
@@ -82,110 +150,53 @@ pub fn build(
         block_moves::split_small(function);
         cpu.machine.run_on(function, CANONICALISE);
         lowering.reach(Stage::Scalar)?;
-        let plan = widen::Plan::new(module, function, lanes, cpu);
+        let scalar = function;
+        let plan = widen::Plan::new(module, scalar, lanes, cpu);
         let Some(plan) = plan.filter(|plan| width.required || plan.pays_off()) else {
-            function.delete_function();
+            scalar.delete_function();
             return Ok(None);
         };
-        let wide = plan.widen();
-        function.delete_function();
-        wide.set_name(&name);
+        let is_linear =
+            layout == Layout::Range || layout == Layout::Rows && lowering.kernel.dimensions == 1;
+        let widen = |mut plan: widen::Plan<'a>, name: &str| {
+            if is_linear {
+                plan.find_streams();
+            }
+            (plan.widen(name), plan)
+        };
+        scalar.set_name("");
+        let (wide, plan) = widen(plan, &name);
         function = wide;
+        // With barriers, the two forms would have to keep the same values in the same places.
+        if !has_barriers && layout != Layout::Linear {
+            optimistic = plan.optimistic().map(|plan| widen(plan, &format!("{name}.optimistic")).0);
+        }
+        scalar.delete_function();
         lowering.reach(Stage::Widened)?;
     }
-    unlock::lower(function);
-    cpu.machine.run_on(function, TIDY);
-    let regions = barriers::cut(module, function, &mut private_bytes);
-    function.clear_attributes();
-    function.add_attributes("alwaysinline");
+
+    let (mut common, mut can_panic) = (None, false);
+    for form in optimistic.into_iter().chain([function]) {
+        cpu.machine.run_on(form, TIDY);
+        if has_barriers {
+            cpu.machine.run_on(form, LOOP_FORM);
+            common = widen::common_values(module, form);
+        }
+        unlock::lower(form);
+        deferred.inspect(|deferred| deferred.apply(form));
+        can_panic |= panics::expand(form, &format!("{name}.locate"));
+        form.clear_attributes();
+        form.add_attributes("alwaysinline");
+    }
+    if can_panic {
+        module.link_text(&wrapper::locator(lowering, &name, layout, lanes));
+    }
+    let keeps_together = !has_barriers || common.is_some();
+    let regions = barriers::cut(module, function, &common.unwrap_or_default(), &mut kept);
     cpu.machine.run_on(function, "mem2reg");
     lowering.reach(Stage::Cut)?;
-    Ok(Some(Step { name, layout, lanes, regions, private_bytes }))
-}
-
-/// The step for one work-item, the one in lane `@falx.lane()`.
-fn wrapper(lowering: &Lowering, name: &str, layout: Layout, lanes: u32) -> String {
-    let along_row = |id: &str| {
-        format!(
-            "%{id}.0 = add nuw nsw i64 %first.0, %lane
-             %{id}.1 = add i64 %first.1, 0
-             %{id}.2 = add i64 %first.2, 0\n"
-        )
-    };
-    let in_group = format!(
-        "%group_id.0 = add i64 %group.0, 0
-         %group_id.1 = add i64 %group.1, 0
-         %group_id.2 = add i64 %group.2, 0
-         %sub_group_id = add i32 %sub_group, 0
-         %sub_group_local_id = trunc i64 %lane to i32
-         {}",
-        position::group_values(lanes)
-    );
-    let (ids, is_present) = match layout {
-        Layout::Range => {
-            (along_row("global_id") + &position::solitary_values(), "icmp ult i32 %narrow, %active")
-        }
-        Layout::Rows => (along_row("local_id") + &in_group, "or i1 true, true"),
-        Layout::Linear => {
-            (linear_ids(lowering, lanes) + &in_group, "icmp ult i32 %narrow, %sub_group_size")
-        }
-    };
-    let kernel = lowering.kernel;
-    let constant = |size, align| match size {
-        0 => String::new(),
-        _ => format!("noalias readonly align {align} dereferenceable({size})"),
-    };
-    let launch_size = size_of::<falx_image::abi::Launch>() as u32;
-    let parameters = PARAMETERS
-        .replace(
-            "%closure",
-            &format!("{} %closure", constant(kernel.closure_size, kernel.closure_align)),
-        )
-        .replace("%launch", &format!("{} %launch", constant(launch_size, 8)));
-    format!(
-        "declare void @{WORK_ITEM}(ptr)
-        declare i64 @{LANE}() {pure}
-        define i32 @{name}({parameters}) convergent nounwind {{
-          %lane = call i64 @{LANE}()
-          %narrow = trunc i64 %lane to i32
-          {launch}
-          {ids}
-          %present = {is_present}
-          br i1 %present, label %run, label %done
-        run:
-          call void @{WORK_ITEM}(ptr %closure)
-          br label %done
-        done:
-          ret i32 0
-        }}",
-        pure = builtins::PURE,
-        launch = position::launch_values(lowering),
-    )
-}
-
-fn linear_ids(lowering: &Lowering, lanes: u32) -> String {
-    let start = format!(
-        "%sub_group.wide = zext i32 %sub_group to i64
-         %lane.zero = mul nuw nsw i64 %sub_group.wide, {lanes}
-         %linear = add nuw nsw i64 %lane.zero, %lane\n"
-    );
-    if lowering.kernel.dimensions == 1 || matches!(lowering.group_size, Some([_, 1, 1])) {
-        return start
-            + "%local_id.0 = add i64 %linear, 0
-               %local_id.1 = add i64 0, 0
-               %local_id.2 = add i64 0, 0\n";
-    }
-    start
-        + "%linear.narrow = trunc i64 %linear to i32
-           %size.0 = trunc i64 %local_size.0 to i32
-           %size.1 = trunc i64 %local_size.1 to i32
-           %row = udiv i32 %linear.narrow, %size.0
-           %id.0 = urem i32 %linear.narrow, %size.0
-           %id.1 = urem i32 %row, %size.1
-           %id.2 = udiv i32 %row, %size.1
-           %local_id.0 = zext i32 %id.0 to i64
-           %local_id.1 = zext i32 %id.1 to i64
-           %local_id.2 = zext i32 %id.2 to i64\n"
+    let optimistic = optimistic.map(Value::name);
+    Ok(Some(Step { name, optimistic, layout, lanes, regions, keeps_together, can_panic, kept }))
 }
 
 /// Drops barriers that only one sub-group takes part in, and hints that hold for one lane only.

@@ -5,9 +5,11 @@
 use crate::llvm::{Builder, Opcode, RmwOp, Value};
 
 pub fn lower(function: Value) {
+    let local_memory = super::step::Parameters::of(function).local_memory;
     for atomic in function.instructions() {
         let is_update = atomic.is(Opcode::LLVMAtomicRMW);
-        if !(is_update || atomic.is(Opcode::LLVMAtomicCmpXchg)) || !atomic.is_single_threaded() {
+        let is_local = || atomic.is_single_threaded() || atomic.operand(0).origin() == local_memory;
+        if !(is_update || atomic.is(Opcode::LLVMAtomicCmpXchg)) || !is_local() {
             continue;
         }
         let b = Builder::before(atomic);

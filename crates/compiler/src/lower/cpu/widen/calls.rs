@@ -3,8 +3,8 @@
 use super::shape::Shape;
 use super::{Emitter, LANE, Plan, Wide};
 use crate::builtins::{Combiner, Number, Operation};
-use crate::llvm::{Opcode, RmwOp, Value};
-use crate::lower::cpu::vector_maths;
+use crate::llvm::{Opcode, RmwOp, Type, Value};
+use crate::lower::cpu::{panics::CHECK, vector_maths};
 
 /// The intrinsics that work on vectors element by element, with how many of their arguments do.
 /// The others are flags.
@@ -88,6 +88,9 @@ impl Emitter<'_> {
         if name == LANE {
             return Some(Wide::uniform(Value::i64(0)));
         }
+        if name == CHECK {
+            return Some(Wide::uniform(self.check(call)));
+        }
         if Number::of(&name, "shuffle").is_some() {
             return Some(self.shuffle(call));
         }
@@ -98,6 +101,36 @@ impl Emitter<'_> {
             Shape::UNIFORM => Wide::uniform(self.reduce(combiner, value)),
             _ => Wide::varying(self.scan(combiner, value)),
         })
+    }
+
+    /// Checks whether any lane fails, and names the first that does.
+    fn check(&self, call: Value) -> Value {
+        let (b, failed) = (&self.b, call.operand(0));
+        let none = Value::i64(64);
+        let first_failing = || {
+            let failing = self.bits(b.and(self.mask, b.freeze(self.vector(failed))));
+            Some(b.intrinsic("cttz", &[b.resize(failing, Type::int(64)), Value::bool(false)]))
+        };
+        let lane = if self.plan.shapes.bound_of(failed).is_some() {
+            let Wide { base, holds, .. } = self.compare_with_bound(failed);
+            let tests = failed.operands().into_iter().map(|operand| self.holds(operand));
+            let passes = b.not(b.freeze(base.expect("it has one")));
+            let all_pass = tests.chain(holds).fold(passes, |all, test| b.and(all, test));
+            b.choose(
+                b.intrinsic("expect", &[all_pass, Value::bool(true)]),
+                || Some(none),
+                first_failing,
+            )
+        } else {
+            first_failing()
+        };
+        let lane = lane.expect("every way gives one");
+        let any = if self.shape(failed) == Shape::UNIFORM {
+            self.base(failed)
+        } else {
+            b.not(b.equal(lane, none))
+        };
+        b.copy(call, &[any, call.operand(1), lane])
     }
 
     /// Makes one atomic update of what the lanes bring together, and gives each lane the old value

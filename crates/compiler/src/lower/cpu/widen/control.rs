@@ -18,13 +18,29 @@ pub fn emit(emitter: &mut Emitter) {
         control.enter(emitter, number);
         let end = block.terminator();
         for instruction in block.instructions() {
-            if instruction != end && !instruction.is(Opcode::LLVMPHI) {
-                let wide = emitter.instruction(instruction);
+            if instruction != end
+                && !instruction.is(Opcode::LLVMPHI)
+                && !emitter.structure_access(instruction)
+            {
+                let mut wide = emitter.instruction(instruction);
+                if plan.shapes.is_assumed(instruction) {
+                    wide.holds
+                        .take()
+                        .into_iter()
+                        .for_each(|holds| decline_unless(&emitter.b, holds));
+                }
                 emitter.values.insert(instruction, wide);
             }
         }
         control.leave(emitter, number);
     }
+}
+
+fn decline_unless(b: &Builder, holds: Value) {
+    let [onward, out] = [b.new_block(), b.new_block()];
+    b.branch(b.intrinsic("expect", &[holds, Value::bool(true)]), onward, out);
+    Builder::at_end(out).ret(Some(Type::int(32).constant(super::DECLINED.into())));
+    b.move_to(onward);
 }
 
 struct Control {
@@ -161,7 +177,8 @@ impl Control {
             if let Some(variable) = variables.vector {
                 let mut vector = emitter.vector(value);
                 if plan.schedule.is_join[to] {
-                    vector = emitter.blend(lanes, vector, b.load(vector.ty(), variable));
+                    // The lanes that go elsewhere overwrite this if they ever arrive.
+                    vector = emitter.blend(emitter.mask, vector, b.load(vector.ty(), variable));
                 }
                 b.store(vector, variable);
             }

@@ -45,7 +45,13 @@ impl Emitter<'_> {
         let pattern = self.plan.pattern(access)?;
         let (address, ty) = access.access()?;
         let data = access.is(Opcode::LLVMStore).then(|| self.vector(access.operand(0)));
+        self.prefetch(access);
         let along = |pattern| match pattern {
+            Pattern::Spaced(1) if data.is_some() => {
+                let start = self.base(address);
+                self.stream_out(access, start, data?, || self.spaced(start, 1, ty, data));
+                None
+            }
             Pattern::Same => self.same(self.base(address), ty, data),
             Pattern::Spaced(spacing) => self.spaced(self.base(address), spacing, ty, data),
             Pattern::Scattered => self.masked(self.vector(address), self.mask, ty, data),
@@ -95,7 +101,13 @@ impl Emitter<'_> {
     }
 
     /// Stores `data`, or else loads, at one address or at a vector of them.
-    fn masked(&self, address: Value, mask: Value, ty: Type, data: Option<Value>) -> Option<Value> {
+    pub(super) fn masked(
+        &self,
+        address: Value,
+        mask: Value,
+        ty: Type,
+        data: Option<Value>,
+    ) -> Option<Value> {
         let vector = ty.vector(mask.ty().lanes());
         let [load, store] =
             if address.ty().is_vector() { ["gather", "scatter"] } else { ["load", "store"] };

@@ -1,16 +1,25 @@
 //! Widening: turns the code of one work-item into code for several, one in each SIMD lane.
 //!
 //! [`shape`] finds how each value differs between lanes, and [`schedule`] in which order blocks run
-//! when lanes disagree. Each depends on the other, so they are repeated until neither changes. The
-//! emitter then writes a new function, in which a mask says which lanes each block runs for.
+//! when lanes disagree. The emitter then writes a new function, in which a mask says which lanes
+//! each block runs for.
 
+mod assume;
 mod calls;
 mod control;
 mod cost;
+mod fields;
+mod group;
+mod lanes;
 mod memory;
 mod schedule;
 mod shape;
+mod streams;
 mod values;
+
+pub use assume::DECLINED;
+pub use group::common_values;
+pub use shape::clamp_name;
 
 use super::Cpu;
 use crate::cfg::Cfg;
@@ -31,30 +40,37 @@ pub struct Plan<'a> {
     cfg: Cfg,
     shapes: Shapes,
     schedule: Schedule,
+    structures: fields::Structures,
+    streams: streams::Streams,
 }
 
 impl<'a> Plan<'a> {
     /// `function` has no `switch` or `alloca`, and its loops are in LCSSA and simplified form.
     /// `None` if its control flow is beyond the pass.
     pub fn new(module: &'a Module, function: Value, lanes: u32, cpu: &'a Cpu) -> Option<Self> {
-        let cfg = Cfg::new(function)?;
-        let is_plain = |end: Value| {
-            matches!(end.opcode(), Some(Opcode::LLVMBr | Opcode::LLVMRet | Opcode::LLVMUnreachable))
-        };
-        if !cfg.blocks.iter().all(|block| is_plain(block.terminator())) {
-            return None;
-        }
-        let mut shapes = Shapes::default();
-        let mut schedule = Schedule::new(&cfg, &shapes);
-        while shapes.refine(module, &cfg, &schedule, lanes) {
-            schedule = Schedule::new(&cfg, &shapes);
-        }
-        Some(Self { module, function, lanes, cpu, cfg, shapes, schedule })
+        Self::assuming(module, function, lanes, cpu, Vec::new())
+    }
+
+    fn assuming(
+        module: &'a Module,
+        function: Value,
+        lanes: u32,
+        cpu: &'a Cpu,
+        assumed: Vec<Value>,
+    ) -> Option<Self> {
+        let cfg = Cfg::new(function).filter(is_plain)?;
+        let mut shapes = Shapes::assuming(assumed);
+        let rule = |shapes: &Shapes, instruction| shapes.of_operation(module, instruction, lanes);
+        let schedule = Schedule::settle(&cfg, &mut shapes, rule);
+        let (structures, streams) = Default::default();
+        let plan =
+            Self { module, function, lanes, cpu, cfg, shapes, schedule, structures, streams };
+        Some(Self { structures: plan.find_structures(), ..plan })
     }
 
     /// Adds the widened function, which has the same signature.
-    pub fn widen(&self) -> Value {
-        let wide = self.module.declare("falx.widened", self.function.content_type());
+    pub fn widen(&self, name: &str) -> Value {
+        let wide = self.module.declare(name, self.function.content_type());
         let parameters = self.function.parameters().into_iter().zip(wide.parameters());
         let mut emitter = Emitter {
             plan: self,
@@ -65,6 +81,12 @@ impl<'a> Plan<'a> {
         control::emit(&mut emitter);
         wide
     }
+}
+
+fn is_plain(cfg: &Cfg) -> bool {
+    use Opcode::*;
+    let mut ends = cfg.blocks.iter().map(|block| block.terminator().opcode());
+    ends.all(|end| matches!(end, Some(LLVMBr | LLVMRet | LLVMUnreachable)))
 }
 
 /// The widened form of a value. What it holds for a lane that is masked off is arbitrary.

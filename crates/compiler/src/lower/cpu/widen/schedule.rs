@@ -4,7 +4,7 @@
 //! of their numbers. At a divergent branch, lanes *wait* at both targets, and control goes to the
 //! lowest place at which any may be waiting. Uniform branches stay branches.
 
-use super::shape::{Shape, Shapes};
+use super::shape::{Rule, Shape, Shapes};
 use crate::cfg::Cfg;
 use std::collections::BTreeSet;
 
@@ -48,7 +48,16 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(cfg: &Cfg, shapes: &Shapes) -> Self {
+    /// Shapes and the schedule depend on each other, so both are repeated until neither changes.
+    pub fn settle(cfg: &Cfg, shapes: &mut Shapes, rule: impl Rule) -> Self {
+        let mut schedule = Self::new(cfg, shapes);
+        while shapes.refine(cfg, &schedule, &rule) {
+            schedule = Self::new(cfg, shapes);
+        }
+        schedule
+    }
+
+    fn new(cfg: &Cfg, shapes: &Shapes) -> Self {
         let count = cfg.blocks.len();
         let diverges = |block: &crate::llvm::Block| {
             block.terminator().condition().is_some_and(|test| shapes.of(test) != Shape::UNIFORM)

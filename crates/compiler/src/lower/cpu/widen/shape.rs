@@ -5,7 +5,7 @@ use super::schedule::Schedule;
 use crate::builtins::{self, Number};
 use crate::cfg::Cfg;
 use crate::llvm::{Module, Opcode::*, Value};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -55,29 +55,52 @@ pub enum Proviso {
     Unchanged,
     /// For a `select` alone: all lanes pick this operand.
     Picks(usize),
+    /// For a comparison alone: it has one outcome in all lanes.
+    Agrees,
 }
 
-#[derive(Default)]
-pub struct Shapes(HashMap<Value, Shape>);
+pub struct Shapes {
+    known: HashMap<Value, Shape>,
+    /// The instructions whose provisos are checked before anything else runs.
+    assumed: HashSet<Value>,
+}
+
+/// Gives the shape of an instruction that is not a phi.
+pub trait Rule: Fn(&Shapes, Value) -> Shape {}
+impl<F: Fn(&Shapes, Value) -> Shape> Rule for F {}
 
 impl Shapes {
+    pub fn assuming(assumed: Vec<Value>) -> Self {
+        Self { known: HashMap::new(), assumed: assumed.into_iter().collect() }
+    }
+
+    /// Starts from parameters that differ.
+    pub fn varying(parameters: impl IntoIterator<Item = Value>) -> Self {
+        let known = parameters.into_iter().map(|parameter| (parameter, Shape::Varying)).collect();
+        Self { known, assumed: HashSet::new() }
+    }
+
     pub fn of(&self, value: Value) -> Shape {
-        self.0.get(&value).copied().unwrap_or(Shape::UNIFORM)
+        self.known.get(&value).copied().unwrap_or(Shape::UNIFORM)
+    }
+
+    pub fn is_assumed(&self, value: Value) -> bool {
+        self.assumed.contains(&value)
     }
 
     /// Goes over the function once, and tells whether any shape changed. They only ever get vaguer.
-    pub fn refine(&mut self, module: &Module, cfg: &Cfg, schedule: &Schedule, lanes: u32) -> bool {
+    pub fn refine(&mut self, cfg: &Cfg, schedule: &Schedule, rule: &impl Rule) -> bool {
         let mut changed = false;
         for (block, &is_join) in cfg.blocks.iter().zip(&schedule.is_join) {
             for instruction in block.instructions() {
                 let found = match instruction.is(LLVMPHI) {
                     true if is_join => Shape::Varying,
                     true => self.of_phi(instruction),
-                    false => self.of_operation(module, instruction, lanes),
+                    false => rule(self, instruction),
                 };
-                let before = self.0.get(&instruction).copied();
+                let before = self.known.get(&instruction).copied();
                 let after = before.map_or(found, |before| before.join(found));
-                changed |= self.0.insert(instruction, after) != Some(after);
+                changed |= self.known.insert(instruction, after) != Some(after);
             }
         }
         changed
@@ -86,12 +109,12 @@ impl Shapes {
     fn of_phi(&self, phi: Value) -> Shape {
         // What comes round a loop is not known in the first pass.
         let is_known =
-            |v: &Value| !v.is_undefined() && (!v.is_instruction() || self.0.contains_key(v));
+            |v: &Value| !v.is_undefined() && (!v.is_instruction() || self.known.contains_key(v));
         let known = phi.operands().into_iter().filter(is_known).map(|value| self.of(value));
         known.reduce(Shape::join).unwrap_or(Shape::UNIFORM)
     }
 
-    fn of_operation(&self, module: &Module, instruction: Value, lanes: u32) -> Shape {
+    pub fn of_operation(&self, module: &Module, instruction: Value, lanes: u32) -> Shape {
         let name = instruction.callee_name().unwrap_or_default();
         let inputs = instruction.inputs();
         let is_uniform = |input: &Value| self.of(*input) == Shape::UNIFORM;
@@ -103,13 +126,15 @@ impl Shapes {
         } else if counts_lanes {
             Shape::Varying
         } else if inputs.iter().all(is_uniform)
+            || name == crate::lower::cpu::panics::CHECK
             || Number::of(&name, "reduce").is_some()
             || Number::of(&name, "shuffle").is_some() && inputs.iter().any(is_uniform)
         {
             Shape::UNIFORM
         } else if let Some((stride, proviso)) = self.stride_of(module, instruction, lanes) {
             let inherits = inputs.iter().any(|input| self.of(*input).is_likely());
-            Shape::Strided { stride, likely: inherits || proviso != Proviso::Nothing }
+            let is_open = proviso != Proviso::Nothing && !self.is_assumed(instruction);
+            Shape::Strided { stride, likely: inherits || is_open }
         } else {
             Shape::Varying
         }
@@ -124,16 +149,32 @@ impl Shapes {
         inputs
     }
 
+    /// If this compares an integer that steps from lane to lane with one that does not: which
+    /// operand the latter is.
+    pub fn bound_of(&self, comparison: Value) -> Option<usize> {
+        let stride = |index| self.of(comparison.operand(index)).stride();
+        let ty = comparison.is(LLVMICmp).then(|| comparison.operand(0).ty())?;
+        let is_short = |step: i64| step != 0 && step.unsigned_abs() < 1 << 16;
+        let is_bound =
+            |&index: &usize| stride(index) == Some(0) && stride(1 - index).is_some_and(is_short);
+        (0..2).find(is_bound).filter(|_| ty.is_int() && (32..=64).contains(&ty.bits()))
+    }
+
     /// The stride of an instruction that has operands which are not uniform.
     pub fn stride_of(&self, module: &Module, of: Value, lanes: u32) -> Option<(i64, Proviso)> {
         let (ty, inputs) = (of.ty(), self.ordered_inputs(of));
         let bits = if ty.is_pointer() { 64 } else { ty.is_int().then(|| ty.bits())? };
-        if of.is(LLVMSelect) && self.of(inputs[0]) != Shape::UNIFORM {
+        if self.is_assumed(of) && self.bound_of(of).is_some() {
+            return Some((0, Proviso::Agrees));
+        }
+        if of.is(LLVMSelect) {
             // An index that is replaced at an edge, as in `i > 0 ? i - 1 : 0`.
             let steps = |arm: usize| self.of(inputs[arm]).stride().filter(|&stride| stride != 0);
-            let arm = (1..3)
-                .find(|&arm| self.of(inputs[3 - arm]) == Shape::UNIFORM && steps(arm).is_some())?;
-            return Some((steps(arm)?, Proviso::Picks(arm)));
+            let picked = (1..3)
+                .find(|&arm| self.of(inputs[3 - arm]) == Shape::UNIFORM && steps(arm).is_some());
+            if picked.is_some() || self.of(inputs[0]) != Shape::UNIFORM {
+                return Some((steps(picked?)?, Proviso::Picks(picked?)));
+            }
         }
         let strides: Vec<_> = inputs.iter().map(|v| self.of(*v).stride()).collect::<Option<_>>()?;
         if !(8..=64).contains(&bits) || !inputs.iter().all(|input| input.ty().is_scalar()) {

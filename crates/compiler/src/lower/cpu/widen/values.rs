@@ -44,20 +44,6 @@ impl Emitter<'_> {
         built.insert(value, vector);
         vector
     }
-
-    /// Its value in each lane, as scalars.
-    pub(super) fn scalars(&self, value: Value) -> Vec<Value> {
-        let lanes = 0..self.plan.lanes;
-        match self.shape(value) {
-            Shape::Strided { stride, likely: false } => {
-                lanes.map(|lane| self.advance(self.base(value), stride, lane)).collect()
-            }
-            _ => {
-                let vector = self.vector(value);
-                lanes.map(|lane| self.b.extract(vector, lane)).collect()
-            }
-        }
-    }
 }
 
 /// Vectors and masks.
@@ -67,7 +53,7 @@ impl Emitter<'_> {
         if ty.is_scalar() { ty.vector(self.plan.lanes) } else { ty.array(self.plan.lanes.into()) }
     }
 
-    fn advance(&self, base: Value, stride: i64, lane: u32) -> Value {
+    pub(super) fn advance(&self, base: Value, stride: i64, lane: u32) -> Value {
         match stride.wrapping_mul(lane.into()) {
             0 => base,
             distance if base.ty().is_pointer() => self.b.offset(base, Value::i64(distance as u64)),
@@ -169,6 +155,9 @@ impl Emitter<'_> {
         let (stride, proviso) =
             plan.shapes.stride_of(plan.module, of, plan.lanes).expect("the analysis found one");
         let inputs = plan.shapes.ordered_inputs(of);
+        if proviso == Proviso::Agrees {
+            return self.compare_with_bound(of);
+        }
         if let Proviso::Picks(arm) = proviso {
             let condition = b.freeze(self.vector(inputs[0]));
             let strays = b.and(self.mask, if arm == 1 { b.not(condition) } else { condition });
@@ -183,7 +172,7 @@ impl Emitter<'_> {
             _ => self.operation(of, operands, of.ty()).expect("it has a stride"),
         };
         let base = scalar(&operands);
-        if !self.shape(of).is_likely() {
+        if !self.shape(of).is_likely() && proviso == Proviso::Nothing {
             return Wide::uniform(base);
         }
 
@@ -216,37 +205,37 @@ impl Emitter<'_> {
 
         // x86 has no vector division, so this one is worth a branch, and must not be built twice.
         let slowly = || self.vector_operation(of, &mut |input| self.vector(input));
-        let vector = (of.is_division())
+        let vector = (of.is_division() && self.shape(of).is_likely())
             .then(|| b.choose(holds, || Some(self.spread(base, stride)), slowly))
             .flatten();
         Wide { base: Some(base), holds: Some(holds), vector }
     }
 
-    /// Runs an instruction that has no vector form for one lane after another.
-    pub(super) fn lane_by_lane(&self, instruction: Value) -> Value {
-        let b = &self.b;
-        let inputs: Vec<_> = instruction.inputs().into_iter().map(|v| self.scalars(v)).collect();
-        let is_void = instruction.ty().is_void();
-        let is_harmless = match instruction.callee_name() {
-            Some(name) => {
-                name.starts_with("llvm.") && !is_void && !name.starts_with("llvm.masked.")
-            }
-            None => {
-                instruction.access().is_none()
-                    && !instruction.is_atomic()
-                    && !instruction.is_division()
-            }
+    /// Compares lane 0 with a bound, and finds whether all other lanes would agree.
+    pub(super) fn compare_with_bound(&self, of: Value) -> Wide {
+        let (b, lanes) = (&self.b, self.plan.lanes);
+        let bound_at = self.plan.shapes.bound_of(of).expect("the analysis found one");
+        let (bound, stepping) = (self.base(of.operand(bound_at)), of.operand(1 - bound_at));
+        let (first, step) =
+            (self.base(stepping), self.shape(stepping).stride().unwrap_or_default());
+        let last = self.advance(first, step, lanes - 1);
+        let (low, high) = if step < 0 { (last, first) } else { (first, last) };
+        let outcome = |lane: Value| match bound_at {
+            0 => b.compare(of.int_predicate(), bound, lane),
+            _ => b.compare(of.int_predicate(), lane, bound),
         };
-        let empty = if is_void { self.mask } else { self.wide_type(instruction.ty()).zero() };
-        (0..self.plan.lanes).fold(empty, |results, lane| {
-            let run = || {
-                let operands: Vec<_> = inputs.iter().map(|input| input[lane as usize]).collect();
-                let result = b.copy(instruction, &operands);
-                (!is_void).then(|| b.insert(results, lane, result))
-            };
-            let is_active = b.extract(self.mask, lane);
-            let ran = if is_harmless { run() } else { b.choose(is_active, run, || Some(results)) };
-            ran.unwrap_or(results)
-        })
+        let agree =
+            |order| b.and(b.compare(order, low, high), b.equal(outcome(first), outcome(last)));
+        let (base, holds) = match of.int_predicate() {
+            order @ (LLVMIntEQ | LLVMIntNE) => (
+                Value::bool(order == LLVMIntNE),
+                b.compare(LLVMIntUGT, b.sub(bound, low), b.sub(high, low)),
+            ),
+            LLVMIntUGT | LLVMIntUGE | LLVMIntULT | LLVMIntULE => {
+                (outcome(first), agree(LLVMIntULE))
+            }
+            _ => (outcome(first), agree(LLVMIntSLE)),
+        };
+        Wide { base: Some(base), holds: Some(b.freeze(holds)), vector: None }
     }
 }

@@ -1,0 +1,57 @@
+//! What instructions do to memory.
+
+use super::value::attribute_kind;
+use super::{Module, Opcode, Ordering, Value, context};
+use llvm_sys::LLVMAttributeFunctionIndex;
+use llvm_sys::core::*;
+
+impl Value {
+    /// Whether this instruction may read or write memory.
+    pub fn touches_memory(self) -> bool {
+        let Some(callee) = self.callee() else {
+            return self.access().is_some() || self.is_atomic();
+        };
+        let (index, kind) = (LLVMAttributeFunctionIndex, attribute_kind("memory"));
+        let effects = ffi!(LLVMGetEnumAttributeAtIndex(callee.0, index, kind));
+        effects.is_null() || ffi!(LLVMGetEnumAttributeValue(effects)) != 0
+    }
+
+    /// The order of an atomic instruction; of a compare-exchange, that on success.
+    pub fn ordering(self) -> Ordering {
+        match self.is(Opcode::LLVMAtomicCmpXchg) {
+            true => ffi!(LLVMGetCmpXchgSuccessOrdering(self.0)),
+            false => ffi!(LLVMGetOrdering(self.0)),
+        }
+    }
+
+    /// Whether this is read from `closure`, as a pointer that a kernel captured is.
+    pub fn is_captured_in(self, closure: Self) -> bool {
+        self.is(Opcode::LLVMLoad) && self.operand(0).origin() == closure
+    }
+
+    /// Makes a store non-temporal.
+    pub fn bypass_caches(self) {
+        let name = "nontemporal";
+        let kind =
+            ffi!(LLVMGetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as u32));
+        let mut one = ffi!(LLVMValueAsMetadata(Self::i32(1).0));
+        let node =
+            ffi!(LLVMMetadataAsValue(context(), LLVMMDNodeInContext2(context(), &mut one, 1)));
+        ffi!(LLVMSetMetadata(self.0, kind, node));
+    }
+}
+
+impl Module {
+    /// An address as another and a constant offset from it.
+    pub fn split_offset(&self, mut address: Value) -> (Value, i64) {
+        let mut offset = 0i64;
+        while address.is(Opcode::LLVMGetElementPtr) {
+            let (constant, terms) = self.offset_terms(address);
+            if !terms.is_empty() {
+                break;
+            }
+            (address, offset) = (address.operand(0), offset.wrapping_add(constant));
+        }
+        (address, offset)
+    }
+}

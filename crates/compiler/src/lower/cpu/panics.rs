@@ -1,0 +1,89 @@
+//! Lets a whole work-group leave at a Rust panic.
+//!
+//! Rust tests every index. If the work-item that fails left alone, as after a C++ assertion, all
+//! that follows a test would need a mask. After a panic results are unspecified, so each test becomes
+//! one instruction outside the control flow, which widens to a test of all lanes at once.
+
+use super::step::Parameters;
+use super::widen::LANE;
+use crate::llvm::{Builder, Type, Value};
+use crate::lower::faults::{self, SITE};
+use falx_image::abi::Launch;
+
+/// The attribute of a work-item whose failures are panics.
+pub const ATTRIBUTE: &str = "falx-panics";
+/// `void (i1 failed, i32 site, i64 lane)`: records a fault and leaves the step, if `failed`.
+pub const CHECK: &str = "falx.check";
+
+/// Replaces each branch to a failure by a call of [`CHECK`].
+pub fn flatten(step: Value) {
+    for failure in
+        step.calls().into_iter().filter(|call| call.callee_name().as_deref() == Some(SITE))
+    {
+        let (block, site) = (failure.block(), failure.operand(0));
+        let check = |b: &Builder, failed| {
+            let lane = b.call_named(LANE, Type::int(64), &[]);
+            let call = b.call_named(CHECK, Type::void(), &[failed, site, lane]);
+            call.callee().expect("it is a call").add_attributes("convergent");
+        };
+        block.instructions().into_iter().rev().for_each(Value::erase);
+        let b = Builder::at_end(block);
+        check(&b, Value::bool(true));
+        b.ret(Some(Value::i32(0)));
+
+        for from in block.predecessors() {
+            let (branch, targets) = (from.terminator(), from.successors());
+            let Some(condition) = branch.condition().filter(|_| targets[0] != targets[1]) else {
+                continue;
+            };
+            let b = Builder::before(branch);
+            let fails_if_true = targets[0] == block;
+            check(&b, if fails_if_true { condition } else { b.not(condition) });
+            b.jump(targets[usize::from(fails_if_true)]);
+            branch.erase();
+        }
+    }
+}
+
+/// Turns each [`CHECK`] into a branch. `locate` names a function that takes the step's parameters,
+/// a lane and an axis, and gives that work-item's global id.
+pub fn expand(step: Value, locate: &str) -> bool {
+    let is_check = |call: &Value| call.callee_name().as_deref() == Some(CHECK);
+    let checks: Vec<_> = step.calls().into_iter().filter(is_check).collect();
+    if checks.is_empty() {
+        return false;
+    }
+    let b = Builder::at_end(step.append_block());
+    let exit = b.block();
+    let details = [Type::int(32), Type::int(64)].map(|ty| b.variable(ty));
+    for check in checks {
+        let (rest, failed) = (check.block(), Builder::at_end(b.new_block()));
+        for (value, variable) in check.arguments().into_iter().skip(1).zip(details) {
+            failed.store(value, variable);
+        }
+        failed.jump(exit);
+        let head = Builder::at_end(rest.split_off_head(check));
+        head.branch(
+            head.intrinsic("expect", &[check.operand(0), Value::bool(false)]),
+            failed.block(),
+            rest,
+        );
+        check.erase();
+    }
+
+    let [site, lane] = details.map(|variable| b.load(variable.allocated_type(), variable));
+    let id = |axis| {
+        b.call_named(
+            locate,
+            Type::int(64),
+            &[step.parameters(), vec![lane, Value::i32(axis)]].concat(),
+        )
+    };
+    let fault = b.offset(
+        Parameters::of(step).launch,
+        Value::i64(std::mem::offset_of!(Launch, fault) as u64),
+    );
+    faults::record(&b, b.load(Type::pointer(), fault), site, [0, 1, 2].map(id));
+    b.ret(Some(Value::i32(0)));
+    true
+}
