@@ -5,6 +5,7 @@
 // run. The process aborts on any misuse, such as a call after this library's destructors have run.
 //
 // STAND_IN_FAIL="cuLaunchKernel 700" makes the first call of that function fail with that code.
+// STAND_IN_MEMORY is how many bytes it can allocate in all.
 // STAND_IN_BAD_PTX makes every module fail to load.
 // STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and the GPU's compute capability.
 #include <cuda.h>
@@ -21,9 +22,23 @@
 #include <new>
 #include <string>
 #include <thread>
+#include <utility>
+#include <vector>
 
 struct CUctx_st {};
-struct CUstream_st {};
+struct CUgraphNode_st {};
+struct CUgraph_st {
+  std::vector<std::function<void()>> operations;
+  std::deque<CUgraphNode_st> nodes;
+  CUgraphNode add_node() { return &nodes.emplace_back(); }
+};
+struct CUgraphExec_st {
+  std::vector<std::function<void()>> operations;
+};
+struct CUstream_st {
+  CUgraph capture = nullptr;
+  std::vector<CUgraphNode> after;
+};
 struct CUevent_st {
   bool timed, recorded = false;
   std::size_t position = 0; // how many operations come before it
@@ -54,7 +69,9 @@ struct State {
   std::map<std::thread::id, int> pushed;
   std::map<CUdeviceptr, Allocation> allocations;
   std::deque<std::function<void()>> pending; // one order that is valid for all streams
-  std::size_t done = 0;
+  std::map<CUstream, bool> streams;          // those that have had work
+  std::map<std::string, long> calls;
+  std::size_t done = 0, allocated = 0;
   CUresult sticky = CUDA_SUCCESS;
   bool started = false, stopped = false, injected = false;
 } &state = *new State;
@@ -83,6 +100,7 @@ int setting(const char *name, int otherwise) {
 CUresult enter(const std::string &function, bool needs_context) {
   require(!state.stopped, ("call after the destructors: " + function).c_str());
   require(!needs_context || state.pushed[std::this_thread::get_id()], "no context is current");
+  ++state.calls[function];
   const char *fail = std::getenv("STAND_IN_FAIL");
   if (fail && !state.injected && std::string{fail}.rfind(function + ' ', 0) == 0) {
     state.injected = true;
@@ -102,7 +120,13 @@ std::size_t end_position() { return state.done + state.pending.size(); }
 
 CUresult enqueue(CUstream stream, std::function<void()> operation) {
   require(stream, "the default stream is used");
-  state.pending.push_back(std::move(operation));
+  if (stream->capture) {
+    stream->capture->operations.push_back(std::move(operation));
+    stream->after = {stream->capture->add_node()};
+  } else {
+    state.pending.push_back(std::move(operation));
+    if (!std::exchange(state.streams[stream], true)) ++state.calls["streams"];
+  }
   return CUDA_SUCCESS;
 }
 
@@ -118,16 +142,18 @@ bool is_ours(CUdeviceptr address, std::size_t size) {
 char *host(CUdeviceptr address) { return reinterpret_cast<char *>(address); }
 
 CUresult allocate(CUdeviceptr *address, std::size_t size, bool pinned) {
-  if (size == 0 || size > memory_size)
+  if (size == 0 || size > std::size_t(setting("STAND_IN_MEMORY", memory_size)) - state.allocated)
     return size ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_VALUE;
   *address = CUdeviceptr(std::memset(operator new(size, alignment), 0xcd, size));
   state.allocations[*address] = {size, pinned};
+  state.allocated += size;
   return CUDA_SUCCESS;
 }
 
 CUresult release(CUdeviceptr address, bool pinned) {
   const auto found = state.allocations.find(address);
   require(found != state.allocations.end() && found->second.pinned == pinned, "a wrong free");
+  state.allocated -= found->second.size;
   state.allocations.erase(found);
   operator delete(host(address), alignment);
   return CUDA_SUCCESS;
@@ -178,6 +204,12 @@ template <class T, class U> CUresult give(T *result, U value) {
   }
 #define GLOBAL(...) DEFINE(false, __VA_ARGS__)
 #define IN_CONTEXT(...) DEFINE(true, __VA_ARGS__)
+
+// How often a function has been called, or for "streams" how many of those have had work.
+extern "C" long stand_in_count(const char *what) {
+  const std::lock_guard lock{state.mutex};
+  return state.calls[what];
+}
 
 GLOBAL(cuInit, (unsigned flags), {
   static Destructor registered_at_start;
@@ -298,7 +330,10 @@ IN_CONTEXT(cuModuleGetFunction, (CUfunction * function, CUmodule module, const c
 })
 IN_CONTEXT(cuFuncGetAttribute, (int *value, CUfunction_attribute attribute, CUfunction), {
   if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) return give(value, 640);
-  require(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, "an unexpected attribute");
+  if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS) return give(value, 32);
+  require(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ||
+              attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+          "an unexpected attribute");
   *value = 0;
 })
 IN_CONTEXT(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute attribute, int value), {
@@ -324,7 +359,8 @@ IN_CONTEXT(cuStreamCreate, (CUstream * stream, unsigned flags), {
   *stream = new CUstream_st;
 })
 IN_CONTEXT(cuStreamDestroy, (CUstream stream), delete stream)
-IN_CONTEXT(cuStreamSynchronize, (CUstream), run_until(end_position()))
+IN_CONTEXT(cuStreamSynchronize, (CUstream stream), require(!stream->capture, "a wait in a capture"),
+           run_until(end_position()))
 IN_CONTEXT(cuStreamWaitEvent, (CUstream, CUevent event, unsigned flags),
            require(event->recorded && !flags, "a wrong wait"))
 IN_CONTEXT(cuEventCreate, (CUevent * event, unsigned flags),
@@ -342,3 +378,29 @@ IN_CONTEXT(cuEventElapsedTime, (float *milliseconds, CUevent start, CUevent end)
   require(start->timed && end->timed && state.done >= end->position, "an event has no time");
   *milliseconds = std::chrono::duration<float, std::milli>{end->time - start->time}.count();
 })
+
+IN_CONTEXT(cuStreamBeginCapture, (CUstream stream, CUstreamCaptureMode mode), {
+  require(!stream->capture && mode == CU_STREAM_CAPTURE_MODE_RELAXED, "a wrong capture");
+  *stream = {new CUgraph_st, {}};
+})
+IN_CONTEXT(cuStreamUpdateCaptureDependencies,
+           (CUstream stream, CUgraphNode *nodes, std::size_t count, unsigned flags), {
+             require(stream->capture && flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES, "no capture");
+             stream->after.assign(nodes, nodes + count);
+             state.calls["edges"] += count;
+           })
+IN_CONTEXT(cuStreamGetCaptureInfo,
+           (CUstream stream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *graph,
+            const CUgraphNode **nodes, std::size_t *count),
+           *graph = stream->capture, *nodes = stream->after.data(), *count = stream->after.size())
+IN_CONTEXT(cuStreamEndCapture, (CUstream stream, CUgraph *graph),
+           *graph = std::exchange(stream->capture, nullptr))
+IN_CONTEXT(cuGraphAddEmptyNode,
+           (CUgraphNode * node, CUgraph graph, const CUgraphNode *, std::size_t),
+           *node = graph->add_node())
+IN_CONTEXT(cuGraphInstantiateWithFlags, (CUgraphExec * instance, CUgraph graph, unsigned long long),
+           *instance = new CUgraphExec_st{graph->operations})
+IN_CONTEXT(cuGraphDestroy, (CUgraph graph), delete graph)
+IN_CONTEXT(cuGraphExecDestroy, (CUgraphExec instance), delete instance)
+IN_CONTEXT(cuGraphLaunch, (CUgraphExec instance, CUstream stream),
+           for (const auto &operation : instance->operations) enqueue(stream, operation))

@@ -3,6 +3,7 @@
 //! It names no back end: a front end calls [`install`] with those that it links.
 //! `docs/runtime.md` follows a command through these modules.
 
+mod backlog;
 pub mod buffer;
 pub mod command;
 mod context;
@@ -11,6 +12,7 @@ pub mod interop;
 pub mod lifecycle;
 mod os;
 pub mod platform;
+mod pool;
 pub mod program;
 mod queue;
 mod sched;

@@ -1,20 +1,15 @@
 //! Queues.
 
-use crate::command::{Command, Commands, wait::Waiter};
-use crate::error::{ErrorSink, ensure};
+use crate::backlog::Backlog;
+use crate::command::{Command, lane::Lane, lanes::Lease, wait::Waiter};
+use crate::error::ErrorSink;
 use crate::platform::Device;
-use crate::sync::{AtomicUsize, Lock, Ordering, push_pruning};
+use crate::sync::{AtomicBool, AtomicUsize, Ordering};
 use crate::{AsyncErrors, Context, Object, Result, lifecycle};
-use falx_hal::Aspect;
-use std::collections::VecDeque;
+use falx_hal::{self as hal, Stream};
 use std::sync::Arc;
 
-/// The commands of a queue, oldest first. Finished ones are dropped lazily, so that finishing a
-/// command does not touch its queue.
-type Backlog = Lock<VecDeque<Arc<Command>>>;
-
-/// For drains: the backlog of every queue that exists or has left unfinished commands.
-static BACKLOGS: Lock<Vec<Arc<Backlog>>> = Lock::new(Vec::new());
+pub(crate) use crate::backlog::unfinished;
 
 /// How a queue behaves.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,9 +27,11 @@ pub struct Queue {
     /// How it behaves.
     pub options: QueueOptions,
     pub(crate) sink: Arc<ErrorSink>,
-    /// Which of the device's streams it uses.
-    pub(crate) lane: usize,
-    backlog: Arc<Backlog>,
+    /// Its own stream. An out-of-order queue uses others too, unless it is confined to this.
+    pub(crate) lane: &'static Lane,
+    is_confined: AtomicBool,
+    pub(crate) lease: Option<Arc<Lease>>,
+    pub(crate) backlog: Arc<Backlog>,
     /// How many follow-ups it has had.
     follow_ups: AtomicUsize,
 }
@@ -58,27 +55,49 @@ impl Queue {
         options: QueueOptions,
         handler: Option<Object>,
     ) -> Result<Arc<Self>> {
+        Self::on_stream(context, device, options, handler, None)
+    }
+
+    /// The same, with all its commands in a stream of the user's if one is given. That is dropped
+    /// when the queue and its commands have gone.
+    pub(crate) fn on_stream(
+        context: Option<Arc<Context>>,
+        device: &'static Device,
+        options: QueueOptions,
+        handler: Option<Object>,
+        stream: Option<Box<dyn Stream>>,
+    ) -> Result<Arc<Self>> {
         let context = context.unwrap_or_else(|| device.platform().default_context().clone());
-        context.check_has(device)?;
+        let device = context.working_device(device)?;
         device.check()?;
-        let can_profile = device.info.aspects.has(Aspect::QueueProfiling);
-        ensure!(
-            can_profile || !options.profiling,
-            FeatureNotSupported,
-            "{} cannot profile",
-            device.info.name
-        );
-        let backlog = Arc::<Backlog>::default();
-        let queue = Arc::new_cyclic(|queue| Self {
+        if options.profiling {
+            device.check_profiling()?;
+        }
+        let lease = stream.map(|stream| Arc::new(device.lanes.adopt(device, stream)));
+        Ok(Arc::new_cyclic(|queue| Self {
             device,
             options,
             sink: ErrorSink::new(queue.clone(), context, handler),
-            lane: device.lanes.assign(),
-            backlog: backlog.clone(),
+            lane: lease.as_ref().map_or_else(|| device.lanes.assign(), |lease| lease.lane),
+            is_confined: AtomicBool::new(options.in_order || lease.is_some()),
+            lease,
+            backlog: Backlog::new(),
             follow_ups: AtomicUsize::new(0),
-        });
-        register(backlog);
-        Ok(queue)
+        }))
+    }
+
+    /// Lends its stream, which from now on gets all its commands.
+    pub(crate) fn with_stream<R>(
+        &self,
+        call: impl FnOnce(&mut dyn Stream) -> hal::Result<R>,
+    ) -> Result<R> {
+        self.is_confined.store(true, Ordering::Relaxed);
+        self.lane.expose(self.device, call)
+    }
+
+    /// Whether its independent commands may go into different streams.
+    pub(crate) fn overlaps(&self) -> bool {
+        !self.is_confined.load(Ordering::Relaxed)
     }
 
     /// Its context.
@@ -86,35 +105,18 @@ impl Queue {
         &self.sink.context
     }
 
-    /// Adds a command, and gives the one that it must follow.
-    pub(crate) fn append(&self, command: &Arc<Command>) -> Option<Arc<Command>> {
-        let mut backlog = self.backlog.lock();
-        while backlog.front().is_some_and(|old| old.is_finished()) {
-            backlog.pop_front();
-        }
-        if backlog.len() == backlog.capacity() {
-            backlog.retain(|old| !old.is_finished());
-            let length = backlog.len();
-            backlog.reserve(length);
-        }
-        let previous =
-            backlog.back().filter(|old| self.options.in_order && !old.is_stale()).cloned();
-        backlog.push_back(command.clone());
-        previous
-    }
-
     /// Whether every command has finished.
     pub fn is_empty(&self) -> bool {
-        self.backlog.lock().iter().rev().all(|command| command.is_finished() || command.is_stale())
+        self.backlog.all(|command| command.is_finished() || command.is_stale())
     }
 
     /// Waits for the commands that have been submitted so far.
     pub fn wait(&self) -> Result<()> {
         let mut waiter = Waiter::new();
         let mut follow_ups = self.follow_ups.load(Ordering::Acquire);
-        let mut commands = unfinished_in(&self.backlog, |_| true);
+        let mut commands = self.backlog.unfinished(|_| true);
         if !self.device.info.is_host {
-            // One wait for the newest event covers the whole stream.
+            // One wait for the newest command covers its whole stream.
             commands.reverse();
         }
         let mut outcome = Ok(());
@@ -125,10 +127,10 @@ impl Queue {
             if before == follow_ups {
                 break;
             }
-            commands = unfinished_in(&self.backlog, |command| command.is_follow_up);
+            commands = self.backlog.unfinished(|command| command.is_follow_up);
         }
         outcome.or_else(|never| {
-            self.backlog.lock().retain(|command| !command.is_stale());
+            self.backlog.prune(|command| command.is_stale());
             never.explain()
         })
     }
@@ -147,49 +149,30 @@ impl Queue {
     /// Lays out a reduction over `items` work-items that each need some local memory.
     pub fn reduction_shape(&self, items: usize, local_bytes_per_item: usize) -> ReductionShape {
         let info = &self.device.info;
-        let (preferred, groups_per_unit) = if info.is_host { (32, 16) } else { (256, 8) };
+        let is_cpu = info.device_type == hal::DeviceType::Cpu;
+        let (preferred, groups_per_unit) = if is_cpu { (32, 16) } else { (256, 8) };
         let fitting = info.local_memory_bytes as usize / local_bytes_per_item.max(1);
         let group_size =
             1 << fitting.min(info.max_group_items as usize).clamp(1, preferred).ilog2();
         let groups =
             items.div_ceil(group_size).clamp(1, info.compute_units as usize * groups_per_unit);
-        ReductionShape { group_size, groups, contiguous: info.is_host }
+        ReductionShape { group_size, groups, contiguous: is_cpu }
     }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
         // Finished commands would keep the handler and the context alive.
-        self.backlog.lock().retain(|command| !command.is_finished());
+        self.backlog.prune(|_| false);
     }
-}
-
-fn register(backlog: Arc<Backlog>) {
-    let in_use = |old: &Arc<Backlog>| {
-        Arc::strong_count(old) > 1 || old.lock().iter().rev().any(|command| !command.is_finished())
-    };
-    push_pruning(&mut BACKLOGS.lock(), backlog, in_use);
 }
 
 /// Adds a command that completes the work of one from `queue`, so that waits and drains cover it.
 pub(crate) fn add_follow_up(queue: Option<Arc<Queue>>, command: &Arc<Command>) {
     if let Some(queue) = queue {
-        queue.backlog.lock().push_front(command.clone());
+        queue.backlog.prepend(command);
         queue.follow_ups.fetch_add(1, Ordering::Release);
     } else {
-        register(Arc::new(Lock::new([command.clone()].into())));
+        Backlog::new().prepend(command);
     }
-}
-
-fn unfinished_in(backlog: &Backlog, wanted: impl Fn(&Command) -> bool) -> Commands {
-    let mut backlog = backlog.lock();
-    backlog.retain(|command| !command.is_finished());
-    backlog.iter().filter(|command| wanted(command)).cloned().collect()
-}
-
-/// The `wanted` commands of all queues that have not finished.
-pub(crate) fn unfinished(wanted: impl Fn(&Command) -> bool) -> Vec<Arc<Command>> {
-    let backlogs = BACKLOGS.lock().clone();
-    let wanted = |command: &Command| !command.is_stale() && wanted(command);
-    backlogs.iter().flat_map(|backlog| unfinished_in(backlog, wanted)).collect()
 }

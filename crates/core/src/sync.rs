@@ -9,36 +9,35 @@
 //! No [`Lock`] is held across a `fork`, and no user code runs under one.
 
 use crate::lifecycle::fork::Section;
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
 use std::ops::{Deref, DerefMut};
-use std::sync::{MutexGuard, PoisonError};
-use std::time::Duration;
+use std::{marker::PhantomData, ptr::NonNull, time::Duration};
 
-pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering, fence};
 pub use std::sync::{Arc, Condvar, Mutex};
 
 /// A mutex for state that a forked child inherits.
 #[derive(Default)]
-pub struct Lock<T>(Mutex<T>);
+pub struct Lock<T>(Latch<T>);
 
 /// Holds a [`Lock`].
 pub struct Guard<'a, T> {
-    inner: MutexGuard<'a, T>,
+    inner: Latched<'a, T>,
     _section: Section,
 }
 
 impl<T> Lock<T> {
     pub const fn new(value: T) -> Self {
-        Self(Mutex::new(value))
+        Self(Latch::new(value))
     }
 
     pub fn lock(&self) -> Guard<'_, T> {
         let _section = Section::enter();
-        Guard { inner: self.0.lock().unwrap_or_else(PoisonError::into_inner), _section }
+        Guard { inner: self.0.lock(), _section }
     }
 
     pub fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+        self.0.get_mut()
     }
 }
 
@@ -58,16 +57,77 @@ impl<T> DerefMut for Guard<'_, T> {
 
 /// A mutex for the state of one command, which a forked child never looks at. It is cheaper than a
 /// [`Lock`], and nothing that could hold the user's objects may be dropped under it.
+///
+/// It has no queue of sleepers, so that unlocking is a plain store: a launch takes several, and
+/// atomic operations are most of its cost.
 #[derive(Default)]
-pub struct Latch<T>(Mutex<T>);
+pub struct Latch<T> {
+    is_held: AtomicBool,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: one thread at a time gets at the value.
+unsafe impl<T: Send> Sync for Latch<T> {}
+
+/// Holds a [`Latch`].
+pub struct Latched<'a, T> {
+    is_held: &'a AtomicBool,
+    value: NonNull<T>,
+    _borrow: PhantomData<&'a mut T>,
+}
 
 impl<T> Latch<T> {
-    pub fn new(value: T) -> Self {
-        Self(Mutex::new(value))
+    pub const fn new(value: T) -> Self {
+        Self { is_held: AtomicBool::new(false), value: UnsafeCell::new(value) }
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    #[inline]
+    pub fn lock(&self) -> Latched<'_, T> {
+        while self.is_held.swap(true, Ordering::Acquire) {
+            wait_while(&self.is_held);
+        }
+        Latched {
+            is_held: &self.is_held,
+            value: NonNull::from(&self.value).cast(),
+            _borrow: PhantomData,
+        }
+    }
+
+    pub fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+}
+
+#[cold]
+fn wait_while(is_held: &AtomicBool) {
+    for round in (0u64..).take_while(|_| is_held.load(Ordering::Relaxed)) {
+        match round {
+            0..64 => std::hint::spin_loop(),
+            64..96 => std::thread::yield_now(),
+            _ => nap(),
+        }
+    }
+}
+
+impl<T> Deref for Latched<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: the latch is held.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+impl<T> DerefMut for Latched<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the latch is held.
+        unsafe { self.value.as_mut() }
+    }
+}
+
+impl<T> Drop for Latched<'_, T> {
+    fn drop(&mut self) {
+        self.is_held.store(false, Ordering::Release);
     }
 }
 

@@ -41,7 +41,7 @@ pub fn allocate(
     align: usize,
 ) -> Result<Option<usize>> {
     let device = device.filter(|_| kind != MemoryKind::Host).unwrap_or(context.devices()[0]);
-    context.check_has(device)?;
+    let device = context.working_device(device)?;
     let aspect = match kind {
         MemoryKind::Host => Aspect::UsmHostAllocations,
         MemoryKind::Shared => Aspect::UsmSharedAllocations,

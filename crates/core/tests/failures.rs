@@ -84,6 +84,7 @@ fn a_failure_of_any_adapter_call_reaches_the_user_without_a_hang_or_a_leak() {
             // The thread that watches a stream may be just leaving its last event.
             let start = Instant::now();
             while DEVICES[device].live.load(Ordering::SeqCst) != 0 {
+                fake::device(device).release_unused_memory();
                 assert!(start.elapsed() < Duration::from_secs(30), "call {calls} leaks");
                 std::thread::yield_now();
             }

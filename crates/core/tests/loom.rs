@@ -7,7 +7,7 @@
 mod sched;
 
 mod sync {
-    pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+    pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering, fence};
     pub use loom::sync::{Condvar, Mutex};
     pub use loom::thread::yield_now as nap;
     pub use std::sync::Arc;
@@ -30,9 +30,11 @@ mod sync {
 }
 
 use loom::{cell::UnsafeCell, thread};
+use sched::Start;
+use sched::crew::{Crew, Duty, Job};
 use sched::gate::{Epoch, Gate};
 use sched::graph::{Node, Nodes, Stage, Until};
-use sched::pool::{Config, Last, Pool, Start};
+use sched::pool::Pool;
 use sched::split::Split;
 use std::time::Duration;
 use sync::{Arc, AtomicUsize, Ordering};
@@ -76,86 +78,133 @@ fn finish<T>(node: &Node<T>) -> Nodes<T> {
     ready
 }
 
-/// Starts the threads that a pool asks for. A ticket is a node, and `None` ends a thread.
-fn start(pool: &Arc<Pool<Option<Arc<Node<Data>>>>>, Start(count): Start) {
+type Task = Arc<Node<Data>>;
+
+impl Job for Task {
+    fn is_over(&self) -> bool {
+        false
+    }
+}
+
+fn task() -> Task {
+    let node = Node::new(Data::default());
+    node.arm();
+    node
+}
+
+fn perform(node: &Task) {
+    if node.claim() {
+        node.set(node.get() + 1);
+        finish(node);
+    }
+}
+
+fn expect_done_once(node: &Task) {
+    wait(node);
+    assert_eq!(node.get(), 1);
+}
+
+/// Starts the threads that a pool asks for. The ticket `None` occupies a thread for good.
+fn staff_pool(pool: &Arc<Pool<Option<Task>>>, Start(count): Start) {
     for _ in 0..count {
         let pool = pool.clone();
         thread::spawn(move || {
-            let mut last = Last::Nothing;
-            while let Some((ticket, more)) = pool.next(std::mem::replace(&mut last, Last::Work)) {
-                start(&pool, more);
+            let mut has_served = false;
+            while let Some((ticket, more)) = pool.next(std::mem::replace(&mut has_served, true)) {
+                staff_pool(&pool, more);
                 let Some(node) = ticket else { return };
-                if node.claim() {
-                    node.set(node.get() + 1);
-                    finish(&node);
-                }
+                perform(&node);
             }
         });
     }
 }
 
-fn submit(pool: &Arc<Pool<Option<Arc<Node<Data>>>>>) -> Arc<Node<Data>> {
-    let node = Node::new(Data::default());
-    node.arm();
-    start(pool, pool.push([Some(node.clone())]));
-    node
+/// The same for a crew.
+fn staff_crew(crew: &Arc<Crew<Option<Task>, Task>>, Start(count): Start) {
+    for _ in 0..count {
+        let crew = crew.clone();
+        thread::spawn(move || {
+            let seat = crew.arrive();
+            while let Some((duty, more)) = crew.next(seat, false) {
+                staff_crew(&crew, more);
+                let (Duty::Run(Some(node)) | Duty::Help(node)) = duty else { return };
+                perform(&node);
+            }
+        });
+    }
 }
 
 #[test]
-fn a_worker_that_is_falling_asleep_misses_no_ticket() {
+fn a_worker_of_a_pool_that_is_falling_asleep_misses_no_ticket() {
     model(3, || {
-        let pool = Arc::new(Pool::new(Config { width: 1, elastic: false, poll_pauses: 0 }));
-        for _ in 0..2 {
-            let node = submit(&pool);
-            wait(&node);
-            assert_eq!(node.get(), 1);
+        let pool = Arc::new(Pool::new(2));
+        for node in [task(), task()] {
+            staff_pool(&pool, pool.push(Some(node.clone())));
+            expect_done_once(&node);
         }
-        start(&pool, pool.push([None]));
+        pool.stop();
     });
 }
 
 #[test]
-fn an_urgent_ticket_ends_a_doze() {
+fn a_lookout_that_is_falling_asleep_misses_no_ticket() {
+    model(2, || {
+        let crew = Arc::new(Crew::new(1));
+        for node in [task(), task()] {
+            staff_crew(&crew, crew.push(Some(node.clone())));
+            expect_done_once(&node);
+        }
+        crew.stop();
+    });
+}
+
+#[test]
+fn an_invitation_reaches_its_seat_and_ends_a_doze() {
     model(3, || {
-        let pool = Arc::new(Pool::new(Config { width: 1, elastic: false, poll_pauses: 0 }));
-        assert_eq!(pool.push([1]).0, 1);
-        assert_eq!(pool.next(Last::Nothing).unwrap().0, 1);
+        let crew = Arc::new(Crew::<(), Task>::new(2));
+        assert_eq!(crew.invite(&task(), 1..2).0, 1);
+        assert_eq!(crew.arrive(), 1);
+        assert!(crew.next(1, false).is_some());
         let worker = thread::spawn({
-            let pool = pool.clone();
-            move || pool.next(Last::Brief).unwrap().0
+            let crew = crew.clone();
+            move || matches!(crew.next(1, true), Some((Duty::Help(_), _)))
         });
-        assert_eq!(pool.push_urgent([2]).0, 0);
-        assert_eq!(worker.join().unwrap(), 2);
+        assert_eq!(crew.invite(&task(), 1..2).0, 0);
+        assert!(worker.join().unwrap());
     });
 }
 
 #[test]
 fn a_command_runs_once_when_its_waiter_races_a_worker_for_it() {
     model(3, || {
-        let pool = Arc::new(Pool::new(Config { width: 1, elastic: false, poll_pauses: 0 }));
-        let node = submit(&pool);
-        pool.retract(|_| true);
-        if node.claim() {
-            node.set(node.get() + 1);
-            finish(&node);
-        }
-        wait(&node);
-        assert_eq!(node.get(), 1);
-        start(&pool, pool.push([None]));
+        let (crew, node) = (Arc::new(Crew::new(1)), task());
+        staff_crew(&crew, crew.push(Some(node.clone())));
+        crew.retract(|_| true);
+        perform(&node);
+        expect_done_once(&node);
+        crew.stop();
+    });
+}
+
+#[test]
+fn a_ticket_never_waits_for_a_busy_thread_while_another_is_free() {
+    model(2, || {
+        let (crew, node) = (Arc::new(Crew::new(2)), task());
+        staff_crew(&crew, crew.push(None));
+        staff_crew(&crew, crew.push(Some(node.clone())));
+        expect_done_once(&node);
+        crew.stop();
     });
 }
 
 #[test]
 fn a_pool_serves_as_many_tickets_at_once_as_it_is_wide() {
     model(2, || {
-        let pool = Arc::new(Pool::new(Config { width: 2, elastic: false, poll_pauses: 0 }));
-        let first = submit(&pool);
-        // This occupies one thread for good.
-        start(&pool, pool.push([None]));
-        let second = submit(&pool);
-        wait(&first);
-        wait(&second);
-        start(&pool, pool.push([None]));
+        let (pool, node) = (Arc::new(Pool::new(2)), task());
+        staff_pool(&pool, pool.push(None));
+        staff_pool(&pool, pool.push(Some(node.clone())));
+        expect_done_once(&node);
+        pool.stop();
     });
 }
 
@@ -222,7 +271,7 @@ fn one_thread_ends_a_split_and_sees_every_part_done_once() {
         };
         let other = thread::spawn({
             let join = join.clone();
-            move || join(0)
+            move || join(usize::MAX)
         });
         assert_eq!(join(0) + other.join().unwrap(), 1);
     });

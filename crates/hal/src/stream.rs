@@ -39,7 +39,7 @@ pub struct KernelLaunch<'a> {
 /// The unsafe methods require that all the memory which the operation touches stays valid, and
 /// free of races, until an event that is recorded after it has completed.
 #[allow(clippy::missing_safety_doc, reason = "the trait states one contract for all")]
-pub trait Stream: Send {
+pub trait Stream: Any + Send {
     /// Runs a kernel.
     unsafe fn launch(&mut self, launch: KernelLaunch<'_>) -> Result<()>;
 

@@ -6,7 +6,7 @@ use falx_hal::{Error, ErrorKind, Result};
 use std::{ffi::c_int, sync::OnceLock};
 
 pub struct Context {
-    driver: &'static Driver,
+    pub driver: &'static Driver,
     /// The driver's handle of the device.
     pub device: c_int,
     handle: OnceLock<sys::Context>,
@@ -44,7 +44,7 @@ impl Context {
         })
     }
 
-    fn handle(&self) -> std::result::Result<sys::Context, Failure> {
+    pub fn handle(&self) -> std::result::Result<sys::Context, Failure> {
         if let Some(&handle) = self.handle.get() {
             return Ok(handle);
         }

@@ -17,8 +17,8 @@ pub struct Gpu {
     info: DeviceInfo,
     /// The most shared memory that a block can have, static and dynamic together.
     shared_bytes: u32,
-    context: Arc<Context>,
-    events: Arc<Events>,
+    pub context: Arc<Context>,
+    pub events: Arc<Events>,
 }
 
 /// Shared memory that is kept back from local memory, for what lowering declares statically.

@@ -153,3 +153,24 @@ impl Drop for CudaEvent {
         destroy(&self.events.context, self.handle);
     }
 }
+
+/// The end of a stream. Waiting for it saves recording an event.
+pub struct Tail {
+    pub context: Arc<Context>,
+    pub stream: sys::Stream,
+}
+
+impl Event for Tail {
+    fn is_complete(&self) -> Result<bool> {
+        unreachable!("the core only waits for a tail")
+    }
+
+    fn wait(&self) -> Result<()> {
+        // SAFETY: the core keeps the stream for as long as its tail.
+        self.context.call(|api| unsafe { api.cuStreamSynchronize(self.stream) })
+    }
+
+    fn time(&self) -> Result<u64> {
+        unreachable!("the core only waits for a tail")
+    }
+}

@@ -1,10 +1,13 @@
 //! A CUDA stream.
 
-use crate::event::{CudaEvent, Events};
+mod graph;
+
+use crate::event::{CudaEvent, Events, Tail};
 use crate::fill::{self, Axis, Memset};
 use crate::sys::{self, Address, Api, Copy2D, Copy2DSide, Failure, code};
 use crate::{context::Context, program::Function};
 use falx_hal::{Error, ErrorKind, Event, KernelLaunch, Region, Result, Stream, Strided};
+use graph::Graph;
 use std::{any::Any, sync::Arc};
 
 type Status = std::result::Result<(), Failure>;
@@ -12,7 +15,10 @@ type Status = std::result::Result<(), Failure>;
 pub struct CudaStream {
     context: Arc<Context>,
     events: Arc<Events>,
-    handle: sys::Stream,
+    pub handle: sys::Stream,
+    /// Whether the handle is the user's, and so is not destroyed.
+    is_borrowed: bool,
+    is_capturing: bool,
     /// Whether any kernel that was launched here calls `printf`.
     has_printed: bool,
 }
@@ -22,11 +28,22 @@ impl CudaStream {
         let mut handle = sys::Stream::default();
         // SAFETY: the pointer is to a local.
         context.call(|api| unsafe { api.cuStreamCreate(&mut handle, sys::STREAM_NON_BLOCKING) })?;
-        Ok(Self { context, events, handle, has_printed: false })
+        let mut stream = Self::borrowed(context, events, handle);
+        stream.is_borrowed = false;
+        Ok(stream)
     }
 
-    /// Gives a hint about memory, which the driver refuses where it would have no effect.
+    /// Works in a stream of the user's, which must be in `context` and outlive this.
+    pub fn borrowed(context: Arc<Context>, events: Arc<Events>, handle: sys::Stream) -> Self {
+        Self { context, events, handle, is_borrowed: true, is_capturing: false, has_printed: false }
+    }
+
+    /// Gives a hint about memory, which the driver refuses where it would have no effect. A
+    /// graph cannot hold one.
     fn hint(&self, call: impl FnOnce(&Api) -> Status) -> Result<()> {
+        if self.is_capturing {
+            return Ok(());
+        }
         match self.context.call(call) {
             Err(error) if error.kind == ErrorKind::Lost => Err(error),
             _ => Ok(()),
@@ -159,11 +176,38 @@ impl Stream for CudaStream {
         // SAFETY: both are alive, and the wait does not depend on the event staying so.
         self.context.call(|api| unsafe { api.cuStreamWaitEvent(self.handle, event, 0) })
     }
+
+    fn tail(&mut self) -> Option<Box<dyn Event>> {
+        Some(Box::new(Tail { context: self.context.clone(), stream: self.handle }))
+    }
+
+    unsafe fn capture(
+        &mut self,
+        predecessors: &[Vec<usize>],
+        enqueue: &mut dyn FnMut(usize, &mut dyn Stream) -> Result<()>,
+    ) -> Result<Option<Box<dyn Any + Send + Sync>>> {
+        let (context, handle) = (self.context.clone(), self.handle);
+        self.is_capturing = true;
+        let graph = Graph::capture(context, handle, predecessors, |node| enqueue(node, self));
+        self.is_capturing = false;
+        let mut graph = graph?;
+        graph.prints = self.has_printed;
+        Ok(Some(Box::new(graph)))
+    }
+
+    unsafe fn replay(&mut self, graph: &dyn Any) -> Result<()> {
+        let graph = graph.downcast_ref::<Graph>().ok_or_else(|| foreign("the graph"))?;
+        self.has_printed |= graph.prints;
+        // SAFETY: the caller keeps the same contract.
+        unsafe { graph.launch(self.handle) }
+    }
 }
 
 impl Drop for CudaStream {
     fn drop(&mut self) {
-        // SAFETY: nothing uses the handle again. The driver lets queued work finish.
-        let _ = self.context.call(|api| unsafe { api.cuStreamDestroy_v2(self.handle) });
+        if !self.is_borrowed {
+            // SAFETY: nothing uses the handle again. The driver lets queued work finish.
+            let _ = self.context.call(|api| unsafe { api.cuStreamDestroy_v2(self.handle) });
+        }
     }
 }

@@ -12,11 +12,11 @@ macro_rules! handles {
     ($($name:ident),*) => {$(
         /// An object of the driver, which any thread may use. The default is null.
         #[repr(transparent)]
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
         pub struct $name(usize);
     )*};
 }
-handles!(Context, Module, Function, Stream, Event);
+handles!(Context, Module, Function, Stream, Event, Graph, GraphNode, GraphExec);
 
 /// A call that did not return `CUDA_SUCCESS`.
 #[derive(Clone, Copy, Debug)]
@@ -106,6 +106,19 @@ functions! {
     cuStreamDestroy_v2(stream: Stream);
     cuStreamSynchronize(stream: Stream);
     cuStreamWaitEvent(stream: Stream, event: Event, flags: c_uint);
+    cuStreamBeginCapture_v2(stream: Stream, mode: c_uint);
+    cuStreamUpdateCaptureDependencies(
+        stream: Stream, nodes: *const GraphNode, count: usize, flags: c_uint);
+    cuStreamGetCaptureInfo_v2(
+        stream: Stream, status: *mut c_uint, id: *mut u64, graph: *mut Graph,
+        nodes: *mut *const GraphNode, count: *mut usize);
+    cuStreamEndCapture(stream: Stream, graph: *mut Graph);
+    cuGraphAddEmptyNode(node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize);
+    cuGraphInstantiateWithFlags(executable: *mut GraphExec, graph: Graph, flags: u64);
+    cuGraphLaunch(executable: GraphExec, stream: Stream);
+    cuGraphExecDestroy(executable: GraphExec);
+    cuGraphDestroy(graph: Graph);
+
     cuEventCreate(event: *mut Event, flags: c_uint);
     cuEventDestroy_v2(event: Event);
     cuEventRecord(event: Event, stream: Stream);
@@ -143,6 +156,8 @@ pub enum DeviceAttribute {
 pub enum FunctionAttribute {
     MaxThreadsPerBlock = 0,
     StaticSharedBytes = 1,
+    LocalBytes = 3,
+    Registers = 4,
     MaxDynamicSharedBytes = 8,
 }
 
@@ -155,6 +170,8 @@ pub enum JitOption {
 }
 
 pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const CAPTURE_MODE_RELAXED: c_uint = 2;
+pub const SET_CAPTURE_DEPENDENCIES: c_uint = 1;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const MEM_ATTACH_GLOBAL: c_uint = 1;
 pub const HOST_ALLOC_PORTABLE: c_uint = 1;

@@ -7,6 +7,7 @@ use crate::command::wait::{Never, Waiter};
 use crate::command::{Action, Command, Commands, Record, Route, Work, run};
 use crate::error::ErrorSink;
 use crate::platform::{Allocation, Device, MIN_ALIGN};
+use crate::pool::Pooled;
 use crate::sync::{Guard, Lock};
 use crate::{Context, Errc, Error, Object, Result};
 use falx_hal::{HostMemory, MemoryKind, Place};
@@ -49,7 +50,7 @@ pub(super) struct State {
     pub sink: Weak<ErrorSink>,
 }
 
-pub type DeviceMemories = Vec<(&'static Device, Arc<Allocation>)>;
+pub type DeviceMemories = Vec<(&'static Device, Arc<Pooled>)>;
 
 /// Where a command's accesses take place.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +61,13 @@ pub enum Side {
     Device(&'static Device),
     /// On a device, in the user's own memory there if the buffer was made from any.
     Native(&'static Device),
+}
+
+impl Side {
+    /// Where the kernels of `device` find their data.
+    pub fn of(device: &'static Device) -> Self {
+        if device.info.is_host { Self::Host } else { Self::Device(device) }
+    }
 }
 
 /// One use of a buffer by a command.
@@ -79,7 +87,7 @@ pub struct Bound {
     pub storage: Arc<Storage>,
     /// Whether that is the user's memory.
     pub is_users: bool,
-    device_memory: Option<Arc<Allocation>>,
+    device_memory: Option<Arc<Pooled>>,
     /// The offset into the device's memory, or else the address on the host.
     position: usize,
 }
@@ -125,7 +133,7 @@ impl Storage {
         available: &Arc<Command>,
     ) {
         let mut state = self.state.lock();
-        state.devices.push((device, Arc::new(memory)));
+        state.devices.push((device, Arc::new(Pooled::foreign(memory))));
         state.is_first_foreign = !suits_kernels;
         state.tracker.access(
             &(0..self.size),
@@ -225,9 +233,10 @@ impl Storage {
         if !state.devices.is_empty() {
             self.home(state)?;
         }
-        state
-            .devices
-            .push((device, Arc::new(device.allocate(MemoryKind::Buffer, self.size, self.align)?)));
+        state.devices.push((
+            device,
+            Arc::new(Pooled::new(device, MemoryKind::Buffer, self.size, self.align)?),
+        ));
         device.backend.note_buffer(self);
         Ok(Location::Device(state.devices.len() - 1))
     }

@@ -7,7 +7,11 @@ use crate::buffer::{Accessor, Bound};
 use crate::{Module, Object, Result};
 use falx_hal::HostMemory;
 use smallvec::SmallVec;
-use std::{cell::Cell, ffi::c_void, mem::MaybeUninit, ptr::NonNull};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::{cell::RefCell, ffi::c_void};
+
+/// The size and the alignment of the storage that passes from one closure to the next.
+const SMALL: (usize, usize) = (256, 16);
 
 /// A closure in the runtime's storage.
 pub struct Closure {
@@ -20,13 +24,14 @@ pub struct Closure {
 }
 
 impl Closure {
-    pub fn new(size: usize, align: usize) -> Result<Self> {
-        Ok(Self {
-            object: None,
-            storage: HostMemory::new(size, align)?,
-            size,
-            patches: SmallVec::new(),
-        })
+    /// Makes storage for one, from `spare` if it fits there.
+    #[inline]
+    pub fn new(size: usize, align: usize, spare: &mut Option<HostMemory>) -> Result<Self> {
+        let storage = match spare.take_if(|_| size <= SMALL.0 && align <= SMALL.1) {
+            Some(storage) => storage,
+            None => HostMemory::new(size.max(SMALL.0), align.max(SMALL.1))?,
+        };
+        Ok(Self { object: None, storage, size, patches: SmallVec::new() })
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
@@ -53,10 +58,10 @@ impl Closure {
         self.object.take()
     }
 
-    /// Destroys the object, and returns whether the storage is too small to be worth freeing now.
-    pub fn retire(&mut self) -> bool {
-        self.object = None;
-        self.size <= 256
+    /// Destroys the object, and gives the storage if it is small enough to keep.
+    pub fn retire(self) -> Option<HostMemory> {
+        drop(self.object);
+        (self.size <= SMALL.0).then_some(self.storage)
     }
 
     pub fn patch(&mut self, buffers: &[Bound]) {
@@ -69,7 +74,6 @@ impl Closure {
 }
 
 /// What has announced itself in a closure.
-#[derive(Default)]
 pub struct Contents {
     start: usize,
     size: usize,
@@ -78,46 +82,54 @@ pub struct Contents {
     pub has_local_accessor: bool,
 }
 
+impl Contents {
+    const fn new(start: usize, size: usize) -> ManuallyDrop<Self> {
+        let accessors = SmallVec::new_const();
+        ManuallyDrop::new(Self { start, size, accessors, has_local_accessor: false })
+    }
+}
+
 thread_local! {
-    static CAPTURING: Cell<Option<NonNull<Contents>>> = const { Cell::new(None) };
+    /// It has no destructor, because registering one would take the loader's lock.
+    static CAPTURING: RefCell<ManuallyDrop<Contents>> = const { RefCell::new(Contents::new(0, 0)) };
 }
 
 /// Listens while this thread constructs a closure.
 pub struct Capture {
-    contents: NonNull<Contents>,
-    outer: Option<NonNull<Contents>>,
+    /// What the thread was listening for before.
+    outer: ManuallyDrop<Contents>,
 }
 
 impl Capture {
     pub fn begin(closure: &Closure) -> Self {
-        let contents =
-            Contents { start: closure.as_ptr().addr(), size: closure.size, ..Contents::default() };
-        let contents = NonNull::from(Box::leak(Box::new(contents)));
-        Self { contents, outer: CAPTURING.replace(Some(contents)) }
+        let outer = CAPTURING.replace(Contents::new(closure.as_ptr().addr(), closure.size));
+        Self { outer }
     }
 
-    pub fn end(mut self) -> Contents {
-        // SAFETY: this owns the contents, and `note` holds no reference between calls.
-        std::mem::take(unsafe { self.contents.as_mut() })
+    pub fn end(self) -> Contents {
+        ManuallyDrop::new(self).restore()
+    }
+
+    fn restore(&mut self) -> Contents {
+        CAPTURING.with_borrow_mut(|contents| std::mem::swap(contents, &mut self.outer));
+        ManuallyDrop::into_inner(std::mem::replace(&mut self.outer, Contents::new(0, 0)))
     }
 }
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        CAPTURING.set(self.outer);
-        // SAFETY: `begin` leaked the box, and the thread no longer points to it.
-        drop(unsafe { Box::from_raw(self.contents.as_ptr()) });
+        self.restore();
     }
 }
 
 fn note(address: usize, size: usize, add: impl FnOnce(&mut Contents, usize)) {
-    // SAFETY: a capture unregisters its contents before it frees them.
-    if let Some(contents) = CAPTURING.get().map(|mut contents| unsafe { contents.as_mut() })
-        && let Some(offset) = address.checked_sub(contents.start)
-        && offset.saturating_add(size) <= contents.size
-    {
-        add(contents, offset);
-    }
+    CAPTURING.with_borrow_mut(|contents| {
+        if let Some(offset) = address.checked_sub(contents.start)
+            && offset.saturating_add(size) <= contents.size
+        {
+            add(contents, offset);
+        }
+    });
 }
 
 /// Announces a copy of an accessor, whose data pointer is at `field`.

@@ -1,10 +1,11 @@
 //! What users ask of a command through its event.
 
-use super::{Command, Record, Route, wait::Waiter};
+use super::{Command, Commands, Record, Route, lane::Mark, run, wait::Waiter};
 use crate::sched::graph::Stage;
 use crate::sync::Ordering;
-use crate::{AsyncErrors, Errc, Result};
+use crate::{AsyncErrors, Context, Errc, Error, Result, os};
 use std::sync::{Arc, Weak};
+use std::task::Waker;
 
 /// How far a command has come, numbered as `sycl::info::event_command_status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,10 +39,10 @@ impl Command {
 
     /// How far it has come.
     pub fn status(&self) -> Status {
-        if let (Stage::Issued, Route::Stream(device, lane)) = (self.stage(), self.route)
-            && !self.is_stale()
-        {
-            device.lanes.reap(device, lane);
+        if let Some((device, lane, position)) = self.place() {
+            let mut ready = Commands::new();
+            lane.poll(device, position, &mut ready);
+            run::dispatch(ready);
         }
         match self.stage() {
             _ if self.is_stale() => Status::Complete,
@@ -56,9 +57,36 @@ impl Command {
         Waiter::new().wait(self).or_else(|never| never.explain())
     }
 
+    /// Has a task woken when it finishes. Returns false if there is nothing to wait for.
+    pub fn wake_when_finished(&self, waker: &Waker) -> bool {
+        let subscribed =
+            !self.is_stale() && self.signal().is_some_and(|signal| signal.subscribe(waker));
+        self.hasten();
+        subscribed
+    }
+
+    /// An event of its device that is at or after it, while it is in a stream.
+    pub(crate) fn device_event(&self) -> Option<Mark> {
+        let (device, lane, position) = self.place()?;
+        Some(lane.mark(device, position).ok()??.1)
+    }
+
+    /// Its queue's context, if it came from a queue.
+    pub(crate) fn context(&self) -> Option<&Arc<Context>> {
+        Some(&self.sink.as_ref()?.context)
+    }
+
     /// The index of its queue's back end, if it came from a queue.
     pub fn backend(&self) -> Option<u32> {
-        Some(self.sink.as_ref()?.context.devices()[0].backend.index)
+        Some(self.context()?.devices()[0].backend.index)
+    }
+
+    /// Makes an error an asynchronous one of its queue.
+    pub(crate) fn report(&self, error: Error) {
+        match &self.sink {
+            Some(sink) => sink.report(error),
+            None => os::warn(format_args!("{error}")),
+        }
     }
 
     /// The unfinished commands of queues that it waits for directly.

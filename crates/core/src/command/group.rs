@@ -3,7 +3,7 @@
 use super::closure::{Capture, Closure, Contents};
 use super::kernel::{KernelRun, LaunchShape};
 use super::memory::{Area, Base, MemoryOp};
-use super::{Action, Command, Route, output::Output, submit::Draft};
+use super::{Action, Command, Observer, Route, output::Output, submit::Draft};
 use crate::buffer::{self, Accessor, Side};
 use crate::error::ensure;
 use crate::platform::MIN_ALIGN;
@@ -45,21 +45,45 @@ pub struct Group<'q> {
     required: SmallVec<[Arc<Accessor>; 2]>,
     /// Puts off the write-back of a buffer that dies inside the command group function.
     owners: SmallVec<[Arc<buffer::Owner>; 2]>,
+    /// What has been set for a native kernel, by index.
+    pub(crate) arguments: Vec<(u32, crate::interop::Argument)>,
 }
 
 impl<'q> Group<'q> {
     /// Starts an empty group.
+    #[inline]
     pub fn new(queue: &'q Arc<Queue>) -> Self {
         Self {
             queue,
             capture: None,
-            draft: Draft::default(),
+            draft: Draft::new(queue),
             has_action: false,
-            side: if queue.device.info.is_host { Side::Host } else { Side::Device(queue.device) },
+            side: Side::of(queue.device),
             local_bytes: 0,
             required: SmallVec::new(),
             owners: SmallVec::new(),
+            arguments: Vec::new(),
         }
+    }
+
+    /// The queue that it is for.
+    pub fn queue(&self) -> &'q Arc<Queue> {
+        self.queue
+    }
+
+    pub(crate) fn required(&self) -> &[Arc<Accessor>] {
+        &self.required
+    }
+
+    /// Has the buffers of the host task that has just been set brought to the queue's device.
+    pub(crate) fn keep_data_on_device(&mut self) {
+        let device = self.queue.device;
+        self.side = if device.info.is_host { Side::Host } else { Side::Native(device) };
+    }
+
+    /// Has the command's error go to `observer`. A failed assertion is then not printed.
+    pub fn observe(&mut self, observer: Arc<dyn Observer>) {
+        self.draft.work.observer = Some(observer);
     }
 
     /// Makes the command wait for another.
@@ -120,7 +144,8 @@ impl<'q> Group<'q> {
     pub fn capture(&mut self, size: usize, align: usize) -> Result<*mut u8> {
         self.check_no_action()?;
         self.capture = None;
-        let closure = self.draft.work.closure.insert(Closure::new(size, align)?);
+        let work = &mut *self.draft.work;
+        let closure = work.closure.insert(Closure::new(size, align, &mut work.spare_storage)?);
         self.capture = Some(Capture::begin(closure));
         Ok(closure.as_ptr())
     }
@@ -176,7 +201,11 @@ impl<'q> Group<'q> {
             );
             closure
         } else {
-            let copy = Closure::new(kernel.closure_size as usize, kernel.closure_align as usize)?;
+            let copy = Closure::new(
+                kernel.closure_size as usize,
+                kernel.closure_align as usize,
+                &mut self.draft.work.spare_storage,
+            )?;
             // SAFETY: the caller promises a closure of the kernel's type.
             unsafe { copy.as_ptr().copy_from_nonoverlapping(closure, copy.bytes().len()) };
             copy
@@ -388,6 +417,9 @@ impl<'q> Group<'q> {
     /// Submits the command. This never waits for another.
     pub fn submit(mut self) -> Result<Arc<Command>> {
         self.capture = None;
+        if self.required.is_empty() {
+            return self.draft.submit(self.queue, &[], self.side);
+        }
         let accesses: SmallVec<[_; 2]> =
             self.required.iter().map(|accessor| accessor.access(self.side)).collect();
         let command = self.draft.submit(self.queue, &accesses, self.side)?;
@@ -395,7 +427,7 @@ impl<'q> Group<'q> {
         for access in accesses.iter().filter(|access| access.storage.is_shared_with_user()) {
             let handover =
                 buffer::Access { write: true, discard: false, pinned: false, ..access.clone() };
-            Draft::default().submit(self.queue, &[handover], Side::User)?;
+            Draft::new(self.queue).submit(self.queue, &[handover], Side::User)?;
         }
         Ok(command)
     }

@@ -3,10 +3,13 @@
 use super::{closure::Closure, fault::FaultRecord};
 use crate::buffer::Bound;
 use crate::error::ensure;
-use crate::platform::{Allocation, Device};
+use crate::platform::Device;
+use crate::pool::Pooled;
 use crate::program::{self, Program};
 use crate::{Errc, Result, os};
-use falx_hal::{Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Stream, Strided};
+use falx_hal::{
+    self as hal, Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Stream, Strided,
+};
 use falx_image::abi::{self, KernelRef, MEMORY_ALIGN, SCRATCH_ZEROED_BYTES};
 use falx_image::{Kernel, KernelKind};
 use smallvec::SmallVec;
@@ -30,10 +33,20 @@ pub struct KernelRun {
     launch: abi::Launch,
     local_bytes: usize,
     scratch_bytes: usize,
-    scratch: Option<Arc<Allocation>>,
+    scratch: Option<Scratch>,
     fault: Option<FaultRecord>,
 }
 
+/// The scratch memory of a launch, which is only kept alive.
+#[allow(dead_code, reason = "the launch has its address")]
+enum Scratch {
+    Own(Pooled),
+    Lanes(Arc<Pooled>),
+}
+
+/// This many instructions, before vectors are made of them, take about as long as it does to hand a
+/// launch to another thread.
+const TRIVIAL_STEPS: u64 = 16_384;
 const SMALL_WORKSPACE: usize = 3968;
 
 /// A thread's local memory and frame during one launch. Small ones stay on its stack.
@@ -113,6 +126,10 @@ fn check_shape(
     Ok(Some(abi::Launch { global, local, groups, scratch: 0, fault: 0 }))
 }
 
+fn new_scratch(device: &'static Device, bytes: usize) -> Result<Pooled> {
+    Pooled::new(device, MemoryKind::Device, bytes, MEMORY_ALIGN)
+}
+
 impl KernelRun {
     /// Checks a launch and gets its code. It returns `None` if there is nothing to run.
     pub fn new(
@@ -124,7 +141,7 @@ impl KernelRun {
         buffer_at: &dyn Fn(usize) -> Option<usize>,
     ) -> Result<Option<Self>> {
         let (name, info) = (&kernel.name, &device.info);
-        let Some(mut launch) = check_shape(device, kernel, shape)? else { return Ok(None) };
+        let Some(launch) = check_shape(device, kernel, shape)? else { return Ok(None) };
         let local_bytes = if kernel.kind == KernelKind::NdRange { local_bytes } else { 0 };
         ensure!(
             local_bytes as u64 <= info.local_memory_bytes,
@@ -153,35 +170,49 @@ impl KernelRun {
             );
         }
 
-        let fault = (!program.binary.fault_sites.is_empty())
-            .then(|| FaultRecord::new(device))
-            .transpose()?;
-        launch.fault = fault.as_ref().map_or(0, |fault| fault.address as u64);
         let scratch_bytes = if shape.scratch_bytes == 0 {
             0
         } else {
             shape.scratch_bytes.max(SCRATCH_ZEROED_BYTES)
         };
-        let mut run = Self { program, launch, local_bytes, scratch_bytes, scratch: None, fault };
-        if info.is_host && scratch_bytes != 0 {
-            let address = run.use_scratch(Arc::new(device.allocate(
-                MemoryKind::Device,
-                scratch_bytes,
-                MEMORY_ALIGN,
-            )?));
-            // SAFETY: it is new host memory of at least this size.
-            unsafe {
-                std::ptr::with_exposed_provenance_mut::<u8>(address)
-                    .write_bytes(0, SCRATCH_ZEROED_BYTES)
-            };
-        }
+        let mut run =
+            Self { program, launch, local_bytes, scratch_bytes, scratch: None, fault: None };
+        run.allocate(device, info.is_host)?;
         Ok(Some(run))
     }
 
-    fn use_scratch(&mut self, scratch: Arc<Allocation>) -> usize {
-        let address = scratch.address.expect("USM has an address");
-        (self.launch.scratch, self.scratch) = (address as u64, Some(scratch));
-        address
+    /// Gives it a fault record if it needs one, and scratch memory if it is to have its own.
+    #[inline]
+    fn allocate(&mut self, device: &'static Device, owns_scratch: bool) -> Result<()> {
+        let name = &self.program.kernel.name;
+        let naming = |error: crate::Error| error.during(format_args!("in kernel `{name}`"));
+        if !self.program.binary.fault_sites.is_empty() {
+            let fault = self.fault.insert(FaultRecord::new(device).map_err(naming)?);
+            self.launch.fault = fault.address as u64;
+        }
+        if owns_scratch && self.scratch_bytes != 0 {
+            let scratch = new_scratch(device, self.scratch_bytes).map_err(naming)?;
+            self.launch.scratch = scratch.address.expect("USM has an address") as u64;
+            self.scratch = Some(Scratch::Own(scratch));
+        }
+        Ok(())
+    }
+
+    /// Takes the scratch memory of the lane that it is about to go into, if it needs any.
+    pub fn borrow_scratch(
+        &mut self,
+        device: &'static Device,
+        lanes: &mut Option<Arc<Pooled>>,
+    ) -> Result<()> {
+        if self.scratch_bytes != 0 {
+            let scratch = match lanes {
+                Some(scratch) if scratch.size() >= self.scratch_bytes => scratch,
+                _ => lanes.insert(Arc::new(new_scratch(device, self.scratch_bytes.max(64 << 10))?)),
+            };
+            self.launch.scratch = scratch.address.expect("USM has an address") as u64;
+            self.scratch = Some(Scratch::Lanes(scratch.clone()));
+        }
+        Ok(())
     }
 
     /// Lets go of its memory, once it has ended.
@@ -197,15 +228,28 @@ impl KernelRun {
         &self.program.pace
     }
 
-    /// The number of work-groups, and the multiple at which to split them among `threads`.
-    pub fn extent(&self, threads: u64) -> (u64, u64) {
+    /// Whether it is sure to end by itself, and at once.
+    pub fn is_trivial(&self) -> bool {
+        let items: u64 = self.launch.global.iter().product();
+        let steps = self.program.code.steps();
+        steps.is_some_and(|steps| items.saturating_mul(steps.max(1).into()) <= TRIVIAL_STEPS)
+    }
+
+    /// Gets ready to run on the host. It gives the number of work-groups, and the multiple at which
+    /// to split them among `threads`.
+    pub fn begin_on_host(&self, threads: u64) -> (u64, u64) {
+        if self.scratch.is_some() {
+            let scratch = std::ptr::with_exposed_provenance_mut::<u8>(self.launch.scratch as usize);
+            // SAFETY: it is host memory of at least this size, which nothing else is using.
+            unsafe { scratch.write_bytes(0, SCRATCH_ZEROED_BYTES) };
+        }
         let total = self.launch.groups.iter().product();
         if self.program.kernel.kind == KernelKind::NdRange {
             return (total, 1);
         }
         // Whole vectors are fastest, but a few long work-items are better off on a core each.
         let grain = [64, 16].into_iter().find(|grain| total >= grain * threads);
-        (total, grain.unwrap_or(total.div_ceil(threads)))
+        (total, grain.unwrap_or_else(|| total.div_ceil(threads)))
     }
 
     pub fn run_on_host(
@@ -234,36 +278,21 @@ impl KernelRun {
         Ok(())
     }
 
-    /// Puts the launch into a stream, whose earlier launches have used `scratch`.
+    /// Puts the launch into a stream.
     pub fn enqueue(
-        &mut self,
-        device: &'static Device,
+        &self,
         stream: &mut dyn Stream,
-        scratch: &mut Option<(Arc<Allocation>, usize)>,
         closure: &Closure,
         buffers: &[Bound],
-    ) -> Result<()> {
-        if self.scratch_bytes != 0 {
-            let (memory, _) = match scratch {
-                Some(scratch) if scratch.1 >= self.scratch_bytes => scratch,
-                _ => {
-                    let size = self.scratch_bytes.max(64 << 10);
-                    scratch.insert((
-                        Arc::new(device.allocate(MemoryKind::Device, size, MEMORY_ALIGN)?),
-                        size,
-                    ))
-                }
-            };
-            let start = Place::Address(self.use_scratch(memory.clone()));
+    ) -> hal::Result<()> {
+        if self.scratch.is_some() {
             let head = Strided {
-                start,
+                start: Place::Address(self.launch.scratch as usize),
                 row_pitch: SCRATCH_ZEROED_BYTES,
                 slice_pitch: SCRATCH_ZEROED_BYTES,
             };
             // SAFETY: the scratch memory is at least this large, and is kept with the command.
-            device.call(|_| unsafe {
-                stream.fill(head, &[0], Region::contiguous(SCRATCH_ZEROED_BYTES))
-            })?;
+            unsafe { stream.fill(head, &[0], Region::contiguous(SCRATCH_ZEROED_BYTES)) }?;
         }
         let bind = |&(closure_offset, buffer): &(usize, usize)| match buffers[buffer].place(0) {
             Place::Memory(memory, offset) => Some(Binding { closure_offset, memory, offset }),
@@ -278,11 +307,11 @@ impl KernelRun {
             local_bytes: self.local_bytes,
         };
         // SAFETY: the command's work is kept until the stream has passed it.
-        device.call(|_| unsafe { stream.launch(launch) })
+        unsafe { stream.launch(launch) }
     }
 
-    /// Prints and returns the assertion that failed, once the launch has ended.
-    pub fn check_assertions(&self) -> Result<()> {
+    /// Returns the assertion that failed, once the launch has ended, and `prints` it.
+    pub fn check_assertions(&self, prints: bool) -> Result<()> {
         let Some((site, id)) = self.fault.as_ref().and_then(FaultRecord::read) else {
             return Ok(());
         };
@@ -293,7 +322,9 @@ impl KernelRun {
             self.name(),
             as_written(&self.program.kernel, id)
         );
-        os::warn(format_args!("{message}"));
+        if prints {
+            os::warn(format_args!("{message}"));
+        }
         Err(Errc::Kernel.because(message))
     }
 }

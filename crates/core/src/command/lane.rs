@@ -1,49 +1,66 @@
-//! Runs commands on a device that has streams.
+//! A stream of a device, and the commands that are in it.
 //!
-//! A command is issued as soon as its predecessors on the same device are, and the device's own
-//! events order them. It ends when its event is seen to be complete: by a thread that waits for it,
-//! or else by a worker that watches the lane for as long as the lane has commands.
+//! A command is issued as soon as its predecessors on the same device are. It ends when it is seen
+//! to be complete: by a thread that waits, by one that issues many more, or else by a worker that
+//! watches the lane for as long as the lane has commands.
+//!
+//! An event costs a good part of a launch, so a command gets a *mark* only if something needs one:
+//! another stream, a question about its status, or a holder of its event that would otherwise have
+//! to wait for the next command too. A mark covers all the commands before it.
 
-use super::workers::{self, Ticket};
-use super::{Action, Command, Commands, Moment, Route, Work, memory, run};
+use super::{Action, Command, Commands, Moment, Work, run, workers};
 use crate::Result;
-use crate::platform::{Allocation, Device, First, Owned};
-use crate::sync::{AtomicUsize, Lock, Ordering, nap};
+use crate::platform::{Device, First, Owned};
+use crate::pool::Pooled;
+use crate::sched::signal::Signal;
+use crate::sync::{AtomicBool, Latch, Ordering};
 use falx_hal::{self as hal, Event, Stream};
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{collections::VecDeque, time::Duration};
 
-/// How many streams a device's queues share.
-const LANES: usize = 8;
+/// A thread that issues this many commands ends those that are complete, while their memory is
+/// still in its cache.
+const COMMANDS_PER_SWEEP: u64 = 128;
+/// How often the watcher looks at a lane whose commands nothing is waiting for.
+const PATROL: Duration = Duration::from_millis(1);
+/// The watcher leaves a lane to a thread that issues this many commands between two looks, which
+/// does better without a rival for the driver's locks.
+const BUSY_COMMANDS: u64 = 16;
 
-/// The streams of one device.
+pub type Mark = Arc<Owned<dyn Event>>;
+
+/// Neither lock is a `Lock`: a forked child never gets here.
 #[derive(Default)]
-pub struct Lanes {
-    lanes: [Lane; LANES],
-    assigned: AtomicUsize,
-    /// Streams for operations that block, which would hold up a lane.
-    spare: Lock<Vec<Box<dyn Stream>>>,
-}
-
-#[derive(Default)]
-struct Lane {
-    /// Not a `Lock`, because the driver may block under it. It is taken only inside
-    /// [`Device::call`], which a forked child does not get into.
+pub struct Lane {
+    /// The driver may block under it.
     issuer: Mutex<Issuer>,
-    flight: Lock<Flight>,
+    flight: Latch<Flight>,
+    /// Whether the user may put work of their own into the stream, which no wait may depend on.
+    is_exposed: AtomicBool,
 }
 
 #[derive(Default)]
 struct Issuer {
     stream: Option<Box<dyn Stream>>,
     /// The lane's launches run one after another, so they share their scratch memory.
-    scratch: Option<(Arc<Allocation>, usize)>,
+    scratch: Option<Arc<Pooled>>,
 }
 
+/// A *position* counts the commands that the lane has had, up to and including some command.
 #[derive(Default)]
 struct Flight {
     issued: VecDeque<Issued>,
-    watched: bool,
+    /// The position of the newest command.
+    newest: u64,
+    /// How far the device is known to have come.
+    completed: u64,
+    /// How far the watcher is to follow the device closely.
+    wanted: u64,
+    marks: VecDeque<(u64, Mark)>,
+    tail: Option<Mark>,
+    is_watched: bool,
+    /// Wakes the watcher between two looks.
+    bell: Option<Arc<Signal>>,
 }
 
 struct Issued {
@@ -51,175 +68,353 @@ struct Issued {
     work: Box<Work>,
     /// Why only part of the work, or none, is in the stream.
     outcome: Result<()>,
-    start: Option<Owned<dyn Event>>,
-    end: Arc<Owned<dyn Event>>,
+    /// The events before and after it, if it is profiled.
+    times: Option<Box<(Owned<dyn Event>, Mark)>>,
 }
 
-impl Lanes {
-    /// Picks the lane for a new queue.
-    pub fn assign(&self) -> usize {
-        self.assigned.fetch_add(1, Ordering::Relaxed) % LANES
+impl Flight {
+    /// The position of the newest command that has left.
+    fn ended(&self) -> u64 {
+        self.newest - self.issued.len() as u64
     }
 
-    /// Puts a claimed command into a stream.
-    pub(super) fn issue(
+    fn mark_after(&self, position: u64) -> Option<(u64, Mark)> {
+        self.marks.get(self.marks.partition_point(|mark| mark.0 < position)).cloned()
+    }
+
+    /// Whether something could come to wait for the newest command but not for `next`. The count
+    /// of references only has to be right often enough: without a mark, such a wait takes longer.
+    fn needs_mark_before(&self, next: &Command, after: &Commands) -> bool {
+        let Some(Issued { command, .. }) = self.issued.back() else { return false };
+        // This list has one reference, and the backlog of its queue another.
+        let expected = 2 + usize::from(after.iter().any(|other| Arc::ptr_eq(other, command)));
+        self.marks.back().is_none_or(|mark| mark.0 < self.newest)
+            && (Arc::strong_count(command) > expected
+                || command.sink.as_ref().map(Arc::as_ptr) != next.sink.as_ref().map(Arc::as_ptr))
+    }
+}
+
+impl Lane {
+    fn issuer(&self) -> MutexGuard<'_, Issuer> {
+        self.issuer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn open<'a>(
         &self,
+        stream: &'a mut Option<Box<dyn Stream>>,
+        adapter: &dyn hal::Device,
+        device: &Device,
+    ) -> hal::Result<&'a mut dyn Stream> {
+        if stream.is_none() {
+            let tail = stream.insert(adapter.create_stream()?).tail();
+            self.flight.lock().tail = tail.map(|tail| Arc::new(Owned::new(device, tail)));
+        }
+        Ok(stream.as_deref_mut().expect("it has just been made"))
+    }
+
+    /// Lends the stream to code that may give it to the user.
+    pub fn expose<R>(
+        &self,
+        device: &Device,
+        call: impl FnOnce(&mut dyn Stream) -> hal::Result<R>,
+    ) -> Result<R> {
+        device.call(|adapter| {
+            let mut issuer = self.issuer();
+            let stream = self.open(&mut issuer.stream, adapter, device)?;
+            if !self.is_exposed.swap(true, Ordering::Relaxed) && !self.is_idle() {
+                self.record(device, stream)?;
+            }
+            call(stream)
+        })
+    }
+
+    /// Swaps the stream of a lane that has no commands for one of the user's, or for none.
+    pub(super) fn replace_stream(&self, stream: Option<Box<dyn Stream>>) {
+        self.is_exposed.store(true, Ordering::Relaxed);
+        drop(std::mem::replace(&mut *self.issuer(), Issuer { stream, scratch: None }));
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.flight.lock().issued.is_empty()
+    }
+
+    pub(super) fn ends_at(&self, position: u64) -> bool {
+        self.flight.lock().newest == position
+    }
+
+    /// Shows `visit` the work that is in the stream, and not known to be complete.
+    pub(super) fn for_each_running(&self, mut visit: impl FnMut(&Work)) {
+        let flight = self.flight.lock();
+        let complete = flight.completed.saturating_sub(flight.ended()) as usize;
+        let running = flight.issued.iter().skip(complete).filter(|issued| issued.outcome.is_ok());
+        running.for_each(|issued| visit(&issued.work));
+    }
+
+    /// Marks the end of the stream, whose issuer is locked. Without an event nothing can tell when
+    /// work is done with its memory, and the device has to be given up.
+    fn record(&self, device: &Device, stream: &mut dyn Stream) -> hal::Result<(u64, Mark)> {
+        let event = Arc::new(Owned::new(device, stream.record(false).map_err(as_lost)?));
+        let mut flight = self.flight.lock();
+        let mark = (flight.newest, event);
+        flight.marks.push_back(mark.clone());
+        Ok(mark)
+    }
+
+    /// The first mark at or after `position`, which is made now if need be. There is none if the
+    /// device is known to have come that far.
+    pub(super) fn mark(&self, device: &Device, position: u64) -> Result<Option<(u64, Mark)>> {
+        let known = || {
+            let flight = self.flight.lock();
+            let has_passed = position <= flight.completed.max(flight.ended());
+            if has_passed { Some(None) } else { flight.mark_after(position).map(Some) }
+        };
+        known().map(Ok).unwrap_or_else(|| {
+            device.call(|_| {
+                let mut issuer = self.issuer();
+                known().map(Ok).unwrap_or_else(|| {
+                    let stream = issuer.stream.as_deref_mut().expect("it has commands");
+                    self.record(device, stream).map(Some)
+                })
+            })
+        })
+    }
+
+    /// Puts a claimed command into the stream, behind its predecessors, which are all issued.
+    pub(super) fn issue(
+        &'static self,
         device: &'static Device,
-        lane: usize,
         command: &Arc<Command>,
-        work: Box<Work>,
+        (work, mut after): (Box<Work>, Commands),
         ready: &mut Commands,
     ) {
-        let is_kernel = matches!(work.action, Action::Kernel(_));
         let mut work = Some(work);
-        let mut unwatched = false;
-        let issued = device.call(|adapter| {
-            let mut issuer = self.lanes[lane].issuer.lock().unwrap_or_else(PoisonError::into_inner);
-            let Issuer { stream, scratch } = &mut *issuer;
-            let stream = match stream {
-                Some(stream) => &mut **stream,
-                None => &mut **stream.insert(adapter.create_stream()?),
-            };
-            for event in events_on_other_lanes(command, lane) {
-                stream.wait_for(&**event)?;
-            }
-            let timed = command.times.is_some();
-            let start =
-                timed.then(|| stream.record(true)).transpose()?.map(|e| Owned::new(device, e));
-            let outcome =
-                enqueue(device, stream, scratch, work.as_mut().expect("it is taken below"));
-            // Successors may rely on this command to follow its predecessors, even if it failed.
-            let end = Arc::new(Owned::new(device, mark(stream, timed)?));
+        let issued = self.marks_elsewhere(device, &after).and_then(|marks| {
+            device.call(|adapter| {
+                let mut issuer = self.issuer();
+                let Issuer { stream, scratch } = &mut *issuer;
+                let stream = self.open(stream, adapter, device)?;
+                if self.flight.lock().needs_mark_before(command, &after) {
+                    self.record(device, stream)?;
+                }
+                marks.iter().try_for_each(|mark| stream.wait_for(&***mark))?;
+                let timed = command.times.is_some();
+                let start = timed.then(|| stream.record(true)).transpose()?;
+                let start = start.map(|event| Owned::new(device, event));
+                // Successors rely on this command to follow its predecessors, even if it fails.
+                let outcome = enqueue(device, stream, scratch, work.as_mut().expect("see below"));
+                let is_marked = timed || self.is_exposed.load(Ordering::Relaxed);
+                let end = is_marked.then(|| stream.record(timed)).transpose().map_err(as_lost)?;
+                let end = end.map(|event| Arc::new(Owned::new(device, event)));
 
-            command.slot.lock().event = Some(end.clone());
-            command.issue(ready);
-            let (command, work) = (command.clone(), work.take().expect("it is taken once"));
-            let mut flight = self.lanes[lane].flight.lock();
-            flight.issued.push_back(Issued { command, work, outcome, start, end });
-            unwatched = !std::mem::replace(&mut flight.watched, true);
-            Ok(())
+                if !after.is_empty() {
+                    command.slot.lock().after = std::mem::take(&mut after);
+                }
+                let times = start.zip(end.clone()).map(Box::new);
+                let work = work.take().expect("it is taken once");
+                Ok(self.admit(
+                    Issued { command: command.clone(), work, outcome, times },
+                    end,
+                    ready,
+                ))
+            })
         });
-        if is_kernel && issued.is_ok() {
-            device.after(First::Launch);
+        let (position, is_wanted, is_watched) = match issued {
+            Ok(admitted) => admitted,
+            Err(error) => {
+                settle(&after);
+                let work = work.expect("it was not issued");
+                return run::end(command, work, Err(device.lanes.blame(device, error)), ready);
+            }
+        };
+        if is_wanted {
+            self.want(position);
         }
-        if unwatched {
-            workers::tasks().push([Ticket::Watch(device, lane)]);
+        if !is_watched {
+            workers::watch(device, self);
         }
-        if let Some(work) = work {
-            settle_predecessors(command);
-            run::end(command, work, issued, ready);
+        if position.is_multiple_of(COMMANDS_PER_SWEEP) {
+            self.poll(device, position, ready);
         }
     }
 
-    /// Blocks until the device has completed an issued command, and ends it.
-    pub(super) fn wait(&self, device: &'static Device, lane: usize, command: &Command) {
-        let event = command.slot.lock().event.clone();
-        event.inspect(|event| _ = synchronize(device, || event.wait()));
-        self.reap(device, lane);
+    fn marks_elsewhere(&self, device: &Device, after: &Commands) -> Result<Vec<Mark>> {
+        let mut marks = Vec::new();
+        for (lane, position) in after.iter().filter_map(|other| other.place_on(device)) {
+            if !std::ptr::eq(lane, self) {
+                marks.extend(lane.mark(device, position)?.map(|mark| mark.1));
+            }
+        }
+        Ok(marks)
     }
 
-    /// Ends the lane's commands as the device completes them, until there are none.
-    pub(super) fn watch(&self, device: &'static Device, lane: usize) {
+    /// Adds a command that is now in the stream. It gives its position, whether something is
+    /// waiting for it to finish, and whether the lane had a watcher.
+    fn admit(
+        &'static self,
+        issued: Issued,
+        mark: Option<Mark>,
+        ready: &mut Commands,
+    ) -> (u64, bool, bool) {
+        let mut flight = self.flight.lock();
+        flight.newest += 1;
+        let position = flight.newest;
+        flight.marks.extend(mark.map(|mark| (position, mark)));
+        issued.command.set_place(self, position);
+        let is_wanted = issued.command.issue(ready);
+        flight.issued.push_back(issued);
+        (position, is_wanted, std::mem::replace(&mut flight.is_watched, true))
+    }
+
+    /// Has the commands up to `position` ended as soon as they are complete.
+    pub(super) fn want(&self, position: u64) {
+        let bell = {
+            let mut flight = self.flight.lock();
+            flight.wanted = flight.wanted.max(position);
+            flight.bell.take()
+        };
+        bell.inspect(|bell| bell.raise());
+    }
+
+    /// Blocks until the device has come as far as `position`, and ends the commands up to there.
+    pub(super) fn wait(&self, device: &'static Device, position: u64, ready: &mut Commands) {
+        let tail = {
+            let flight = self.flight.lock();
+            let is_unmarked =
+                flight.marks.back().map_or(flight.completed, |mark| mark.0) < position;
+            flight.tail.as_ref().filter(|_| is_unmarked).map(|tail| (flight.newest, tail.clone()))
+        };
+        let mark = tail.map_or_else(|| self.mark(device, position), |tail| Ok(Some(tail)));
+        let reached = mark.and_then(|mark| {
+            let Some((position, event)) = mark else { return Ok(position) };
+            synchronize(device, || event.wait()).map(|()| position)
+        });
+        self.reap(device, position, reached, ready);
+    }
+
+    /// Ends the commands that are complete, and sees to it that a mark covers `position`.
+    pub(super) fn poll(&self, device: &'static Device, position: u64, ready: &mut Commands) {
+        let reached = self.mark(device, position).and_then(|_| {
+            let mut reached = 0;
+            loop {
+                let Some((marked, event)) = self.flight.lock().mark_after(reached + 1) else {
+                    break;
+                };
+                if !synchronize(device, || event.is_complete())? {
+                    break;
+                }
+                reached = marked;
+            }
+            Ok(reached)
+        });
+        self.reap(device, position, reached, ready);
+    }
+
+    /// Ends the commands that are complete now that the device has `reached` some position. If it
+    /// has failed instead, so do the commands up to `position`.
+    fn reap(
+        &self,
+        device: &'static Device,
+        position: u64,
+        reached: Result<u64>,
+        ready: &mut Commands,
+    ) {
+        let reached = reached.map_err(|error| device.lanes.blame(device, error));
         loop {
-            // A thread that submits or waits does better without a rival for the driver's locks.
-            nap();
-            let mut flight = self.lanes[lane].flight.lock();
-            let Some(oldest) = flight.issued.front().map(|issued| issued.end.clone()) else {
-                flight.watched = false;
-                return;
+            let mut flight = self.flight.lock();
+            flight.completed = flight.completed.max(*reached.as_ref().unwrap_or(&0));
+            let next = flight.ended() + 1;
+            if flight.marks.front().is_some_and(|mark| mark.0 < next) {
+                let spent = flight.marks.pop_front();
+                drop(flight);
+                drop(spent);
+                continue;
+            }
+            let completion = match &reached {
+                _ if next <= flight.completed => Ok(()),
+                Err(error) if next <= position => Err(error.code().because(error.message())),
+                _ => return,
             };
+            let Issued { command, work, outcome, times } =
+                flight.issued.pop_front().expect("no position is beyond the newest");
             drop(flight);
-            _ = synchronize(device, || oldest.wait());
-            drop(oldest);
-            self.reap(device, lane);
-        }
-    }
-
-    /// Ends the commands that the device has completed.
-    pub(super) fn reap(&self, device: &'static Device, lane: usize) {
-        loop {
-            let mut flight = self.lanes[lane].flight.lock();
-            let Some(oldest) = flight.issued.front() else { return };
-            let completed = match synchronize(device, || oldest.end.is_complete()) {
-                Ok(false) => return,
-                other => other.map(drop),
-            };
-            let Issued { command, work, outcome, start, end } =
-                flight.issued.pop_front().expect("it was just seen");
-            drop(flight);
-
-            let timed = start.iter().try_for_each(|start| {
-                let (start, end) = device.call(|_| Ok((start.time()?, end.time()?)))?;
+            let outcome = outcome.and(completion).and_then(|()| {
+                let Some(times) = times else { return Ok(()) };
+                let (start, end) = device.call(|_| Ok((times.0.time()?, times.1.time()?)))?;
                 command.stamp(Moment::Start, || start);
                 command.stamp(Moment::End, || end);
                 Ok(())
             });
-            drop((start, end));
-            let outcome = outcome.and(completed).and(timed).map_err(|error| match &work.action {
-                Action::Kernel(kernel) => {
-                    error.during(format_args!("in kernel `{}`", kernel.name()))
-                }
-                _ => error,
-            });
-            let mut ready = Commands::new();
-            run::end(&command, work, outcome, &mut ready);
-            run::dispatch(ready);
+            run::end(&command, work, outcome, ready);
         }
     }
 
-    /// Gives `enqueue` a stream of its own, and waits for what it puts there.
-    pub(super) fn run_blocking(
-        &self,
-        device: &Device,
-        enqueue: impl FnOnce(&mut dyn Stream) -> hal::Result<()>,
-    ) -> Result<()> {
-        device.call(|adapter| {
-            let spare = self.spare.lock().pop();
-            let mut stream = spare.map_or_else(|| adapter.create_stream(), Ok)?;
-            let outcome = enqueue(&mut *stream);
-            mark(&mut *stream, false)?.wait().map_err(as_lost)?;
-            self.spare.lock().push(stream);
-            outcome
-        })
+    /// Ends the lane's commands as the device completes them, until it falls idle.
+    pub(super) fn watch(&self, device: &'static Device) {
+        let mut seen = 0;
+        loop {
+            let mut ready = Commands::new();
+            let mut flight = self.flight.lock();
+            let next = flight.ended() + 1;
+            if next <= flight.wanted {
+                drop(flight);
+                // With a mark, the wait is for no more than it has to be.
+                _ = self.mark(device, next);
+                self.wait(device, next, &mut ready);
+            } else {
+                let bell = flight.bell.get_or_insert_with(|| Arc::new(Signal::new())).clone();
+                drop(flight);
+                bell.wait(PATROL);
+                let mut flight = self.flight.lock();
+                let (newest, is_idle) = (flight.newest, flight.issued.is_empty());
+                let is_wanted = flight.ended() < flight.wanted;
+                if is_idle && newest == seen {
+                    flight.is_watched = false;
+                    return;
+                }
+                drop(flight);
+                if newest - std::mem::replace(&mut seen, newest) < BUSY_COMMANDS && !is_wanted {
+                    self.poll(device, newest, &mut ready);
+                }
+            }
+            run::dispatch(ready);
+        }
     }
 }
 
 /// Waits until the device has completed the issued predecessors of a command that skips its stream,
 /// whose successors count on it to have waited for them.
-pub(super) fn settle_predecessors(command: &Command) {
-    if let Route::Stream(device, _) = command.route {
-        for event in events_on_other_lanes(command, LANES) {
+pub(super) fn settle(after: &Commands) {
+    for other in after {
+        if let Some((device, lane, position)) = other.place()
+            && let Ok(Some((_, event))) = lane.mark(device, position)
+        {
             _ = synchronize(device, || event.wait());
         }
     }
 }
 
-fn events_on_other_lanes(command: &Command, lane: usize) -> Vec<Arc<Owned<dyn Event>>> {
-    let elsewhere =
-        |other: &&Arc<Command>| matches!(other.route, Route::Stream(_, other) if other != lane);
-    let others: Commands = command.slot.lock().after.iter().filter(elsewhere).cloned().collect();
-    others.iter().filter_map(|other| other.slot.lock().event.clone()).collect()
-}
-
 fn enqueue(
     device: &'static Device,
     stream: &mut dyn Stream,
-    scratch: &mut Option<(Arc<Allocation>, usize)>,
+    scratch: &mut Option<Arc<Pooled>>,
     work: &mut Work,
 ) -> Result<()> {
-    match (&mut work.action, &work.closure) {
-        (Action::Kernel(kernel), Some(closure)) => {
-            kernel.enqueue(device, stream, scratch, closure, &work.buffers)
-        }
-        (Action::Memory(ops), _) => device.call(|_| memory::enqueue(ops, &work.buffers, stream)),
-        _ => unreachable!("only kernels and memory operations go into streams"),
+    let lent = match &mut work.action {
+        Action::Kernel(kernel) => kernel.borrow_scratch(device, scratch),
+        _ => Ok(()),
+    };
+    let outcome = lent.and_then(|()| {
+        let enqueued = work.operations().try_for_each(|operation| operation.enqueue(stream));
+        enqueued.or_else(|error| device.call(|_| Err(error)))
+    });
+    if !matches!(work.action, Action::Memory(_)) {
+        device.after(First::Launch);
     }
-}
-
-/// Records the event after some work. Without one, nothing can tell when that work is done with its
-/// memory, and the device has to be given up.
-fn mark(stream: &mut dyn Stream, timed: bool) -> hal::Result<Box<dyn Event>> {
-    stream.record(timed).map_err(as_lost)
+    outcome.map_err(|error| match device.check() {
+        Ok(()) => work.name_in(error),
+        // A driver reports the fault of an earlier kernel at whatever call comes next.
+        Err(_) => device.lanes.blame(device, error),
+    })
 }
 
 /// Asks the driver about an event. After a failure the state of the stream is unknown for good.
@@ -227,6 +422,6 @@ fn synchronize<R>(device: &Device, ask: impl FnOnce() -> hal::Result<R>) -> Resu
     device.call(|_| ask().map_err(as_lost))
 }
 
-fn as_lost(error: hal::Error) -> hal::Error {
+pub(super) fn as_lost(error: hal::Error) -> hal::Error {
     hal::Error { kind: hal::ErrorKind::Lost, ..error }
 }

@@ -1,12 +1,15 @@
 //! Commands: how they are built, ordered, run and waited for.
 
 mod closure;
+mod compute;
 mod event;
 pub(crate) mod fault;
 mod group;
 mod kernel;
 pub(crate) mod lane;
+pub(crate) mod lanes;
 pub(crate) mod memory;
+mod operation;
 pub mod output;
 pub(crate) mod run;
 pub(crate) mod submit;
@@ -21,13 +24,15 @@ pub use kernel::LaunchShape;
 use crate::buffer::Bound;
 use crate::error::ErrorSink;
 use crate::lifecycle::fork;
-use crate::platform::{Backend, Device, Owned};
+use crate::platform::{Backend, Device};
 use crate::sched::graph::{Node, Nodes, Stage};
-use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Latch, Ordering};
-use crate::{Module, Object, Result};
-use falx_hal as hal;
+use crate::sync::{AtomicU64, AtomicUsize, Latch, Ordering};
+use crate::{Error, Module, Object, Result};
+use falx_hal::HostMemory;
+use lane::Lane;
 use smallvec::SmallVec;
-use std::sync::{Arc, Weak};
+use std::any::Any;
+use std::sync::{Arc, OnceLock, Weak, atomic::AtomicPtr};
 
 /// A command. Once it has finished only its status and times remain, so it serves as its event.
 pub type Command = Node<Record>;
@@ -47,8 +52,15 @@ pub struct Record {
     holder: AtomicUsize,
     /// The thread that is running the user's code for it, or zero.
     runner: AtomicUsize,
-    /// Whether its slot has a job.
-    is_shared: AtomicBool,
+    /// How many jobs its slot has had.
+    jobs: AtomicUsize,
+    /// Whether it may go into another lane than its route's.
+    may_overlap: bool,
+    /// Its lane and its position there, once it is issued.
+    lane: AtomicPtr<Lane>,
+    position: AtomicU64,
+    /// The driver's object that the user has been given for it.
+    pub(crate) native: OnceLock<Box<dyn Any + Send + Sync>>,
     generation: usize,
     sink: Option<Arc<ErrorSink>>,
     /// The sinks of the other queues whose events it depends on.
@@ -61,15 +73,13 @@ pub struct Record {
 /// What a command has only until it finishes.
 #[derive(Default)]
 struct Slot {
-    /// Taken by the thread that claims the command. In the end the emptied box is put back, so that
-    /// it is freed by the thread that allocated it, which is much faster.
+    /// Taken by the thread that claims the command. In the end the emptied box is put back, for
+    /// the queue's next command.
     work: Option<Box<Work>>,
     /// Its predecessors.
     after: Commands,
     /// How other threads can help while it runs.
-    job: Option<Arc<run::Job>>,
-    /// The device's event, once it is issued.
-    event: Option<Arc<Owned<dyn hal::Event>>>,
+    job: Option<Arc<compute::Job>>,
     /// What its host task is waiting for.
     blocked_on: Option<Arc<Command>>,
 }
@@ -86,8 +96,8 @@ pub(crate) enum Route {
     Task,
     /// The task pool or a thread that waits, because it may block on a device or a mutex.
     Blocking(Option<&'static Device>),
-    /// A lane of a device.
-    Stream(&'static Device, usize),
+    /// A lane of a device: by preference this one.
+    Stream(&'static Device, &'static Lane),
 }
 
 /// All that a command needs in order to run. It is dropped before the command counts as finished.
@@ -99,6 +109,16 @@ pub(crate) struct Work {
     pub buffers: SmallVec<[Bound; 2]>,
     outputs: Vec<output::Output>,
     kept: Vec<Object>,
+    observer: Option<Arc<dyn Observer>>,
+    lease: Option<Arc<lanes::Lease>>,
+    /// What the closure of an earlier command has left.
+    spare_storage: Option<HostMemory>,
+}
+
+/// Takes a command's error in place of its queue.
+pub trait Observer: Send + Sync {
+    /// It is called before the command counts as finished, on any thread.
+    fn failed(&self, error: Error);
 }
 
 /// What a command does.
@@ -122,7 +142,9 @@ impl Work {
 
     /// Lets go of everything but a kernel's code and a small closure's bare storage.
     fn release(&mut self) {
-        self.closure.take_if(|closure| !closure.retire());
+        if let Some(closure) = self.closure.take() {
+            self.spare_storage = closure.retire();
+        }
         match &mut self.action {
             Action::Kernel(kernel) => kernel.release(),
             action => *action = Action::Nothing,
@@ -130,10 +152,20 @@ impl Work {
         self.buffers.clear();
         self.outputs.clear();
         self.kept.clear();
+        (self.observer, self.lease) = (None, None);
+    }
+
+    /// Says in an error which kernel it is about, if there is just one.
+    fn name_in(&self, error: Error) -> Error {
+        match &self.action {
+            Action::Kernel(kernel) => error.during(format_args!("in kernel `{}`", kernel.name())),
+            _ => error,
+        }
     }
 }
 
 impl Record {
+    #[inline]
     pub(crate) fn new(route: Route) -> Self {
         Self {
             route,
@@ -142,7 +174,11 @@ impl Record {
             is_follow_up: false,
             holder: AtomicUsize::new(0),
             runner: AtomicUsize::new(0),
-            is_shared: AtomicBool::new(false),
+            jobs: AtomicUsize::new(0),
+            may_overlap: false,
+            lane: AtomicPtr::default(),
+            position: AtomicU64::new(0),
+            native: OnceLock::new(),
             generation: fork::generation(),
             sink: None,
             upstream: Vec::new(),
@@ -179,6 +215,32 @@ impl Record {
 impl Command {
     pub(crate) fn is_finished(&self) -> bool {
         self.stage() == Stage::Finished
+    }
+
+    /// Notes where it is issued. Its stage publishes that.
+    fn set_place(&self, lane: &'static Lane, position: u64) {
+        self.lane.store(std::ptr::from_ref(lane).cast_mut(), Ordering::Relaxed);
+        self.position.store(position, Ordering::Relaxed);
+    }
+
+    /// Its device, its lane and its position there, while it is in a stream.
+    fn place(&self) -> Option<(&'static Device, &'static Lane, u64)> {
+        let (Route::Stream(device, _), Stage::Issued) = (self.route, self.stage()) else {
+            return None;
+        };
+        // SAFETY: an issued command has a lane, and lanes are never freed.
+        let lane = unsafe { &*self.lane.load(Ordering::Relaxed) };
+        (!self.is_stale()).then(|| (device, lane, self.position.load(Ordering::Relaxed)))
+    }
+
+    fn place_on(&self, device: &Device) -> Option<(&'static Lane, u64)> {
+        let (own, lane, position) = self.place()?;
+        (own == device).then_some((lane, position))
+    }
+
+    /// Says that a command or a task has been told to wait for it to finish.
+    fn hasten(&self) {
+        self.place().inspect(|(_, lane, position)| lane.want(*position));
     }
 
     /// Starts to load what running it will touch. Another thread has just written all of that, and

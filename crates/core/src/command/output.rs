@@ -1,7 +1,7 @@
 //! `sycl::stream`. Kernels append typed records, and the host formats them when the command ends.
 
-use crate::platform::{Allocation, Device};
 use crate::{Result, os};
+use crate::{platform::Device, pool::Pooled};
 use falx_hal::MemoryKind;
 
 /// Room for manipulators and empty strings, which print nothing.
@@ -64,7 +64,7 @@ impl Record {
 /// The memory of one stream.
 pub(super) struct Output {
     device: &'static Device,
-    allocation: Allocation,
+    allocation: Pooled,
     capacity: usize,
     /// How many characters it may print.
     size: usize,
@@ -76,7 +76,7 @@ impl Output {
         let bytes = size_of::<Header>() + capacity * size_of::<Record>();
         let output = Self {
             device,
-            allocation: device.allocate(MemoryKind::Host, bytes, 0)?,
+            allocation: Pooled::new(device, MemoryKind::Host, bytes, 0)?,
             capacity,
             size,
         };

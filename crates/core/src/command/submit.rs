@@ -1,66 +1,111 @@
 //! Puts commands into the graph. Nothing here waits for another command.
 
 use super::{Action, Command, Commands, Moment, Record, Route, Work, run};
+use crate::backlog::Spent;
 use crate::buffer::{self, Access, Side};
+use crate::error::ErrorSink;
 use crate::lifecycle::{self, Phase};
 use crate::sched::graph::Until;
-use crate::{Errc, Module, Queue, Result};
+use crate::{Context, Errc, Module, Queue, Result};
 use falx_hal as hal;
 use std::sync::{Arc, Weak};
 
 /// A command that is about to be submitted.
-#[derive(Default)]
 pub struct Draft {
     pub route: Route,
     pub module: Option<Module>,
     pub work: Box<Work>,
     /// The events that it was told to wait for.
     pub after: Commands,
+    /// An earlier command of the queue, whose memory it takes over.
+    spent: Option<Spent>,
 }
 
 impl Draft {
+    /// Starts one without an action, for `queue`.
+    #[inline]
+    pub fn new(queue: &Queue) -> Self {
+        let mut spent = queue.backlog.take_spent();
+        let work =
+            spent.as_mut().and_then(|old| old.get_mut().item_mut().slot.get_mut().work.take());
+        let mut work = work.unwrap_or_default();
+        (work.action, work.lease) = (Action::Nothing, queue.lease.clone());
+        Self { route: Route::Inline, module: None, work, after: Commands::new(), spent }
+    }
+
+    fn make_command(&mut self, queue: &Queue) -> Arc<Command> {
+        let record = |sink: Option<Arc<ErrorSink>>| Record {
+            module: self.module,
+            is_nested: run::is_in_command(),
+            may_overlap: queue.overlaps(),
+            sink: sink.or_else(|| Some(queue.sink.clone())),
+            upstream: if self.after.is_empty() { Vec::new() } else { upstream(queue, &self.after) },
+            times: queue.options.profiling.then(Box::default),
+            ..Record::new(self.route)
+        };
+        let Some(mut spent) = self.spent.take() else { return Command::new(record(None)) };
+        let sink = spent.get_mut().item_mut().sink.take();
+        *spent.get_mut() = Command::unshared(record(sink));
+        spent.into_inner()
+    }
+
     /// Submits it to `queue`, with its buffer accesses taking place on `side`.
     pub fn submit(
-        self,
-        queue: &Arc<Queue>,
+        mut self,
+        queue: &Queue,
         accesses: &[Access<'_>],
         side: Side,
     ) -> Result<Arc<Command>> {
-        let Self { route, module, mut work, mut after } = self;
-        queue.device.check()?;
+        let device = queue.device;
+        device.check().map_err(|error| device.lanes.blame(device, error))?;
         lifecycle::note_submission();
-        let command = Command::new(Record {
-            module,
-            is_nested: run::is_in_command(),
-            sink: Some(queue.sink.clone()),
-            upstream: upstream(queue, &after),
-            times: queue.options.profiling.then(Box::default),
-            ..Record::new(route)
-        });
+        let command = self.make_command(queue);
         command.stamp(Moment::Submit, hal::now);
+        let Self { route, mut work, mut after, .. } = self;
 
         let mut ready = Commands::new();
-        if accesses.is_empty() {
-            after.extend(queue.append(&command));
+        let append = || queue.backlog.append(&command, queue.options.in_order);
+        let previous = if accesses.is_empty() {
+            append()
         } else {
             // The buffers stay locked until the queue has the command, so that all agree on the order.
-            let mut plan = buffer::Plan::new(accesses, side, Some(&queue.sink))?;
+            let plan = buffer::Plan::new(accesses, side, Some(&queue.sink));
+            let mut plan = plan.map_err(|error| work.name_in(error))?;
             work.buffers = plan.record(&command, &mut after, &mut ready);
-            after.extend(queue.append(&command));
+            let previous = append();
             drop(plan);
             if let Some(closure) = &mut work.closure {
                 closure.patch(&work.buffers);
             }
+            previous
+        };
+        if let Some(previous) = previous {
+            after.push(previous);
         }
-        link(&command, work, after);
-        arm(&command, &mut ready);
+
+        // What this thread would run in any case, or what is done sooner than another thread could
+        // be told, skips the graph if nothing holds it back.
+        tidy(&command, &mut after);
+        let skips_graph = match route {
+            Route::Inline => after.is_empty(),
+            Route::Compute(_) => after.is_empty() && work.is_trivial(),
+            Route::Stream(..) => after.iter().all(|other| other.place_on(device).is_some()),
+            Route::Task | Route::Blocking(_) => false,
+        };
+        if skips_graph {
+            command.start();
+            run::perform(&command, work, after, run::GUEST, &mut ready);
+        } else {
+            link(&command, work, after);
+            arm(&command, &mut ready);
+        }
         run::dispatch(ready);
         Ok(command)
     }
 }
 
 /// The sinks of the other queues that `after` comes from, directly or not.
-fn upstream(queue: &Queue, after: &Commands) -> Vec<Weak<crate::error::ErrorSink>> {
+fn upstream(queue: &Queue, after: &Commands) -> Vec<Weak<ErrorSink>> {
     let mut sinks = Vec::new();
     for other in after {
         let own =
@@ -74,11 +119,21 @@ fn upstream(queue: &Queue, after: &Commands) -> Vec<Weak<crate::error::ErrorSink
     sinks
 }
 
+/// Keeps each of a command's predecessors once, if it is unfinished.
+#[inline]
+fn tidy(command: &Arc<Command>, after: &mut Commands) {
+    if !after.is_empty() {
+        after.retain(|other| !other.is_finished() && !Arc::ptr_eq(other, command));
+    }
+    if after.len() > 1 {
+        after.sort_unstable_by_key(Arc::as_ptr);
+        after.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    }
+}
+
 /// Gives a command that is not armed its work and its predecessors.
 pub fn link(command: &Arc<Command>, work: Box<Work>, mut after: Commands) {
-    after.retain(|other| !other.is_finished() && !Arc::ptr_eq(other, command));
-    after.sort_unstable_by_key(Arc::as_ptr);
-    after.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    tidy(command, &mut after);
     after.retain(|other| {
         if other.is_stale() {
             if let Some(sink) = command.sink.as_ref().filter(|_| !other.is_abandoned_hold())
@@ -90,6 +145,9 @@ pub fn link(command: &Arc<Command>, work: Box<Work>, mut after: Commands) {
         }
         let same_device = matches!((other.route, command.route), (Route::Stream(a, _), Route::Stream(b, _)) if a == b);
         other.precede(command, if same_device { Until::Issued } else { Until::Finished });
+        if !same_device {
+            other.hasten();
+        }
         true
     });
     let mut slot = command.slot.lock();
@@ -103,6 +161,24 @@ pub fn arm(command: &Arc<Command>, ready: &mut Commands) {
     }
 }
 
+/// Links a task that is not the user's, and follows nothing.
+fn own_task(record: Record, task: impl FnOnce() + Send + 'static) -> Arc<Command> {
+    let command = Command::new(record);
+    let work = Work::new(Action::Task(Box::new(|_| {
+        task();
+        Ok(())
+    })));
+    link(&command, work, Commands::new());
+    command
+}
+
+/// Arms a linked command, and sends it on its way if that makes it ready.
+fn release(command: &Arc<Command>) {
+    let mut ready = Commands::new();
+    arm(command, &mut ready);
+    run::dispatch(ready);
+}
+
 /// Has `task` run on another thread, as part of the work of `parent`, which is ending.
 pub fn follow_up(parent: &Command, task: impl FnOnce() + Send + 'static) {
     let record = Record {
@@ -112,20 +188,17 @@ pub fn follow_up(parent: &Command, task: impl FnOnce() + Send + 'static) {
         sink: parent.sink.clone(),
         ..Record::new(Route::Task)
     };
-    let command = Command::new(record);
-    let work = Work::new(Action::Task(Box::new(|_| {
-        task();
-        Ok(())
-    })));
-
-    link(&command, work, Commands::new());
+    let command = own_task(record, task);
     crate::queue::add_follow_up(
         parent.sink.as_ref().and_then(|sink| sink.queue.upgrade()),
         &command,
     );
-    let mut ready = Commands::new();
-    arm(&command, &mut ready);
-    run::dispatch(ready);
+    release(&command);
+}
+
+/// Has `task` run on another thread. No queue or drain waits for it.
+pub fn detach(task: impl FnOnce() + Send + 'static) {
+    release(&own_task(Record::new(Route::Task), task));
 }
 
 /// Holds back later commands on behalf of the host: a command that is armed when this is dropped.
@@ -138,15 +211,22 @@ impl Hold {
             ..Record::new(Route::Inline)
         }))
     }
+
+    /// A hold that belongs to no thread, and serves as an event in `context`.
+    pub fn external(context: Arc<Context>) -> Self {
+        Self(Command::new(Record {
+            holder: usize::MAX.into(),
+            sink: Some(ErrorSink::new(Weak::new(), context, None)),
+            ..Record::new(Route::Inline)
+        }))
+    }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
         if !self.0.is_stale() {
             self.0.holder.store(0, crate::sync::Ordering::Release);
-            let mut ready = Commands::new();
-            arm(&self.0, &mut ready);
-            run::dispatch(ready);
+            release(&self.0);
         }
     }
 }

@@ -4,8 +4,7 @@
 //! that. So a round trip needs no thread switch, work gets done when no worker can start, and the
 //! walk notices a wait that could never end. It runs nothing that its target does not depend on.
 
-use super::workers::{self, Ticket};
-use super::{Command, Commands, Route, run};
+use super::{Command, Commands, Route, run, workers};
 use crate::lifecycle::{self, Phase};
 use crate::sched::graph::Stage;
 use crate::sync::{Ordering, spin_until};
@@ -128,8 +127,9 @@ impl Waiter {
     ) -> std::result::Result<Step, Never> {
         let (target, command) = (&path[0], &path[path.len() - 1]);
         let (mut slept, mut sleep) = (Duration::ZERO, FIRST_SLEEP);
-        let mut joined = false;
-        let is_shared = || command.is_shared.load(Ordering::Acquire);
+        // How many of the command's jobs this thread has seen.
+        let mut joined = 0;
+        let jobs = || command.jobs.load(Ordering::Acquire);
         loop {
             let stage = command.stage();
             if stage == Stage::Finished || target.is_finished() {
@@ -149,10 +149,9 @@ impl Waiter {
                         return Ok(Step::Descend(predecessor));
                     }
                 }
-                (Stage::Ready, Route::Compute(device)) => {
-                    workers::compute(device)
-                        .retract(|t| matches!(t, Ticket::Run(c) if Arc::ptr_eq(c, command)));
-                    joined = run::run(command, run::GUEST, &mut ready);
+                (Stage::Ready, Route::Compute(_)) => {
+                    workers::retract_compute(command);
+                    run::run(command, run::GUEST, &mut ready);
                     // A chain that this thread waits for anyway need not go through the pool.
                     for next in path.iter().rev().skip(1).chain(later) {
                         let freed = |other: &Arc<Command>| Arc::ptr_eq(other, next);
@@ -171,11 +170,11 @@ impl Waiter {
                 // The user's code gets a thread of its own if there can be one: this thread may
                 // hold a recursive lock, or have destroyed its thread-locals.
                 (Stage::Ready, Route::Task) if !takes_over_tasks(slept) => {}
-                (Stage::Ready, _) => _ = run::run(command, run::GUEST, &mut ready),
-                (Stage::Running, Route::Compute(_)) if !joined && is_shared() => {
+                (Stage::Ready, _) => run::run(command, run::GUEST, &mut ready),
+                (Stage::Running, Route::Compute(_)) if joined != jobs() => {
+                    joined = jobs();
                     let job = command.slot.lock().job.clone();
-                    job.inspect(|job| job.join(run::GUEST, &mut ready));
-                    joined = true;
+                    job.inspect(|job| job.help(run::GUEST, &mut ready));
                 }
                 (Stage::Running, Route::Task) if !slept.is_zero() => {
                     let blocked_on = command.slot.lock().blocked_on.clone();
@@ -186,18 +185,21 @@ impl Waiter {
                         return Ok(Step::Descend(next));
                     }
                 }
-                (Stage::Issued, Route::Stream(device, lane)) => {
-                    device.lanes.wait(device, lane, command)
+                (Stage::Issued, _) => {
+                    if let Some((device, lane, position)) = command.place() {
+                        lane.wait(device, position, &mut ready);
+                    }
                 }
                 _ => {}
             }
             run::dispatch(ready);
 
-            let moved = || command.stage() != stage || (!joined && is_shared());
+            let moved = || command.stage() != stage || joined != jobs();
             if moved() || (slept.is_zero() && spin_until(2, moved)) {
                 continue;
             }
             if let Some(signal) = command.signal() {
+                command.hasten();
                 signal.wait(sleep);
             }
             if command.holder() == os::thread_id() && (slept..slept + sleep).contains(&SUSPICIOUS) {
@@ -223,7 +225,7 @@ impl Waiter {
 }
 
 fn takes_over_tasks(slept: Duration) -> bool {
-    workers::tasks().may_stall() && (!slept.is_zero() || lifecycle::phase() >= Phase::Alone)
+    workers::tasks_may_stall() && (!slept.is_zero() || lifecycle::phase() >= Phase::Alone)
 }
 
 fn unfinished_predecessor(command: &Command) -> Option<Arc<Command>> {

@@ -1,8 +1,9 @@
 //! One device, and the guard around every call to its adapter.
 
 use super::{Backend, Owned, Platform, info::Answers};
-use crate::command::{fault::FaultPool, lane::Lanes};
+use crate::command::{fault::FaultPool, lanes::Lanes};
 use crate::error::ensure;
+use crate::pool::MemoryPool;
 use crate::{Errc, Result};
 use falx_hal::{self as hal, Aspect, DeviceInfo, MemoryKind};
 use falx_image::{Binary, Kernel};
@@ -26,6 +27,7 @@ pub struct Device {
     pub(super) answers: Answers,
     pub(crate) lanes: Lanes,
     pub(crate) faults: FaultPool,
+    pub(crate) pool: MemoryPool,
     adapter: &'static dyn hal::Device,
     /// Why it can never be used again.
     lost: OnceLock<String>,
@@ -61,6 +63,7 @@ impl Device {
             answers: Answers::default(),
             lanes: Lanes::default(),
             faults: FaultPool::default(),
+            pool: MemoryPool::default(),
             adapter,
             lost: OnceLock::new(),
             firsts: Default::default(),
@@ -146,7 +149,7 @@ impl Device {
             MemoryAllocation,
             "cannot allocate {size} bytes: {name} allows at most {most}"
         );
-        let allocation = self.call(|device| {
+        let allocation = self.call_for_memory(|device| {
             let memory = device.allocate(kind, size.max(1), align.max(MIN_ALIGN))?;
             Ok(Allocation { address: memory.address(), memory: Owned::new(self, memory) })
         })?;
@@ -155,7 +158,7 @@ impl Device {
     }
 
     pub(crate) fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Owned<dyn hal::Program>> {
-        let program = self.call(|device| device.load(kernel, binary))?;
+        let program = self.call_for_memory(|device| device.load(kernel, binary))?;
         self.after(First::Load);
         Ok(Owned::new(self, program))
     }

@@ -57,12 +57,22 @@ struct Links<T> {
 impl<T> Node<T> {
     /// Makes a node that waits to be armed.
     pub fn new(item: T) -> Arc<Self> {
-        Arc::new(Self {
+        Arc::new(Self::unshared(item))
+    }
+
+    /// The same, to overwrite a finished one with.
+    #[inline]
+    pub fn unshared(item: T) -> Self {
+        Self {
             stage: AtomicU8::new(Stage::Waiting as u8),
             pending: AtomicUsize::new(1),
             links: Latch::new(Links { successors: SmallVec::new(), signal: None }),
             item,
-        })
+        }
+    }
+
+    pub fn item_mut(&mut self) -> &mut T {
+        &mut self.item
     }
 
     pub fn stage(&self) -> Stage {
@@ -89,6 +99,11 @@ impl<T> Node<T> {
         last
     }
 
+    /// Takes a node that has no predecessors for its maker to run, instead of arming it.
+    pub fn start(&self) {
+        self.stage.store(Stage::Running as u8, Ordering::Release);
+    }
+
     /// Takes a ready node for the calling thread to run. It succeeds once.
     pub fn claim(&self) -> bool {
         let (ready, running) = (Stage::Ready as u8, Stage::Running as u8);
@@ -96,7 +111,8 @@ impl<T> Node<T> {
     }
 
     /// Notes that a running node is in a stream, and adds the nodes that this frees to `ready`.
-    pub fn issue(&self, ready: &mut Nodes<T>) {
+    /// Returns whether a node or a thread is waiting for it to finish.
+    pub fn issue(&self, ready: &mut Nodes<T>) -> bool {
         let mut links = self.links.lock();
         self.stage.store(Stage::Issued as u8, Ordering::Release);
         links.successors.retain(|(successor, until)| {
@@ -105,6 +121,7 @@ impl<T> Node<T> {
             }
             *until == Until::Finished
         });
+        !links.successors.is_empty() || links.signal.is_some()
     }
 
     /// Ends a node, wakes those who wait for it, and adds the nodes that this frees to `ready`.

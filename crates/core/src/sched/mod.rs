@@ -1,8 +1,25 @@
 //! The concurrent building blocks of the scheduler. They know nothing of SYCL or of the system,
 //! and use only `crate::sync`, so that `tests/loom.rs` can model them.
 
+pub mod crew;
 pub mod gate;
 pub mod graph;
 pub mod pool;
 pub mod signal;
 pub mod split;
+
+/// How many threads the caller must start. It reports each that it cannot.
+#[must_use]
+pub struct Start(pub usize);
+
+/// Keeps a value off the cache lines that others write.
+#[repr(align(128))]
+struct Padded<T>(T);
+
+impl<T> std::ops::Deref for Padded<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

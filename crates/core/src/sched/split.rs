@@ -4,6 +4,7 @@
 //! so it meets the same pages, and takes chunks from it through a counter that is its own until
 //! others run out of work and come to steal.
 
+use super::Padded;
 use crate::sync::{AtomicBool, AtomicU64, Ordering};
 use std::ops::Range;
 
@@ -18,7 +19,7 @@ pub struct Split {
     /// The size of a chunk, in grains.
     chunk: u64,
     /// How many grains are not done. Each thread updates this once.
-    remaining: AtomicU64,
+    remaining: Padded<AtomicU64>,
 }
 
 /// Aligned so that no two share a pair of cache lines.
@@ -45,7 +46,7 @@ impl Split {
             range,
             grain,
             chunk: (grains / count / CHUNKS_PER_LOT).max(1),
-            remaining: AtomicU64::new(grains),
+            remaining: Padded(AtomicU64::new(grains)),
         }
     }
 
@@ -59,12 +60,18 @@ impl Split {
         part.contains(&self.range.start.midpoint(self.range.end))
     }
 
-    /// Takes part, if there is room, starting with the lot of thread number `thread` if it is free.
-    /// Returns true for the one caller that sees all the work done.
+    /// Whether all of it is done.
+    pub fn is_done(&self) -> bool {
+        self.remaining.load(Ordering::Relaxed) == 0
+    }
+
+    /// Takes part, if there is room. Thread number `thread` starts with its own lot, or if it has
+    /// none with the last that is free. Returns true for the one caller that sees all the work done.
     pub fn join(&self, thread: usize, mut run: impl FnMut(Range<u64>)) -> bool {
-        let from = |first: usize| (0..self.width()).map(move |step| (first + step) % self.width());
+        let from = |first: usize| (first..self.width()).chain(0..first);
         let free = |&lot: &usize| !self.lots[lot].taken.swap(true, Ordering::Relaxed);
-        let Some(home) = from(thread.min(self.width() - 1)).find(free) else { return false };
+        let homes = if thread < self.width() { thread..thread + 1 } else { 0..self.width() };
+        let Some(home) = homes.rev().find(free) else { return false };
 
         let mut done = 0;
         for lot in from(home).map(|lot| &self.lots[lot]) {

@@ -287,7 +287,13 @@ fn advance(streams: &mut [Queued], stream: usize, position: usize) {
 impl Event for FakeEvent {
     fn is_complete(&self) -> Result<bool> {
         self.device.call_about_events()?;
-        Ok(self.device.streams.lock().unwrap()[self.stream].done >= self.position)
+        let mut streams = self.device.streams.lock().unwrap();
+        if self.device.halted.load(SeqCst) {
+            return Err(Error::new(ErrorKind::Lost, "injected"));
+        }
+        let done = streams[self.stream].done;
+        advance(&mut streams, self.stream, self.position);
+        Ok(done >= self.position)
     }
 
     fn wait(&self) -> Result<()> {

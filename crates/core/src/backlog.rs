@@ -1,0 +1,133 @@
+//! The commands of a queue: unfinished ones to wait for, and finished ones to use again.
+
+use crate::command::{Command, Commands};
+use crate::sync::{Lock, Ordering, fence, push_pruning};
+use std::collections::VecDeque;
+use std::sync::{Arc, atomic::AtomicPtr};
+
+/// How many finished commands a queue keeps, so that a launch need not allocate.
+const MAX_SPARE: usize = 256;
+/// How many of them may be waiting for their last event to go.
+const MAX_LINGERING: usize = 4;
+
+/// For drains: the backlog of every queue that exists or has left unfinished commands.
+static BACKLOGS: Lock<Vec<Arc<Backlog>>> = Lock::new(Vec::new());
+
+#[derive(Default)]
+pub struct Backlog {
+    lists: Lock<Lists>,
+    /// Null, or the only reference to a finished command. It is filled under the lock.
+    next: AtomicPtr<Command>,
+}
+
+#[derive(Default)]
+struct Lists {
+    /// Oldest first. Finished ones leave lazily, so that finishing does not touch the queue.
+    submitted: VecDeque<Arc<Command>>,
+    spare: VecDeque<Arc<Command>>,
+}
+
+/// A finished command that nothing else refers to.
+pub struct Spent(Arc<Command>);
+
+impl Spent {
+    pub fn get_mut(&mut self) -> &mut Command {
+        // SAFETY: this is the only reference, and `Lists::take_spent` has acquired the others' writes.
+        unsafe { &mut *Arc::as_ptr(&self.0).cast_mut() }
+    }
+
+    pub fn into_inner(self) -> Arc<Command> {
+        self.0
+    }
+}
+
+impl Lists {
+    fn retire_oldest(&mut self) {
+        while self.submitted.front().is_some_and(|old| old.is_finished()) {
+            let old = self.submitted.pop_front();
+            if self.spare.len() < MAX_SPARE {
+                self.spare.extend(old);
+            }
+        }
+    }
+
+    fn take_spent(&mut self) -> Option<Arc<Command>> {
+        loop {
+            let oldest = self.spare.front()?;
+            if Arc::strong_count(oldest) == 1 && Arc::weak_count(oldest) == 0 {
+                fence(Ordering::Acquire);
+                return self.spare.pop_front();
+            }
+            if self.spare.len() <= MAX_LINGERING {
+                return None;
+            }
+            self.spare.pop_front();
+        }
+    }
+}
+
+impl Backlog {
+    /// Makes a backlog that drains can find.
+    pub fn new() -> Arc<Self> {
+        let backlog = Arc::<Self>::default();
+        let in_use = |old: &Arc<Self>| Arc::strong_count(old) > 1 || !old.all(Command::is_finished);
+        push_pruning(&mut BACKLOGS.lock(), backlog.clone(), in_use);
+        backlog
+    }
+
+    /// Adds a command, and gives the unfinished one before it if it is to be `in_order`.
+    pub fn append(&self, command: &Arc<Command>, in_order: bool) -> Option<Arc<Command>> {
+        let mut lists = self.lists.lock();
+        lists.retire_oldest();
+        if self.next.load(Ordering::Relaxed).is_null()
+            && let Some(spent) = lists.take_spent()
+        {
+            self.next.store(Arc::into_raw(spent).cast_mut(), Ordering::Release);
+        }
+        let submitted = &mut lists.submitted;
+        if submitted.len() == submitted.capacity() {
+            submitted.retain(|old| !old.is_finished());
+            submitted.reserve(submitted.len());
+        }
+        let previous = submitted.back().filter(|old| in_order && !old.is_stale()).cloned();
+        submitted.push_back(command.clone());
+        previous
+    }
+
+    /// Adds a command that no other is to follow.
+    pub fn prepend(&self, command: &Arc<Command>) {
+        self.lists.lock().submitted.push_front(command.clone());
+    }
+
+    pub fn take_spent(&self) -> Option<Spent> {
+        let next = self.next.swap(std::ptr::null_mut(), Ordering::Acquire);
+        // SAFETY: `append` has given up this reference, and the swap takes it once.
+        (!next.is_null()).then(|| Spent(unsafe { Arc::from_raw(next) }))
+    }
+
+    pub fn all(&self, test: impl Fn(&Command) -> bool) -> bool {
+        self.lists.lock().submitted.iter().rev().all(|command| test(command))
+    }
+
+    pub fn unfinished(&self, wanted: impl Fn(&Command) -> bool) -> Commands {
+        let mut lists = self.lists.lock();
+        lists.retire_oldest();
+        lists.submitted.retain(|command| !command.is_finished());
+        lists.submitted.iter().filter(|command| wanted(command)).cloned().collect()
+    }
+
+    /// Forgets the commands that are finished or `unwanted`.
+    pub fn prune(&self, unwanted: impl Fn(&Command) -> bool) {
+        let mut lists = self.lists.lock();
+        lists.submitted.retain(|command| !command.is_finished() && !unwanted(command));
+        lists.spare = VecDeque::new();
+        drop(self.take_spent());
+    }
+}
+
+/// The `wanted` commands of all queues that have not finished.
+pub fn unfinished(wanted: impl Fn(&Command) -> bool) -> Vec<Arc<Command>> {
+    let backlogs = BACKLOGS.lock().clone();
+    let wanted = |command: &Command| !command.is_stale() && wanted(command);
+    backlogs.iter().flat_map(|backlog| backlog.unfinished(wanted)).collect()
+}

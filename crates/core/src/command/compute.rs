@@ -1,0 +1,151 @@
+//! Runs a command on the host's own cores: on one thread, or as a job that several share.
+
+use super::kernel::Workspace;
+use super::operation::Operation;
+use super::{Command, Commands, Work, run, workers};
+use crate::platform::Device;
+use crate::sched::{crew, split::Split};
+use crate::sync::{Latch, Ordering};
+use crate::{Error, Result};
+use falx_hal as hal;
+use std::{ptr::NonNull, sync::Arc};
+
+/// Work that takes less than this is done before other threads could be of help.
+pub const BRIEF_NS: u64 = 5_000;
+
+/// Runs the operations of a claimed command from `first` on, and ends it. If one is shared, the
+/// thread that completes it carries on with the rest.
+pub fn run(
+    device: &'static Device,
+    command: &Arc<Command>,
+    (mut work, first): (Box<Work>, usize),
+    thread: usize,
+    ready: &mut Commands,
+) {
+    let threads = device.info.compute_units;
+    let (mut index, mut outcome) = (first, Ok(()));
+    while outcome.is_ok()
+        && let Some(operation) = work.operation(index)
+    {
+        let (total, grain) = operation.begin_on_host(threads.into());
+        match run_alone(operation, total, grain, threads) {
+            Ok(done) if done < total => {
+                let split = Split::new(done..total, grain, threads as usize);
+                let job = Job::share(device, command, (work, index), split, thread);
+                let Some(rest) = job.join(thread) else { return };
+                (_, work, outcome) = rest;
+            }
+            alone => outcome = alone.map(drop),
+        }
+        index += 1;
+    }
+    run::end(command, work, outcome, ready);
+}
+
+/// Runs as much as is not worth sharing among `threads`, and returns how many units that was.
+fn run_alone(operation: Operation<'_>, total: u64, grain: u64, threads: u32) -> Result<u64> {
+    let workspace = &mut Workspace::new();
+    if total <= grain || threads == 1 {
+        return operation.run_part(0..total, workspace).map(|()| total);
+    }
+    // A launch that is expected to be brief starts alone, and looks at the clock as it goes.
+    let Some(pace) = operation.pace().filter(|pace| total <= pace.load(Ordering::Relaxed)) else {
+        return Ok(0);
+    };
+    let (start, step, mut done) = (hal::now(), (total / 8).max(1).next_multiple_of(grain), 0);
+    while done < total {
+        operation.run_part(done..total.min(done + step), workspace)?;
+        done += step;
+        if done < total && hal::now() - start > 2 * BRIEF_NS {
+            pace.store(0, Ordering::Relaxed);
+            break;
+        }
+    }
+    Ok(done)
+}
+
+/// An operation that several threads run together.
+pub struct Job {
+    device: &'static Device,
+    split: Split,
+    /// Shared by the threads that have a part of the split, and then owned by the last.
+    work: NonNull<Work>,
+    /// Which of the work's operations it is.
+    index: usize,
+    /// The last thread takes both, so that a late invitation keeps nothing alive.
+    command: Latch<Option<Arc<Command>>>,
+    failure: Latch<Option<Error>>,
+}
+
+// SAFETY: running a part only reads plain data of the work, and the work itself is `Send`.
+unsafe impl Send for Job {}
+// SAFETY: as above.
+unsafe impl Sync for Job {}
+
+impl crew::Job for Arc<Job> {
+    fn is_over(&self) -> bool {
+        self.split.is_done()
+    }
+}
+
+impl Job {
+    fn share(
+        device: &'static Device,
+        command: &Arc<Command>,
+        (work, index): (Box<Work>, usize),
+        split: Split,
+        thread: usize,
+    ) -> Arc<Self> {
+        // A thread without a lot of its own stands in for the last worker.
+        let seats = 0..split.width() - usize::from(thread >= split.width());
+        let job = Arc::new(Self {
+            device,
+            split,
+            work: NonNull::from(Box::leak(work)),
+            index,
+            command: Latch::new(Some(command.clone())),
+            failure: Latch::default(),
+        });
+        command.slot.lock().job = Some(job.clone());
+        command.jobs.fetch_add(1, Ordering::Release);
+        workers::invite(device, &job, seats);
+        job
+    }
+
+    /// Takes part for as long as there is something to take, and carries on if that completes it.
+    pub fn help(&self, thread: usize, ready: &mut Commands) {
+        match self.join(thread) {
+            Some((command, work, Ok(()))) => {
+                run(self.device, &command, (work, self.index + 1), thread, ready)
+            }
+            Some((command, work, failure)) => run::end(&command, work, failure, ready),
+            None => {}
+        }
+    }
+
+    /// Takes part. The one thread that sees all done gets the command, its work and the outcome.
+    fn join(&self, thread: usize) -> Option<(Arc<Command>, Box<Work>, Result<()>)> {
+        let mut workspace = Workspace::new();
+        let is_last = self.split.join(thread, |part| {
+            // SAFETY: the work lives until every part, this one included, is reported done.
+            let work = unsafe { self.work.as_ref() };
+            let operation = work.operation(self.index).expect("a job has an operation");
+            // One part's time stands for all. If that is too hopeful, `run_alone` soon notices.
+            let pace = operation.pace().filter(|_| self.split.is_in_middle(&part));
+            let (start, units) = (pace.map(|_| hal::now()), part.end - part.start);
+            if let Err(error) = operation.run_part(part, &mut workspace) {
+                self.failure.lock().get_or_insert(error);
+            }
+            if let Some((pace, start)) = pace.zip(start) {
+                pace.store(
+                    units.saturating_mul(BRIEF_NS) / (hal::now() - start).max(1),
+                    Ordering::Relaxed,
+                );
+            }
+        });
+        let command = is_last.then(|| self.command.lock().take())??;
+        let outcome = self.failure.lock().take().map_or(Ok(()), Err);
+        // SAFETY: all parts are done, and only one thread is told so.
+        Some((command, unsafe { Box::from_raw(self.work.as_ptr()) }, outcome))
+    }
+}
