@@ -1,13 +1,13 @@
 //! `falx-jit`: lowers kernels in a process of its own, so that LLVM never enters a user's.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use falx_cli::images;
 use falx_compiler::{Job, Options, Stage};
 use falx_image::jit::{Request, Response, Specialisation};
-use falx_image::{Document, Image, Isa, Target};
+use falx_image::{Document, Image, Isa, Target, spirv::Spirv};
 use std::io::{Read, Write, stdin, stdout};
-use std::path::PathBuf;
+use std::{fs, path::PathBuf};
 
 /// The kernel compiler that the falx runtime starts.
 #[derive(Parser)]
@@ -42,6 +42,13 @@ struct Show {
     /// Lower for this NVIDIA architecture instead of the CPU, such as 90.
     #[arg(long, conflicts_with_all = ["isa", "lanes"])]
     sm: Option<u32>,
+    /// Lower to SPIR-V instead, for an OpenCL device with sub-groups of this size.
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "16")]
+    #[arg(value_parser = sub_group_size, conflicts_with_all = ["isa", "lanes", "sm"])]
+    spirv: Option<u32>,
+    /// Also write each kernel's code to a numbered file in this folder.
+    #[arg(long, value_name = "FOLDER")]
+    output: Option<PathBuf>,
     /// Specialise work-group kernels on this size, fastest axis first.
     #[arg(long, num_args = 3)]
     group_size: Option<Vec<u32>>,
@@ -110,7 +117,10 @@ fn show(show: &Show, options: &Options) -> Result<()> {
         StageName::Assembly => Stage::Assembly,
     };
     let cpu = Target::Cpu { isa: show.isa, lanes: show.lanes, libmvec: true };
-    let target = show.sm.map_or(cpu, |sm| Target::Nvptx { sm });
+    let newest =
+        |size| Spirv { minor_version: Spirv::NEWEST_MINOR_VERSION, ..Spirv::portable(size) };
+    let target = show.spirv.map_or(cpu, |size| Target::Spirv(newest(size)));
+    let target = show.sm.map_or(target, |sm| Target::Nvptx { sm });
     let specialisation = show.group_size.as_ref().map(|size| Specialisation {
         group_size: [size[0], size[1], size[2]],
         steady_values: show.steady.clone(),
@@ -119,7 +129,7 @@ fn show(show: &Show, options: &Options) -> Result<()> {
 
     let section = images::section(&show.file)?;
     let libraries = &images::decode(&section)?;
-    let mut shown = None;
+    let mut shown = 0;
     for image in libraries {
         let kernels = (0..).zip(&image.kernels);
         for (index, kernel) in kernels.filter(|(_, kernel)| kernel.name.contains(&show.kernel)) {
@@ -127,8 +137,23 @@ fn show(show: &Show, options: &Options) -> Result<()> {
             let specialisation = specialisation.as_ref().filter(|_| has_groups);
             let job = Job { image, kernel: index, libraries, target, specialisation };
             let text = falx_compiler::inspect(job, options, stage)?;
-            shown = Some(writeln!(stdout(), "; kernel `{}`\n{text}", kernel.name)?);
+            writeln!(stdout(), "; kernel `{}`\n{text}", kernel.name)?;
+            if let Some(folder) = &show.output {
+                let file = folder.join(shown.to_string());
+                let code = falx_compiler::lower(job, options)?.code;
+                fs::write(&file, code)
+                    .with_context(|| format!("cannot write {}", file.display()))?;
+            }
+            shown += 1;
         }
     }
-    shown.with_context(|| format!("{} has no such kernel", show.file.display()))
+    ensure!(shown != 0, "{} has no such kernel", show.file.display());
+    Ok(())
+}
+
+fn sub_group_size(text: &str) -> Result<u32> {
+    text.parse()
+        .ok()
+        .filter(|size: &u32| size.is_power_of_two())
+        .context("it must be a power of two")
 }

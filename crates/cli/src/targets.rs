@@ -1,7 +1,7 @@
 //! The names that `-fsycl-targets=` takes.
 
 use anyhow::{Result, bail};
-use falx_image::{Isa, Target};
+use falx_image::{Isa, Target, spirv::Spirv};
 
 /// The targets in a list with commas. Code for Windows cannot use glibc's vector maths.
 pub fn parse(list: &str, for_windows: bool) -> Result<Vec<Target>> {
@@ -15,6 +15,10 @@ pub fn parse(list: &str, for_windows: bool) -> Result<Vec<Target>> {
             ("cpu" | "native_cpu" | "spir64_x86_64", _) => targets.extend(Isa::ALL.map(cpu)),
             ("cuda" | "nvptx64-nvidia-cuda", _) => {
                 targets.push(Target::Nvptx { sm: Target::MIN_SM })
+            }
+            // Windows has no `falx-jit`. These are the sub-groups that OpenCL devices get.
+            ("spir64", _) if for_windows => {
+                targets.extend([1, 8, 16].map(|size| Target::Spirv(Spirv::portable(size))));
             }
             // As in DPC++, this one leaves lowering to run time.
             ("spir64", _) => {}

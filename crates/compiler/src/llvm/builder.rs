@@ -9,7 +9,7 @@ use std::mem::ManuallyDrop;
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
-pub struct Builder(LLVMBuilderRef);
+pub struct Builder(pub(super) LLVMBuilderRef);
 
 macro_rules! binary_operations {
     ($($name:ident: $opcode:ident,)*) => {
@@ -19,7 +19,7 @@ macro_rules! binary_operations {
 
 /// Positions.
 impl Builder {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self(ffi!(LLVMCreateBuilderInContext(context())))
     }
 

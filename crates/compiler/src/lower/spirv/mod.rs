@@ -1,9 +1,95 @@
 //! Lowers a kernel to SPIR-V for OpenCL devices.
+//!
+//! LLVM's own SPIR-V back end needs IR whose pointers already have address spaces, and ends the
+//! process on much that ordinary C++ gives it. So the kernel is brought down to one function of
+//! plain scalars, and `emit` translates that instruction by instruction.
 
-use super::Lowering;
+mod emit;
+mod entry;
+mod flow;
+mod groups;
+mod instruction;
+mod legalise;
+mod print;
+mod spaces;
+mod stragglers;
+
+use super::atomics::{self, Scope};
+use super::{Lowering, Stage, maths, position};
 use crate::Error;
-use falx_image::{Binary, spirv::Spirv};
+use falx_image::Binary;
+use falx_image::spirv::Spirv;
 
-pub fn lower(_: &Lowering, _: Spirv) -> Result<Binary, Error> {
-    Err(Error::Unsupported("this falx cannot lower kernels to SPIR-V".into()))
+const ATOMICS: atomics::Model = atomics::Model {
+    scope_name: |scope| match scope {
+        Scope::WorkGroup => "workgroup",
+        Scope::Device => "device",
+        Scope::System => "",
+    },
+    fences: false,
+};
+
+/// The driver optimises again, for its own device. These passes use what does not survive in
+/// SPIR-V, such as which types can alias. None of them threads jumps, which can make a loop
+/// irreducible, or unrolls for speed, which the driver must then undo to vectorise.
+const OPTIMISE: &str = "globaldce,function(sroa,early-cse<memssa>,instcombine,simplifycfg,\
+    reassociate,loop-mssa(licm,loop-rotate,licm),simplifycfg,instcombine,\
+    loop(loop-deletion,loop-unroll-full),sroa,gvn,sccp,instcombine,memcpyopt,dse,\
+    loop-mssa(licm),adce,simplifycfg,instcombine)";
+
+pub fn lower(lowering: &Lowering, target: Spirv) -> Result<Binary, Error> {
+    let Lowering { module, kernel, .. } = lowering;
+    let explain = |Refusal { deed, help }| {
+        let name = &kernel.name;
+        Error::Unsupported(format!("kernel `{name}` {deed}\nhelp: {help}"))
+    };
+    position::allocate_group_arrays(module, target.max_group_items)?;
+    atomics::expand(module, &ATOMICS)?;
+    let groups = groups::expand(lowering, target)?;
+    print::expand(module).map_err(explain)?;
+    module.link_text(include_str!("../strings.ll"));
+    module.run("always-inline,function(scalarizer)");
+    maths::canonicalise(module);
+    stragglers::keep_in_step(module);
+    groups::expand_barriers(module, &groups);
+    let entry = entry::add(lowering, target, &groups);
+
+    module.internalize(|name| name == entry.name());
+    module.run(OPTIMISE);
+    legalise::run(module, entry, target).map_err(explain)?;
+    lowering.reach(Stage::Optimised)?;
+    let code = emit::kernel(lowering, entry, target, groups.sub_group_size).map_err(explain)?;
+    lowering.show(Stage::Assembly, || code.to_string());
+    let code =
+        code.to_bytes().ok_or_else(|| explain(Refusal::of("an instruction of 64 Ki words")))?;
+    let entry = entry.name();
+    Ok(Binary { code, entry, sub_group_size: groups.sub_group_size, ..Binary::default() })
+}
+
+/// Something in a kernel that the device cannot run.
+struct Refusal {
+    /// What the kernel does, as the rest of a sentence.
+    deed: String,
+    help: &'static str,
+}
+
+impl Refusal {
+    fn new(deed: impl Into<String>, help: &'static str) -> Self {
+        Self { deed: deed.into(), help }
+    }
+
+    /// For code that no rule covers.
+    fn of(code: impl std::fmt::Display) -> Self {
+        let help = "run it on another back end, and please report it with the source";
+        Self::new(format!("needs `{code}`, which falx cannot express in SPIR-V"), help)
+    }
+}
+
+/// How many bits follow the point in a floating-point type of some width.
+fn fraction_bits(width: u32) -> u32 {
+    match width {
+        16 => 10,
+        32 => 23,
+        _ => 52,
+    }
 }

@@ -1,0 +1,105 @@
+//! Lets work-items that have failed an assertion leave, while the others go on to barriers.
+//!
+//! In OpenCL every work-item of a group must reach each barrier. So such a kernel is rebuilt around
+//! a single one. In each round, a work-item runs from where it stopped to its next barrier, or does
+//! nothing if it has left. The rounds end when no work-item has stopped at a barrier.
+
+use crate::builtins;
+use crate::llvm::{
+    Block, Builder, IntPredicate::LLVMIntUGE, Module, Opcode, Ordering, Type, Value,
+};
+use crate::lower::collectives::{Group, barrier};
+use crate::lower::{WORK_ITEM, position};
+use std::collections::HashSet;
+
+/// Where a work-item that has left resumes.
+const LEFT: u32 = u32::MAX;
+
+pub fn keep_in_step(module: &Module) {
+    let mut barriers = module.calls(builtins::BARRIER);
+    barriers.retain(|call| Group::of(call.operand(0)) == Some(Group::Work));
+    if !can_fail_before(module, &barriers) {
+        return;
+    }
+    let function = module.function(WORK_ITEM).expect("it is yet to be inlined");
+    let is_code = |instruction: &Value| !instruction.is(Opcode::LLVMAlloca);
+    let start = function.instructions().into_iter().find(is_code).expect("blocks have an end");
+    let cut = |at: Value| {
+        let (rest, head) = (at.block(), at.block().split_off_head(at));
+        Builder::at_end(head).jump(rest);
+        rest
+    };
+    let resumptions: Vec<_> = [start].iter().chain(&barriers).copied().map(cut).collect();
+    barriers.into_iter().for_each(Value::erase);
+    // What crosses a cut must not depend on the path that it came by.
+    module.run("function(reg2mem)");
+
+    let ends = function.blocks().into_iter().map(Block::terminator);
+    let returns: Vec<_> = ends.filter(|end| end.is(Opcode::LLVMRet)).collect();
+    let [round, meeting, exit] = [(); 3].map(|()| function.append_block());
+    let b = Builder::at_end(round);
+    let (place, rounds) = (b.variable(Type::int(32)), b.variable(Type::int(32)));
+    let leave = |end: Value, to: u32| {
+        b.move_to(end.block());
+        end.erase();
+        b.store(Value::i32(to), place);
+    };
+    // The last round in which some work-item stopped at a barrier.
+    let last_busy = || position::get(&b, "group_slots", Type::pointer());
+    let relaxed =
+        |access| b.make_atomic(access, Ordering::LLVMAtomicOrderingMonotonic, "workgroup");
+
+    for (number, resumption) in (0..).zip(&resumptions) {
+        leave(resumption.predecessors()[0].terminator(), number);
+        if number == 0 {
+            b.store(Value::i32(0), rounds);
+            relaxed(b.store(Value::i32(0), last_busy()));
+            barrier(&b, Group::Work);
+            b.jump(round);
+        } else {
+            relaxed(b.store(b.load(Type::int(32), rounds), last_busy()));
+            b.jump(meeting);
+        }
+    }
+    for end in returns {
+        leave(end, LEFT);
+        b.jump(meeting);
+    }
+
+    b.move_to(round);
+    let number = b.add(b.load(Type::int(32), rounds), Value::i32(1));
+    b.store(number, rounds);
+    let cases: Vec<_> = (0..).map(Value::i32).zip(resumptions).collect();
+    b.switch(b.load(Type::int(32), place), meeting, &cases);
+    b.move_to(meeting);
+    barrier(&b, Group::Work);
+    // A quick work-item may have noted the next round already.
+    let busy = relaxed(b.load(Type::int(32), last_busy()));
+    b.branch(b.compare(LLVMIntUGE, busy, number), round, exit);
+    b.move_to(exit);
+    b.ret(None);
+}
+
+/// Whether a branch can send some work-items to record a fault, and others to a barrier.
+fn can_fail_before(module: &Module, barriers: &[Value]) -> bool {
+    let mut leading_to_barriers = HashSet::new();
+    let mut pending: Vec<_> =
+        barriers.iter().flat_map(|call| call.block().predecessors()).collect();
+    while let Some(block) = pending.pop() {
+        if leading_to_barriers.insert(block) {
+            pending.extend(block.predecessors());
+        }
+    }
+
+    let mut doomed: HashSet<_> = module.calls("__falx_fault").iter().map(|c| c.block()).collect();
+    let mut pending: Vec<_> = doomed.iter().flat_map(|block| block.predecessors()).collect();
+    while let Some(block) = pending.pop() {
+        if leading_to_barriers.contains(&block) {
+            return true;
+        }
+        if block.successors().iter().all(|next| doomed.contains(next)) && doomed.insert(block) {
+            pending.extend(block.predecessors());
+        }
+    }
+    false
+}
