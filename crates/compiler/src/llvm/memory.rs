@@ -1,7 +1,7 @@
 //! What instructions do to memory.
 
 use super::value::attribute_kind;
-use super::{Module, Opcode, Ordering, Value, context};
+use super::{Module, Opcode, Value, context};
 use llvm_sys::LLVMAttributeFunctionIndex;
 use llvm_sys::core::*;
 
@@ -14,14 +14,6 @@ impl Value {
         let (index, kind) = (LLVMAttributeFunctionIndex, attribute_kind("memory"));
         let effects = ffi!(LLVMGetEnumAttributeAtIndex(callee.0, index, kind));
         effects.is_null() || ffi!(LLVMGetEnumAttributeValue(effects)) != 0
-    }
-
-    /// The order of an atomic instruction; of a compare-exchange, that on success.
-    pub fn ordering(self) -> Ordering {
-        match self.is(Opcode::LLVMAtomicCmpXchg) {
-            true => ffi!(LLVMGetCmpXchgSuccessOrdering(self.0)),
-            false => ffi!(LLVMGetOrdering(self.0)),
-        }
     }
 
     /// Whether this is read from `closure`, as a pointer that a kernel captured is.
