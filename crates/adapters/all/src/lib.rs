@@ -8,5 +8,6 @@ pub fn install() {
     falx_core::install(&[
         Listing(falx_cpu::BACKEND, Role::Preferred),
         Listing(falx_cuda::BACKEND, Role::Preferred),
+        Listing(falx_opencl::BACKEND, Role::Fallback),
     ]);
 }

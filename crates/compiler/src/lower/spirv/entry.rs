@@ -63,6 +63,8 @@ pub fn add(lowering: &Lowering, target: Spirv, groups: &Groups) -> Value {
         launch_word = arguments.launch,
         launch = position::launch_values(lowering),
     ));
+    let entry = module.function(&name).expect("it was just linked");
+    position::bind(module, entry);
     for variable in VARIABLES {
         for call in module.calls(&format!("{variable:?}")) {
             let b = Builder::before(call);
@@ -75,8 +77,6 @@ pub fn add(lowering: &Lowering, target: Spirv, groups: &Groups) -> Value {
             });
         }
     }
-    let entry = module.function(&name).expect("it was just linked");
-    position::bind(module, entry);
     entry
 }
 

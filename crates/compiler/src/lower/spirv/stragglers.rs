@@ -27,9 +27,10 @@ pub fn keep_in_step(module: &Module) {
     let cut = |at: Value| {
         let (rest, head) = (at.block(), at.block().split_off_head(at));
         Builder::at_end(head).jump(rest);
-        rest
+        head
     };
-    let resumptions: Vec<_> = [start].iter().chain(&barriers).copied().map(cut).collect();
+    let stops: Vec<_> = [start].iter().chain(&barriers).copied().map(cut).collect();
+    let resumptions: Vec<_> = stops.iter().map(|stop| stop.successors()[0]).collect();
     barriers.into_iter().for_each(Value::erase);
     // What crosses a cut must not depend on the path that it came by.
     module.run("function(reg2mem)");
@@ -49,8 +50,8 @@ pub fn keep_in_step(module: &Module) {
     let relaxed =
         |access| b.make_atomic(access, Ordering::LLVMAtomicOrderingMonotonic, "workgroup");
 
-    for (number, resumption) in (0..).zip(&resumptions) {
-        leave(resumption.predecessors()[0].terminator(), number);
+    for (number, stop) in (0..).zip(stops) {
+        leave(stop.terminator(), number);
         if number == 0 {
             b.store(Value::i32(0), rounds);
             relaxed(b.store(Value::i32(0), last_busy()));
