@@ -8,10 +8,12 @@
 //! | `FALX_TEST_PREFIX` | The install to test. Without it, one is built |
 //! | `FALX_TEST_REPEAT` | How many times in a row each case must pass |
 //! | `FALX_TEST_NVIDIA` | A folder with NVIDIA's `bin/ptxas` and `include/cuda.h` |
+//! | `FALX_TEST_OPENCL` | A folder with Intel's OpenCL runtime, PoCL and `spirv-val` |
 //! | `FALX_TEST_WINDOWS` | The install has the Windows runtime, and Wine is there |
 //! | `FALX_TEST_SLOW` | Run the tests that build falx once more |
 
 mod case;
+pub mod opencl;
 mod run;
 mod sandbox;
 

@@ -10,7 +10,8 @@ use std::{
 };
 
 /// A temporary working directory with a kernel cache of its own. Commands that run in it see none
-/// of the user's settings for falx, except where libdevice and the CUDA driver are.
+/// of the user's settings for falx, except where libdevice and the CUDA driver are, and none of
+/// the machine's OpenCL drivers.
 #[derive(Debug)]
 pub struct Sandbox {
     folder: tempfile::TempDir,
@@ -47,11 +48,15 @@ impl Sandbox {
         command.current_dir(self.folder.path()).env("XDG_CACHE_HOME", self.path("cache"));
         for (name, _) in env::vars_os() {
             let text = name.to_string_lossy();
-            let is_setting = ["FALX_", "SYCL_", "ONEAPI_"].iter().any(|s| text.starts_with(s));
+            let is_setting =
+                ["FALX_", "SYCL_", "ONEAPI_", "OCL_", "OPENCL_", "POCL_", "CL_CONFIG_"]
+                    .iter()
+                    .any(|s| text.starts_with(s));
             if is_setting && text != "FALX_LIBDEVICE" && text != "FALX_CUDA_LIBRARY" {
                 command.env_remove(name);
             }
         }
+        command.env("OCL_ICD_VENDORS", self.path("no drivers"));
         // Cargo adds its own folders, where another build of the runtime may lie.
         let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         let libraries = env::split_paths(&libraries)

@@ -12,6 +12,7 @@ use std::{
 const NVIDIA_WHEELS: [&str; 2] =
     ["nvidia-cuda-nvcc-cu12==12.9.86", "nvidia-cuda-runtime-cu12==12.9.79"];
 const DPCPP_PACKAGES: [&str; 2] = ["dpcpp_linux-64=2025.3", "intel-opencl-rt=2025.3"];
+const OPENCL_PACKAGES: [&str; 3] = ["intel-opencl-rt=2025.3", "pocl-cpu=7.1", "spirv-tools"];
 
 /// Something that a task needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +25,10 @@ pub enum Need {
     Checkers,
     /// libdevice, and for tests `ptxas` and `cuda.h`.
     Nvidia,
+    /// Two OpenCL runtimes, with the loader, the headers and `spirv-val`.
+    OpenCl,
+    /// LLVM's liboffload.
+    Offload,
     /// MinGW, and Rust's standard library for Windows.
     Windows,
     /// What runs Windows programs.
@@ -55,7 +60,10 @@ impl Need {
                 &[("g++-mingw-w64-x86-64-posix", windows::GXX), ("lld-22", "ld.lld-22")]
             }
             Self::Wine => &[("wine", "wine"), ("wine64", "/usr/lib/wine/wine64")],
-            Self::Dpcpp => &[],
+            Self::Offload => {
+                &[("liboffload-22-dev", "/usr/lib/llvm-22/include/offload/OffloadAPI.h")]
+            }
+            Self::OpenCl | Self::Dpcpp => &[],
         }
     }
 
@@ -69,6 +77,10 @@ impl Need {
             Self::Windows if windows::Std::find(project).is_none() => {
                 Some("Rust's standard library for Windows, from conda-forge or rustup".into())
             }
+            Self::OpenCl if !opencl(project).exists() => Some(
+                "PoCL, SPIRV-Tools and, under Intel's licence, its OpenCL runtime, from conda-forge"
+                    .into(),
+            ),
             Self::Dpcpp if !dpcpp(project).exists() => Some(
                 "DPC++ and Intel's OpenCL runtime from conda-forge, under Intel's licence".into(),
             ),
@@ -76,11 +88,13 @@ impl Need {
         }
     }
 
-    /// Installs that part. Tasks go on without the first two, and say what they leave out.
+    /// Installs that part. Tasks go on without all but DPC++, and say what they leave out.
     fn download(self, project: &Project) -> Result<()> {
         let optional = match self {
             Self::Nvidia => download_nvidia_tools(project),
             Self::Windows => windows::Std::download(project),
+            Self::OpenCl => conda_install(&opencl(project), &OPENCL_PACKAGES)
+                .context("without OpenCL runtimes, the tests that need them are skipped"),
             _ => {
                 let installed = conda_install(&dpcpp(project), &DPCPP_PACKAGES);
                 return installed.context("cannot install DPC++; name an install with --peer");
@@ -171,6 +185,11 @@ fn download_nvidia_tools(project: &Project) -> Result<()> {
         tools.join("include/cuda.h"),
     )?;
     Ok(fs::rename(tools, nvidia_tools(project))?)
+}
+
+/// The folder of the OpenCL runtimes, once they are installed.
+pub fn opencl(project: &Project) -> PathBuf {
+    project.tools.join("opencl")
 }
 
 /// The folder of DPC++, once it is installed.

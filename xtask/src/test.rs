@@ -21,7 +21,8 @@ pub struct Options {
 }
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
-    let mut needs = [lint::NEEDS, &[Need::Checkers, Need::Nvidia]].concat();
+    let mut needs =
+        [lint::NEEDS, &[Need::Checkers, Need::Nvidia, Need::OpenCl, Need::Offload]].concat();
     if !options.no_windows {
         needs.extend([Need::Windows, Need::Wine]);
     }
@@ -43,8 +44,10 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         cargo.env("FALX_TEST_NVIDIA", nvidia);
         cargo.env("FALX_LIBDEVICE", prefix.join("lib/falx/libdevice.10.bc"));
     }
-    // CI must not pass by leaving Windows out. Elsewhere its tests are listed as skipped.
+    // CI must not pass by leaving OpenCL or Windows out. Elsewhere their tests are listed as skipped.
     let required = std::env::var_os("CI").is_some();
+    let opencl = setup::opencl(project);
+    cargo.envs((required || opencl.exists()).then_some(("FALX_TEST_OPENCL", opencl)));
     if !options.no_windows && (required || windows::Std::find(project).is_some()) {
         windows::install(project, &prefix)?;
         cargo.env("FALX_TEST_WINDOWS", "1");
