@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sycl/detail/collectives.hpp>
+#include <sycl/detail/work_item.hpp>
 
 namespace sycl {
 
@@ -76,13 +77,50 @@ namespace detail {
 
 template <class Ptr> using pointee_t = std::decay_t<decltype(*std::declval<Ptr>())>;
 
+// How many elements each work-item scans between two barriers of a long joint scan.
+inline constexpr int scan_tiles = 8;
+
+// Scans `scan_tiles` elements for each work-item of a work-group, and returns the new carry. Each
+// sub-group scans a run of consecutive tiles by itself, so all its loads are in flight at once.
+template <collective What, class Group, class InPtr, class OutPtr, class T, class Function>
+T scan_in_tiles(Group g, InPtr first, OutPtr result, T carry, Function function) {
+  using namespace builtin;
+  const auto join = [&](T a, T b) { return static_cast<T>(function(a, b)); };
+  const sub_group own_group = current_nd_item<1>().get_sub_group();
+  const std::uint32_t lanes = __falx_sub_group_size(), lane = __falx_sub_group_local_id();
+  const std::ptrdiff_t own =
+      std::ptrdiff_t(__falx_sub_group_id()) * __falx_sub_group_max_size() * scan_tiles + lane;
+  T values[scan_tiles], sum = collective_identity<Function, T>();
+#pragma unroll
+  for (std::ptrdiff_t tile = 0; tile < scan_tiles; ++tile)
+    values[tile] = static_cast<T>(first[own + tile * lanes]);
+#pragma unroll
+  for (T &value : values) {
+    const T scanned = join(sum, detail::combine<What>(own_group, value, function));
+    sum = detail::shuffle(What == collective::inclusive_scan ? scanned : join(scanned, value),
+                          lanes - 1);
+    value = scanned;
+  }
+  const T share = lane == lanes - 1 ? sum : collective_identity<Function, T>();
+  const T before = sycl::exclusive_scan_over_group(g, share, carry, function);
+#pragma unroll
+  for (std::ptrdiff_t tile = 0; tile < scan_tiles; ++tile)
+    result[own + tile * lanes] = static_cast<pointee_t<OutPtr>>(join(before, values[tile]));
+  return detail::broadcast<group_kind::work_group>(join(before, sum), detail::participants(g) - 1);
+}
+
 template <collective What, class Group, class InPtr, class OutPtr, class T, class Function>
 OutPtr joint_scan(Group g, InPtr first, InPtr last, OutPtr result, T carry, Function function) {
   constexpr bool is_inclusive = What == collective::inclusive_scan;
   const std::ptrdiff_t count = last - first;
   const auto size = static_cast<std::ptrdiff_t>(detail::participants(g));
   sycl::group_barrier(g);
-  for (std::ptrdiff_t start = 0; start < count; start += size) {
+  std::ptrdiff_t start = 0;
+  if constexpr (kind_of<Group> == group_kind::work_group && std::is_arithmetic_v<T> &&
+                is_builtin_collective<Function, T>)
+    for (; count - start >= size * scan_tiles; start += size * scan_tiles)
+      carry = detail::scan_in_tiles<What>(g, first + start, result + start, carry, function);
+  for (; start < count; start += size) {
     const std::ptrdiff_t i = start + static_cast<std::ptrdiff_t>(g.get_local_linear_id());
     // What work-items past the end contribute reaches no result.
     const T x = i < count ? static_cast<T>(first[i]) : carry;

@@ -66,6 +66,7 @@ pub struct KernelRef {
 /// On NVIDIA a kernel's parameters are its closure and this, both by value, and local memory is
 /// the launch's dynamic shared memory. A range kernel works with any grid and block whose unused
 /// axes are 1; a work-group kernel needs [`Launch::nvptx_grid`]; a single task needs one thread.
+/// Code that is specialised on a launch's facts needs the shapes of [`crate::nvptx`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Launch {

@@ -61,6 +61,8 @@ impl Fact {
     pub const ALIGN: u64 = 16;
     /// The bits that are zero in a number that suits an `int`.
     const HIGH: u64 = !(i32::MAX as u64);
+    /// The bits that are zero in a number whose square has 32 bits, and that any axis of a grid holds.
+    const UPPER: u64 = !(u16::MAX as u64);
     /// The bits that are zero in an index that keeps an array of `float` aligned.
     const LOW: u64 = 3;
     /// Numbers up to this are likely to bound a loop that is worth unrolling.
@@ -72,7 +74,10 @@ impl Fact {
             return Self { known: u64::MAX, bits: value, allocation: None };
         }
         let if_zero = |bits: u64| if value & bits == 0 { bits } else { 0 };
-        Self { known: if_zero(Self::HIGH) | if_zero(Self::LOW), ..Self::default() }
+        Self {
+            known: if_zero(Self::HIGH) | if_zero(Self::UPPER) | if_zero(Self::LOW),
+            ..Self::default()
+        }
     }
 
     /// The fact for an address.
@@ -133,7 +138,7 @@ mod tests {
 
     #[test]
     fn ordinary_sizes_share_their_facts() {
-        assert_eq!(Fact::of_integer(1000), Fact::of_integer(2_000_000));
+        assert_eq!(Fact::of_integer(100_000), Fact::of_integer(2_000_000));
         assert_eq!(Fact::of_integer(4096).exact(), Some(4096));
     }
 

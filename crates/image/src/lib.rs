@@ -8,6 +8,7 @@ pub mod facts;
 mod image;
 pub mod jit;
 mod libm;
+pub mod nvptx;
 pub mod spirv;
 mod target;
 

@@ -52,7 +52,8 @@ impl Device for Gpu {
     }
 
     fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
-        Ok(Box::new(Function::load(self.context.clone(), kernel, binary, self.shared_bytes)?))
+        let (context, units) = (self.context.clone(), self.info.compute_units);
+        Ok(Box::new(Function::load(context, kernel, binary, self.shared_bytes, units)?))
     }
 
     fn create_stream(&self) -> Result<Box<dyn Stream>> {

@@ -11,7 +11,6 @@ mod event;
 mod fill;
 mod memory;
 mod program;
-mod shape;
 mod stream;
 mod sys;
 

@@ -1,9 +1,10 @@
 //! A kernel's PTX, loaded by the driver.
 
+use crate::context::Context;
 use crate::sys::{self, FunctionAttribute, JitOption};
-use crate::{context::Context, shape::Shape};
 use falx_hal::{Error, ErrorKind, KernelLaunch, Program, Result};
-use falx_image::{Binary, Kernel, KernelKind, Uses};
+use falx_image::nvptx::{Entries, Entry, Shape};
+use falx_image::{Binary, Kernel, Uses};
 use std::{
     ffi::{CStr, c_void},
     ptr,
@@ -37,6 +38,28 @@ impl Module {
         })?;
         Ok(Self { context, handle })
     }
+
+    fn entry(&self, name: &str) -> Result<Entry<sys::Function>> {
+        let (name, mut handle) = ([name.as_bytes(), b"\0"].concat(), sys::Function::default());
+        // SAFETY: the name is terminated, and the other pointer is to a local.
+        self.context.call(|api| unsafe {
+            api.cuModuleGetFunction(&mut handle, self.handle, name.as_ptr().cast())
+        })?;
+        Ok(Entry {
+            handle,
+            max_threads: self.attribute(handle, FunctionAttribute::MaxThreadsPerBlock)?,
+            registers: self.attribute(handle, FunctionAttribute::Registers)?,
+            stack_bytes: self.attribute(handle, FunctionAttribute::LocalBytes)?,
+        })
+    }
+
+    fn attribute(&self, function: sys::Function, attribute: FunctionAttribute) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: the function is in this module, and the pointer is to a local.
+        self.context
+            .call(|api| unsafe { api.cuFuncGetAttribute(&mut value, attribute, function) })?;
+        Ok(value as u32)
+    }
 }
 
 impl Drop for Module {
@@ -48,12 +71,9 @@ impl Drop for Module {
 
 pub struct Function {
     module: Module,
-    handle: sys::Function,
-    kind: KernelKind,
+    entries: Entries<sys::Function>,
     /// Whether it calls `printf`.
     pub prints: bool,
-    /// The largest block that its registers allow.
-    max_threads: u32,
     static_shared_bytes: u32,
     max_local_bytes: u32,
 }
@@ -65,32 +85,29 @@ impl Function {
         kernel: &Kernel,
         binary: &Binary,
         shared_bytes: u32,
+        multiprocessors: u32,
     ) -> Result<Self> {
         let module = Module::load(context, &binary.code)?;
-        let name = [binary.entry.as_bytes(), b"\0"].concat();
-        let (mut handle, mut threads, mut fixed) = (sys::Function::default(), 0, 0);
-        // SAFETY: the name is terminated, and the other pointers are to locals.
-        module.context.call(|api| unsafe {
-            api.cuModuleGetFunction(&mut handle, module.handle, name.as_ptr().cast())?;
-            api.cuFuncGetAttribute(&mut threads, FunctionAttribute::MaxThreadsPerBlock, handle)?;
-            api.cuFuncGetAttribute(&mut fixed, FunctionAttribute::StaticSharedBytes, handle)
-        })?;
+        let entries = Entries::new(kernel, binary, multiprocessors, |name| module.entry(name))?;
+        let fixed =
+            module.attribute(entries.plain().handle, FunctionAttribute::StaticSharedBytes)?;
         Ok(Self {
             module,
-            handle,
-            kind: kernel.kind,
+            entries,
             // A function from another image may print, which this image cannot tell.
             prints: kernel.needs.uses.contains(Uses::PRINTF) || !kernel.needs.imports.is_empty(),
-            max_threads: threads as u32,
-            static_shared_bytes: fixed as u32,
-            max_local_bytes: shared_bytes.saturating_sub(fixed as u32),
+            static_shared_bytes: fixed,
+            max_local_bytes: shared_bytes.saturating_sub(fixed),
         })
     }
 
     /// # Safety
     /// As for [`falx_hal::Stream::launch`]. `stream` belongs to this function's device.
     pub unsafe fn launch(&self, launch: &KernelLaunch<'_>, stream: sys::Stream) -> Result<()> {
-        let shape = Shape::choose(self.kind, launch.launch, self.max_threads)?;
+        let shape = self
+            .entries
+            .choose(launch.launch)
+            .map_err(|why| Error::new(ErrorKind::LaunchShape, why.to_string()))?;
         let (wanted, limit) = (launch.local_bytes, self.max_local_bytes);
         let local =
             u32::try_from(wanted).ok().filter(|&bytes| bytes <= limit).ok_or_else(|| {
@@ -102,7 +119,7 @@ impl Function {
         // The driver wants a valid pointer even for a parameter without bytes.
         let closure = launch.closure.first().map_or(sizes, |_| launch.closure.as_ptr().cast());
         let mut parameters = [closure, sizes];
-        let (Shape { grid: [gx, gy, gz], block: [bx, by, bz] }, f) = (shape, self.handle);
+        let Shape { entry: f, grid: [gx, gy, gz], block: [bx, by, bz] } = shape;
         // SAFETY: the two parameters are those of the kernel ABI, and the driver copies them.
         self.module.context.call(|api| unsafe {
             if local + self.static_shared_bytes > DEFAULT_SHARED_BYTES {
@@ -116,6 +133,6 @@ impl Function {
 
 impl Program for Function {
     fn max_group_items(&self) -> Option<u32> {
-        Some(self.max_threads)
+        Some(self.entries.plain().max_threads)
     }
 }

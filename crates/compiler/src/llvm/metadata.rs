@@ -23,6 +23,11 @@ impl Value {
         self.set_metadata("align", &[ffi!(LLVMValueAsMetadata(Self::i64(bytes).0))]);
     }
 
+    /// Says that nothing changes what this load reads.
+    pub fn promise_invariance(self) {
+        self.set_metadata("invariant.load", &[]);
+    }
+
     /// Says that this access stays `inside` some regions of memory and `outside` others. Regions
     /// with different names do not overlap.
     pub fn promise_regions(self, inside: &[String], outside: &[String]) {

@@ -1,92 +1,122 @@
-//! The CUDA kernel around a work-item.
+//! The CUDA kernels around a work-item: the plain one, and the coarse one if there is any.
 
-use super::warp;
+use super::coarsen::{Layout, Spacing, WORK_ITEMS};
+use super::{size_bound, warp};
 use crate::lower::{Lowering, WORK_ITEM, position};
+use falx_image::nvptx::{Coarsening, MAX_GRID, WARP};
 use falx_image::{KernelKind, abi};
 
-const AXES: [(usize, char); 3] = [(0, 'x'), (1, 'y'), (2, 'z')];
+/// The name of the plain kernel. Profilers show it, and PTX allows few characters in it.
+pub fn name(lowering: &Lowering) -> String {
+    let words = lowering.kernel.name.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(|word| !word.is_empty()).fold("falx".to_owned(), |a, b| a + "_" + b)
+}
 
-/// Adds the kernel, and returns its name.
-pub fn add(lowering: &Lowering) -> String {
-    let Lowering { module, kernel, .. } = lowering;
-    // Profilers show this name, and PTX allows few characters in it.
-    let words = kernel.name.split(|letter: char| !letter.is_ascii_alphanumeric());
-    let name = words.filter(|word| !word.is_empty()).fold("falx".to_owned(), |a, b| a + "_" + b);
-
-    let (size, align) = (kernel.closure_size, kernel.closure_align);
-    let launch_size = size_of::<abi::Launch>();
-    // Without a bound, a kernel may take more registers than a full block has.
-    let bound = match (kernel.kind, lowering.group_items()) {
-        (KernelKind::NdRange, Some(items)) => format!("\"nvvm.maxntid\"=\"{items}\""),
-        (KernelKind::NdRange, None) => {
-            format!("\"nvvm.maxntid\"=\"{}\"", abi::MAX_NVPTX_GROUP_ITEMS)
+pub fn add(lowering: &Lowering, coarse: Option<(Layout, Coarsening)>) {
+    let plain = name(lowering);
+    let coarse_name = Coarsening::entry_name(&plain);
+    if lowering.kernel.kind == KernelKind::NdRange {
+        add_group_kernel(lowering, &plain, None);
+        if let Some((_, how)) = coarse {
+            add_group_kernel(lowering, &coarse_name, Some(how));
         }
-        _ => String::new(),
-    };
-    let body = match kernel.kind {
-        KernelKind::NdRange => work_group(),
-        KernelKind::Range | KernelKind::Single => range(kernel.dimensions.into()),
-    };
+        return;
+    }
+    add_placed(lowering, WORK_ITEM, "void");
+    add_range_kernel(lowering, &plain, None);
+    if let Some((layout, _)) = coarse {
+        add_placed(lowering, WORK_ITEMS, "i1");
+        add_range_kernel(lowering, &coarse_name, Some(layout));
+    }
+}
+
+/// Defines a function that has the parameters `%closure` and `%launch`, and binds its built-ins.
+/// A loop that is marked `!0` is never unrolled.
+fn define(lowering: &Lowering, name: &str, declarations: &str, signature: &str, body: &str) {
+    let module = &lowering.module;
     module.link_text(&format!(
         "@falx_local = external addrspace(3) global [0 x i8], align {memory_align}
-        @falx_slots = internal addrspace(3) global [32 x i64] undef, align 8
-        declare void @{WORK_ITEM}(ptr)
-        define ptx_kernel void @{name}(ptr byval([{size} x i8]) align {align} %closure,
-            ptr byval([{launch_size} x i8]) align 8 %launch) convergent nounwind {bound} {{
+        @falx_slots = linkonce_odr addrspace(3) global [{slot_bytes} x i8] undef, align 16
+        {declarations}
+        define {signature} {{
         start:
           %local_memory = addrspacecast ptr addrspace(3) @falx_local to ptr
           %group_slots = addrspacecast ptr addrspace(3) @falx_slots to ptr
-          {registers}
           {launch}
           {body}
-        }}",
+        }}
+        !0 = distinct !{{!0, !{{!\"llvm.loop.unroll.disable\"}}}}",
         memory_align = abi::MEMORY_ALIGN,
-        registers = registers(kernel.dimensions.into()),
+        slot_bytes = warp::SLOT_BYTES,
         launch = position::launch_values(lowering),
     ));
-    position::bind(module, module.function(&name).expect("it was just linked"));
-    name
+    position::bind(module, module.function(name).expect("it was just linked"));
 }
 
-/// Defines `%tid.N`, `%ntid.N`, `%ctaid.N` and `%nctaid.N`.
-fn registers(dimensions: usize) -> String {
+fn kernel_signature(lowering: &Lowering, name: &str) -> String {
+    let (size, align) = (lowering.kernel.closure_size, lowering.kernel.closure_align);
+    format!(
+        "ptx_kernel void @{name}(ptr byval([{size} x i8]) align {align} %closure,
+            ptr byval([{} x i8]) align 8 %launch) convergent nounwind",
+        size_of::<abi::Launch>()
+    )
+}
+
+/// Defines `%tid.N`, `%ntid.N`, `%ctaid.N` and `%nctaid.N`, given the most threads in a block and the
+/// most blocks by axis.
+fn registers(lowering: &Lowering, threads: [u32; 3], blocks: [u64; 3]) -> String {
     let read = |(axis, letter): (usize, char)| {
-        [("tid", 0), ("ntid", 1), ("ctaid", 0), ("nctaid", 1)].map(|(register, unused)| {
+        let (threads, blocks) = (threads[axis].into(), blocks[axis].min(MAX_GRID[axis]));
+        let all = [
+            ("tid", 0, threads),
+            ("ntid", 1, threads),
+            ("ctaid", 0, blocks),
+            ("nctaid", 1, blocks),
+        ];
+        all.map(|(register, least, count)| {
             let name = format!("%{register}.{axis}");
-            if axis >= dimensions {
-                return format!("{name} = add i64 {unused}, 0\n");
+            if axis >= lowering.kernel.dimensions.into() {
+                return format!("{name} = add i64 {least}, 0\n");
             }
             format!(
-                "{name}.raw = call i32 @llvm.nvvm.read.ptx.sreg.{register}.{letter}()
-                 {name} = zext i32 {name}.raw to i64\n"
+                "{name}.raw = call range(i32 {least}, {}) i32 @llvm.nvvm.read.ptx.sreg.{register}.{letter}()
+                 {name} = zext i32 {name}.raw to i64\n",
+                (least + count) as i32
             )
         })
     };
-    AXES.into_iter().flat_map(read).collect()
+    "xyz".chars().enumerate().flat_map(read).collect()
 }
 
-/// One thread for each work-item, on the grid of [`abi::Launch::nvptx_grid`].
-fn work_group() -> String {
-    format!(
-        "%folded.1 = icmp ne i64 %nctaid.1, %group_count.1
-        %folded.2 = icmp ne i64 %nctaid.2, %group_count.2
-        %folded = or i1 %folded.1, %folded.2
-        br i1 %folded, label %unfold, label %run
-      unfold:
-        %count.0 = trunc i64 %group_count.0 to i32
-        %count.1 = trunc i64 %group_count.1 to i32
-        %row = udiv i32 %ctaid.0.raw, %count.0
-        %narrow.0 = urem i32 %ctaid.0.raw, %count.0
-        %narrow.1 = urem i32 %row, %count.1
-        %narrow.2 = udiv i32 %row, %count.1
-        %unfolded.0 = zext i32 %narrow.0 to i64
-        %unfolded.1 = zext i32 %narrow.1 to i64
-        %unfolded.2 = zext i32 %narrow.2 to i64
-        br label %run
-      run:
-        %group_id.0 = phi i64 [ %ctaid.0, %start ], [ %unfolded.0, %unfold ]
-        %group_id.1 = phi i64 [ %ctaid.1, %start ], [ %unfolded.1, %unfold ]
-        %group_id.2 = phi i64 [ %ctaid.2, %start ], [ %unfolded.2, %unfold ]
+// ---- Work-group kernels ----
+
+/// A block runs a work-group, on the grid of [`abi::Launch::nvptx_grid`].
+fn add_group_kernel(lowering: &Lowering, name: &str, coarse: Option<Coarsening>) {
+    let block =
+        lowering.group_size.map(|size| coarse.and_then(|how| how.block(size)).unwrap_or(size));
+    let most = abi::MAX_NVPTX_GROUP_ITEMS / coarse.map_or(1, |how| how.items);
+    let groups = [0, 1, 2].map(|axis| {
+        size_bound(lowering, axis).div_ceil(lowering.group_size.map_or(1, |size| size[axis].into()))
+    });
+    let may_fold = coarse.is_none() && groups[1].max(groups[2]) > MAX_GRID[1];
+    let (ids, run, end) = match coarse {
+        None if may_fold => (UNFOLD.into(), WORK_ITEM, "ret void".into()),
+        Some(how) if how.loops_over_groups => {
+            let (start, end) = group_loop(lowering, groups[0]);
+            (start, WORK_ITEMS, end)
+        }
+        _ => {
+            let ids = (0..3).map(|axis| format!("%group_id.{axis} = add i64 %ctaid.{axis}, 0\n"));
+            (ids.collect(), coarse.map_or(WORK_ITEM, |_| WORK_ITEMS), "ret void".into())
+        }
+    };
+    let result = if coarse.is_some() { "i1" } else { "void" };
+    let body = format!(
+        "{registers}
+        %uneven_items = urem i32 %group_items, {multiple}
+        %is_even = icmp eq i32 %uneven_items, 0
+        call void @llvm.assume(i1 %is_even)
+        {ids}
         %local_id.0 = add i64 %tid.0, 0
         %local_id.1 = add i64 %tid.1, 0
         %local_id.2 = add i64 %tid.2, 0
@@ -95,41 +125,175 @@ fn work_group() -> String {
         %before = add i64 %planes, %rows
         %linear.wide = add i64 %before, %tid.0
         %linear = trunc i64 %linear.wide to i32
-        %sub_group_id = udiv i32 %linear, {size}
-        %sub_group_local_id = urem i32 %linear, {size}
+        %sub_group_id = udiv i32 %linear, {WARP}
+        %sub_group_local_id = urem i32 %linear, {WARP}
         {values}
-        call void @{WORK_ITEM}(ptr %closure)
-        ret void",
-        size = warp::SIZE,
-        values = position::group_values(warp::SIZE),
-    )
+        call {result} @{run}(ptr %closure)
+        {end}",
+        registers = registers(
+            lowering,
+            block.unwrap_or([most; 3]),
+            if may_fold { MAX_GRID } else { groups }
+        ),
+        multiple = coarse.map_or(1, |how| how.items * WARP),
+        values = position::group_values(WARP),
+    );
+    // Without a bound, a kernel may take more registers than a full block has.
+    let threads = block.map_or(most, |block| block.iter().product());
+    let signature = format!("{} \"nvvm.maxntid\"=\"{threads}\"", kernel_signature(lowering, name));
+    define(lowering, name, &format!("declare {result} @{run}(ptr)"), &signature, &body);
 }
 
-/// Each thread strides over the range by the size of the grid, along each axis.
-fn range(dimensions: usize) -> String {
-    let unused = (dimensions..3).map(|axis| format!("%global_id.{axis} = add i64 0, 0\n"));
-    let innermost =
-        format!("{}call void @{WORK_ITEM}(ptr %closure)\n", position::solitary_values());
+/// Defines `%group_id.N` on a grid that may have all its blocks along x.
+const UNFOLD: &str = "%folded.1 = icmp ne i64 %nctaid.1, %group_count.1
+    %folded.2 = icmp ne i64 %nctaid.2, %group_count.2
+    %folded = or i1 %folded.1, %folded.2
+    br i1 %folded, label %unfold, label %run
+  unfold:
+    %count.0 = trunc i64 %group_count.0 to i32
+    %count.1 = trunc i64 %group_count.1 to i32
+    %row = udiv i32 %ctaid.0.raw, %count.0
+    %narrow.0 = urem i32 %ctaid.0.raw, %count.0
+    %narrow.1 = urem i32 %row, %count.1
+    %narrow.2 = udiv i32 %row, %count.1
+    %unfolded.0 = zext i32 %narrow.0 to i64
+    %unfolded.1 = zext i32 %narrow.1 to i64
+    %unfolded.2 = zext i32 %narrow.2 to i64
+    br label %run
+  run:
+    %group_id.0 = phi i64 [ %ctaid.0, %start ], [ %unfolded.0, %unfold ]
+    %group_id.1 = phi i64 [ %ctaid.1, %start ], [ %unfolded.1, %unfold ]
+    %group_id.2 = phi i64 [ %ctaid.2, %start ], [ %unfolded.2, %unfold ]";
+
+/// The start and the end of a loop that strides over up to `groups` work-groups along axis 0.
+fn group_loop(lowering: &Lowering, groups: u64) -> (String, String) {
+    let start = format!(
+        "br label %group
+      group:
+        %turn = phi i64 [ %ctaid.0, %start ], [ %next_turn, %again ]
+        %group_id.0 = and i64 %turn, {}
+        %group_id.1 = add i64 %ctaid.1, 0
+        %group_id.2 = add i64 %ctaid.2, 0",
+        groups.min(MAX_GRID[0]).next_power_of_two() - 1
+    );
+    // Each work-group has the block's shared memory to itself.
+    let is_used = |name| !lowering.module.calls(name).is_empty();
+    let shares = is_used("__falx_local_memory") || is_used("__falx_group_slots");
+    let barrier = format!("call void @{}(i32 0)", warp::GROUP_BARRIER);
+    let end = format!(
+        "%next_turn = add nuw nsw i64 %turn, %nctaid.0
+        %has_more = icmp ult i64 %next_turn, %group_count.0
+        br i1 %has_more, label %again, label %done
+      again:
+        {}
+        br label %group, !llvm.loop !0
+      done:
+        ret void",
+        if shares { &barrier } else { "" }
+    );
+    (start, end)
+}
+
+// ---- Range kernels ----
+
+const PLACED_PARAMETERS: &str =
+    "ptr %closure, ptr %launch, i64 %global_id.0, i64 %global_id.1, i64 %global_id.2";
+
+/// Adds `FUNCTION.at`, which calls `function` at a point of the range.
+fn add_placed(lowering: &Lowering, function: &str, result: &str) {
+    let name = format!("{function}.at");
+    let finish = match result {
+        "void" => format!("call void @{function}(ptr %closure)\nret void"),
+        _ => format!("%result = call {result} @{function}(ptr %closure)\nret {result} %result"),
+    };
+    let signature =
+        format!("{result} @{name}({PLACED_PARAMETERS}) alwaysinline convergent nounwind");
+    let declaration = format!("declare {result} @{function}(ptr)");
+    define(lowering, &name, &declaration, &signature, &(position::solitary_values() + &finish));
+}
+
+/// Each thread strides over the range by the size of the grid, along each axis where the grid may
+/// be too short. Along the others it has one place, which it computes in 32 bits.
+fn add_range_kernel(lowering: &Lowering, name: &str, layout: Option<Layout>) {
+    let dimensions = lowering.kernel.dimensions.into();
+    let innermost = match layout {
+        None => format!("call void @{WORK_ITEM}.at({PLACED_PARAMETERS})"),
+        Some(layout) => together_or_in_turn(layout),
+    };
     let loops = (0..dimensions).fold(innermost, |body, axis| {
+        let bound = size_bound(lowering, axis);
+        let (items, step) = layout.filter(|l| l.axis == axis).map_or((1, 1), |l| (l.items, step(l)));
+        let (int, onwards) = if bound <= MAX_GRID[axis] { ("i32", false) } else { ("i64", true) };
+        let [narrow, widen] = if onwards { ["bitcast"; 2] } else { ["trunc", "zext"] };
+        let sources = ["tid", "ntid", "ctaid", "nctaid", "global_size"]
+            .map(|name| format!("%own_{name}.{axis} = {narrow} i64 %{name}.{axis} to {int}\n"));
         format!(
             "br label %enter.{axis}
           enter.{axis}:
-            %block_start.{axis} = mul nuw nsw i64 %ctaid.{axis}, %ntid.{axis}
-            %first.{axis} = add nuw nsw i64 %block_start.{axis}, %tid.{axis}
-            %stride.{axis} = mul nuw nsw i64 %nctaid.{axis}, %ntid.{axis}
+            {sources}
+            %block_start.{axis} = mul nuw {int} %own_ctaid.{axis}, %own_ntid.{axis}
+            %first.{axis} = add nuw {int} %block_start.{axis}, %own_tid.{axis}
+            %stride.{axis} = mul nuw {int} %own_nctaid.{axis}, %own_ntid.{axis}
             br label %test.{axis}
           test.{axis}:
-            %global_id.{axis} = phi i64 [ %first.{axis}, %enter.{axis} ], [ %next.{axis}, %step.{axis} ]
-            %inside.{axis} = icmp ult i64 %global_id.{axis}, %global_size.{axis}
+            %thread.{axis} = phi {int} [ %first.{axis}, %enter.{axis} ], [ %next.{axis}, %step.{axis} ]
+            %lane.{axis} = urem {int} %thread.{axis}, {step}
+            %team.{axis} = and {int} %thread.{axis}, -{step}
+            %team_start.{axis} = mul nuw {int} %team.{axis}, {items}
+            %id.{axis} = or disjoint {int} %team_start.{axis}, %lane.{axis}
+            %last.{axis} = or disjoint {int} %id.{axis}, {span}
+            %is_whole.{axis} = icmp ult {int} %last.{axis}, %own_global_size.{axis}
+            %inside.{axis} = icmp ult {int} %id.{axis}, %own_global_size.{axis}
             br i1 %inside.{axis}, label %body.{axis}, label %leave.{axis}
           body.{axis}:
+            %bounded_id.{axis} = and {int} %id.{axis}, {bound}
+            %global_id.{axis} = {widen} {int} %bounded_id.{axis} to i64
             {body}
             br label %step.{axis}
           step.{axis}:
-            %next.{axis} = add nuw i64 %global_id.{axis}, %stride.{axis}
-            br label %test.{axis}
-          leave.{axis}:\n"
+            %next.{axis} = add nuw {int} %thread.{axis}, %stride.{axis}
+            br i1 {onwards}, label %test.{axis}, label %leave.{axis}, !llvm.loop !0
+          leave.{axis}:\n",
+            sources = sources.concat(),
+            span = (items - 1) * step,
         )
     });
-    unused.collect::<String>() + &loops + "ret void"
+    let unused: String =
+        (dimensions..3).map(|axis| format!("%global_id.{axis} = add i64 0, 0\n")).collect();
+    let body = registers(lowering, [abi::MAX_NVPTX_GROUP_ITEMS; 3], MAX_GRID)
+        + &unused
+        + &loops
+        + "ret void";
+    let declarations = format!(
+        "declare void @{WORK_ITEM}.at({PLACED_PARAMETERS})\ndeclare i1 @{WORK_ITEMS}.at({PLACED_PARAMETERS})"
+    );
+    define(lowering, name, &declarations, &kernel_signature(lowering, name), &body);
+}
+
+/// The distance between the work-items of a thread in a range.
+fn step(layout: Layout) -> u32 {
+    if layout.spacing == Spacing::Warp { WARP } else { 1 }
+}
+
+/// Runs a thread's work-items, of which `%global_id.N` is the first. Some may be beyond the range.
+fn together_or_in_turn(layout: Layout) -> String {
+    let (axis, step) = (layout.axis, step(layout));
+    let alone = PLACED_PARAMETERS.replace(&format!("%global_id.{axis}"), "%item");
+    format!(
+        "%last_item = add nuw i64 %global_id.{axis}, {span}
+        br i1 %is_whole.{axis}, label %together, label %alone
+      together:
+        %have_run = call i1 @{WORK_ITEMS}.at({PLACED_PARAMETERS})
+        br i1 %have_run, label %done, label %alone
+      alone:
+        %item = phi i64 [ %global_id.{axis}, %body.0 ], [ %global_id.{axis}, %together ], [ %next_item, %alone ]
+        call void @{WORK_ITEM}.at({alone})
+        %next_item = add nuw i64 %item, {step}
+        %is_own = icmp ule i64 %next_item, %last_item
+        %exists = icmp ult i64 %next_item, %global_size.{axis}
+        %has_more = and i1 %is_own, %exists
+        br i1 %has_more, label %alone, label %done, !llvm.loop !0
+      done:",
+        span = (layout.items - 1) * step,
+    )
 }

@@ -1,13 +1,16 @@
-//! Lowers a kernel to PTX for NVIDIA GPUs. A work-item is a thread, and a sub-group is a warp.
+//! Lowers a kernel to PTX for NVIDIA GPUs. A sub-group is a warp, and a thread runs one work-item or
+//! a few.
 
+mod coarsen;
 mod entry;
+mod read_only;
 mod warp;
 
 use super::atomics::{self, Scope};
 use super::{Lowering, Options, Stage, collectives, maths, position};
 use crate::llvm::{Machine, Module};
 use crate::{Error, builtins};
-use falx_image::{Binary, Target, abi};
+use falx_image::{Binary, Target, abi, nvptx};
 
 /// The driver compiles PTX for this architecture to all later ones.
 const NEWEST_SM: u32 = 90;
@@ -44,21 +47,32 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
 
     position::allocate_group_arrays(module, abi::MAX_NVPTX_GROUP_ITEMS)?;
     atomics::expand(module, &ATOMICS)?;
-    collectives::expand(module, &warp::SharedSlots::new(lowering))?;
-    warp::expand(module);
+    let warps = warp::Warps::new(lowering, sm);
+    collectives::expand(module, &warps)?;
+    warps.expand(lowering);
     machine.run(module, "function(scalarizer,instcombine)");
     maths::canonicalise(module);
+    read_only::mark(lowering);
+    let coarse = coarsen::add(lowering, &machine);
+    entry::add(lowering, coarse);
     link_libraries(lowering, options)?;
-    let entry = entry::add(lowering);
 
-    module.internalize(|name| name == entry);
+    let entry = entry::name(lowering);
+    module.internalize(|name| name == entry || name == nvptx::Coarsening::entry_name(&entry));
     machine.run_vectorising(module, "globaldce,default<O3>");
     // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
     machine.run(module, "function(lower-switch,fix-irreducible)");
     lowering.reach(Stage::Optimised)?;
-    let code = machine.assembly(module).map_err(Error::Bug)?;
+    let header = coarse.map(|(_, how)| how.header()).unwrap_or_default();
+    let code = [header.into_bytes(), machine.assembly(module).map_err(Error::Bug)?].concat();
     lowering.show(Stage::Assembly, || String::from_utf8_lossy(&code).into_owned());
-    Ok(Binary { code, entry, sub_group_size: warp::SIZE, ..Binary::default() })
+    Ok(Binary { code, entry, sub_group_size: nvptx::WARP, ..Binary::default() })
+}
+
+/// A number of the form 2^n - 1 that the range's size along an axis does not exceed.
+fn size_bound(lowering: &Lowering, axis: usize) -> u64 {
+    let size = lowering.facts.map(|facts| facts.global_size[axis]).unwrap_or_default();
+    u64::MAX >> (size.bits | !size.known).leading_zeros().clamp(1, 63)
 }
 
 fn link_libraries(lowering: &Lowering, options: &Options) -> Result<(), Error> {

@@ -1,0 +1,310 @@
+//! The entry points of a kernel's PTX, and the grid and block to launch them with.
+//!
+//! [`Binary::entry`] runs one work-item in each thread. Beside it there may be a *coarse* entry,
+//! with the same parameters, that runs several. Every adapter that launches PTX chooses here.
+
+use crate::{Binary, Kernel, KernelKind, abi::Launch};
+
+/// The number of threads in a warp.
+pub const WARP: u32 = 32;
+/// The most blocks in a grid, by axis. A range gets as many as it needs, up to these.
+pub const MAX_GRID: [u64; 3] = [i32::MAX as u64, u16::MAX as u64, u16::MAX as u64];
+
+const MAX_BLOCK_Z: u64 = 64;
+/// The threads that keep a multiprocessor busy if each runs several work-items.
+const BUSY_THREADS: u64 = 1024;
+/// How many threads' worth of blocks a multiprocessor gets when blocks loop over work-groups.
+const LOOPING_THREADS: u64 = 16 * BUSY_THREADS;
+
+/// How a coarse entry deals work-items to threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Coarsening {
+    /// The number of work-items that a thread runs.
+    pub items: u32,
+    /// The axis along which they lie. The grid of a range kernel, or the block of a work-group
+    /// kernel, is shorter along it by that factor.
+    pub axis: usize,
+    /// Whether a block goes on to further work-groups if the grid is too short along axis 0.
+    pub loops_over_groups: bool,
+}
+
+impl Coarsening {
+    const MARK: &str = "// falx coarse entry: ";
+
+    /// The name of the coarse entry beside a plain one.
+    pub fn entry_name(plain: &str) -> String {
+        format!("{plain}_coarse")
+    }
+
+    /// The line that PTX with such an entry starts with. Images store it, so it never changes.
+    pub fn header(self) -> String {
+        format!("{}{} {} {}\n", Self::MARK, self.items, self.axis, u8::from(self.loops_over_groups))
+    }
+
+    fn of(ptx: &[u8]) -> Option<Self> {
+        let line = ptx.strip_prefix(Self::MARK.as_bytes())?.split(|&byte| byte == b'\n').next()?;
+        let mut numbers = str::from_utf8(line).ok()?.split(' ').map(str::parse::<u8>);
+        let [Some(items @ 1..), Some(axis @ 0..3), Some(loops)] =
+            [(); 3].map(|()| numbers.next()?.ok())
+        else {
+            return None;
+        };
+        Some(Self { items: items.into(), axis: axis.into(), loops_over_groups: loops != 0 })
+    }
+
+    /// The block that runs a work-group of this size, if each of its warps stands for whole ones.
+    pub fn block(self, group_size: [u32; 3]) -> Option<[u32; 3]> {
+        let mut block = group_size;
+        block[self.axis] /= self.items;
+        let threads: u32 = block.iter().product();
+        (group_size[self.axis].is_multiple_of(self.items) && threads.is_multiple_of(WARP))
+            .then_some(block)
+    }
+}
+
+/// What the driver has made of an entry point.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<Handle> {
+    /// What the adapter launches it by.
+    pub handle: Handle,
+    /// The largest block that its registers allow.
+    pub max_threads: u32,
+    /// The registers of one thread, or zero if the driver does not tell.
+    pub registers: u32,
+    /// The private memory of one thread outside registers, or zero if the driver does not tell.
+    pub stack_bytes: u32,
+}
+
+/// One launch of an entry point.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Shape<Handle> {
+    /// The entry point.
+    pub entry: Handle,
+    /// The number of blocks, by axis.
+    pub grid: [u32; 3],
+    /// The number of threads in a block, by axis.
+    pub block: [u32; 3],
+}
+
+/// A launch that no grid and block can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ShapeError {
+    /// It has the work-items of a group, and the most that there may be.
+    #[error(
+        "a work-group of {0} work-items needs more registers than the GPU has; use at most {1} for \
+         this kernel"
+    )]
+    GroupTooLarge(u64, u32),
+    /// There are more work-groups than a grid has blocks.
+    #[error("a GPU runs at most {} work-groups", MAX_GRID[0])]
+    TooManyGroups,
+}
+
+/// The entry points of a kernel on one GPU.
+#[derive(Debug)]
+pub struct Entries<Handle> {
+    kind: KernelKind,
+    multiprocessors: u64,
+    plain: Entry<Handle>,
+    coarse: Option<(Entry<Handle>, Coarsening)>,
+}
+
+impl<Handle: Copy> Entries<Handle> {
+    /// `find` looks an entry point up by name in the loaded `binary`.
+    pub fn new<E>(
+        kernel: &Kernel,
+        binary: &Binary,
+        multiprocessors: u32,
+        mut find: impl FnMut(&str) -> Result<Entry<Handle>, E>,
+    ) -> Result<Self, E> {
+        let plain = find(&binary.entry)?;
+        let coarse = Coarsening::of(&binary.code)
+            .map(|how| Ok((find(&Coarsening::entry_name(&binary.entry))?, how)))
+            .transpose()?
+            .filter(|(coarse, how)| coarse.stack_bytes <= plain.stack_bytes * how.items);
+        Ok(Self { kind: kernel.kind, multiprocessors: multiprocessors.into(), plain, coarse })
+    }
+
+    /// The entry that runs one work-item in each thread.
+    pub fn plain(&self) -> &Entry<Handle> {
+        &self.plain
+    }
+
+    /// Picks the entry point, the grid and the block for a launch.
+    pub fn choose(&self, launch: &Launch) -> Result<Shape<Handle>, ShapeError> {
+        let items = launch.global.into_iter().fold(1, u64::saturating_mul);
+        let fills_gpu = |(_, how): &&(_, Coarsening)| {
+            items / u64::from(how.items) >= self.multiprocessors * BUSY_THREADS
+        };
+        let coarse = self.coarse.as_ref().filter(fills_gpu);
+        match self.kind {
+            KernelKind::Single => {
+                Ok(Shape { entry: self.plain.handle, grid: [1; 3], block: [1; 3] })
+            }
+            KernelKind::Range => Ok(coarse
+                .and_then(|(entry, how)| {
+                    Some(self.of_range(entry, threads_for(launch.global, *how)?))
+                })
+                .unwrap_or_else(|| self.of_range(&self.plain, launch.global))),
+            KernelKind::NdRange => {
+                let plain = self.of_groups(launch)?;
+                Ok(coarse
+                    .and_then(|(entry, how)| self.of_coarse_groups(entry, *how, launch))
+                    .unwrap_or(plain))
+            }
+        }
+    }
+
+    fn of_groups(&self, launch: &Launch) -> Result<Shape<Handle>, ShapeError> {
+        let (items, most) = (launch.local.iter().product(), self.plain.max_threads);
+        if items > most.into() {
+            return Err(ShapeError::GroupTooLarge(items, most));
+        }
+        let grid = launch.nvptx_grid().ok_or(ShapeError::TooManyGroups)?;
+        Ok(Shape { entry: self.plain.handle, grid, block: launch.local.map(|size| size as u32) })
+    }
+
+    fn of_coarse_groups(
+        &self,
+        entry: &Entry<Handle>,
+        how: Coarsening,
+        launch: &Launch,
+    ) -> Option<Shape<Handle>> {
+        let block = how.block(launch.local.map(|size| size as u32))?;
+        let threads: u32 = block.iter().product();
+        let mut grid = launch.groups;
+        if how.loops_over_groups {
+            // A GPU starts blocks more slowly than it runs such short ones.
+            let blocks = self.multiprocessors * LOOPING_THREADS / u64::from(threads);
+            grid[0] = grid[0].min(blocks.div_ceil(grid[1] * grid[2]));
+        }
+        let fits = threads <= entry.max_threads && (0..3).all(|axis| grid[axis] <= MAX_GRID[axis]);
+        fits.then(|| Shape { entry: entry.handle, grid: grid.map(|size| size as u32), block })
+    }
+
+    /// The kernel strides over whatever a capped grid does not cover.
+    fn of_range(&self, entry: &Entry<Handle>, sizes: [u64; 3]) -> Shape<Handle> {
+        let threads = self.block_threads(entry, sizes.into_iter().fold(1, u64::saturating_mul));
+        let fit = |size: u64, room: u64| size.min(room).next_power_of_two();
+        let mut x = fit(sizes[0], threads);
+        // Every row ends in a partly idle block, so rows take narrower blocks if that saves much.
+        let is_wasteful = |x: u64| sizes[0].wrapping_neg() % x > sizes[0] / 8;
+        while sizes[1..] != [1, 1] && x > WARP.into() && is_wasteful(x) {
+            x /= 2;
+        }
+        let y = fit(sizes[1], threads / x);
+        let block = [x, y, fit(sizes[2], (threads / x / y).min(MAX_BLOCK_Z))];
+        let grid = [0, 1, 2].map(|axis| sizes[axis].div_ceil(block[axis]).min(MAX_GRID[axis]));
+        let [grid, block] = [grid, block].map(|sizes| sizes.map(|size| size as u32));
+        Shape { entry: entry.handle, grid, block }
+    }
+
+    /// The size of block that keeps the most of a range's `total` threads running.
+    fn block_threads(&self, entry: &Entry<Handle>, total: u64) -> u64 {
+        // Each quarter of a multiprocessor has 512 registers for each lane, and deals them out in
+        // eights. A block of 128 threads takes one warp's worth from each, and one of 256 takes two.
+        let warps = (512 / entry.registers.max(1).next_multiple_of(8)).min(16);
+        let mut threads = if warps.is_multiple_of(2) { 256 } else { 128 };
+        // A small launch is spread evenly over the multiprocessors.
+        while threads > 64 && total / threads < 4 * self.multiprocessors {
+            threads /= 2;
+        }
+        threads.min(1 << entry.max_threads.max(1).ilog2())
+    }
+}
+
+/// The threads that a coarse entry needs for a range, unless too many would have an incomplete set
+/// of work-items or a row would not fill a warp.
+fn threads_for(mut sizes: [u64; 3], how: Coarsening) -> Option<[u64; 3]> {
+    let (items, warp) = (u64::from(how.items), u64::from(WARP));
+    let suits = sizes[0] >= warp && sizes[how.axis] >= 4 * items;
+    sizes[how.axis] = match how.axis {
+        0 => sizes[0].div_ceil(items * warp) * warp,
+        axis => sizes[axis].div_ceil(items),
+    };
+    suits.then_some(sizes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ALONG_ROWS: Coarsening = Coarsening { items: 4, axis: 0, loops_over_groups: false };
+    const DOWN_COLUMNS: Coarsening = Coarsening { axis: 1, ..ALONG_ROWS };
+
+    fn entries(kind: KernelKind, registers: u32, how: Option<Coarsening>) -> Entries<&'static str> {
+        let entry = |handle| Entry { handle, max_threads: 640, registers, stack_bytes: 0 };
+        let coarse = how.map(|how| (entry("coarse"), how));
+        Entries { kind, multiprocessors: 100, plain: entry("plain"), coarse }
+    }
+
+    fn range(entries: &Entries<&'static str>, global: [u64; 3]) -> Shape<&'static str> {
+        entries
+            .choose(&Launch { global, local: [1; 3], groups: global, ..Launch::default() })
+            .unwrap()
+    }
+
+    fn groups(local: [u64; 3], groups: [u64; 3]) -> Launch {
+        let global = [0, 1, 2].map(|axis| local[axis] * groups[axis]);
+        Launch { global, local, groups, ..Launch::default() }
+    }
+
+    #[test]
+    fn only_ptx_that_starts_with_a_whole_header_has_a_coarse_entry() {
+        assert_eq!(Coarsening::of(b"// falx coarse entry: 4 1 0\n.version"), Some(DOWN_COLUMNS));
+        assert_eq!(Coarsening::of(DOWN_COLUMNS.header().as_bytes()), Some(DOWN_COLUMNS));
+        assert_eq!(Coarsening::of(b"// falx coarse entry: 0 1 0\n"), None);
+        assert_eq!(Coarsening::of(b"//\n// Generated by LLVM"), None);
+    }
+
+    #[test]
+    fn a_range_gets_blocks_that_suit_its_rows_and_its_size() {
+        for (global, grid, block) in [
+            ([1, 1, 1], [1, 1, 1], [1, 1, 1]),
+            ([1000, 1, 1], [16, 1, 1], [64, 1, 1]),
+            ([1 << 20, 1, 1], [4096, 1, 1], [256, 1, 1]),
+            ([300, 3000, 1], [5, 750, 1], [64, 4, 1]),
+            ([3, 1000, 1], [1, 63, 1], [4, 16, 1]),
+            ([1, 1, 1000], [1, 1, 16], [1, 1, 64]),
+            ([u64::MAX; 3], MAX_GRID.map(|size| size as u32), [256, 1, 1]),
+        ] {
+            let shape = range(&entries(KernelKind::Range, 32, None), global);
+            assert_eq!(shape, Shape { entry: "plain", grid, block });
+        }
+    }
+
+    #[test]
+    fn a_block_leaves_no_registers_unused() {
+        let block =
+            |registers| range(&entries(KernelKind::Range, registers, None), [1 << 20, 1, 1]).block;
+        assert_eq!([64, 72].map(block), [[256, 1, 1], [128, 1, 1]]);
+    }
+
+    #[test]
+    fn only_a_range_that_still_fills_the_gpu_runs_coarsely() {
+        let line = entries(KernelKind::Range, 32, Some(ALONG_ROWS));
+        assert_eq!(range(&line, [100_000, 1, 1]).entry, "plain");
+        let shape = Shape { entry: "coarse", grid: [1025, 1, 1], block: [256, 1, 1] };
+        assert_eq!(range(&line, [(1 << 20) + 1, 1, 1]), shape);
+        let plane = entries(KernelKind::Range, 32, Some(DOWN_COLUMNS));
+        assert_eq!(range(&plane, [1 << 20, 3, 1]).entry, "plain");
+        assert_eq!(range(&plane, [1024, 1024, 1]).entry, "coarse");
+    }
+
+    #[test]
+    fn a_work_group_runs_coarsely_only_as_whole_warps() {
+        let kernel = entries(KernelKind::NdRange, 32, Some(DOWN_COLUMNS));
+        let shape = |local| kernel.choose(&groups(local, [100, 100, 1])).unwrap();
+        assert_eq!(
+            shape([16, 16, 1]),
+            Shape { entry: "coarse", grid: [100, 100, 1], block: [16, 4, 1] }
+        );
+        assert_eq!([[8, 8, 1], [64, 6, 1]].map(|local| shape(local).entry), ["plain"; 2]);
+    }
+
+    #[test]
+    fn a_work_group_that_the_registers_cannot_hold_is_refused_with_the_limit() {
+        let refusal = entries(KernelKind::NdRange, 96, None).choose(&groups([32, 32, 1], [1; 3]));
+        assert_eq!(refusal, Err(ShapeError::GroupTooLarge(1024, 640)));
+    }
+}

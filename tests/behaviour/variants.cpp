@@ -1,0 +1,178 @@
+// Large launches, which run code that is specialised on their arguments, and on a GPU several
+// work-items in each thread. Every variant must give what the host computes.
+#include "kernel_check.hpp"
+
+#include <numeric>
+
+namespace {
+
+using check::shared_array;
+using std::size_t;
+
+// Enough work-items for the coarse entry on the largest GPU.
+constexpr size_t large = 1 << 20;
+
+// An array of values without a pattern, and room for a launch to start late or to overrun.
+struct numbers : shared_array<unsigned> {
+  explicit numbers(unsigned seed) : shared_array(large + large / 8) {
+    for (unsigned &value : *this) value = (seed = seed * 1664525u + 1013904223u) >> 8;
+  }
+  std::vector<unsigned> copy() const { return {begin(), end()}; }
+};
+
+// Runs `body(x, y, z, i)` over a range on the device and on the host, and compares all the memory.
+// `place` picks the three pointers, given three arrays.
+template <class Place, class Body> void compare(size_t n, Place place, Body body) {
+  const numbers a(1), b(2), c(3);
+  auto want_a = a.copy(), want_b = b.copy(), want_c = c.copy();
+  const std::array<unsigned *, 3> host = place(want_a.data(), want_b.data(), want_c.data());
+  for (size_t i = 0; i < n; ++i) body(host[0], host[1], host[2], i);
+
+  const std::array<unsigned *, 3> at = place(a.data(), b.data(), c.data());
+  check::queue().parallel_for(n, [=](size_t i) { body(at[0], at[1], at[2], i); }).wait();
+  CHECK(a.copy() == want_a && b.copy() == want_b && c.copy() == want_c);
+}
+
+// Gives each of the three pointers an array and an offset.
+struct placement {
+  std::array<int, 3> array, offset;
+  std::array<unsigned *, 3> operator()(unsigned *a, unsigned *b, unsigned *c) const {
+    unsigned *const all[] = {a, b, c};
+    return {all[array[0]] + offset[0], all[array[1]] + offset[1], all[array[2]] + offset[2]};
+  }
+};
+
+constexpr placement apart{{0, 1, 2}, {0, 0, 0}};
+
+} // namespace
+
+TEST_CASE("one kernel is right for every tail, alignment and overlap, in any order") {
+  const auto body = [](unsigned *x, unsigned *y, unsigned *z, size_t i) {
+    x[i] = y[i] + 1;
+    x[i] = x[i] * 3 + z[i];
+  };
+  compare(large, apart, body);
+  compare(large + 131, apart, body);
+  compare(large, placement{{0, 1, 0}, {0, 0, 0}}, body);
+  compare(large + 2, placement{{0, 1, 2}, {1, 4, 3}}, body);
+  compare(large, placement{{0, 0, 0}, {0, 0, 0}}, body);
+  compare(77, apart, body);
+  compare(large, apart, body);
+}
+
+TEST_CASE("a pointer past the end of an allocation still belongs to it") {
+  const shared_array<unsigned> first(large, 1), second(large, 0);
+  unsigned *begin = first.data(), *end = first.end(), *out = second.data();
+  check::queue()
+      .parallel_for(large,
+                    [=](size_t i) {
+                      const unsigned before = *(end - large + i);
+                      begin[i] = 5;
+                      out[i] = before + *(end - large + i);
+                    })
+      .wait();
+  CHECK_EQ(std::count(second.begin(), second.end(), 6u), large);
+}
+
+TEST_CASE("work-items of a thread may take different branches") {
+  const size_t width = 300, limit = large - 3;
+  compare(large + 5, apart, [=](unsigned *x, unsigned *y, unsigned *z, size_t i) {
+    if (i >= limit) return;
+    unsigned sum = y[i];
+    if (sum % 3 == 0) {
+      for (size_t k = 0; k < width / 100; ++k) sum = sum * 5 + z[k];
+      y[i] = 0;
+    } else if (sum % 3 == 1) {
+      sum += z[i];
+    }
+    x[i] = sum;
+    if (i % width != 0) x[i] += z[i - 1];
+  });
+}
+
+TEST_CASE("a stencil reaches the edges of rows and columns of any length") {
+  const numbers in(4), out(5);
+  for (const sycl::range<2> size : {sycl::range<2>(1024, 1024), {1027, 1031}, {16, 65537}}) {
+    const auto point = [from = in.data(), size](size_t y, size_t x) {
+      const unsigned *at = from + y * size[1] + x;
+      if (y == 0 || x == 0 || y == size[0] - 1 || x == size[1] - 1) return *at;
+      return *(at - size[1]) + 2 * at[size[1]] + 3 * at[-1] + 5 * at[1];
+    };
+    auto want = out.copy();
+    for (size_t i = 0; i < size.size(); ++i) want[i] = point(i / size[1], i % size[1]);
+    check::queue()
+        .parallel_for(size,
+                      [=, to = out.data()](sycl::item<2> item) {
+                        to[item.get_linear_id()] = point(item[0], item[1]);
+                      })
+        .wait();
+    CHECK(out.copy() == want);
+  }
+}
+
+TEST_CASE("collectives and local memory work for many groups, and past the cap on variants") {
+  const numbers in(6), out(7);
+  for (const size_t size : {256, 1024, 128, 96, 33, 384, 1, 64, 32, 512, 200}) {
+    const size_t n = (size > 64 ? large : large / 64) / size * size;
+    auto want = out.copy();
+    for (size_t first = 0; first < n; first += size) {
+      const unsigned *own = in.data() + first, most = *std::max_element(own, own + size);
+      std::partial_sum(own, own + size, &want[first]);
+      for (size_t k = 0; k < size; ++k) want[first + k] += most + own[size - 1 - k] * own[size / 2];
+    }
+    check::queue()
+        .submit([&](sycl::handler &h) {
+          const sycl::local_accessor<unsigned> local(size, h);
+          h.parallel_for(sycl::nd_range<1>(n, size), [=, from = in.data(),
+                                                      to = out.data()](sycl::nd_item<1> item) {
+            const auto group = item.get_group();
+            const size_t i = item.get_global_id(0), k = item.get_local_id(0);
+            local[k] = from[i];
+            const unsigned sum = sycl::inclusive_scan_over_group(group, from[i], sycl::plus<>());
+            const float most = sycl::reduce_over_group(group, float(from[i]), sycl::maximum<>());
+            to[i] = sum + unsigned(most) +
+                    local[size - 1 - k] * sycl::group_broadcast(group, from[i], size / 2);
+          });
+        })
+        .wait();
+    CHECK(out.copy() == want);
+  }
+}
+
+TEST_CASE("a long joint scan gives every prefix, in place") {
+  const numbers values(8);
+  for (const size_t size : {256, 50}) {
+    constexpr size_t n = 10007;
+    auto want = values.copy();
+    std::inclusive_scan(want.begin(), want.begin() + n, want.begin());
+    std::exclusive_scan(want.begin(), want.begin() + n, want.begin(), 7u);
+    check::queue()
+        .parallel_for(sycl::nd_range<1>(size, size),
+                      [first = values.data()](sycl::nd_item<1> item) {
+                        sycl::joint_inclusive_scan(item.get_group(), first, first + n, first,
+                                                   sycl::plus<>());
+                        sycl::joint_exclusive_scan(item.get_group(), first, first + n, first, 7u,
+                                                   sycl::plus<>());
+                      })
+        .wait();
+    CHECK(values.copy() == want);
+  }
+}
+
+TEST_CASE("two accessors to one buffer see each other's writes") {
+  sycl::buffer<int> first{large}, second{large};
+  for (sycl::buffer<int> *other : {&second, &first}) {
+    check::queue().submit([&](sycl::handler &h) {
+      const sycl::accessor x(first, h), y(*other, h);
+      h.parallel_for(large, [=](sycl::id<1> i) {
+        x[i] = 1;
+        y[i] = 2;
+        x[i] += 10;
+      });
+    });
+    const sycl::host_accessor got(first);
+    CHECK_EQ(std::count(got.begin(), got.end(), other == &first ? 12 : 11), large);
+  }
+}
+
+int main() { return check::run_cases(); }
