@@ -24,7 +24,8 @@ impl Instruction {
             Self::Read(name) => ("read", format!("{} {name:?}", *name as u32), PURE),
             Self::Print(format) => ("print", format.clone(), "nounwind"),
         };
-        let types: String = arguments.iter().map(|argument| argument.ty().mangled()).collect();
+        let types = arguments.iter().map(|argument| argument.ty());
+        let types: String = types.chain([result]).map(Type::mangled).collect();
         let call = b.call_named(&format!("spirv.{kind} ({types}) {what}"), result, arguments);
         call.callee().expect("it is a call").add_attributes(attributes);
         call
