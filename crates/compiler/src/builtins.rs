@@ -7,6 +7,8 @@ pub const PREFIX: &str = "__falx_";
 pub const FAIL: &str = "__falx_fail";
 /// `i32 (ptr format, ptr packed_arguments)`. The outliner introduces it.
 pub const VPRINTF: &str = "__falx_vprintf";
+/// The attribute of an entry function whose failures are Rust's panics.
+pub const PANICS: &str = "falx-panics";
 pub const BARRIER: &str = "__falx_barrier";
 pub const STEADY: &str = "__falx_steady";
 

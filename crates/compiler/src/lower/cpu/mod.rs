@@ -48,7 +48,7 @@ struct Cpu {
 pub fn leaves_together(module: &Module) -> bool {
     module
         .function(WORK_ITEM)
-        .is_some_and(|work_item| work_item.has_string_attribute(panics::ATTRIBUTE))
+        .is_some_and(|work_item| work_item.has_string_attribute(builtins::PANICS))
 }
 
 pub fn lower(

@@ -10,8 +10,6 @@ use crate::llvm::{Builder, Type, Value};
 use crate::lower::faults::{self, SITE};
 use falx_image::abi::Launch;
 
-/// The attribute of a work-item whose failures are panics.
-pub const ATTRIBUTE: &str = "falx-panics";
 /// `void (i1 failed, i32 site, i64 lane)`: records a fault and leaves the step, if `failed`.
 pub const CHECK: &str = "falx.check";
 
