@@ -24,7 +24,10 @@ typedef struct falx_buffer falx_buffer;
 typedef struct falx_context falx_context;
 typedef struct falx_device falx_device;
 typedef struct falx_event falx_event;
+typedef struct falx_executable falx_executable;
+typedef struct falx_graph falx_graph;
 typedef struct falx_kernel_id falx_kernel_id;
+typedef struct falx_node falx_node;
 typedef struct falx_platform falx_platform;
 
 // The bit of an access mode for reading.
@@ -35,6 +38,18 @@ typedef struct falx_platform falx_platform;
 
 // The bit of an access mode for `no_init`. Without `FALX_ACCESS_WRITE` it is `errc::invalid`.
 #define FALX_ACCESS_NO_INIT 4
+
+// The bit of `falx_graph_create`'s flags for `property::graph::no_cycle_check`.
+#define FALX_GRAPH_NO_CYCLE_CHECK 65536
+
+// The bit of `falx_graph_create`'s flags for `property::graph::assume_buffer_outlives_graph`.
+#define FALX_GRAPH_ALLOWS_BUFFERS 131072
+
+// The bit of `falx_graph_finalize`'s flags for `property::graph::updatable`.
+#define FALX_GRAPH_UPDATABLE 262144
+
+// The bit of `falx_graph_finalize`'s flags for `property::graph::enable_profiling`.
+#define FALX_GRAPH_PROFILING 524288
 
 // The bit of `falx_queue_create`'s flags for `property::queue::in_order`.
 #define FALX_QUEUE_IN_ORDER 1
@@ -508,6 +523,99 @@ struct falx_error *falx_event_profile(const falx_event *event,
 // never grows. Each one written is a reference.
 size_t falx_event_wait_list(const falx_event *event, const falx_event **events, size_t capacity);
 
+// Makes a graph. A null `context` means the default one, and `flags` are `FALX_GRAPH_*` bits.
+struct falx_error *falx_graph_create(const falx_context *context,
+                                     const falx_device *device,
+                                     uint32_t flags,
+                                     const falx_graph **graph);
+
+// Adds a reference.
+void falx_graph_retain(const falx_graph *graph);
+
+// Drops a reference. The last one ends the graph's recording.
+void falx_graph_release(const falx_graph *graph);
+
+// A number that no other graph of the process has, and that is larger for each new one.
+uint64_t falx_graph_id(const falx_graph *graph);
+
+// Gives a queue for the graph's device and context, on which to make groups for `falx_graph_add`.
+const struct falx_queue *falx_graph_builder(const falx_graph *graph);
+
+// Adds a group as a node and frees it, even on failure. The node follows those that `after` stands
+// for, which is zero or from `falx_node_set`, and with `after_leaves` all that nothing follows yet.
+struct falx_error *falx_graph_add(const falx_graph *graph,
+                                  struct falx_group *group,
+                                  uint64_t after,
+                                  bool after_leaves,
+                                  const falx_node **node);
+
+// Makes `to` follow `from`.
+struct falx_error *falx_graph_make_edge(const falx_graph *graph,
+                                        const falx_node *from,
+                                        const falx_node *to);
+
+// Has a queue record to the graph.
+struct falx_error *falx_graph_begin_recording(const falx_graph *graph,
+                                              const struct falx_queue *queue);
+
+// Has a queue, or given null all that record to the graph, run its commands again.
+struct falx_error *falx_graph_end_recording(const falx_graph *graph,
+                                            const struct falx_queue *queue);
+
+// Gives the graph that a queue is recording to, or null.
+const falx_graph *falx_queue_graph(const struct falx_queue *queue);
+
+// Lists the graph's nodes, or only its `roots`, oldest first. Each one written is a reference.
+size_t falx_graph_nodes(const falx_graph *graph,
+                        bool roots,
+                        const falx_node **nodes,
+                        size_t capacity);
+
+// Describes the graph in a file whose name ends in `.dot`.
+struct falx_error *falx_graph_print(const falx_graph *graph, const char *path, bool verbose);
+
+// Makes an executable graph of the nodes so far. `flags` are `FALX_GRAPH_*` bits.
+struct falx_error *falx_graph_finalize(const falx_graph *graph,
+                                       uint32_t flags,
+                                       const falx_executable **executable);
+
+// Adds a reference.
+void falx_node_retain(const falx_node *node);
+
+// Drops a reference.
+void falx_node_release(const falx_node *node);
+
+// The node's `node_type`.
+uint32_t falx_node_type(const falx_node *node);
+
+// Lists the node's direct `successors`, or else its predecessors. Each one written is a reference.
+size_t falx_node_neighbours(const falx_node *node,
+                            bool successors,
+                            const falx_node **nodes,
+                            size_t capacity);
+
+// Gives a number that stands for some nodes for as long as their graph lives.
+uint64_t falx_node_set(const falx_node *const *nodes, size_t count);
+
+// Gives the node of an event from a recording queue. Any other event is `errc::invalid`.
+struct falx_error *falx_event_node(const falx_event *event, const falx_node **node);
+
+// Gives `errc::invalid` for the event of a node, which has no status.
+struct falx_error *falx_event_check_runs(const falx_event *event);
+
+// Adds a reference.
+void falx_executable_retain(const falx_executable *executable);
+
+// Drops a reference, without waiting for the graph's runs.
+void falx_executable_release(const falx_executable *executable);
+
+// Has later runs do what `source` holds now. It needs `FALX_GRAPH_UPDATABLE`.
+struct falx_error *falx_executable_update(const falx_executable *executable,
+                                          const falx_graph *source);
+
+// Sets the action to a run of a graph.
+struct falx_error *falx_group_graph(struct falx_group *group, const falx_executable *executable);
+
 // Starts a command group, which one thread uses and then submits or discards. It takes at most one
 // action; a second is `errc::invalid`.
 struct falx_group *falx_group_create(const struct falx_queue *queue);
@@ -557,6 +665,10 @@ struct falx_error *falx_group_host_task(struct falx_group *group,
                                         void (*run)(void *closure, struct falx_object *thrown),
                                         void (*destroy)(void *closure),
                                         const void *module);
+
+// Makes it a barrier, which all later commands of its queue follow. With `follows_all` it follows
+// all earlier ones.
+struct falx_error *falx_group_barrier(struct falx_group *group, bool follows_all);
 
 // Sets the action to a memory operation.
 struct falx_error *falx_group_memory_op(struct falx_group *group, const struct falx_memory_op *op);

@@ -37,6 +37,7 @@ public:
 
   template <class Param> typename Param::return_type get_info() const {
     detail::check_descriptor<Param, event>();
+    detail::check(falx_event_check_runs(handle_));
     return static_cast<info::event_command_status>(falx_event_status(handle_));
   }
 

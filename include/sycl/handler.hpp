@@ -15,7 +15,15 @@
   class x##T, int x##Dims, access_mode x##Mode, target x##Target, access::placeholder x##Placeholder
 #define FALX_ACCESSOR(x) accessor<x##T, x##Dims, x##Mode, x##Target, x##Placeholder>
 
+#define SYCL_EXT_ONEAPI_ENQUEUE_BARRIER 1
+
 namespace sycl {
+
+namespace ext::oneapi::experimental {
+enum class graph_state { modifiable, executable };
+enum class queue_state { executing, recording };
+template <graph_state State = graph_state::modifiable> class command_graph;
+} // namespace ext::oneapi::experimental
 
 class handler {
 public:
@@ -72,6 +80,20 @@ public:
 
   template <class T> void host_task(T &&task) {
     detail::launch_host_task(to_, static_cast<T &&>(task));
+  }
+
+  // ---- Barriers and graphs ----
+
+  void ext_oneapi_barrier() { to_.check(falx_group_barrier(to_.group(), true)); }
+  void ext_oneapi_barrier(const std::vector<event> &before) {
+    depends_on(before);
+    if (!before.empty()) to_.check(falx_group_barrier(to_.group(), false));
+  }
+
+  template <ext::oneapi::experimental::graph_state State>
+  void ext_oneapi_graph(const ext::oneapi::experimental::command_graph<State> &graph) {
+    static_assert(State == decltype(State)::executable, "finalize a graph before submitting it");
+    to_.check(falx_group_graph(to_.group(), detail::handles::of(graph)));
   }
 
   // ---- USM ----
@@ -136,9 +158,11 @@ public:
 
 private:
   friend class queue;
+  friend detail::handles;
   friend detail::submission &detail::submission_of(handler &);
 
   handler(const falx_queue *owner) : to_(owner) { to_.group(); }
+  handler(detail::handles, const falx_queue *owner) : handler(owner) {}
 
   template <int Dims> const falx_accessor *operand(const detail::buffer_storage<Dims> &accessor) {
     if (!handle_of(accessor))

@@ -1,6 +1,7 @@
 // sycl::property_list, the properties of the specification, and their traits.
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 #include <type_traits>
 
@@ -15,12 +16,18 @@ template <class DataT, int Dimensions, access_mode AccessMode> class host_access
 
 namespace detail {
 
-enum class property_owner { queue, buffer, accessor, reduction };
+enum class property_owner { queue, buffer, accessor, reduction, graph };
 
 struct any_property {};
 template <unsigned Bit, property_owner Owner> struct property_tag : any_property {
   static constexpr unsigned bit = Bit;
   static constexpr property_owner owner = Owner;
+};
+
+template <unsigned Bit> using graph_property = property_tag<Bit, property_owner::graph>;
+// Some nodes of a graph, by the number that the runtime has given them.
+struct node_set : graph_property<1u << 20> {
+  std::uint64_t number = 0;
 };
 
 template <class Object> struct owner_of {};
@@ -125,12 +132,22 @@ private:
   friend detail::handles;
   property_list(detail::handles, unsigned bits) : bits_(bits) {}
 
+  friend unsigned flags_of(const property_list &list) { return list.bits_; }
+  friend std::uint64_t nodes_of(const property_list &list) {
+    return list.bits_ & detail::node_set::bit ? list.nodes_ : 0;
+  }
+
   void keep(const detail::any_property &) {}
+  void keep(const detail::node_set &nodes) { nodes_ = nodes.number; }
   void keep(const property::buffer::use_mutex &use) { mutex_ = use.get_mutex_ptr(); }
   void keep(const property::buffer::context_bound &bound) { context_ = detail::handles::of(bound); }
 
   unsigned bits_ = 0;
-  std::mutex *mutex_ = nullptr;
+  // No object takes both. Released programs have this class's size built in.
+  union {
+    std::mutex *mutex_ = nullptr;
+    std::uint64_t nodes_;
+  };
   detail::context_handle context_;
 };
 

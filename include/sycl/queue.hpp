@@ -20,6 +20,8 @@ inline constexpr bool starts_with_event<First, Second, Rest...> =
     std::is_convertible_v<const First &, event>;
 template <class... Args> using if_no_event = std::enable_if_t<!starts_with_event<Args...>, int>;
 
+using queue_handle = counted<falx_queue, falx_queue_retain, release_queue>;
+
 } // namespace detail
 
 class queue {
@@ -164,6 +166,36 @@ public:
     return submit([&](handler &group) { group.update_host(accessor); });
   }
 
+  // ---- Barriers and graphs ----
+
+  event ext_oneapi_submit_barrier() {
+    return submit([](handler &group) { group.ext_oneapi_barrier(); });
+  }
+  event ext_oneapi_submit_barrier(const std::vector<event> &before) {
+    return submit([&](handler &group) { group.ext_oneapi_barrier(before); });
+  }
+
+  ext::oneapi::experimental::queue_state ext_oneapi_get_state() const {
+    const falx_graph *graph = falx_queue_graph(handle_);
+    falx_graph_release(graph);
+    return static_cast<ext::oneapi::experimental::queue_state>(graph != nullptr);
+  }
+  template <class Graph = ext::oneapi::experimental::command_graph<>>
+  Graph ext_oneapi_get_graph() const {
+    const falx_graph *graph = falx_queue_graph(handle_);
+    if (!graph) detail::fail(errc::invalid, "this queue is not recording to a graph");
+    return detail::handles::wrap<Graph>(graph);
+  }
+
+  template <class Graph> event ext_oneapi_graph(const Graph &graph) { return run_graph(graph, {}); }
+  template <class Graph> event ext_oneapi_graph(const Graph &graph, const event &before) {
+    return run_graph(graph, before);
+  }
+  template <class Graph>
+  event ext_oneapi_graph(const Graph &graph, const std::vector<event> &before) {
+    return run_graph(graph, before);
+  }
+
   FALX_COMPARE_BY_HANDLE(queue);
 
 private:
@@ -192,13 +224,20 @@ private:
     return to.finish();
   }
 
+  template <class Graph> event run_graph(const Graph &graph, detail::dependencies before) {
+    return submit([&](handler &group) {
+      group.to_.depend_on(before);
+      group.ext_oneapi_graph(graph);
+    });
+  }
+
   event operate(const falx_memory_op &op, detail::dependencies before) {
     detail::submission to(handle_, before);
     to.operate(op);
     return to.finish();
   }
 
-  detail::counted<falx_queue, falx_queue_retain, detail::release_queue> handle_;
+  detail::queue_handle handle_;
 };
 
 } // namespace sycl

@@ -39,4 +39,5 @@
 #include <sycl/usm_allocator.hpp>
 
 #include <sycl/ext/falx.hpp>
+#include <sycl/ext/oneapi/experimental/graph.hpp>
 #include <sycl/ext/printf.hpp>

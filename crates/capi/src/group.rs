@@ -5,10 +5,32 @@ use crate::handle::{array, falx_object, give, share};
 use crate::{falx_accessor, falx_event, queue::falx_queue};
 use falx_core::command::{CopyEnd, Group, LaunchShape, UsmOp};
 use falx_core::{Errc, Error, Module, Result};
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::{ffi::c_void, mem::MaybeUninit, sync::Arc};
 
 /// A command group that is being built. Its queue must outlive it.
-pub struct falx_group(pub(crate) Group<'static>);
+pub struct falx_group(pub(crate) Group<'static>, &'static SpareGroup);
+
+/// Null, or the memory of a queue's last group, so that the next need not allocate.
+#[derive(Default)]
+pub(crate) struct SpareGroup(AtomicPtr<MaybeUninit<falx_group>>);
+
+impl SpareGroup {
+    fn replace(
+        &self,
+        new: Option<Box<MaybeUninit<falx_group>>>,
+    ) -> Option<Box<MaybeUninit<falx_group>>> {
+        let old = self.0.swap(new.map_or(std::ptr::null_mut(), Box::into_raw), Ordering::AcqRel);
+        // SAFETY: it came from a box, and the swap takes it once.
+        (!old.is_null()).then(|| unsafe { Box::from_raw(old) })
+    }
+}
+
+impl Drop for SpareGroup {
+    fn drop(&mut self) {
+        self.replace(None);
+    }
+}
 
 /// Describes a kernel launch. Sizes are by axis: axis 0 is the last SYCL dimension, and unused axes
 /// are 1.
@@ -105,7 +127,8 @@ unsafe fn operand(accessor: *const falx_accessor) -> Result<Arc<falx_accessor>> 
 /// action; a second is `errc::invalid`.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_group_create(queue: &'static falx_queue) -> Box<falx_group> {
-    Box::new(falx_group(Group::new(&queue.0)))
+    let memory = queue.1.replace(None).unwrap_or_else(Box::new_uninit);
+    Box::write(memory, falx_group(Group::new(&queue.0), &queue.1))
 }
 
 /// Submits the group and frees it, even on failure. `event` may be null.
@@ -114,7 +137,13 @@ pub extern "C" fn falx_group_submit(
     group: Box<falx_group>,
     event: Option<&mut MaybeUninit<*const falx_event>>,
 ) -> Option<Box<falx_error>> {
-    fallible(|| group.0.submit().map(|command| give(command, event)))
+    // SAFETY: the two types have one layout, and the group is moved out once.
+    let (falx_group(group, spare), memory) = unsafe {
+        let memory = Box::from_raw(Box::into_raw(group).cast::<MaybeUninit<falx_group>>());
+        (memory.assume_init_read(), memory)
+    };
+    spare.replace(Some(memory));
+    fallible(|| group.submit().map(|command| give(command, event)))
 }
 
 /// Frees a group without submitting it.
@@ -208,7 +237,17 @@ pub unsafe extern "C" fn falx_group_host_task(
         }
     };
     // SAFETY: the contract.
-    fallible(|| unsafe { group.0.host_task(task, destroy, Module::new(module.cast())) })
+    fallible(|| unsafe { group.0.host_routine(task, destroy, Module::new(module.cast())) })
+}
+
+/// Makes it a barrier, which all later commands of its queue follow. With `follows_all` it follows
+/// all earlier ones.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_group_barrier(
+    group: &mut falx_group,
+    follows_all: bool,
+) -> Option<Box<falx_error>> {
+    fallible(|| group.0.barrier(follows_all))
 }
 
 /// Sets the action to a memory operation.

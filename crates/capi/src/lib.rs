@@ -11,6 +11,7 @@ mod buffer;
 mod device;
 mod error;
 mod event;
+mod graph;
 mod group;
 mod handle;
 mod program;

@@ -1,7 +1,7 @@
 //! Queues.
 
 use crate::error::{fallible, falx_async_errors, falx_error, guarded, taken};
-use crate::group::{falx_launch, falx_memory_op};
+use crate::group::{SpareGroup, falx_launch, falx_memory_op};
 use crate::handle::{array, falx_object, give, retain, share};
 use crate::{falx_context, falx_device, falx_event};
 use falx_core::{Queue, QueueOptions, ReductionShape, Result, command::Group};
@@ -13,7 +13,13 @@ pub const FALX_QUEUE_IN_ORDER: u32 = 1;
 pub const FALX_QUEUE_PROFILING: u32 = 2;
 
 /// A queue. The references that callers hold are counted apart from those of its commands.
-pub struct falx_queue(pub(crate) Arc<Queue>);
+pub struct falx_queue(pub(crate) Arc<Queue>, pub(crate) SpareGroup);
+
+impl falx_queue {
+    pub(crate) fn new(queue: Arc<Queue>) -> Arc<Self> {
+        Arc::new(Self(queue, SpareGroup::default()))
+    }
+}
 
 /// How to lay out a reduction over a range as an nd-range kernel.
 #[repr(C)]
@@ -44,7 +50,7 @@ pub unsafe extern "C" fn falx_queue_create(
     fallible(|| {
         // SAFETY: the contract.
         let new = unsafe { Queue::new(share(context), device, options, handler.take()) }?;
-        give(Arc::new(falx_queue(new)), Some(queue));
+        give(falx_queue::new(new), Some(queue));
         Ok(())
     })
 }

@@ -25,6 +25,20 @@ struct Lists {
     /// Oldest first. Finished ones leave lazily, so that finishing does not touch the queue.
     submitted: VecDeque<Arc<Command>>,
     spare: VecDeque<Arc<Command>>,
+    /// What every new command follows.
+    barrier: Option<Arc<Command>>,
+}
+
+/// How a command stands to the others of its queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Free,
+    /// It follows the one before.
+    InOrder,
+    /// All later ones follow it. It may follow all earlier ones too.
+    Barrier {
+        follows_all: bool,
+    },
 }
 
 /// A finished command that nothing else refers to.
@@ -75,8 +89,8 @@ impl Backlog {
         backlog
     }
 
-    /// Adds a command, and gives the unfinished one before it if it is to be `in_order`.
-    pub fn append(&self, command: &Arc<Command>, in_order: bool) -> Option<Arc<Command>> {
+    /// Adds a command, and puts those that the queue makes it follow into `after`.
+    pub fn append(&self, command: &Arc<Command>, order: Order, after: &mut Commands) {
         let mut lists = self.lists.lock();
         lists.retire_oldest();
         if self.next.load(Ordering::Relaxed).is_null()
@@ -84,14 +98,31 @@ impl Backlog {
         {
             self.next.store(Arc::into_raw(spent).cast_mut(), Ordering::Release);
         }
-        let submitted = &mut lists.submitted;
+        let Lists { submitted, barrier, .. } = &mut *lists;
         if submitted.len() == submitted.capacity() {
             submitted.retain(|old| !old.is_finished());
             submitted.reserve(submitted.len());
         }
-        let previous = submitted.back().filter(|old| in_order && !old.is_stale()).cloned();
+        barrier.take_if(|barrier| barrier.is_finished() || barrier.is_stale());
+        let count = match order {
+            Order::InOrder => 1,
+            Order::Barrier { follows_all: true } => usize::MAX,
+            Order::Free | Order::Barrier { .. } => 0,
+        };
+        // The previous barrier stands for all before it, if it followed them.
+        for old in submitted.iter().rev().take(count).filter(|old| !old.is_stale()) {
+            after.push(old.clone());
+            if old.follows_all {
+                break;
+            }
+        }
+        if let Some(barrier) = barrier {
+            after.push(barrier.clone());
+        }
+        if let Order::Barrier { .. } = order {
+            *barrier = Some(command.clone());
+        }
         submitted.push_back(command.clone());
-        previous
     }
 
     /// Adds a command that no other is to follow.
@@ -120,6 +151,7 @@ impl Backlog {
     pub fn prune(&self, unwanted: impl Fn(&Command) -> bool) {
         let mut lists = self.lists.lock();
         lists.submitted.retain(|command| !command.is_finished() && !unwanted(command));
+        lists.barrier.take_if(|command| command.is_finished());
         lists.spare = VecDeque::new();
         drop(self.take_spent());
     }

@@ -19,6 +19,7 @@ mod sched;
 mod sync;
 pub mod usm;
 
+pub use command::graph;
 pub use context::Context;
 pub use error::{AsyncErrors, Errc, Error, Result};
 pub use lifecycle::module::{Module, Object};

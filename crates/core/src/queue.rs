@@ -1,13 +1,13 @@
 //! Queues.
 
 use crate::backlog::Backlog;
-use crate::command::{Command, lane::Lane, lanes::Lease, wait::Waiter};
-use crate::error::ErrorSink;
+use crate::command::{Command, Route, graph::Graph, lane::Lane, lanes::Lease, wait::Waiter};
+use crate::error::{ErrorSink, ensure};
 use crate::platform::Device;
-use crate::sync::{AtomicBool, AtomicUsize, Ordering};
+use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering};
 use crate::{AsyncErrors, Context, Object, Result, lifecycle};
 use falx_hal::{self as hal, Stream};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 pub(crate) use crate::backlog::unfinished;
 
@@ -32,6 +32,9 @@ pub struct Queue {
     is_confined: AtomicBool,
     pub(crate) lease: Option<Arc<Lease>>,
     pub(crate) backlog: Arc<Backlog>,
+    /// The graph that it is recording to, and a flag that is quicker to ask.
+    graph: Lock<Weak<Graph>>,
+    is_recording: AtomicBool,
     /// How many follow-ups it has had.
     follow_ups: AtomicUsize,
 }
@@ -82,6 +85,8 @@ impl Queue {
             is_confined: AtomicBool::new(options.in_order || lease.is_some()),
             lease,
             backlog: Backlog::new(),
+            graph: Lock::default(),
+            is_recording: AtomicBool::new(false),
             follow_ups: AtomicUsize::new(0),
         }))
     }
@@ -100,6 +105,37 @@ impl Queue {
         !self.is_confined.load(Ordering::Relaxed)
     }
 
+    /// The way of its kernels.
+    pub(crate) fn route(&self) -> Route {
+        let device = self.device;
+        if device.info.is_host { Route::Compute(device) } else { Route::Stream(device, self.lane) }
+    }
+
+    pub(crate) fn is_recording(&self) -> bool {
+        self.is_recording.load(Ordering::Relaxed)
+    }
+
+    /// The graph that it is recording to.
+    pub fn recorded_graph(&self) -> Option<Arc<Graph>> {
+        self.graph.lock().upgrade()
+    }
+
+    /// Returns false if it is recording already.
+    pub(crate) fn start_recording(&self, graph: &Arc<Graph>) -> bool {
+        let mut own = self.graph.lock();
+        let is_free = !self.is_recording.swap(true, Ordering::Relaxed);
+        if is_free {
+            *own = Arc::downgrade(graph);
+        }
+        is_free
+    }
+
+    pub(crate) fn stop_recording(&self) {
+        let mut own = self.graph.lock();
+        *own = Weak::new();
+        self.is_recording.store(false, Ordering::Relaxed);
+    }
+
     /// Its context.
     pub fn context(&self) -> &Arc<Context> {
         &self.sink.context
@@ -112,6 +148,11 @@ impl Queue {
 
     /// Waits for the commands that have been submitted so far.
     pub fn wait(&self) -> Result<()> {
+        ensure!(
+            !self.is_recording(),
+            Invalid,
+            "a queue cannot be waited for while it records to a graph; call `end_recording` first"
+        );
         let mut waiter = Waiter::new();
         let mut follow_ups = self.follow_ups.load(Ordering::Acquire);
         let mut commands = self.backlog.unfinished(|_| true);

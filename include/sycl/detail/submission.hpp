@@ -77,8 +77,11 @@ public:
                  : falx_queue_memory_op(queue_, &op, after_.as_handles(), after_.count, &event_));
   }
 
+  // Gives up the command group, if there is one.
+  falx_group *release() { return std::exchange(group_, nullptr); }
+
   event finish() {
-    if (falx_group *group = std::exchange(group_, nullptr))
+    if (falx_group *group = release())
       check(falx_group_submit(group, &event_));
     return handles::wrap<event>(event_);
   }

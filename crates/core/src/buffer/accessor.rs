@@ -80,6 +80,13 @@ impl Accessor {
             Target::Device => {}
             Target::HostTask => accessor.address = Some(owner.storage.pin()? + owner.bytes.start),
             Target::Host => {
+                let is_live = |session: &Weak<()>| session.strong_count() > 0;
+                ensure!(
+                    !owner.storage.state.lock().recordings.iter().any(is_live),
+                    Invalid,
+                    "this buffer is used in a graph that is being recorded; call `end_recording` \
+                     before making a host_accessor"
+                );
                 let side =
                     if owner.storage.is_shared_with_user() { Side::User } else { Side::Host };
                 let (hold, address, waited) = accessor.access(Side::Host).acquire(side)?;
@@ -123,6 +130,22 @@ impl Accessor {
         self.owner
             .upgrade()
             .ok_or_else(|| Errc::Invalid.because("this accessor's buffer has been destroyed"))
+    }
+
+    /// Its [`Accessor::storage_id`], and the start and the end of the bytes that order its commands.
+    pub(crate) fn extent(&self) -> (usize, usize, usize) {
+        (self.storage_id(), self.bytes.start, self.bytes.end)
+    }
+
+    pub(crate) fn has_write_back(&self) -> bool {
+        self.owner.upgrade().is_some_and(|owner| owner.has_write_back())
+    }
+
+    /// Refuses host accessors to its buffer for as long as `session` lives.
+    pub(crate) fn note_recording(&self, session: &Weak<()>) {
+        let recordings = &mut self.storage.state.lock().recordings;
+        recordings.retain(|other| other.strong_count() > 0 && !other.ptr_eq(session));
+        recordings.push(session.clone());
     }
 
     pub(crate) fn check_for_kernel(&self) -> Result<()> {

@@ -5,10 +5,12 @@
 //! goes. The storage holds the memory, and lasts until the last command has ended too.
 
 mod accessor;
+mod recorded;
 mod storage;
 mod tracker;
 
 pub use accessor::{AccessMode, Accessor, Target};
+pub(crate) use recorded::Uses;
 pub(crate) use storage::{Access, Bound, DeviceMemories, Plan, Side, Storage};
 
 use crate::command::{Command, run, submit, wait::Waiter};
@@ -259,6 +261,16 @@ impl Buffer {
 }
 
 impl Owner {
+    /// Whether its contents, or those of the whole buffer, go somewhere in the end.
+    fn has_write_back(&self) -> bool {
+        let goes_somewhere = |ending: &Ending| {
+            !ending.cancelled
+                && matches!(ending.destination, Destination::Borrowed | Destination::Elsewhere(..))
+        };
+        let own = goes_somewhere(&self.ending.lock());
+        own || self.parent.as_ref().is_some_and(|parent| parent.has_write_back())
+    }
+
     fn change_ending(&self, change: impl FnOnce(&mut Ending)) {
         let mut state = self.storage.state.lock();
         let mut ending = self.ending.lock();

@@ -48,6 +48,8 @@ pub(super) struct State {
     pub written: bool,
     /// Where to report a write-back from a device that fails.
     pub sink: Weak<ErrorSink>,
+    /// The recordings that have used it. Each is alive until it ends.
+    pub recordings: Vec<Weak<()>>,
 }
 
 pub type DeviceMemories = Vec<(&'static Device, Arc<Pooled>)>;
@@ -113,6 +115,7 @@ impl Storage {
             is_first_foreign: false,
             written: false,
             sink: Weak::new(),
+            recordings: Vec::new(),
         };
         Arc::new(Self {
             size,
@@ -364,6 +367,19 @@ impl<'a> Plan<'a> {
         Ok(Self { accesses, buffers })
     }
 
+    fn index_of(&self, access: &Access<'_>) -> usize {
+        self.buffers.partition_point(|buffer| Arc::as_ptr(buffer.0) < Arc::as_ptr(access.storage))
+    }
+
+    /// The place of each access.
+    pub fn places(&self) -> SmallVec<[Bound; 2]> {
+        let place = |access: &Access<'_>| {
+            let (storage, state, location) = &self.buffers[self.index_of(access)];
+            storage.bind(state, *location, access.bytes.start)
+        };
+        self.accesses.iter().map(place).collect()
+    }
+
     /// Notes the accesses as `command`'s. It adds what that must follow to `after` and transfers
     /// that can start to `ready`, and gives the place of each access.
     pub fn record(
@@ -373,22 +389,18 @@ impl<'a> Plan<'a> {
         ready: &mut Commands,
     ) -> SmallVec<[Bound; 2]> {
         let accesses = self.accesses;
-        let index = |buffers: &[Locked<'_>], access: &Access<'_>| {
-            buffers.partition_point(|buffer| Arc::as_ptr(buffer.0) < Arc::as_ptr(access.storage))
-        };
         // All fetches come first, so that none is taken to follow this command's own write.
         for access in accesses.iter().filter(|access| !access.discard) {
-            let index = index(&self.buffers, access);
+            let index = self.index_of(access);
             let (storage, state, location) = &mut self.buffers[index];
             storage.fetch(state, &access.bytes, *location, ready);
         }
-        let record = |access: &Access<'_>| {
-            let index = index(&self.buffers, access);
-            let (storage, state, location) = &mut self.buffers[index];
+        for access in accesses {
+            let index = self.index_of(access);
+            let (_, state, location) = &mut self.buffers[index];
             state.tracker.access(&access.bytes, *location, access.write, command, after);
             state.written |= access.write;
-            storage.bind(state, *location, access.bytes.start)
-        };
-        accesses.iter().map(record).collect()
+        }
+        self.places()
     }
 }

@@ -1,6 +1,7 @@
 //! What users ask of a command through its event.
 
 use super::{Command, Commands, Record, Route, lane::Mark, run, wait::Waiter};
+use crate::error::ensure;
 use crate::sched::graph::Stage;
 use crate::sync::Ordering;
 use crate::{AsyncErrors, Context, Errc, Error, Result, os};
@@ -37,6 +38,17 @@ impl Command {
         command
     }
 
+    /// Fails if it was only recorded to a graph.
+    pub fn check_runs(&self) -> Result<()> {
+        ensure!(
+            self.node.is_none(),
+            Invalid,
+            "this event stands for a node of a graph, and never runs; use the event of the \
+             graph's submission"
+        );
+        Ok(())
+    }
+
     /// How far it has come.
     pub fn status(&self) -> Status {
         if let Some((device, lane, position)) = self.place() {
@@ -46,6 +58,9 @@ impl Command {
         }
         match self.stage() {
             _ if self.is_stale() => Status::Complete,
+            Stage::Waiting if self.first.as_ref().is_some_and(|first| first.is_finished()) => {
+                Status::Running
+            }
             Stage::Waiting | Stage::Ready => Status::Submitted,
             Stage::Running | Stage::Issued => Status::Running,
             Stage::Finished => Status::Complete,
@@ -54,6 +69,7 @@ impl Command {
 
     /// Waits for it, and helps to run it and what it depends on.
     pub fn wait(self: &Arc<Self>) -> Result<()> {
+        self.check_runs()?;
         Waiter::new().wait(self).or_else(|never| never.explain())
     }
 
@@ -110,10 +126,15 @@ impl Command {
 
     /// The time of a moment in nanoseconds. It waits until that is known.
     pub fn time(self: &Arc<Self>, moment: Moment) -> Result<u64> {
+        self.check_runs()?;
+        if let Some(first) = self.first.as_ref().filter(|_| moment != Moment::End) {
+            return first.time(moment);
+        }
         let times = self.times.as_ref().ok_or_else(|| {
             Errc::Invalid.because(
                 "this event has no profiling times; make its queue with \
-                 `property::queue::enable_profiling`",
+                 `property::queue::enable_profiling`, and finalize a graph with \
+                 `property::graph::enable_profiling`",
             )
         })?;
         if times[moment as usize].load(Ordering::Acquire) == 0 {

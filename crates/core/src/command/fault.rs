@@ -51,12 +51,16 @@ impl FaultRecord {
         Ok(Self { device, address })
     }
 
-    /// The index of the site that failed and the work-item's id, once the launch has ended.
-    pub fn read(&self) -> Option<(usize, [u64; 3])> {
+    /// The index of the site that failed and the work-item's id, once the launch has ended. The
+    /// record is then ready for another.
+    pub fn take(&self) -> Option<(usize, [u64; 3])> {
         let read = || {
             // SAFETY: the record is initialised, and the driver that maps it is still open.
             let fault = unsafe { &*std::ptr::with_exposed_provenance::<Fault>(self.address) };
-            Some((fault.site.load(Ordering::Acquire).checked_sub(1)? as usize, fault.global_id))
+            let site = fault.site.load(Ordering::Acquire).checked_sub(1)?;
+            let id = fault.global_id;
+            fault.site.store(0, Ordering::Release);
+            Some((site as usize, id))
         };
         self.device.backend.call(read).ok()?
     }

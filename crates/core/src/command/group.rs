@@ -1,38 +1,23 @@
 //! Command groups: what a `sycl::handler` collects, and submits as one command.
 
+mod memory;
+
+pub use memory::{CopyEnd, UsmOp};
+
 use super::closure::{Capture, Closure, Contents};
+use super::graph::{self, Content, Entry, Executable, NodeKind, Recorded};
 use super::kernel::{KernelRun, LaunchShape};
-use super::memory::{Area, Base, MemoryOp};
 use super::{Action, Command, Observer, Route, output::Output, submit::Draft};
+use crate::backlog::Order;
 use crate::buffer::{self, Accessor, Side};
 use crate::error::ensure;
 use crate::platform::MIN_ALIGN;
-use crate::{Errc, Module, Object, Queue, Result, program, usm};
-use falx_hal::MemoryKind;
+use crate::{Module, Object, Queue, Result, program};
 use falx_image::{KernelKind, abi::KernelRef};
 use smallvec::SmallVec;
 use std::{ffi::c_void, sync::Arc};
 
 type Destructor = Option<unsafe extern "C" fn(*mut c_void)>;
-
-/// An operation on USM or plain host memory. Addresses are numbers, and sizes are in bytes.
-#[allow(missing_docs, reason = "the fields are named for what they are")]
-#[derive(Clone, Copy, Debug)]
-pub enum UsmOp<'a> {
-    Copy { target: usize, source: usize, size: usize },
-    Fill { target: usize, pattern: &'a [u8], size: usize },
-    Prefetch { address: usize, size: usize },
-    Advise { address: usize, size: usize, advice: i32 },
-}
-
-/// One side of an explicit copy.
-#[derive(Clone, Copy)]
-pub enum CopyEnd<'a> {
-    /// What an accessor covers.
-    Accessor(&'a Arc<Accessor>),
-    /// Contiguous memory at an address.
-    Address(usize),
-}
 
 /// A command group that is being built.
 pub struct Group<'q> {
@@ -40,6 +25,10 @@ pub struct Group<'q> {
     capture: Option<Capture>,
     draft: Draft,
     has_action: bool,
+    /// The graph that it runs.
+    graph: Option<Arc<Executable>>,
+    /// If it is a barrier, whether that follows all earlier commands.
+    barrier: Option<bool>,
     side: Side,
     local_bytes: usize,
     required: SmallVec<[Arc<Accessor>; 2]>,
@@ -58,6 +47,8 @@ impl<'q> Group<'q> {
             capture: None,
             draft: Draft::new(queue),
             has_action: false,
+            graph: None,
+            barrier: None,
             side: Side::of(queue.device),
             local_bytes: 0,
             required: SmallVec::new(),
@@ -230,20 +221,11 @@ impl<'q> Group<'q> {
             self.local_bytes,
             &buffer_at,
         )? {
-            Some(run) => self.set_action(Action::Kernel(run), self.device_route()),
+            Some(run) => self.set_action(Action::Kernel(run), self.queue.route()),
             None => self.set_action(Action::Nothing, Route::Inline),
         }
         (self.draft.work.closure, self.draft.module) = (Some(closure), module);
         Ok(())
-    }
-
-    fn device_route(&self) -> Route {
-        let device = self.queue.device;
-        if device.info.is_host {
-            Route::Compute(device)
-        } else {
-            Route::Stream(device, self.queue.lane)
-        }
     }
 
     /// Sets the action to a host task, which is given the closure if one has been captured.
@@ -258,177 +240,90 @@ impl<'q> Group<'q> {
         module: Option<Module>,
     ) -> Result<()> {
         // SAFETY: the caller promises this.
+        unsafe { self.set_task(Action::Task(Box::new(task)), destroy, module) }
+    }
+
+    /// The same for a task that can be called many times, as a graph needs.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Group::host_task`].
+    pub unsafe fn host_routine(
+        &mut self,
+        task: impl Fn(*mut u8) -> Result<()> + Send + Sync + 'static,
+        destroy: Destructor,
+        module: Option<Module>,
+    ) -> Result<()> {
+        // SAFETY: the caller promises this.
+        unsafe { self.set_task(Action::Routine(Box::new(task)), destroy, module) }
+    }
+
+    unsafe fn set_task(
+        &mut self,
+        task: Action,
+        destroy: Destructor,
+        module: Option<Module>,
+    ) -> Result<()> {
+        // SAFETY: the callers' contracts cover this.
         let captured = unsafe { self.end_capture(destroy, module) };
         self.check_no_action()?;
-        self.set_action(Action::Task(Box::new(task)), Route::Task);
+        self.set_action(task, Route::Task);
         (self.draft.work.closure, self.draft.module) =
             (captured.map(|(closure, _)| closure), module);
         self.side = Side::Host;
         Ok(())
     }
 
-    /// Sets the action to memory operations that touch buffers and the memory at `addresses`.
-    fn set_memory_ops(&mut self, ops: Vec<MemoryOp>, addresses: &[usize]) -> Result<()> {
+    /// Sets the action to a run of a graph.
+    pub fn run_graph(&mut self, graph: &Arc<Executable>) -> Result<()> {
         self.check_no_action()?;
-        let Some(first) = ops.first() else {
-            self.set_action(Action::Nothing, Route::Inline);
-            return Ok(());
-        };
-        let bytes = |op: &MemoryOp| match *op {
-            MemoryOp::Copy { target, .. } | MemoryOp::Fill { target, .. } => target.1.bytes(),
-            MemoryOp::Prefetch { size, .. } | MemoryOp::Advise { size, .. } => size,
-        };
-        let size: usize = ops.iter().map(bytes).sum();
-
-        let device = self.queue.device;
-        let mut reachable = 0;
-        for &address in addresses {
-            ensure!(
-                address != 0,
-                Invalid,
-                "a memory operation on {size} bytes was given a null pointer"
-            );
-            let Some(found) = usm::find(None, address) else { continue };
-            let room = found.end - address;
-            ensure!(
-                size <= room,
-                Invalid,
-                "a memory operation on {size} bytes runs past the end of the USM allocation at {address:#x}, which has {room} left"
-            );
-            let same_platform = std::ptr::eq(found.device.platform(), device.platform());
-            ensure!(
-                same_platform || found.device.info.is_host || found.kind != MemoryKind::Device,
-                Invalid,
-                "the memory at {address:#x} is on {}, which a queue for {} cannot reach; copy it through the host",
-                found.device.info.name,
-                device.info.name
-            );
-            reachable += usize::from(same_platform);
-        }
-
-        let has_buffer =
-            matches!(first, MemoryOp::Copy { .. }) && addresses.len() < 2 || addresses.is_empty();
-        let route = match first {
-            MemoryOp::Prefetch { .. } | MemoryOp::Advise { .. }
-                if device.info.is_host || reachable == 0 =>
-            {
-                self.set_action(Action::Nothing, Route::Inline);
-                return Ok(());
-            }
-            _ if device.info.is_host || reachable == addresses.len() => self.device_route(),
-            // A driver may block on plain host memory, and a submission must not.
-            _ => Route::Blocking((has_buffer || reachable > 0).then_some(device)),
-        };
-        self.set_action(Action::Memory(ops), route);
+        graph.check_for(self.queue)?;
+        (self.graph, self.has_action) = (Some(graph.clone()), true);
         Ok(())
     }
 
-    /// Sets the action to an operation on USM or plain host memory.
-    ///
-    /// # Safety
-    ///
-    /// That memory must stay valid until the command ends.
-    pub unsafe fn usm_op(&mut self, op: UsmOp<'_>) -> Result<()> {
-        let area = |address, size| Area::contiguous(Base::Address(address), 0, size);
-        match op {
-            UsmOp::Fill { size: 0, .. }
-            | UsmOp::Prefetch { size: 0, .. }
-            | UsmOp::Advise { size: 0, .. } => self.set_memory_ops(Vec::new(), &[]),
-            UsmOp::Copy { target, source, size } => self
-                .set_memory_ops(area(source, size).copy_to(area(target, size)), &[target, source]),
-            UsmOp::Fill { target, pattern, size } => {
-                ensure!(
-                    size.is_multiple_of(pattern.len()),
-                    Invalid,
-                    "a fill of {size} bytes is not a whole number of patterns"
-                );
-                self.set_memory_ops(
-                    vec![MemoryOp::Fill { target: area(target, size), pattern: pattern.into() }],
-                    &[target],
-                )
-            }
-            UsmOp::Prefetch { address, size } => {
-                self.set_memory_ops(vec![MemoryOp::Prefetch { address, size }], &[address])
-            }
-            UsmOp::Advise { address, size, advice } => {
-                self.set_memory_ops(vec![MemoryOp::Advise { address, size, advice }], &[address])
-            }
-        }
-    }
-
-    fn area_of(&mut self, accessor: &Arc<Accessor>) -> Result<Area> {
-        Ok(accessor.area(Base::Buffer(self.require(accessor)?)))
-    }
-
-    /// Sets the action to a copy of all that the source accessor covers, or of enough to fill the
-    /// target accessor.
-    ///
-    /// # Safety
-    ///
-    /// Memory that is given by address must be that large, and stay valid until the command ends.
-    pub unsafe fn copy(&mut self, target: CopyEnd<'_>, source: CopyEnd<'_>) -> Result<()> {
-        let like =
-            |address, other: Area| Area::contiguous(Base::Address(address), 0, other.1.bytes());
-        match (target, source) {
-            (CopyEnd::Accessor(target), CopyEnd::Accessor(source)) => {
-                let (target, source) = (self.area_of(target)?, self.area_of(source)?);
-                let (room, size) = (target.1.bytes(), source.1.bytes());
-                ensure!(
-                    size <= room,
-                    Invalid,
-                    "cannot copy {size} bytes into an accessor that covers {room}"
-                );
-                self.set_memory_ops(source.copy_to(target), &[])
-            }
-            (CopyEnd::Accessor(target), CopyEnd::Address(source)) => {
-                let target = self.area_of(target)?;
-                self.set_memory_ops(like(source, target).copy_to(target), &[source])
-            }
-            (CopyEnd::Address(target), CopyEnd::Accessor(source)) => {
-                let source = self.area_of(source)?;
-                self.set_memory_ops(source.copy_to(like(target, source)), &[target])
-            }
-            _ => Err(Errc::Invalid.because("an explicit copy needs an accessor to give its size")),
-        }
-    }
-
-    /// Sets the action to filling what an accessor covers with one element.
-    pub fn fill(&mut self, accessor: &Arc<Accessor>, element: &[u8]) -> Result<()> {
-        ensure!(
-            element.len() == accessor.element_size(),
-            Invalid,
-            "the value is not an element of the buffer"
-        );
-        let target = self.area_of(accessor)?;
-        let op =
-            (target.1.bytes() != 0).then(|| MemoryOp::Fill { target, pattern: element.into() });
-        self.set_memory_ops(op.into_iter().collect(), &[])
-    }
-
-    /// Sets the action to bringing the host memory of an accessor's buffer up to date.
-    pub fn update_host(&mut self, accessor: &Arc<Accessor>) -> Result<()> {
+    /// Makes it a barrier, which all later commands of the queue follow. It follows its own
+    /// dependencies, and with `follows_all` the earlier commands of the queue.
+    pub fn barrier(&mut self, follows_all: bool) -> Result<()> {
         self.check_no_action()?;
-        self.require(accessor)?;
-        self.set_action(Action::Nothing, Route::Inline);
-        self.side = Side::User;
+        (self.barrier, self.has_action) = (Some(follows_all), true);
         Ok(())
     }
 
-    /// Submits the command. This never waits for another.
-    pub fn submit(mut self) -> Result<Arc<Command>> {
+    /// Hands it over to a graph.
+    pub(super) fn into_entry(mut self) -> Entry {
         self.capture = None;
+        let Draft { work, route, module, after, .. } = self.draft;
+        let recorded = Recorded { work, route, module, side: self.side, accessors: self.required };
+        let kind = self.barrier.map_or_else(|| recorded.kind(), |_| NodeKind::Barrier);
+        let (kind, content) = match self.graph {
+            Some(graph) => (NodeKind::Subgraph, Content::Subgraph(graph.schedule())),
+            None => (kind, Content::Command(Arc::new(recorded))),
+        };
+        Entry { kind, content, after, follows_all: self.barrier == Some(true) }
+    }
+
+    /// Submits the command, or records it if its queue is recording. This never waits for another.
+    pub fn submit(mut self) -> Result<Arc<Command>> {
+        let queue = self.queue;
+        if queue.is_recording() || self.draft.after.iter().any(|event| event.node.is_some()) {
+            return graph::record(queue, self.into_entry());
+        }
+        self.capture = None;
+        if let Some(graph) = &self.graph {
+            return graph.submit(queue, self.draft);
+        }
+        if let Some(follows_all) = self.barrier {
+            self.draft = self.draft.into_join(queue);
+            if !queue.options.in_order {
+                self.draft.order = Order::Barrier { follows_all };
+            }
+        }
         if self.required.is_empty() {
-            return self.draft.submit(self.queue, &[], self.side);
+            return self.draft.submit(queue, &[], self.side);
         }
         let accesses: SmallVec<[_; 2]> =
             self.required.iter().map(|accessor| accessor.access(self.side)).collect();
-        let command = self.draft.submit(self.queue, &accesses, self.side)?;
-        // A buffer that is shared through a mutex goes back to the user's memory after each use.
-        for access in accesses.iter().filter(|access| access.storage.is_shared_with_user()) {
-            let handover =
-                buffer::Access { write: true, discard: false, pinned: false, ..access.clone() };
-            Draft::new(self.queue).submit(self.queue, &[handover], Side::User)?;
-        }
-        Ok(command)
+        self.draft.submit(queue, &accesses, self.side)
     }
 }

@@ -6,7 +6,7 @@ use crate::error::ensure;
 use crate::platform::Device;
 use crate::pool::Pooled;
 use crate::program::{self, Program};
-use crate::{Errc, Result, os};
+use crate::{Errc, Result};
 use falx_hal::{
     self as hal, Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Stream, Strided,
 };
@@ -181,6 +181,12 @@ impl KernelRun {
         Ok(Some(run))
     }
 
+    /// The same launch with memory of its own, for a graph.
+    pub fn duplicate(&self, device: &'static Device) -> Result<Self> {
+        let mut run = Self { program: self.program.clone(), scratch: None, fault: None, ..*self };
+        run.allocate(device, true).map(|()| run)
+    }
+
     /// Gives it a fault record if it needs one, and scratch memory if it is to have its own.
     #[inline]
     fn allocate(&mut self, device: &'static Device, owns_scratch: bool) -> Result<()> {
@@ -222,6 +228,10 @@ impl KernelRun {
 
     pub fn name(&self) -> &str {
         &self.program.kernel.name
+    }
+
+    pub fn range(&self) -> String {
+        as_written(&self.program.kernel, self.launch.global)
     }
 
     pub fn pace(&self) -> &AtomicU64 {
@@ -310,11 +320,10 @@ impl KernelRun {
         unsafe { stream.launch(launch) }
     }
 
-    /// Returns the assertion that failed, once the launch has ended, and `prints` it.
-    pub fn check_assertions(&self, prints: bool) -> Result<()> {
-        let Some((site, id)) = self.fault.as_ref().and_then(FaultRecord::read) else {
-            return Ok(());
-        };
+    /// The assertion that failed, once the launch has ended.
+    #[inline]
+    pub fn take_failed_assertion(&self) -> Option<crate::Error> {
+        let (site, id) = self.fault.as_ref()?.take()?;
         let site =
             self.program.binary.fault_sites.get(site).map_or("an assertion failed", String::as_str);
         let message = format!(
@@ -322,9 +331,6 @@ impl KernelRun {
             self.name(),
             as_written(&self.program.kernel, id)
         );
-        if prints {
-            os::warn(format_args!("{message}"));
-        }
-        Err(Errc::Kernel.because(message))
+        Some(Errc::Kernel.because(message))
     }
 }

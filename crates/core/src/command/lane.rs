@@ -403,10 +403,8 @@ fn enqueue(
         Action::Kernel(kernel) => kernel.borrow_scratch(device, scratch),
         _ => Ok(()),
     };
-    let outcome = lent.and_then(|()| {
-        let enqueued = work.operations().try_for_each(|operation| operation.enqueue(stream));
-        enqueued.or_else(|error| device.call(|_| Err(error)))
-    });
+    let outcome =
+        lent.and_then(|()| work.enqueue(stream).or_else(|error| device.call(|_| Err(error))));
     if !matches!(work.action, Action::Memory(_)) {
         device.after(First::Launch);
     }

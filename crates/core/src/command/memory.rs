@@ -1,6 +1,6 @@
 //! Copies and fills, on the host and in streams.
 
-use super::{Action, Work};
+use super::{Action, Work, operation::Operation};
 use crate::Result;
 use crate::buffer::Bound;
 use crate::platform::Device;
@@ -37,6 +37,15 @@ pub enum MemoryOp {
     Fill { target: Area, pattern: Box<[u8]> },
     Prefetch { address: usize, size: usize },
     Advise { address: usize, size: usize, advice: i32 },
+}
+
+impl std::fmt::Display for Base {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Address(address) => write!(f, "{address:#x}"),
+            Self::Buffer(_) => f.write_str("a buffer"),
+        }
+    }
 }
 
 impl Spot {
@@ -205,20 +214,22 @@ pub(super) fn enqueue(
 
 /// Does a command's memory operations to the end, through `device` or else on the host.
 pub(super) fn run_blocking(work: &Work, device: Option<&'static Device>) -> Result<()> {
-    let run = |ops: &[MemoryOp]| {
+    let run = |ops: &[MemoryOp], buffers: &[Bound]| {
         let Some(device) = device else {
-            run_on_host(ops, &work.buffers, 0..u64::MAX);
+            run_on_host(ops, buffers, 0..u64::MAX);
             return Ok(());
         };
-        device.lanes.run_blocking(device, |stream| enqueue(ops, &work.buffers, stream))
+        device.lanes.run_blocking(device, |stream| enqueue(ops, buffers, stream))
     };
-    match work.action {
-        Action::Memory(ref ops) => run(ops),
-        Action::Transfer(bytes) => {
+    match (work.operation(0), &work.action) {
+        (Some(Operation::Memory(ops, buffers)), _) => run(ops, buffers),
+        (_, &Action::Transfer(bytes)) => {
             let [target, source] =
                 [0, 1].map(|index| Area::contiguous(Base::Buffer(index), 0, bytes));
             let shared = work.buffers.iter().any(|bound| bound.is_users);
-            work.buffers[0].storage.with_mutex(shared, || run(&source.copy_to(target)))
+            work.buffers[0]
+                .storage
+                .with_mutex(shared, || run(&source.copy_to(target), &work.buffers))
         }
         _ => unreachable!("only memory operations block"),
     }

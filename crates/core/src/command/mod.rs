@@ -4,6 +4,7 @@ mod closure;
 mod compute;
 mod event;
 pub(crate) mod fault;
+pub mod graph;
 mod group;
 mod kernel;
 pub(crate) mod lane;
@@ -48,6 +49,8 @@ pub struct Record {
     pub(crate) is_nested: bool,
     /// Whether it completes the work of an earlier command of its queue.
     pub(crate) is_follow_up: bool,
+    /// Whether it is a barrier that follows all the earlier commands of its queue.
+    pub(crate) follows_all: bool,
     /// The thread that made the live host accessor that it stands for, or zero.
     holder: AtomicUsize,
     /// The thread that is running the user's code for it, or zero.
@@ -59,6 +62,10 @@ pub struct Record {
     /// Its lane and its position there, once it is issued.
     lane: AtomicPtr<Lane>,
     position: AtomicU64,
+    /// The node that it stands for, if it was recorded instead of being run.
+    node: Option<Arc<graph::Node>>,
+    /// The command with which it began, if it is the last of several for one run of a graph.
+    first: Option<Arc<Command>>,
     /// The driver's object that the user has been given for it.
     pub(crate) native: OnceLock<Box<dyn Any + Send + Sync>>,
     generation: usize,
@@ -130,7 +137,11 @@ pub(crate) enum Action {
     Kernel(kernel::KernelRun),
     /// Host code, which is given the closure if there is one.
     Task(Box<dyn FnOnce(*mut u8) -> Result<()> + Send>),
+    /// The same, if it can be called many times.
+    Routine(Box<dyn Fn(*mut u8) -> Result<()> + Send + Sync>),
     Memory(Vec<memory::MemoryOp>),
+    /// Some nodes of an executable graph.
+    Replay(Arc<graph::Segment>),
     /// Copies this many bytes from the second of its buffers to the first, for coherence.
     Transfer(usize),
 }
@@ -155,6 +166,15 @@ impl Work {
         (self.observer, self.lease) = (None, None);
     }
 
+    fn closure_address(&self) -> *mut u8 {
+        self.closure.as_ref().map_or(std::ptr::null_mut(), closure::Closure::as_ptr)
+    }
+
+    fn run_routine(&self) -> Result<()> {
+        let Action::Routine(routine) = &self.action else { unreachable!("a task has a task") };
+        routine(self.closure_address())
+    }
+
     /// Says in an error which kernel it is about, if there is just one.
     fn name_in(&self, error: Error) -> Error {
         match &self.action {
@@ -172,12 +192,15 @@ impl Record {
             module: None,
             is_nested: false,
             is_follow_up: false,
+            follows_all: false,
             holder: AtomicUsize::new(0),
             runner: AtomicUsize::new(0),
             jobs: AtomicUsize::new(0),
             may_overlap: false,
             lane: AtomicPtr::default(),
             position: AtomicU64::new(0),
+            node: None,
+            first: None,
             native: OnceLock::new(),
             generation: fork::generation(),
             sink: None,

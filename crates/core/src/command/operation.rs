@@ -27,6 +27,7 @@ impl Work {
                 Some(Operation::Kernel(kernel, closure, &self.buffers))
             }
             (Action::Memory(ops), _, 0) => Some(Operation::Memory(ops, &self.buffers)),
+            (Action::Replay(segment), ..) => segment.operation(index),
             _ => None,
         }
     }
@@ -40,6 +41,16 @@ impl Work {
             Operation::Kernel(kernel, ..) => Some(kernel),
             _ => None,
         })
+    }
+
+    /// Puts it into a stream. It must be kept until the stream has passed it.
+    pub(super) fn enqueue(&self, stream: &mut dyn Stream) -> hal::Result<()> {
+        if let Action::Replay(segment) = &self.action
+            && let Some(outcome) = segment.replay(stream)
+        {
+            return outcome;
+        }
+        self.operations().try_for_each(|operation| operation.enqueue(stream))
     }
 
     /// Whether the host is sure to do it in less time than it takes to wake another thread.

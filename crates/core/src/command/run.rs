@@ -1,5 +1,6 @@
 //! Runs commands that are ready, and ends them.
 
+use super::kernel::KernelRun;
 use super::{Action, Command, Commands, Moment, Route, Slot, Work, compute, lane, memory, workers};
 use crate::sync::Ordering;
 use crate::{Errc, Error, Result, os};
@@ -60,13 +61,14 @@ pub(super) fn perform(
         Route::Compute(device) => return compute::run(device, command, (work, 0), thread, ready),
         Route::Blocking(device) => inside(command, false, || memory::run_blocking(&work, device)),
         _ => {
-            let closure =
-                work.closure.as_ref().map_or(std::ptr::null_mut(), |closure| closure.as_ptr());
-            let Action::Task(task) = std::mem::take(&mut work.action) else {
-                unreachable!("a task has a task")
+            let task = || match std::mem::take(&mut work.action) {
+                Action::Task(task) => task(work.closure_address()),
+                routine => {
+                    work.action = routine;
+                    work.run_routine()
+                }
             };
-            let outcome =
-                inside(command, false, || catch_unwind(AssertUnwindSafe(|| task(closure))));
+            let outcome = inside(command, false, || catch_unwind(AssertUnwindSafe(task)));
             outcome.unwrap_or_else(|_| Err(Errc::Runtime.because("a host task panicked")))
         }
     };
@@ -80,13 +82,19 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
         command.stamp(Moment::Start, || now);
         command.stamp(Moment::End, || now);
     }
-    let outcome = outcome.and_then(|()| {
-        work.outputs.iter().for_each(|output| output.print());
-        let Action::Kernel(kernel) = &work.action else { return Ok(()) };
-        kernel.check_assertions(work.observer.is_none())
-    });
-    if let Err(error) = outcome {
-        report(command, &work, error);
+    match (outcome, &work.action) {
+        (Err(error), Action::Transfer(_)) => work.buffers[0].storage.damage(&error),
+        (Err(error), _) => report(command, &work, error),
+        (Ok(()), Action::Kernel(kernel)) => {
+            work.outputs.iter().for_each(|output| output.print());
+            check_assertions(command, kernel, &work);
+        }
+        (Ok(()), Action::Replay(segment)) => {
+            for (kernel, own) in segment.launches() {
+                check_assertions(command, kernel, if own.observer.is_some() { own } else { &work });
+            }
+        }
+        (Ok(()), _) => work.outputs.iter().for_each(|output| output.print()),
     }
 
     retiring(command, || work.release());
@@ -99,11 +107,19 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
     }
 }
 
+fn check_assertions(command: &Command, kernel: &KernelRun, work: &Work) {
+    if let Some(error) = kernel.take_failed_assertion() {
+        if work.observer.is_none() {
+            os::warn(format_args!("{error}"));
+        }
+        report(command, work, error);
+    }
+}
+
 fn report(command: &Command, work: &Work, error: Error) {
-    match (&work.action, &work.observer) {
-        (Action::Transfer(_), _) => work.buffers[0].storage.damage(&error),
-        (_, Some(observer)) => observer.failed(error),
-        _ => command.report(error),
+    match &work.observer {
+        Some(observer) => observer.failed(error),
+        None => command.report(error),
     }
 }
 

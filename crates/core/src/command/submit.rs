@@ -1,7 +1,7 @@
 //! Puts commands into the graph. Nothing here waits for another command.
 
 use super::{Action, Command, Commands, Moment, Record, Route, Work, run};
-use crate::backlog::Spent;
+use crate::backlog::{Order, Spent};
 use crate::buffer::{self, Access, Side};
 use crate::error::ErrorSink;
 use crate::lifecycle::{self, Phase};
@@ -17,6 +17,10 @@ pub struct Draft {
     pub work: Box<Work>,
     /// The events that it was told to wait for.
     pub after: Commands,
+    pub order: Order,
+    pub is_timed: bool,
+    /// As in [`Record`].
+    pub first: Option<Arc<Command>>,
     /// An earlier command of the queue, whose memory it takes over.
     spent: Option<Spent>,
 }
@@ -30,17 +34,37 @@ impl Draft {
             spent.as_mut().and_then(|old| old.get_mut().item_mut().slot.get_mut().work.take());
         let mut work = work.unwrap_or_default();
         (work.action, work.lease) = (Action::Nothing, queue.lease.clone());
-        Self { route: Route::Inline, module: None, work, after: Commands::new(), spent }
+        Self {
+            route: Route::Inline,
+            module: None,
+            work,
+            after: Commands::new(),
+            order: if queue.options.in_order { Order::InOrder } else { Order::Free },
+            is_timed: queue.options.profiling,
+            first: None,
+            spent,
+        }
+    }
+
+    /// Makes it a command that only joins its predecessors, in a stream if its device has them.
+    pub fn into_join(mut self, queue: &Queue) -> Self {
+        if !queue.device.info.is_host {
+            (self.work.action, self.route) = (Action::Memory(Vec::new()), queue.route());
+        }
+        self
     }
 
     fn make_command(&mut self, queue: &Queue) -> Arc<Command> {
+        let first = self.first.take();
         let record = |sink: Option<Arc<ErrorSink>>| Record {
             module: self.module,
             is_nested: run::is_in_command(),
+            follows_all: self.order == Order::Barrier { follows_all: true },
             may_overlap: queue.overlaps(),
             sink: sink.or_else(|| Some(queue.sink.clone())),
             upstream: if self.after.is_empty() { Vec::new() } else { upstream(queue, &self.after) },
-            times: queue.options.profiling.then(Box::default),
+            times: self.is_timed.then(Box::default),
+            first,
             ..Record::new(self.route)
         };
         let Some(mut spent) = self.spent.take() else { return Command::new(record(None)) };
@@ -50,7 +74,23 @@ impl Draft {
     }
 
     /// Submits it to `queue`, with its buffer accesses taking place on `side`.
+    #[inline]
     pub fn submit(
+        self,
+        queue: &Queue,
+        accesses: &[Access<'_>],
+        side: Side,
+    ) -> Result<Arc<Command>> {
+        let command = self.submit_alone(queue, accesses, side)?;
+        // A buffer that is shared through a mutex goes back to the user's memory after each use.
+        for access in accesses.iter().filter(|access| access.storage.is_shared_with_user()) {
+            let handover = Access { write: true, discard: false, pinned: false, ..access.clone() };
+            Self::new(queue).submit_alone(queue, &[handover], Side::User)?;
+        }
+        Ok(command)
+    }
+
+    fn submit_alone(
         mut self,
         queue: &Queue,
         accesses: &[Access<'_>],
@@ -61,26 +101,21 @@ impl Draft {
         lifecycle::note_submission();
         let command = self.make_command(queue);
         command.stamp(Moment::Submit, hal::now);
-        let Self { route, mut work, mut after, .. } = self;
+        let Self { route, mut work, mut after, order, .. } = self;
 
         let mut ready = Commands::new();
-        let append = || queue.backlog.append(&command, queue.options.in_order);
-        let previous = if accesses.is_empty() {
-            append()
+        if accesses.is_empty() {
+            queue.backlog.append(&command, order, &mut after);
         } else {
             // The buffers stay locked until the queue has the command, so that all agree on the order.
             let plan = buffer::Plan::new(accesses, side, Some(&queue.sink));
             let mut plan = plan.map_err(|error| work.name_in(error))?;
             work.buffers = plan.record(&command, &mut after, &mut ready);
-            let previous = append();
+            queue.backlog.append(&command, order, &mut after);
             drop(plan);
             if let Some(closure) = &mut work.closure {
                 closure.patch(&work.buffers);
             }
-            previous
-        };
-        if let Some(previous) = previous {
-            after.push(previous);
         }
 
         // What this thread would run in any case, or what is done sooner than another thread could
