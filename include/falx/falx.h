@@ -147,6 +147,51 @@ typedef uint32_t falx_memory_op_kind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A class of objects that have native counterparts.
+enum falx_class
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  FALX_CLASS_PLATFORM,
+  FALX_CLASS_DEVICE,
+  FALX_CLASS_CONTEXT,
+  FALX_CLASS_QUEUE,
+  FALX_CLASS_EVENT,
+  FALX_CLASS_BUFFER,
+  FALX_CLASS_KERNEL,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_class falx_class;
+#else
+typedef uint32_t falx_class;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What is passed to a kernel.
+enum falx_argument
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // The `size` bytes at `value`.
+  FALX_ARGUMENT_BYTES,
+  // `value` itself, which may point into USM.
+  FALX_ARGUMENT_POINTER,
+  // The buffer of the `falx_accessor` that `value` is.
+  FALX_ARGUMENT_ACCESSOR,
+  // `size` bytes of local memory.
+  FALX_ARGUMENT_LOCAL,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_argument falx_argument;
+#else
+typedef uint32_t falx_argument;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // `sycl::usm::alloc`.
 enum falx_usm_kind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -207,6 +252,9 @@ typedef struct falx_error falx_error;
 
 // A command group that is being built. Its queue must outlive it.
 typedef struct falx_group falx_group;
+
+// A kernel object.
+typedef struct falx_kernel falx_kernel;
 
 // A queue. The references that callers hold are counted apart from those of its commands.
 typedef struct falx_queue falx_queue;
@@ -400,7 +448,7 @@ void falx_local_accessor_copied(const void *copy);
 // `ONEAPI_DEVICE_SELECTOR` allows.
 struct falx_error *falx_platforms(const falx_platform **platforms, size_t capacity, size_t *count);
 
-// The platform's back end: 0 for the CPU and 1 for CUDA.
+// The platform's back end: 0 for the CPU, 1 for CUDA, 2 for OpenCL and 3 for liboffload.
 uint32_t falx_platform_backend(const falx_platform *platform);
 
 // Answers `info::platform::KEY`.
@@ -689,6 +737,110 @@ struct falx_error *falx_group_fill(struct falx_group *group,
 
 // Sets the action to bringing the host memory of an accessor's buffer up to date.
 struct falx_error *falx_group_update_host(struct falx_group *group, const falx_accessor *accessor);
+
+// Lists the native objects of an `object` of a class: any number for an event or a buffer, and
+// otherwise one. Each one written is a reference, if the back end's API counts them. An object of
+// another back end is `errc::backend_mismatch`, here and in the functions below.
+struct falx_error *falx_native_get(uint32_t backend,
+                                   falx_class object_class,
+                                   const void *object,
+                                   size_t *handles,
+                                   size_t capacity,
+                                   size_t *count);
+
+// Finds the visible device that has a native `handle`, or with `FALX_CLASS_PLATFORM` the first
+// one on that native platform.
+struct falx_error *falx_native_find_device(uint32_t backend,
+                                           falx_class object_class,
+                                           size_t handle,
+                                           const falx_device **device);
+
+// Makes a context from a native one.
+struct falx_error *falx_native_make_context(uint32_t backend,
+                                            size_t handle,
+                                            struct falx_object handler,
+                                            const falx_context **context);
+
+// Makes a queue from a native one.
+struct falx_error *falx_native_make_queue(uint32_t backend,
+                                          size_t handle,
+                                          const falx_context *context,
+                                          struct falx_object handler,
+                                          const struct falx_queue **queue);
+
+// Makes an event that completes when `count` native ones have.
+struct falx_error *falx_native_make_event(uint32_t backend,
+                                          const size_t *handles,
+                                          size_t count,
+                                          const falx_context *context,
+                                          const falx_event **event);
+
+// Makes a one-dimensional buffer from native memory that is ready when `available` completes, and
+// gives the number of its elements.
+struct falx_error *falx_native_make_buffer(uint32_t backend,
+                                           size_t handle,
+                                           const falx_context *context,
+                                           size_t element_size,
+                                           size_t element_align,
+                                           const falx_event *available,
+                                           const falx_buffer **buffer,
+                                           size_t *count);
+
+// As `falx_group_host_task`, for a task that takes an `interop_handle`. Its device accessors have
+// their data on the device, and it ends when the native queue has done what it put there. `ticket`
+// stands for it in `falx_native_in_task`.
+struct falx_error *falx_group_interop_task(struct falx_group *group,
+                                           void (*run)(void *closure,
+                                                       uint32_t ticket,
+                                                       struct falx_object *thrown),
+                                           void (*destroy)(void *closure),
+                                           const void *module);
+
+// Lends, until a running task ends, its native device, context or queue, or with
+// `FALX_CLASS_BUFFER` the memory of one of its accessors. `task_backend` is that of its queue.
+struct falx_error *falx_native_in_task(uint32_t backend,
+                                       uint32_t task_backend,
+                                       uint32_t ticket,
+                                       falx_class object_class,
+                                       const falx_accessor *accessor,
+                                       size_t *handle);
+
+// Makes a kernel from a native one.
+struct falx_error *falx_native_make_kernel(uint32_t backend,
+                                           size_t handle,
+                                           const falx_context *context,
+                                           const struct falx_kernel **kernel);
+
+// Adds a reference.
+void falx_kernel_retain(const struct falx_kernel *kernel);
+
+// Drops a reference.
+void falx_kernel_release(const struct falx_kernel *kernel);
+
+// Lends the kernel's context.
+const falx_context *falx_kernel_context(const struct falx_kernel *kernel);
+
+// Answers `info::kernel::KEY` or, given a device, `info::kernel_device_specific::KEY`.
+struct falx_error *falx_kernel_info(const struct falx_kernel *kernel,
+                                    const falx_device *device,
+                                    const char *key,
+                                    struct falx_info *info);
+
+// Sets an argument for `falx_group_launch_kernel`. It replaces an earlier one with that index.
+struct falx_error *falx_group_set_argument(struct falx_group *group,
+                                           int32_t index,
+                                           falx_argument kind,
+                                           const void *value,
+                                           size_t size);
+
+// Sets the action to a launch of a kernel object. Each array has three sizes by axis, as in
+// `falx_launch`. With a null `local` the driver chooses the work-groups.
+struct falx_error *falx_group_launch_kernel(struct falx_group *group,
+                                            const struct falx_kernel *kernel,
+                                            uint32_t dimensions,
+                                            const size_t *offset,
+                                            const size_t *global,
+                                            const size_t *local);
 
 // Finds the kernel whose `__falx_kernel_id` is `identity`. If no loaded image holds it, that is
 // `errc::runtime`.

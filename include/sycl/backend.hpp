@@ -1,21 +1,33 @@
-// sycl::backend.
+// sycl::backend, and the macros that say which back ends there are.
 #pragma once
 
 #include <ostream>
+#include <type_traits>
+
+#define SYCL_BACKEND_OPENCL 1
+#define SYCL_EXT_FALX_BACKEND_CPU 1
+#define SYCL_EXT_FALX_BACKEND_CUDA 1
+#define SYCL_EXT_FALX_BACKEND_OFFLOAD 1
+#define SYCL_EXT_ONEAPI_BACKEND_CUDA 1
 
 namespace sycl {
 
 enum class backend {
   ext_falx_cpu = 0,
   ext_falx_cuda = 1,
+  opencl = 2,
+  ext_falx_offload = 3,
   // The names that programs written for DPC++ compare with.
   ext_oneapi_native_cpu = ext_falx_cpu,
   ext_oneapi_cuda = ext_falx_cuda,
+  ext_oneapi_offload = ext_falx_offload,
   // No device has one of these.
-  opencl = 2,
   ext_oneapi_level_zero = 64,
   ext_oneapi_hip = 65,
 };
+
+template <backend Backend>
+struct is_backend_active : std::bool_constant<(Backend <= backend::ext_falx_offload)> {};
 
 inline std::ostream &operator<<(std::ostream &out, backend value) {
   switch (value) {
@@ -25,6 +37,8 @@ inline std::ostream &operator<<(std::ostream &out, backend value) {
     return out << "cuda";
   case backend::opencl:
     return out << "opencl";
+  case backend::ext_falx_offload:
+    return out << "offload";
   case backend::ext_oneapi_level_zero:
     return out << "level_zero";
   case backend::ext_oneapi_hip:

@@ -170,6 +170,8 @@ private:
       : base(extent(initial.count), initial.memory, properties), allocator_(allocator) {}
   buffer(const detail::buffer_base &source, const extent &size, const AllocatorT &allocator)
       : base(source, size), allocator_(allocator) {}
+  buffer(detail::handles, const detail::buffer_handle &made, std::size_t count)
+      : base(made, extent(count)), allocator_() {}
 
   static detail::host_memory allocate(falx_host_memory kind, std::size_t count,
                                       allocator_for<T> allocator) {

@@ -8,6 +8,7 @@
 
 #include <sycl/accessor.hpp>
 #include <sycl/detail/host_task.hpp>
+#include <sycl/detail/interop_launch.hpp>
 #include <sycl/detail/launch_reduction.hpp>
 
 // The template parameters of any accessor, and its type.
@@ -76,6 +77,13 @@ public:
   template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims>
   void parallel_for_work_group(range<Dims> groups, const KernelType &kernel) {
     detail::launch_hierarchical<KernelName>(to_, groups, range<Dims>() + 1, kernel);
+  }
+
+  // For a `sycl::kernel`, which the functions above take in place of a kernel function.
+  template <class T> void set_arg(int index, T &&value) { detail::set_argument(to_, index, value); }
+  template <class... Ts> void set_args(Ts &&...values) {
+    [[maybe_unused]] int index = 0;
+    (set_arg(index++, values), ...);
   }
 
   template <class T> void host_task(T &&task) {
@@ -153,8 +161,6 @@ public:
   }
 
   template <class Bundle> FALX_NO_BUNDLES void use_kernel_bundle(const Bundle &);
-  template <class T> FALX_NO_INTEROP void set_arg(int, T &&);
-  template <class... Ts> FALX_NO_INTEROP void set_args(Ts &&...);
 
 private:
   friend class queue;

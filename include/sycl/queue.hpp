@@ -199,6 +199,8 @@ public:
   FALX_COMPARE_BY_HANDLE(queue);
 
 private:
+  queue(detail::handles, const falx_queue *given) : handle_(decltype(handle_)::adopt(given)) {}
+
   void create(const falx_context *owner, const device &where, const async_handler &on_error,
               const property_list &properties) {
     using namespace property::queue;

@@ -20,6 +20,7 @@
 #include <sycl/detail/kernel_api.hpp>
 
 #include <sycl/accessor.hpp>
+#include <sycl/backend_interop.hpp>
 #include <sycl/buffer.hpp>
 #include <sycl/context.hpp>
 #include <sycl/device.hpp>
@@ -29,6 +30,7 @@
 #include <sycl/exception.hpp>
 #include <sycl/handler.hpp>
 #include <sycl/host_accessor.hpp>
+#include <sycl/kernel.hpp>
 #include <sycl/kernel_id.hpp>
 #include <sycl/local_accessor.hpp>
 #include <sycl/platform.hpp>

@@ -18,7 +18,7 @@ fn misuse_and_missing_features_are_compile_errors_that_say_why() {
         ("get_kernel_bundle<bundle_state::input>(q.get_context());", "support kernel bundles"),
         ("specialization_id<int> *id;", "support specialization constants"),
         ("unsampled_image<2> *image;", "support images"),
-        ("get_native<backend::opencl>(q);", "support back-end interoperability"),
+        ("get_native<backend::ext_falx_cpu>(q);", "no native object for this class"),
     ];
     let mut source = String::from("#include <sycl/sycl.hpp>\nusing namespace sycl;\n");
     for (index, (statement, _)) in cases.iter().enumerate() {

@@ -43,10 +43,10 @@ pub struct falx_info {
     pub text: *const c_char,
 }
 
-unsafe fn answer(
+pub(crate) unsafe fn answer<'a>(
     key: *const c_char,
     info: &mut MaybeUninit<falx_info>,
-    query: impl FnOnce(&str) -> Result<&'static Answer>,
+    query: impl FnOnce(&str) -> Result<&'a Answer>,
 ) -> Option<Box<falx_error>> {
     fallible(|| {
         // SAFETY: the contract.
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn falx_platforms(
     })
 }
 
-/// The platform's back end: 0 for the CPU and 1 for CUDA.
+/// The platform's back end: 0 for the CPU, 1 for CUDA, 2 for OpenCL and 3 for liboffload.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_platform_backend(platform: &falx_platform) -> u32 {
     platform.backend.index

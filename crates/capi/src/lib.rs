@@ -14,6 +14,8 @@ mod event;
 mod graph;
 mod group;
 mod handle;
+mod interop;
+mod interop_kernel;
 mod program;
 mod queue;
 mod stream;

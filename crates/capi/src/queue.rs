@@ -82,7 +82,7 @@ pub extern "C" fn falx_queue_context(queue: &falx_queue) -> *const falx_context 
 /// The queue's device.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_queue_device(queue: &falx_queue) -> *const falx_device {
-    queue.0.device
+    queue.0.device.root()
 }
 
 /// The flags that the queue was made with.

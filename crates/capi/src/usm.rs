@@ -80,7 +80,7 @@ pub extern "C" fn falx_usm_pointer_device(
         let unknown = || {
             Errc::Invalid.because(format!("{pointer:p} is not in a USM allocation of this context"))
         };
-        device.write(usm::find(Some(context), pointer.addr()).ok_or_else(unknown)?.device);
+        device.write(usm::find(Some(context), pointer.addr()).ok_or_else(unknown)?.device.root());
         Ok(())
     })
 }

@@ -18,6 +18,8 @@ struct host_memory {
   std::shared_ptr<const void> owner = nullptr;
 };
 
+using buffer_handle = counted<falx_buffer, falx_buffer_retain, falx_buffer_release>;
+
 class buffer_base {
 public:
   bool is_sub_buffer() const { return falx_buffer_is_sub(handle_); }
@@ -65,7 +67,10 @@ protected:
     check(falx_buffer_reinterpret(source.handle_, extent.range, element_size, handle_.receiver()));
   }
 
-  counted<falx_buffer, falx_buffer_retain, falx_buffer_release> handle_;
+  // A buffer that the runtime has made.
+  explicit buffer_base(const buffer_handle &made) : handle_(made) {}
+
+  buffer_handle handle_;
 
 private:
   FALX_CALLBACK static void set_locked(void *attached, bool locked) noexcept {
@@ -99,6 +104,8 @@ protected:
       : buffer_base(parent, box_of(extent, offset)), range_(extent) {}
   buffer_of(const buffer_base &source, const range<Dims> &extent)
       : buffer_base(source, box_of<Dims>(extent, {}), sizeof(T)), range_(extent) {}
+  buffer_of(const buffer_handle &made, const range<Dims> &extent)
+      : buffer_base(made), range_(extent) {}
 
 private:
   range<Dims> range_;

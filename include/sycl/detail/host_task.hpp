@@ -16,16 +16,22 @@ template <class Function> struct host_task_closure {
 };
 
 template <class Function>
-FALX_CALLBACK void run_host_task(void *closure, falx_object *thrown) noexcept {
+FALX_CALLBACK void run_interop_task(void *closure, std::uint32_t ticket,
+                                    falx_object *thrown) noexcept {
   auto &task = *static_cast<host_task_closure<Function> *>(closure);
   try {
     if constexpr (std::is_invocable_v<Function &>)
       task.function();
     else
-      task.function(handles::wrap<interop_handle>(task.kind));
+      task.function(handles::wrap<interop_handle>(task.kind, ticket));
   } catch (...) {
     *thrown = give_to_runtime(std::current_exception());
   }
+}
+
+template <class Function>
+FALX_CALLBACK void run_host_task(void *closure, falx_object *thrown) noexcept {
+  run_interop_task<Function>(closure, 0, thrown);
 }
 
 template <class Callable> void launch_host_task(submission &to, Callable &&task) {
@@ -34,8 +40,12 @@ template <class Callable> void launch_host_task(submission &to, Callable &&task)
   const auto kind = falx_platform_backend(falx_device_platform(falx_queue_device(to.queue())));
   ::new (to.capture(sizeof(closure), alignof(closure)))
       closure{static_cast<Callable &&>(task), static_cast<backend>(kind)};
-  to.check(falx_group_host_task(to.group(), run_host_task<function>, destroy_closure<closure>,
-                                &builtin::__falx_module));
+  if constexpr (std::is_invocable_v<function &>)
+    to.check(falx_group_host_task(to.group(), run_host_task<function>, destroy_closure<closure>,
+                                  &builtin::__falx_module));
+  else
+    to.check(falx_group_interop_task(to.group(), run_interop_task<function>,
+                                     destroy_closure<closure>, &builtin::__falx_module));
 }
 
 } // namespace sycl::detail

@@ -8,7 +8,6 @@
 #define FALX_NO_BUNDLES FALX_LACKS("kernel bundles", "submit the kernel function itself")
 #define FALX_NO_CONSTANTS FALX_LACKS("specialization constants", "capture the value in the kernel")
 #define FALX_NO_IMAGES FALX_LACKS("images", "use a buffer or USM")
-#define FALX_NO_INTEROP FALX_LACKS("back-end interoperability", "use SYCL objects throughout")
 
 namespace sycl {
 
@@ -35,17 +34,12 @@ class FALX_NO_CONSTANTS kernel_handler;
 template <int = 1, class = void> class FALX_NO_IMAGES unsampled_image;
 template <int = 1, class = void> class FALX_NO_IMAGES sampled_image;
 
-template <backend, class Object> FALX_NO_INTEROP void *get_native(const Object &);
-#define FALX_MAKE(name)                                                                            \
-  template <backend, class...>                                                                     \
-  FALX_NO_INTEROP int name(detail::anything, detail::anything = {}, detail::anything = {})
-FALX_MAKE(make_platform);
-FALX_MAKE(make_device);
-FALX_MAKE(make_context);
-FALX_MAKE(make_queue);
-FALX_MAKE(make_event);
-FALX_MAKE(make_buffer);
-FALX_MAKE(make_kernel);
+#define FALX_MAKE(name, lack, Parameters)                                                          \
+  template <backend, Parameters>                                                                   \
+  lack int name(detail::anything, detail::anything, detail::anything = {}, detail::anything = {})
+FALX_MAKE(make_kernel_bundle, FALX_NO_BUNDLES, bundle_state);
+FALX_MAKE(make_sampled_image, FALX_NO_IMAGES, int = 1);
+FALX_MAKE(make_unsampled_image, FALX_NO_IMAGES, int = 1);
 #undef FALX_MAKE
 
 } // namespace sycl

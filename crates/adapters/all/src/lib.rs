@@ -9,5 +9,6 @@ pub fn install() {
         Listing(falx_cpu::BACKEND, Role::Preferred),
         Listing(falx_cuda::BACKEND, Role::Preferred),
         Listing(falx_opencl::BACKEND, Role::Fallback),
+        Listing(falx_offload::BACKEND, Role::OptIn),
     ]);
 }

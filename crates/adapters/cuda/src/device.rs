@@ -8,7 +8,7 @@ use falx_hal::{
     Stream,
 };
 use falx_image::{Binary, Kernel, Target, abi};
-use std::{ffi::CStr, ffi::c_int, sync::Arc};
+use std::{ffi::CStr, ffi::c_int, sync::Arc, sync::OnceLock};
 
 pub const VENDOR: &str = "NVIDIA Corporation";
 const VENDOR_ID: u32 = 0x10de;
@@ -19,10 +19,12 @@ pub struct Gpu {
     shared_bytes: u32,
     pub context: Arc<Context>,
     pub events: Arc<Events>,
+    /// An event that is never recorded, to stand for commands that have finished.
+    pub unrecorded: OnceLock<crate::sys::Event>,
 }
 
 /// Shared memory that is kept back from local memory, for what lowering declares statically.
-const RESERVED_SHARED_BYTES: u32 = 1024;
+pub const RESERVED_SHARED_BYTES: u32 = 1024;
 
 impl Gpu {
     /// Asks about a GPU, without starting it. The error says why falx cannot use it.
@@ -38,7 +40,8 @@ impl Gpu {
             return Err(Error::new(ErrorKind::Unsupported, why));
         }
         let context = Arc::new(Context::new(driver, query.device));
-        Ok(Self { info, shared_bytes, events: Arc::new(Events::new(context.clone())), context })
+        let events = Arc::new(Events::new(context.clone()));
+        Ok(Self { info, shared_bytes, context, events, unrecorded: OnceLock::new() })
     }
 }
 
@@ -58,6 +61,10 @@ impl Device for Gpu {
 
     fn create_stream(&self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(CudaStream::new(self.context.clone(), self.events.clone())?))
+    }
+
+    fn native(&self) -> Option<&dyn falx_hal::native::Native> {
+        Some(self)
     }
 }
 

@@ -25,6 +25,7 @@ impl fmt::Display for Version {
 pub struct Driver {
     pub api: Api,
     pub version: Version,
+    library: &'static library::Library,
 }
 
 impl Driver {
@@ -32,19 +33,17 @@ impl Driver {
         let unsupported = |message: String| Error::new(ErrorKind::Unsupported, message);
         let path = env::var_os("FALX_CUDA_LIBRARY").filter(|path| !path.is_empty());
         // SAFETY: the library is NVIDIA's driver, or one that the user gives in its place.
-        let api = unsafe {
+        let (library, api) = unsafe {
             let library = library::load(LIBRARY, path.as_ref().map(Path::new)).map_err(|error| {
                 unsupported(format!(
                     "{error}. Install NVIDIA's driver, or set FALX_CUDA_LIBRARY to the absolute \
                      path of its library"
                 ))
             })?;
-            Api::resolve(library).map_err(|function| {
-                unsupported(format!("{LIBRARY} has no `{function}`. Update NVIDIA's driver"))
-            })?
+            (library, Api::resolve(library).map_err(lacking)?)
         };
 
-        let mut driver = Self { api, version: Version(0) };
+        let mut driver = Self { api, version: Version(0), library };
         // SAFETY: the flags must be zero, and the pointer is to a local.
         let started = unsafe {
             driver.api.cuInit(0).and_then(|()| driver.api.cuDriverGetVersion(&mut driver.version.0))
@@ -57,6 +56,15 @@ impl Driver {
             )));
         }
         Ok(Box::leak(Box::new(driver)))
+    }
+
+    /// Looks up a function that few programs need. This takes the loader's lock.
+    ///
+    /// # Safety
+    /// `T` is the type of a pointer to it.
+    pub unsafe fn function<T: Copy>(&self, name: &str) -> Result<T> {
+        // SAFETY: the caller vouches for the type.
+        unsafe { self.library.get::<T>(name.as_bytes()) }.map(|f| *f).map_err(|_| lacking(name))
     }
 
     /// Puts a failure into the driver's words, and adds the remedy.
@@ -72,6 +80,11 @@ impl Driver {
             cause.map_or(format!("error {code}"), |[text, name]| format!("{text} ({name})"));
         Error::new(kind_of(code), format!("{function}: {cause}{}", remedy(code)))
     }
+}
+
+fn lacking(function: &str) -> Error {
+    let why = format!("{LIBRARY} has no `{function}`. Update NVIDIA's driver");
+    Error::new(ErrorKind::Unsupported, why)
 }
 
 fn kind_of(code: c_int) -> ErrorKind {

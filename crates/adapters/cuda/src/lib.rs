@@ -4,15 +4,19 @@
 //! libraries. The context is never released, because that would unmap host and shared USM that the
 //! program's static destructors may still read. The driver ends it with the process.
 
+mod assembler;
 mod context;
 mod device;
 mod driver;
 mod event;
 mod fill;
 mod memory;
+mod native;
 mod program;
 mod stream;
 mod sys;
+
+pub use assembler::Assembler;
 
 use device::Gpu;
 use driver::Driver;

@@ -13,7 +13,7 @@ macro_rules! handles {
         /// An object of the driver, which any thread may use. The default is null.
         #[repr(transparent)]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-        pub struct $name(usize);
+        pub struct $name(pub usize);
     )*};
 }
 handles!(Context, Module, Function, Stream, Event, Graph, GraphNode, GraphExec);
@@ -23,6 +23,11 @@ handles!(Context, Module, Function, Stream, Event, Graph, GraphNode, GraphExec);
 pub struct Failure {
     pub function: &'static str,
     pub code: c_int,
+}
+
+/// Turns what a function returned into a result.
+pub fn check(function: &'static str, code: c_int) -> Result<(), Failure> {
+    if code == 0 { Ok(()) } else { Err(Failure { function, code }) }
 }
 
 macro_rules! functions {
@@ -47,10 +52,7 @@ macro_rules! functions {
 
             $(pub unsafe fn $name(&self, $($arg: $type),*) -> Result<(), Failure> {
                 // SAFETY: the caller keeps the function's contract.
-                match unsafe { (self.$name)($($arg),*) } {
-                    0 => Ok(()),
-                    code => Err(Failure { function: stringify!($name), code }),
-                }
+                check(stringify!($name), unsafe { (self.$name)($($arg),*) })
             })*
         }
     };

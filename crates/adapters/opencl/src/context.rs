@@ -54,6 +54,11 @@ impl Context {
         context
     }
 
+    /// Whether it is that context. This never makes one.
+    pub fn is(&self, handle: sys::Context) -> bool {
+        self.handle.get().is_some_and(|own| own.handle() == handle)
+    }
+
     pub fn handle(&self) -> Status<sys::Context> {
         if let Some(context) = self.handle.get() {
             return Ok(context.handle());

@@ -46,4 +46,8 @@ impl Device for ClDevice {
     fn create_stream(&self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(ClStream::new(self.clone())?))
     }
+
+    fn native(&self) -> Option<&dyn falx_hal::native::Native> {
+        Some(self)
+    }
 }

@@ -40,7 +40,10 @@ impl From<Failure> for Error {
             return Self::new(ErrorKind::Unsupported, why);
         };
         match explain(code) {
-            Some((kind, name, remedy)) => Self::new(kind, format!("{function}: {name}{remedy}")),
+            // `sycl::opencl::get_error_code` reads the number.
+            Some((kind, name, remedy)) => {
+                Self::new(kind, format!("{function}: {name} (OpenCL error {code}){remedy}"))
+            }
             None => Self::new(ErrorKind::Other, format!("{function}: OpenCL error {code}")),
         }
     }

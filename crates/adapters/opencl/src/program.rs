@@ -192,7 +192,7 @@ impl ClKernel {
                     queue,
                     kernel,
                     axes,
-                    0,
+                    std::ptr::null(),
                     global,
                     local,
                     0,

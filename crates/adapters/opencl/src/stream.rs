@@ -10,6 +10,8 @@ use std::{any::Any, ptr, sync::Arc};
 pub struct ClStream {
     pub device: ClDevice,
     queue: Owned<sys::Queue>,
+    /// The user's out-of-order queue, if this works beside one.
+    pub stands_for: Option<Owned<sys::Queue>>,
     /// The span that a timed event has opened, and that the next one closes.
     span: Option<Span>,
 }
@@ -41,7 +43,7 @@ impl ClStream {
 
     /// Uses an in-order queue of the device in its context.
     pub fn adopt(device: ClDevice, queue: Owned<sys::Queue>) -> Self {
-        Self { device, queue, span: None }
+        Self { device, queue, stands_for: None, span: None }
     }
 
     pub fn handle(&self) -> sys::Queue {

@@ -110,16 +110,22 @@ functions! {
 
         clCreateContext(properties: *const isize, count: u32, devices: *const Device,
             callback: Null, data: Null) => Context;
+        clGetContextInfo(of: Context, name: u32, room: usize, to: *mut c_void,
+            size: *mut usize);
         clRetainContext(context: Context);
         clReleaseContext(context: Context);
 
         clCreateCommandQueue(context: Context, device: Device, properties: u64) => Queue;
+        clGetCommandQueueInfo(of: Queue, name: u32, room: usize, to: *mut c_void,
+            size: *mut usize);
         clRetainCommandQueue(queue: Queue);
         clReleaseCommandQueue(queue: Queue);
         clFlush(queue: Queue);
         clFinish(queue: Queue);
 
         clCreateBuffer(context: Context, flags: u64, size: usize, host: Address) => Mem;
+        clCreateSubBuffer(whole: Mem, flags: u64, kind: u32, region: &[usize; 2]) => Mem;
+        clGetMemObjectInfo(of: Mem, name: u32, room: usize, to: *mut c_void, size: *mut usize);
         clRetainMemObject(object: Mem);
         clReleaseMemObject(object: Mem);
 
@@ -130,12 +136,15 @@ functions! {
         clRetainProgram(program: Program);
         clReleaseProgram(program: Program);
         clCreateKernel(program: Program, name: *const c_char) => Kernel;
+        clGetKernelInfo(of: Kernel, name: u32, room: usize, to: *mut c_void, size: *mut usize);
         clGetKernelWorkGroupInfo(of: Kernel, device: Device, name: u32, room: usize,
             to: *mut c_void, size: *mut usize);
         clSetKernelArg(kernel: Kernel, index: u32, size: usize, value: *const c_void);
         clRetainKernel(kernel: Kernel);
         clReleaseKernel(kernel: Kernel);
 
+        clCreateUserEvent(context: Context) => Event;
+        clSetUserEventStatus(event: Event, status: i32);
         clWaitForEvents(count: u32, events: *const Event);
         clGetEventInfo(of: Event, name: u32, room: usize, to: *mut c_void, size: *mut usize);
         clGetEventProfilingInfo(of: Event, name: u32, room: usize, to: *mut c_void,
@@ -143,8 +152,8 @@ functions! {
         clRetainEvent(event: Event);
         clReleaseEvent(event: Event);
 
-        clEnqueueNDRangeKernel(queue: Queue, kernel: Kernel, dimensions: u32, offset: Null,
-            global: *const usize, local: *const usize,
+        clEnqueueNDRangeKernel(queue: Queue, kernel: Kernel, dimensions: u32,
+            offset: *const usize, global: *const usize, local: *const usize,
             count: u32, after: *const Event, event: *mut Event);
         clEnqueueReadBuffer(queue: Queue, source: Mem, blocking: u32, offset: usize, size: usize,
             target: Address, count: u32, after: *const Event, event: *mut Event);
@@ -162,6 +171,7 @@ functions! {
             properties: *const u64) => Queue;
         clSVMAlloc(context: Context, flags: u64, size: usize, align: u32), -> Address;
         clSVMFree(context: Context, address: Address), -> ();
+        clSetKernelArgSVMPointer(kernel: Kernel, index: u32, address: Address);
         clSetKernelExecInfo(kernel: Kernel, name: u32, size: usize, value: *const c_void);
         clEnqueueSVMMemcpy(queue: Queue, blocking: u32, target: Address, source: Address,
             size: usize, count: u32, after: *const Event, event: *mut Event);
@@ -170,6 +180,8 @@ functions! {
 
         // OpenCL 2.1
         clCreateProgramWithIL(context: Context, code: *const u8, size: usize) => Program;
+        clGetKernelSubGroupInfo(of: Kernel, device: Device, name: u32, input_size: usize,
+            input: *const u64, room: usize, to: *mut c_void, size: *mut usize);
         clGetDeviceAndHostTimer(device: Device, device_time: *mut u64, host_time: *mut u64);
     }
 }
@@ -187,6 +199,7 @@ functions! {
         clSharedMemAllocINTEL(context: Context, device: Device, properties: Null, size: usize,
             align: u32) => Address;
         clMemFreeINTEL(context: Context, address: Address);
+        clSetKernelArgMemPointerINTEL(kernel: Kernel, index: u32, address: Address);
         clEnqueueMemcpyINTEL(queue: Queue, blocking: u32, target: Address, source: Address,
             size: usize, count: u32, after: *const Event, event: *mut Event);
         clEnqueueMemFillINTEL(queue: Queue, target: Address, pattern: *const u8,

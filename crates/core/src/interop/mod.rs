@@ -7,11 +7,19 @@
 
 mod buffer;
 mod context;
+mod event;
+mod kernel;
+mod queue;
+mod task;
 
 pub use buffer::{adopt_buffer, buffer_handles};
 pub(crate) use context::AdoptedContext;
 pub use context::{adopt_context, context_handle, device_handle, find_device};
+pub use event::{adopt_events, event_handles};
 pub use falx_hal::native::{Class, Handle, Space};
+pub use kernel::Kernel;
+pub use queue::{adopt_queue, queue_handle};
+pub use task::{Scope, host_task};
 
 use crate::buffer::Accessor;
 use crate::platform::{self, Backend, Device};
@@ -24,7 +32,7 @@ pub enum Argument {
     /// A value.
     Bytes(Box<[u8]>),
     /// An address in USM, or else a pointer that is passed as a value, such as a handle.
-    Pointer(usize),
+    Pointer([u8; size_of::<usize>()]),
     /// The buffer of an accessor.
     Accessor(Arc<Accessor>),
     /// This many bytes of local memory.
@@ -37,19 +45,21 @@ pub fn backend(index: u32) -> Result<&'static Backend> {
     platform::backends().get(index as usize).ok_or_else(lacking)
 }
 
-impl Device {
-    /// Fails unless it belongs to the back end whose API the user means to use it with.
-    pub fn check_backend(&self, expected: &Backend) -> Result<()> {
+impl Backend {
+    /// Fails unless it is the back end whose API the user means to use an object of it with.
+    pub fn check_is(&self, expected: &Self) -> Result<()> {
         crate::error::ensure!(
-            std::ptr::eq(self.backend, expected),
+            std::ptr::eq(self, expected),
             BackendMismatch,
             "this object belongs to the {} back end, and not to {}; check `get_backend()` first",
-            self.backend.name(),
+            self.name(),
             expected.name()
         );
         Ok(())
     }
+}
 
+impl Device {
     /// Calls its native side, if the device is usable.
     pub(crate) fn native<R>(&self, call: impl FnOnce(&dyn Native) -> hal::Result<R>) -> Result<R> {
         self.call(|adapter| {

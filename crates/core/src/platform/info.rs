@@ -15,15 +15,15 @@ pub struct Answer {
     pub text: CString,
 }
 
-fn number(value: impl Into<u64>) -> Answer {
+pub(crate) fn number(value: impl Into<u64>) -> Answer {
     list([value.into()])
 }
 
-fn list(values: impl IntoIterator<Item = u64>) -> Answer {
+pub(crate) fn list(values: impl IntoIterator<Item = u64>) -> Answer {
     Answer { numbers: values.into_iter().collect(), ..Answer::default() }
 }
 
-fn text(value: &str) -> Answer {
+pub(crate) fn text(value: &str) -> Answer {
     Answer { text: CString::new(value.replace('\0', "")).unwrap_or_default(), ..Answer::default() }
 }
 

@@ -4,7 +4,7 @@ mod backend;
 mod device;
 pub mod filter;
 mod gpus;
-mod info;
+pub(crate) mod info;
 mod selector;
 
 pub(crate) use backend::Owned;

@@ -1,0 +1,142 @@
+//! One GPU, and its memory.
+
+use crate::sys::{self, Address, AllocationType, Api};
+use crate::{program::Kernel, stream::OffloadStream};
+use falx_cuda::Assembler;
+use falx_hal::{
+    Device, DeviceInfo, Error, ErrorKind, Memory, MemoryKind, PlatformInfo, Program, Result, Stream,
+};
+use falx_image::Binary;
+
+/// The alignment that the driver gives every allocation.
+const DRIVER_ALIGN: usize = 256;
+
+/// A device of the library, to ask about.
+#[derive(Clone, Copy)]
+pub struct Query {
+    pub api: &'static Api,
+    pub device: sys::Device,
+}
+
+impl Query {
+    fn value<T: Default>(&self, what: sys::DeviceInfo) -> Result<T> {
+        // SAFETY: the library is given the size of the place, and checks it.
+        sys::value(|size, at| unsafe { self.api.olGetDeviceInfo(self.device, what, size, at) })
+    }
+
+    pub fn name(&self) -> Result<String> {
+        let (Self { api, device }, what) = (*self, sys::DeviceInfo::ProductName);
+        // SAFETY: as in `value`.
+        unsafe {
+            sys::text(
+                |size| api.olGetDeviceInfoSize(device, what, size),
+                |size, at| api.olGetDeviceInfo(device, what, size, at),
+            )
+        }
+    }
+
+    /// The `ol_platform_backend_t` of its platform.
+    pub fn backend(&self) -> Result<u32> {
+        let (platform, what) = (self.value(sys::DeviceInfo::Platform)?, sys::PlatformInfo::Backend);
+        // SAFETY: as in `value`.
+        sys::value(|size, at| unsafe { self.api.olGetPlatformInfo(platform, what, size, at) })
+    }
+
+    pub fn platform_info(&self) -> Result<PlatformInfo> {
+        let platform = self.value(sys::DeviceInfo::Platform)?;
+        // SAFETY: as in `value`.
+        let text = |what| unsafe {
+            sys::text(
+                |size| self.api.olGetPlatformInfoSize(platform, what, size),
+                |size, at| self.api.olGetPlatformInfo(platform, what, size, at),
+            )
+        };
+        Ok(PlatformInfo {
+            name: format!("LLVM Offload for {}", text(sys::PlatformInfo::Name)?),
+            vendor: "LLVM".into(),
+            version: text(sys::PlatformInfo::Version)?,
+        })
+    }
+}
+
+pub struct Gpu {
+    query: Query,
+    host: sys::Device,
+    info: DeviceInfo,
+    assembler: Assembler,
+}
+
+impl Gpu {
+    /// The library lists NVIDIA's GPUs in the driver's order, which gives the `ordinal`.
+    pub fn open(query: &Query, ordinal: i32, host: sys::Device) -> Result<Self> {
+        use sys::DeviceInfo::*;
+        let assembler = Assembler::open(ordinal)?;
+        let driver = assembler.info();
+        let (memory, local): (u64, u64) =
+            (query.value(GlobalMemorySize)?, query.value(LocalMemorySize)?);
+        let info = DeviceInfo {
+            name: query.name()?,
+            compute_units: query.value(ComputeUnits)?,
+            max_group_items: driver.max_group_items.min(query.value(MaxWorkGroupSize)?),
+            max_group_size: query.value(MaxWorkGroupSizePerDimension)?,
+            local_memory_bytes: local.saturating_sub(Assembler::STATIC_LOCAL_BYTES),
+            global_memory_bytes: memory,
+            max_allocation_bytes: memory,
+            timer_resolution_ns: 1,
+            ..driver.clone()
+        };
+        Ok(Self { query: *query, host, info, assembler })
+    }
+}
+
+impl Device for Gpu {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn allocate(&self, kind: MemoryKind, size: usize, align: usize) -> Result<Box<dyn Memory>> {
+        let kind = match kind {
+            MemoryKind::Host => AllocationType::Host,
+            MemoryKind::Device | MemoryKind::Buffer => AllocationType::Device,
+            MemoryKind::Shared => AllocationType::Managed,
+        };
+        let Query { api, device } = self.query;
+        let (bytes, mut base) = (size.saturating_add(align.saturating_sub(DRIVER_ALIGN)), 0);
+        // SAFETY: the pointer is to a local.
+        unsafe { api.olMemAlloc(device, kind, bytes, &mut base) }.map_err(|error| {
+            // The size is the only argument that can be invalid, by being far too large.
+            let is_too_large = error.message.contains("invalid argument");
+            Error { kind: if is_too_large { ErrorKind::OutOfMemory } else { error.kind }, ..error }
+        })?;
+        Ok(Box::new(Allocation { api, base, align }))
+    }
+
+    fn load(&self, kernel: &falx_image::Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
+        let cubin = self.assembler.assemble(&binary.code)?;
+        Ok(Box::new(Kernel::load(self.query, &self.info, &cubin, kernel, binary)?))
+    }
+
+    fn create_stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(OffloadStream::new(self.query, self.host)?))
+    }
+}
+
+struct Allocation {
+    api: &'static Api,
+    /// What the library returned, which may lie before the first aligned address.
+    base: Address,
+    align: usize,
+}
+
+impl Memory for Allocation {
+    fn address(&self) -> Option<usize> {
+        Some(self.base.next_multiple_of(self.align))
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: the core drops memory only when nothing uses it.
+        _ = unsafe { self.api.olMemFree(self.base) };
+    }
+}
