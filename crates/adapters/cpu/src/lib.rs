@@ -3,6 +3,7 @@
 
 mod loader;
 mod processor;
+mod ranks;
 
 use falx_hal::{self as hal, DeviceInfo, DeviceType, Error, ErrorKind, HostMemory, MemoryKind};
 use falx_image::{Binary, Kernel, abi};

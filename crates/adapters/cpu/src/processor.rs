@@ -134,7 +134,11 @@ impl Settings {
         // This respects the affinity mask and the cgroup's quota.
         let available =
             || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
-        Ok(Self { isa, lanes, threads: threads.unwrap_or_else(available) })
+        Ok(Self {
+            isa,
+            lanes,
+            threads: threads.unwrap_or_else(|| crate::ranks::share(available(), &variable)),
+        })
     }
 }
 

@@ -15,7 +15,7 @@ pub type Key = [u8; 32];
 
 const DEFAULT_MAX_BYTES: u64 = 1 << 30;
 const ENTRY: &str = "kernel";
-const UNFINISHED: &str = "partial";
+pub(super) const UNFINISHED: &str = "partial";
 /// How old an entry's time must be before a hit renews it.
 const RENEW_AFTER: Duration = Duration::from_secs(3600);
 
@@ -45,10 +45,10 @@ struct File {
 
 impl Cache {
     /// The cache that `FALX_CACHE_DIR` and `FALX_CACHE_MAX_SIZE` describe, or `None` if the user has
-    /// no folder for one.
+    /// no folder for one. DPC++'s `SYCL_CACHE_*` variables count where those are not set.
     pub fn from_env() -> Result<Option<Self>> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-        let max_bytes = variable("FALX_CACHE_MAX_SIZE").map_or(Ok(DEFAULT_MAX_BYTES), |text| {
+        let max_bytes = variable("FALX_CACHE_MAX_SIZE").map_or_else(size_for_dpcpp, |text| {
             text.to_str().and_then(parse_size).ok_or_else(|| {
                 Errc::Invalid.because(format!(
                     "FALX_CACHE_MAX_SIZE is `{}`; give a number of bytes, or one with K, M or G after it",
@@ -57,12 +57,13 @@ impl Cache {
             })
         })?;
         let folder = variable("FALX_CACHE_DIR")
+            .or_else(|| variable("SYCL_CACHE_DIR"))
             .map(PathBuf::from)
             .or_else(|| Some(os::cache_folder()?.join("falx")));
         Ok(folder.map(|folder| Self { folder, max_bytes }))
     }
 
-    fn path(&self, key: &Key) -> PathBuf {
+    pub(super) fn path(&self, key: &Key) -> PathBuf {
         self.folder.join(blake3::Hash::from(*key).to_hex().as_str()).with_extension(ENTRY)
     }
 
@@ -155,6 +156,25 @@ impl Cache {
         }
         Ok(usage)
     }
+}
+
+/// The limit that DPC++'s variables set. Its size is in megabytes, and zero means no limit.
+fn size_for_dpcpp() -> Result<u64> {
+    let read = |name, most: u64, remedy| {
+        let text = std::env::var_os(name).filter(|text| !text.is_empty())?;
+        let number = text.to_string_lossy().trim().parse().ok().filter(|&number| number <= most);
+        let bad = || Errc::Invalid.because(format!("{name} is `{}`; {remedy}", text.display()));
+        Some(number.ok_or_else(bad))
+    };
+    let persistent = read("SYCL_CACHE_PERSISTENT", 1, "use 0 or 1").transpose()?;
+    let megabytes =
+        read("SYCL_CACHE_MAX_SIZE", u64::MAX, "give a number of megabytes").transpose()?;
+    Ok(match (persistent, megabytes) {
+        (Some(0), _) => 0,
+        (_, None) => DEFAULT_MAX_BYTES,
+        (_, Some(0)) => u64::MAX,
+        (_, Some(megabytes)) => megabytes.saturating_mul(1 << 20),
+    })
 }
 
 /// Reads sizes such as `4096`, `512M` and `2 GiB`.

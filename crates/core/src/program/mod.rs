@@ -6,6 +6,7 @@
 pub mod cache;
 pub mod jit;
 pub(crate) mod registry;
+mod turn;
 mod variants;
 
 pub use registry::KernelId;
@@ -153,6 +154,7 @@ fn ask<T: for<'a> Document<'a>>(
         return Ok(answer);
     }
     let _turn = Lowering::begin(key);
+    let _turn_among_processes = cache.as_ref().and_then(|cache| turn::Turn::take(cache, &key));
     if let Some(answer) = cached() {
         return Ok(answer);
     }
