@@ -64,7 +64,7 @@ pub fn native(project: &Project, prefix: &Path) -> Result<()> {
     for header in files_below(&project.source.join("include"))? {
         copy(&header, &prefix.join(header.strip_prefix(&project.source)?))?;
     }
-    Ok(())
+    crate::peers::install(project, prefix)
 }
 
 /// Installs NVIDIA's maths library with its licence, if set-up has fetched it.

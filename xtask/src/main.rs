@@ -5,8 +5,10 @@
 mod bench;
 mod command;
 mod demo;
+mod dist;
 mod install;
 mod lint;
+mod peers;
 mod project;
 mod setup;
 mod test;
@@ -34,6 +36,8 @@ enum Task {
     Demo,
     /// Build falx and install it in a folder
     Install(install::Options),
+    /// Pack falx as a .tar.gz and a .deb, in target/dist
+    Dist,
     /// Check formatting and lints
     Lint,
     /// Check formatting and lints, then run every test
@@ -47,6 +51,7 @@ fn main() -> ExitCode {
     let outcome = Project::locate(source).and_then(|project| match task {
         Task::Demo => demo::run(&project),
         Task::Install(options) => install::run(&project, &options),
+        Task::Dist => dist::run(&project),
         Task::Lint => setup::ensure(&project, lint::NEEDS).and_then(|()| lint::run(&project)),
         Task::Test(options) => test::run(&project, &options),
         Task::Bench(options) => bench::run(&project, &options),

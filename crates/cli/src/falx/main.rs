@@ -6,7 +6,7 @@ mod doctor;
 mod ls;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use falx_core::cache::{Cache, Usage};
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -28,6 +28,8 @@ enum Command {
         #[command(subcommand)]
         action: Option<CacheAction>,
     },
+    /// Prints the script by which a shell completes these commands.
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -45,6 +47,11 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Ls { verbose } => ls::run(out, verbose),
         Command::Doctor => doctor::run(out),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "falx", &mut script);
+            out.write_all(&script).map_err(Into::into)
+        }
         Command::Cache { action } => cache(out, action.unwrap_or(CacheAction::Show)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
