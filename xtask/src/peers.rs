@@ -6,12 +6,11 @@ use anyhow::{Context, Result};
 use std::{fs, os::unix::fs::symlink, path::Path};
 
 /// A file or folder of `share/`, and its place in an install.
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 5] = [
     ("cmake", "share/cmake"),
     ("pkgconfig", "share/pkgconfig"),
     ("man", "share/man"),
     ("compat", "compat"),
-    ("falx++.cfg", "bin/falx++.cfg"),
     ("libOpenCL.ld", "lib/falx/last-resort/libOpenCL.so"),
 ];
 const COMPILERS: [&str; 5] = ["clang", "clang++", "icx", "icpx", "acpp"];
@@ -26,6 +25,10 @@ pub fn install(project: &Project, prefix: &Path) -> Result<()> {
         for file in files_below(&from)? {
             copy_with_version(&file, &to.join(file.strip_prefix(&from)?))?;
         }
+    }
+    // Where clang itself is installed in the same folder, it would read this file too.
+    if !prefix.join("bin/clang++").exists() {
+        copy(&project.source.join("share/clang++.cfg"), &prefix.join("bin/clang++.cfg"))?;
     }
     for name in COMPILERS {
         link("../../bin/falx++", &prefix.join("compat/bin").join(name))?;

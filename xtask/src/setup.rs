@@ -27,6 +27,10 @@ pub enum Need {
     Nvidia,
     /// Two OpenCL runtimes, with the loader, the headers and `spirv-val`.
     OpenCl,
+    /// The build tools that falx must fit into.
+    BuildTools,
+    /// What only the slow tests use: clangd, Python's headers and Open MPI.
+    Ecosystem,
     /// LLVM's liboffload.
     Offload,
     /// MinGW, and Rust's standard library for Windows.
@@ -60,6 +64,22 @@ impl Need {
                 &[("g++-mingw-w64-x86-64-posix", windows::GXX), ("lld-22", "ld.lld-22")]
             }
             Self::Wine => &[("wine", "wine"), ("wine64", "/usr/lib/wine/wine64")],
+            Self::BuildTools => &[
+                ("cmake", "cmake"),
+                ("make", "make"),
+                ("ninja-build", "ninja"),
+                ("pkgconf", "pkg-config"),
+                ("ccache", "ccache"),
+                ("libomp-22-dev", "/usr/lib/llvm-22/lib/clang/22/include/omp.h"),
+            ],
+            Self::Ecosystem => &[
+                ("clangd-22", "clangd-22"),
+                ("python3-dev", "/usr/bin/python3-config"),
+                ("python3-numpy", "/usr/lib/python3/dist-packages/numpy"),
+                ("pybind11-dev", "/usr/include/pybind11"),
+                ("libopenmpi-dev", "/usr/lib/x86_64-linux-gnu/openmpi/include/mpi.h"),
+                ("openmpi-bin", "mpirun"),
+            ],
             Self::Offload => {
                 &[("liboffload-22-dev", "/usr/lib/llvm-22/include/offload/OffloadAPI.h")]
             }

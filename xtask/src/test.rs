@@ -12,7 +12,7 @@ pub struct Options {
     /// How many times in a row each start, exit and unload case must pass
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
-    /// Also run the tests that build falx once more, such as that of `cargo install --git`
+    /// Also run the tests that build falx once more or need large packages, such as Open MPI
     #[arg(long)]
     slow: bool,
     /// Leave out the Windows build and its tests
@@ -23,6 +23,8 @@ pub struct Options {
 pub fn run(project: &Project, options: &Options) -> Result<()> {
     let mut needs =
         [lint::NEEDS, &[Need::Checkers, Need::Nvidia, Need::OpenCl, Need::Offload]].concat();
+    needs.push(Need::BuildTools);
+    needs.extend(options.slow.then_some(Need::Ecosystem));
     if !options.no_windows {
         needs.extend([Need::Windows, Need::Wine]);
     }
