@@ -56,6 +56,7 @@ impl Sandbox {
                 command.env_remove(name);
             }
         }
+        command.env("FALX_HEADER_CACHE", crate::repository().join("target/header-cache"));
         command.env("OCL_ICD_VENDORS", self.path("no drivers"));
         // Cargo adds its own folders, where another build of the runtime may lie.
         let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();

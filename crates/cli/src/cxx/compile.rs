@@ -27,6 +27,7 @@ const SOURCE_REPORTS: [(&[&str], usize); 2] = [
 pub fn run(build: &Build, job: &Job) -> Result<()> {
     let ir = build.scratch.path().join("unit.bc");
     let mut parse = front_half(job, &ir);
+    crate::preamble::add(build, &mut parse, source(job)?)?;
     let headers = device_macro::list_headers(build, &mut parse);
     parse.run(build)?;
     if !job.has("-w") {

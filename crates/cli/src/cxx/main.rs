@@ -11,6 +11,7 @@ mod job;
 mod link;
 mod peer_names;
 mod peers;
+mod preamble;
 mod toolchain;
 
 use anyhow::Result;

@@ -67,6 +67,16 @@ impl Cache {
         self.folder.join(blake3::Hash::from(*key).to_hex().as_str()).with_extension(ENTRY)
     }
 
+    /// The cache of precompiled headers that `FALX_HEADER_CACHE` names, unless that is `off`.
+    pub fn for_headers(max_bytes: u64) -> Option<Self> {
+        let folder = match std::env::var_os("FALX_HEADER_CACHE").filter(|value| !value.is_empty()) {
+            Some(value) if value.eq_ignore_ascii_case("off") => return None,
+            Some(folder) => folder.into(),
+            None => os::cache_folder()?.join("falx-headers"),
+        };
+        Some(Self { folder, max_bytes })
+    }
+
     /// The entry for `key`, if it is there and whole.
     pub fn get<T: for<'a> Document<'a>>(&self, key: &Key) -> Option<T> {
         let path = self.path(key);
