@@ -1,7 +1,7 @@
 //! Command groups.
 
 use crate::error::{fallible, falx_error, guarded};
-use crate::handle::{array, falx_object, give, share};
+use crate::handle::{array, falx_object, give, lend, share};
 use crate::{falx_accessor, falx_event, queue::falx_queue};
 use falx_core::command::{CopyEnd, Group, LaunchShape, UsmOp};
 use falx_core::{Errc, Error, Module, Result};
@@ -11,15 +11,13 @@ use std::{ffi::c_void, mem::MaybeUninit, sync::Arc};
 /// A command group that is being built. Its queue must outlive it.
 pub struct falx_group(pub(crate) Group<'static>, &'static SpareGroup);
 
-/// Null, or the memory of a queue's last group, so that the next need not allocate.
+/// Null, or an empty group that a queue keeps for its next command.
 #[derive(Default)]
-pub(crate) struct SpareGroup(AtomicPtr<MaybeUninit<falx_group>>);
+pub(crate) struct SpareGroup(AtomicPtr<falx_group>);
 
 impl SpareGroup {
-    fn replace(
-        &self,
-        new: Option<Box<MaybeUninit<falx_group>>>,
-    ) -> Option<Box<MaybeUninit<falx_group>>> {
+    #[inline]
+    fn replace(&self, new: Option<Box<falx_group>>) -> Option<Box<falx_group>> {
         let old = self.0.swap(new.map_or(std::ptr::null_mut(), Box::into_raw), Ordering::AcqRel);
         // SAFETY: it came from a box, and the swap takes it once.
         (!old.is_null()).then(|| unsafe { Box::from_raw(old) })
@@ -28,7 +26,25 @@ impl SpareGroup {
 
 impl Drop for SpareGroup {
     fn drop(&mut self) {
+        // Its queue may have moved, but an empty group does not look at that as it goes.
         self.replace(None);
+    }
+}
+
+impl falx_group {
+    #[inline]
+    pub(crate) fn new(queue: &'static falx_queue) -> Box<Self> {
+        queue.1.replace(None).unwrap_or_else(|| Box::new(Self(Group::new(&queue.0), &queue.1)))
+    }
+
+    #[inline]
+    pub(crate) fn submit(
+        mut self: Box<Self>,
+        event: Option<&mut MaybeUninit<*const falx_event>>,
+    ) -> Result<()> {
+        let outcome = self.0.submit_and_restart();
+        self.1.replace(Some(self));
+        outcome.map(|command| give(command, event))
     }
 }
 
@@ -127,8 +143,7 @@ unsafe fn operand(accessor: *const falx_accessor) -> Result<Arc<falx_accessor>> 
 /// action; a second is `errc::invalid`.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_group_create(queue: &'static falx_queue) -> Box<falx_group> {
-    let memory = queue.1.replace(None).unwrap_or_else(Box::new_uninit);
-    Box::write(memory, falx_group(Group::new(&queue.0), &queue.1))
+    falx_group::new(queue)
 }
 
 /// Submits the group and frees it, even on failure. `event` may be null.
@@ -137,13 +152,7 @@ pub extern "C" fn falx_group_submit(
     group: Box<falx_group>,
     event: Option<&mut MaybeUninit<*const falx_event>>,
 ) -> Option<Box<falx_error>> {
-    // SAFETY: the two types have one layout, and the group is moved out once.
-    let (falx_group(group, spare), memory) = unsafe {
-        let memory = Box::from_raw(Box::into_raw(group).cast::<MaybeUninit<falx_group>>());
-        (memory.assume_init_read(), memory)
-    };
-    spare.replace(Some(memory));
-    fallible(|| group.submit().map(|command| give(command, event)))
+    fallible(|| group.submit(event))
 }
 
 /// Frees a group without submitting it.
@@ -168,7 +177,7 @@ pub unsafe extern "C" fn falx_group_require(
     accessor: *const falx_accessor,
 ) -> Option<Box<falx_error>> {
     // SAFETY: the contract.
-    let accessor = unsafe { share(accessor) };
+    let accessor = (!accessor.is_null()).then(|| unsafe { lend(accessor) });
     fallible(|| accessor.map_or(Ok(()), |accessor| group.0.require(&accessor).map(drop)))
 }
 

@@ -1,7 +1,7 @@
 //! Queues.
 
 use crate::error::{fallible, falx_async_errors, falx_error, guarded, taken};
-use crate::group::{SpareGroup, falx_launch, falx_memory_op};
+use crate::group::{SpareGroup, falx_group, falx_launch, falx_memory_op};
 use crate::handle::{array, falx_object, give, retain, share};
 use crate::{falx_context, falx_device, falx_event};
 use falx_core::{Queue, QueueOptions, ReductionShape, Result, command::Group};
@@ -111,22 +111,21 @@ pub extern "C" fn falx_queue_take_errors(queue: &falx_queue) -> Option<Box<falx_
     taken(|| queue.0.take_errors())
 }
 
-/// Submits a group that lives on the stack.
+/// Builds and submits a group in one call.
 unsafe fn shortcut(
-    queue: &falx_queue,
+    queue: &'static falx_queue,
     after: *const *const falx_event,
     after_count: usize,
     event: Option<&mut MaybeUninit<*const falx_event>>,
     set_action: impl FnOnce(&mut Group<'_>) -> Result<()>,
 ) -> Option<Box<falx_error>> {
     fallible(|| {
-        let mut group = Group::new(&queue.0);
+        let mut group = falx_group::new(queue);
         // SAFETY: the contract.
         let after = unsafe { array(after, after_count).iter().filter_map(|&event| share(event)) };
-        after.for_each(|event| group.depend(event));
-        set_action(&mut group)?;
-        give(group.submit()?, event);
-        Ok(())
+        after.for_each(|event| group.0.depend(event));
+        set_action(&mut group.0)?;
+        group.submit(event)
     })
 }
 
@@ -134,7 +133,7 @@ unsafe fn shortcut(
 /// null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_queue_launch(
-    queue: &falx_queue,
+    queue: &'static falx_queue,
     launch: &falx_launch,
     after: *const *const falx_event,
     after_count: usize,
@@ -147,7 +146,7 @@ pub unsafe extern "C" fn falx_queue_launch(
 /// Submits a memory operation without a command group. `event` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_queue_memory_op(
-    queue: &falx_queue,
+    queue: &'static falx_queue,
     op: &falx_memory_op,
     after: *const *const falx_event,
     after_count: usize,

@@ -1,5 +1,6 @@
 //! The commands of a queue: unfinished ones to wait for, and finished ones to use again.
 
+use crate::Queue;
 use crate::command::{Command, Commands};
 use crate::sync::{Lock, Ordering, fence, push_pruning};
 use std::collections::VecDeque;
@@ -16,7 +17,7 @@ static BACKLOGS: Lock<Vec<Arc<Backlog>>> = Lock::new(Vec::new());
 #[derive(Default)]
 pub struct Backlog {
     lists: Lock<Lists>,
-    /// Null, or the only reference to a finished command. It is filled under the lock.
+    /// Null, or the only reference to a finished command.
     next: AtomicPtr<Command>,
 }
 
@@ -25,6 +26,8 @@ struct Lists {
     /// Oldest first. Finished ones leave lazily, so that finishing does not touch the queue.
     submitted: VecDeque<Arc<Command>>,
     spare: VecDeque<Arc<Command>>,
+    /// The events of commands that have run inside their submissions.
+    receipts: Vec<Arc<Command>>,
     /// What every new command follows.
     barrier: Option<Arc<Command>>,
 }
@@ -45,6 +48,11 @@ pub enum Order {
 pub struct Spent(Arc<Command>);
 
 impl Spent {
+    pub fn new(mut command: Arc<Command>) -> Self {
+        assert!(Arc::get_mut(&mut command).is_some());
+        Self(command)
+    }
+
     pub fn get_mut(&mut self) -> &mut Command {
         // SAFETY: this is the only reference, and `Lists::take_spent` has acquired the others' writes.
         unsafe { &mut *Arc::as_ptr(&self.0).cast_mut() }
@@ -96,7 +104,7 @@ impl Backlog {
         if self.next.load(Ordering::Relaxed).is_null()
             && let Some(spent) = lists.take_spent()
         {
-            self.next.store(Arc::into_raw(spent).cast_mut(), Ordering::Release);
+            self.put_spent(Spent(spent));
         }
         let Lists { submitted, barrier, .. } = &mut *lists;
         if submitted.len() == submitted.capacity() {
@@ -130,9 +138,43 @@ impl Backlog {
         self.lists.lock().submitted.push_front(command.clone());
     }
 
+    /// Calls `run` in the place of a command, if that would have nothing to follow, and gives a
+    /// finished command to stand for it.
+    #[inline]
+    pub fn while_idle<R>(
+        &self,
+        queue: &Queue,
+        run: impl FnOnce() -> R,
+    ) -> Option<(Arc<Command>, R)> {
+        let mut lists = self.lists.lock();
+        let in_order = queue.options.in_order;
+        let previous = if in_order { lists.submitted.back() } else { lists.barrier.as_ref() };
+        if previous.is_some_and(|previous| !previous.is_finished()) {
+            return None;
+        }
+        let receipts = &mut lists.receipts;
+        let free = receipts.iter().position(|receipt| Arc::strong_count(receipt) == 1);
+        let receipt = free.map(|index| receipts[index].clone()).unwrap_or_else(|| {
+            let receipt = Command::finished_in(Some(queue.sink.clone()));
+            receipts.truncate(MAX_LINGERING - 1);
+            receipts.push(receipt.clone());
+            receipt
+        });
+        let _turn = in_order.then_some(lists);
+        Some((receipt, run()))
+    }
+
+    pub fn put_spent(&self, spent: Spent) {
+        self.swap_spent(Arc::into_raw(spent.0).cast_mut());
+    }
+
     pub fn take_spent(&self) -> Option<Spent> {
-        let next = self.next.swap(std::ptr::null_mut(), Ordering::Acquire);
-        // SAFETY: `append` has given up this reference, and the swap takes it once.
+        self.swap_spent(std::ptr::null_mut())
+    }
+
+    fn swap_spent(&self, new: *mut Command) -> Option<Spent> {
+        let next = self.next.swap(new, Ordering::AcqRel);
+        // SAFETY: `put_spent` has given up this reference, and the swap takes it once.
         (!next.is_null()).then(|| Spent(unsafe { Arc::from_raw(next) }))
     }
 
@@ -152,7 +194,7 @@ impl Backlog {
         let mut lists = self.lists.lock();
         lists.submitted.retain(|command| !command.is_finished() && !unwanted(command));
         lists.barrier.take_if(|command| command.is_finished());
-        lists.spare = VecDeque::new();
+        (lists.spare, lists.receipts) = Default::default();
         drop(self.take_spent());
     }
 }

@@ -6,7 +6,8 @@
 //! 2. a queue's backlog; or a kernel's slot
 //! 3. any one of the rest
 //!
-//! No [`Lock`] is held across a `fork`, and no user code runs under one.
+//! No [`Lock`] is held across a `fork`, and no user code runs under one, but for kernels that are
+//! sure to end at once.
 
 use crate::lifecycle::fork::Section;
 use std::cell::{Cell, UnsafeCell};
@@ -31,9 +32,17 @@ impl<T> Lock<T> {
         Self(Latch::new(value))
     }
 
+    #[inline]
     pub fn lock(&self) -> Guard<'_, T> {
         let _section = Section::enter();
         Guard { inner: self.0.lock(), _section }
+    }
+
+    /// Locks it, unless some thread has. This may be done in any order.
+    #[inline]
+    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
+        let _section = Section::enter();
+        Some(Guard { inner: self.0.try_lock()?, _section })
     }
 
     pub fn get_mut(&mut self) -> &mut T {
@@ -83,14 +92,22 @@ impl<T> Latch<T> {
 
     #[inline]
     pub fn lock(&self) -> Latched<'_, T> {
-        while self.is_held.swap(true, Ordering::Acquire) {
-            wait_while(&self.is_held);
+        loop {
+            match self.try_lock() {
+                Some(latched) => return latched,
+                None => wait_while(&self.is_held),
+            }
         }
-        Latched {
-            is_held: &self.is_held,
-            value: NonNull::from(&self.value).cast(),
+    }
+
+    #[inline]
+    fn try_lock(&self) -> Option<Latched<'_, T>> {
+        let (is_held, value) = (&self.is_held, NonNull::from(&self.value).cast());
+        (!is_held.swap(true, Ordering::Acquire)).then(|| Latched {
+            is_held,
+            value,
             _borrow: PhantomData,
-        }
+        })
     }
 
     pub fn get_mut(&mut self) -> &mut T {

@@ -138,13 +138,7 @@ impl Storage {
         let mut state = self.state.lock();
         state.devices.push((device, Arc::new(Pooled::foreign(memory))));
         state.is_first_foreign = !suits_kernels;
-        state.tracker.access(
-            &(0..self.size),
-            Location::Device(0),
-            true,
-            available,
-            &mut Vec::new(),
-        );
+        state.tracker.access(&(0..self.size), Location::Device(0), true, available, drop);
         device.backend.note_buffer(self);
     }
 
@@ -244,10 +238,16 @@ impl Storage {
         Ok(Location::Device(state.devices.len() - 1))
     }
 
+    fn host_address(&self, state: &State, location: Location) -> Option<usize> {
+        match location {
+            Location::User => self.host.address(),
+            _ => state.own.as_ref().map(|own| own.as_ptr().expose_provenance()),
+        }
+    }
+
     fn bind(self: &Arc<Self>, state: &State, location: Location, offset: usize) -> Bound {
         let (device_memory, base) = match location {
-            Location::User => (None, self.host.address()),
-            Location::Own => (None, state.own.as_ref().map(|own| own.as_ptr().expose_provenance())),
+            Location::User | Location::Own => (None, self.host_address(state, location)),
             Location::Device(index) => (Some(state.devices[index].1.clone()), Some(0)),
         };
         let position = base.expect("a location is allocated before it is used") + offset;
@@ -310,6 +310,28 @@ impl Storage {
 }
 
 impl Access<'_> {
+    /// If nothing stands before this access on the host, gives `use_at` its address, with the buffer
+    /// locked. The access has taken place if that gives a result.
+    #[inline]
+    pub(crate) fn while_idle<R>(&self, use_at: impl FnOnce(usize) -> Option<R>) -> Option<R> {
+        let storage = self.storage;
+        let mut state = storage.state.try_lock()?;
+        if storage.set_locked.is_some() || storage.damage.get().is_some() {
+            return None;
+        }
+        let locate = |state: &mut State| storage.locate(state, [self].into_iter(), Side::Host).ok();
+        let location = state.home.or_else(|| locate(&mut state))?;
+        if !state.tracker.is_idle(&self.bytes, location, self.write) {
+            return None;
+        }
+        let result = use_at(storage.host_address(&state, location)? + self.bytes.start)?;
+        if self.write {
+            state.tracker.overwrite(&self.bytes, location, None);
+            state.written = true;
+        }
+        Some(result)
+    }
+
     /// Waits until the host may make this access, and holds back later commands that conflict.
     /// It gives the address, and says whether the wait could not end.
     pub(super) fn acquire(
@@ -398,7 +420,9 @@ impl<'a> Plan<'a> {
         for access in accesses {
             let index = self.index_of(access);
             let (_, state, location) = &mut self.buffers[index];
-            state.tracker.access(&access.bytes, *location, access.write, command, after);
+            state
+                .tracker
+                .access(&access.bytes, *location, access.write, command, |other| after.push(other));
             state.written |= access.write;
         }
         self.places()

@@ -70,6 +70,9 @@ impl<C: User> Tracker<C> {
     }
 
     fn overlapping(&self, bytes: &Range<usize>) -> Range<usize> {
+        if self.segments.len() == 1 {
+            return 0..usize::from(!bytes.is_empty());
+        }
         let first = self.segments.partition_point(|segment| segment.bytes.end <= bytes.start);
         let end = self.segments.partition_point(|segment| segment.bytes.start < bytes.end);
         if bytes.is_empty() { 0..0 } else { first..end }
@@ -131,26 +134,51 @@ impl<C: User> Tracker<C> {
         }
     }
 
-    /// Notes that `command` uses `bytes` at a location, and adds what it must follow to `after`.
+    /// Whether `bytes` are current at a location, and no unfinished command stands before a use.
+    pub fn is_idle(&self, bytes: &Range<usize>, at: Location, write: bool) -> bool {
+        self.segments[self.overlapping(bytes)].iter().all(|Segment { copies, readers, .. }| {
+            (copies.is_empty() || copies.iter().any(|copy| copy.0 == at))
+                && copies.iter().all(|copy| copy.1.as_ref().is_none_or(C::is_finished))
+                && (!write || readers.iter().rev().all(C::is_finished))
+        })
+    }
+
+    /// Notes that `bytes` are current at a location and nowhere else, once `writer` has run.
+    pub fn overwrite(&mut self, bytes: &Range<usize>, at: Location, writer: Option<C>) {
+        let is_whole = matches!(&self.segments[..], [only] if only.bytes == *bytes);
+        let indices = if is_whole { 0..1 } else { self.isolate(bytes) };
+        if bytes.is_empty() {
+            return;
+        } else if indices.len() > 1 {
+            self.segments.drain(indices.start + 1..indices.end);
+        }
+        let segment = &mut self.segments[indices.start];
+        segment.bytes = bytes.clone();
+        match &mut segment.copies[..] {
+            [only] => *only = (at, writer),
+            _ => segment.copies = smallvec![(at, writer)],
+        }
+        segment.readers.clear();
+    }
+
+    /// Notes that `command` uses `bytes` at a location, and gives `follow` what it must follow.
     pub fn access(
         &mut self,
         bytes: &Range<usize>,
         at: Location,
         write: bool,
         command: &C,
-        after: &mut impl Extend<C>,
+        mut follow: impl FnMut(C),
     ) {
-        let indices = self.isolate(bytes);
-        if write && !indices.is_empty() {
-            after.extend(self.users(bytes));
-            self.segments.drain(indices.start + 1..indices.end);
-            let segment = &mut self.segments[indices.start];
-            (segment.bytes, segment.copies) =
-                (bytes.clone(), smallvec![(at, Some(command.clone()))]);
-            return segment.readers.clear();
+        if write {
+            for segment in &self.segments[self.overlapping(bytes)] {
+                segment.users().for_each(&mut follow);
+            }
+            return self.overwrite(bytes, at, Some(command.clone()));
         }
+        let indices = self.isolate(bytes);
         for segment in &mut self.segments[indices] {
-            after.extend(segment.producer(at).flatten());
+            segment.producer(at).flatten().into_iter().for_each(&mut follow);
             push_pruning(&mut segment.readers, command.clone(), |reader| !reader.is_finished());
         }
     }
@@ -175,7 +203,7 @@ mod tests {
         command: u32,
     ) -> Vec<u32> {
         let mut after = Vec::new();
-        tracker.access(&bytes, at, write, &command, &mut after);
+        tracker.access(&bytes, at, write, &command, |other| after.push(other));
         after.sort_unstable();
         after.dedup();
         after

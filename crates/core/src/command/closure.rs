@@ -7,8 +7,7 @@ use crate::buffer::{Accessor, Bound};
 use crate::{Module, Object, Result};
 use falx_hal::HostMemory;
 use smallvec::SmallVec;
-use std::mem::{ManuallyDrop, MaybeUninit};
-use std::{cell::RefCell, ffi::c_void};
+use std::{cell::Cell, ffi::c_void, mem::MaybeUninit, ptr::NonNull, sync::Arc};
 
 /// The size and the alignment of the storage that passes from one closure to the next.
 const SMALL: (usize, usize) = (256, 16);
@@ -19,8 +18,7 @@ pub struct Closure {
     object: Option<Object>,
     storage: HostMemory,
     size: usize,
-    /// Offsets in the closure, each with the index of the buffer whose address belongs there.
-    pub patches: SmallVec<[(usize, usize); 4]>,
+    patches: SmallVec<[(u32, u32); 4]>,
 }
 
 impl Closure {
@@ -58,78 +56,129 @@ impl Closure {
         self.object.take()
     }
 
-    /// Destroys the object, and gives the storage if it is small enough to keep.
-    pub fn retire(self) -> Option<HostMemory> {
-        drop(self.object);
+    pub fn destroy(&mut self) {
+        self.object = None;
+    }
+
+    /// Its storage, if that is small enough to keep.
+    #[inline]
+    pub fn into_spare(self) -> Option<HostMemory> {
         (self.size <= SMALL.0).then_some(self.storage)
     }
 
+    /// The offset of each accessor, with the index of the buffer whose address belongs there.
+    pub fn patches(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.patches.iter().map(|&(offset, buffer)| (offset as usize, buffer as usize))
+    }
+
     pub fn patch(&mut self, buffers: &[Bound]) {
-        for &(offset, buffer) in &self.patches {
-            let address = buffers[buffer].place(0).address().unwrap_or(0);
-            // SAFETY: `note_accessor` has checked that the field is inside the closure.
-            unsafe { self.as_ptr().add(offset).cast::<usize>().write_unaligned(address) };
+        for (offset, buffer) in self.patches() {
+            self.write_address(offset, buffers[buffer].place(0).address().unwrap_or(0));
         }
+    }
+
+    pub fn patch_buffer(&mut self, buffer: usize, address: usize) {
+        for (offset, _) in self.patches().filter(|patch| patch.1 == buffer) {
+            self.write_address(offset, address);
+        }
+    }
+
+    fn write_address(&self, offset: usize, address: usize) {
+        // SAFETY: `note_accessor` has checked that the field is inside the closure.
+        unsafe { self.as_ptr().add(offset).cast::<usize>().write_unaligned(address) };
     }
 }
 
 /// What has announced itself in a closure.
-pub struct Contents {
+#[derive(Default)]
+struct Announced {
     start: usize,
     size: usize,
     /// The offset of each accessor's data pointer, and the accessor, which is only compared.
-    pub accessors: SmallVec<[(usize, *const Accessor); 4]>,
+    accessors: Vec<(u32, *const Accessor)>,
+    has_local_accessor: bool,
+}
+
+/// What a closure has turned out to hold.
+#[derive(Clone, Copy)]
+pub struct Contents {
+    /// Whether it has an accessor that its command does not require.
+    pub has_stray_accessor: bool,
     pub has_local_accessor: bool,
 }
 
-impl Contents {
-    const fn new(start: usize, size: usize) -> ManuallyDrop<Self> {
-        let accessors = SmallVec::new_const();
-        ManuallyDrop::new(Self { start, size, accessors, has_local_accessor: false })
+thread_local! {
+    static CAPTURING: Cell<Option<NonNull<Announced>>> = const { Cell::new(None) };
+}
+
+/// Where a capture takes its notes. It passes from one command to the next.
+pub struct Listener(NonNull<Announced>);
+
+// SAFETY: it owns its notes, whose pointers are only compared.
+unsafe impl Send for Listener {}
+
+impl Default for Listener {
+    fn default() -> Self {
+        Self(NonNull::from(Box::leak(Box::default())))
     }
 }
 
-thread_local! {
-    /// It has no destructor, because registering one would take the loader's lock.
-    static CAPTURING: RefCell<ManuallyDrop<Contents>> = const { RefCell::new(Contents::new(0, 0)) };
+impl Drop for Listener {
+    fn drop(&mut self) {
+        // SAFETY: `default` leaked the box, and no thread points to it outside a capture.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
+}
+
+/// Makes a thread point to its outer capture again when it is dropped.
+struct Listening(Option<NonNull<Announced>>);
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        CAPTURING.set(self.0);
+    }
 }
 
 /// Listens while this thread constructs a closure.
 pub struct Capture {
-    /// What the thread was listening for before.
-    outer: ManuallyDrop<Contents>,
+    listening: Listening,
+    listener: Listener,
 }
 
 impl Capture {
-    pub fn begin(closure: &Closure) -> Self {
-        let outer = CAPTURING.replace(Contents::new(closure.as_ptr().addr(), closure.size));
-        Self { outer }
+    pub fn begin(closure: &Closure, mut listener: Listener) -> Self {
+        // SAFETY: it owns the notes.
+        let notes = unsafe { listener.0.as_mut() };
+        (notes.start, notes.size) = (closure.as_ptr().addr(), closure.size);
+        notes.accessors.clear();
+        notes.has_local_accessor = false;
+        Self { listening: Listening(CAPTURING.replace(Some(listener.0))), listener }
     }
 
-    pub fn end(self) -> Contents {
-        ManuallyDrop::new(self).restore()
-    }
-
-    fn restore(&mut self) -> Contents {
-        CAPTURING.with_borrow_mut(|contents| std::mem::swap(contents, &mut self.outer));
-        ManuallyDrop::into_inner(std::mem::replace(&mut self.outer, Contents::new(0, 0)))
-    }
-}
-
-impl Drop for Capture {
-    fn drop(&mut self) {
-        self.restore();
-    }
-}
-
-fn note(address: usize, size: usize, add: impl FnOnce(&mut Contents, usize)) {
-    CAPTURING.with_borrow_mut(|contents| {
-        if let Some(offset) = address.checked_sub(contents.start)
-            && offset.saturating_add(size) <= contents.size
-        {
-            add(contents, offset);
+    /// Tells `closure` where the addresses of the `required` accessors belong.
+    pub fn end(self, closure: &mut Closure, required: &[Arc<Accessor>]) -> (Contents, Listener) {
+        drop(self.listening);
+        // SAFETY: it owns the notes, and the thread no longer points to them.
+        let Announced { accessors, has_local_accessor, .. } = unsafe { self.listener.0.as_ref() };
+        for &(offset, accessor) in accessors {
+            if let Some(index) = required.iter().position(|own| Arc::as_ptr(own) == accessor) {
+                closure.patches.push((offset, index as u32));
+            }
         }
-    });
+        let has_stray_accessor = closure.patches.len() != accessors.len();
+        (Contents { has_stray_accessor, has_local_accessor: *has_local_accessor }, self.listener)
+    }
+}
+
+fn note(address: usize, size: usize, add: impl FnOnce(&mut Announced, u32)) {
+    // SAFETY: a capture unregisters its notes before they can be freed.
+    if let Some(notes) = CAPTURING.get().map(|mut notes| unsafe { notes.as_mut() })
+        && let Some(offset) = address.checked_sub(notes.start)
+        && offset.saturating_add(size) <= notes.size
+        && let Ok(offset) = offset.try_into()
+    {
+        add(notes, offset);
+    }
 }
 
 /// Announces a copy of an accessor, whose data pointer is at `field`.

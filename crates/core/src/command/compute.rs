@@ -42,6 +42,12 @@ pub fn run(
     run::end(command, work, outcome, ready);
 }
 
+/// Runs all of an operation on this thread.
+pub fn run_whole(operation: Operation<'_>) -> Result<()> {
+    let (total, _) = operation.begin_on_host(1);
+    operation.run_part(0..total, &mut Workspace::new())
+}
+
 /// Runs as much as is not worth sharing among `threads`, and returns how many units that was.
 fn run_alone(operation: Operation<'_>, total: u64, grain: u64, threads: u32) -> Result<u64> {
     let workspace = &mut Workspace::new();
@@ -147,5 +153,47 @@ impl Job {
         let outcome = self.failure.lock().take().map_or(Ok(()), Err);
         // SAFETY: all parts are done, and only one thread is told so.
         Some((command, unsafe { Box::from_raw(self.work.as_ptr()) }, outcome))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sched::crew::{Crew, Duty};
+
+    const THREADS: usize = 128;
+
+    impl crew::Job for () {
+        fn is_over(&self) -> bool {
+            false
+        }
+    }
+
+    #[test]
+    fn each_worker_starts_on_the_same_lot_whoever_comes_first() {
+        for thread in (0..THREADS).chain([run::GUEST]) {
+            let mut parts = Vec::new();
+            Split::new(0..1 << 27, 64, THREADS).join(thread, |part| parts.push(part));
+            assert_eq!(parts[0].start, (thread.min(THREADS - 1) as u64) << 20);
+            // It takes thousands of work-groups at a time, and all of its own before any others.
+            assert!(parts[..64].windows(2).all(|pair| pair[0].end == pair[1].start));
+            assert_eq!(parts[63].end - parts[0].start, 1 << 20);
+        }
+    }
+
+    #[test]
+    fn an_invitation_reaches_every_seat_and_no_thread_passes_it_to_many() {
+        let crew = Crew::<(), ()>::new(THREADS);
+        let (mut starts, mut seats) = (vec![crew.invite(&(), 0..THREADS).0], Vec::new());
+        while seats.len() < starts.iter().sum() {
+            seats.push(crew.arrive());
+            let Some((Duty::Help(()), start)) = crew.next(seats[seats.len() - 1], false) else {
+                panic!("a thread was started for nothing")
+            };
+            starts.push(start.0);
+        }
+        seats.sort_unstable();
+        assert_eq!(seats, Vec::from_iter(0..THREADS));
+        assert!(starts.iter().all(|&count| count <= 12));
     }
 }

@@ -1,7 +1,7 @@
 //! What users ask of a command through its event.
 
 use super::{Command, Commands, Record, Route, lane::Mark, run, wait::Waiter};
-use crate::error::ensure;
+use crate::error::{ErrorSink, ensure};
 use crate::sched::graph::Stage;
 use crate::sync::Ordering;
 use crate::{AsyncErrors, Context, Errc, Error, Result, os};
@@ -33,7 +33,11 @@ pub enum Moment {
 impl Command {
     /// Makes a command that has already finished.
     pub fn finished() -> Arc<Self> {
-        let command = Self::new(Record::new(Route::Inline));
+        Self::finished_in(None)
+    }
+
+    pub(crate) fn finished_in(sink: Option<Arc<ErrorSink>>) -> Arc<Self> {
+        let command = Self::new(Record { sink, ..Record::new(Route::Inline) });
         command.finish(&mut Default::default());
         command
     }

@@ -127,8 +127,10 @@ impl<'q> Group<'q> {
         Ok(())
     }
 
+    #[inline(always)]
     fn set_action(&mut self, action: Action, route: Route) {
-        (self.draft.work.action, self.draft.route, self.has_action) = (action, route, true);
+        self.draft.work.action = action;
+        (self.draft.route, self.has_action) = (route, true);
     }
 
     /// Gives storage for the closure, and notes the accessors that this thread copies into it.
@@ -137,23 +139,24 @@ impl<'q> Group<'q> {
         self.capture = None;
         let work = &mut *self.draft.work;
         let closure = work.closure.insert(Closure::new(size, align, &mut work.spare_storage)?);
-        self.capture = Some(Capture::begin(closure));
+        self.capture = Some(Capture::begin(closure, work.listener.take().unwrap_or_default()));
         Ok(closure.as_ptr())
     }
 
-    /// Takes the closure that has been captured, if there is one, with what it holds.
+    /// Completes the closure that is being captured, if there is one, and says what it holds.
+    #[inline]
     unsafe fn end_capture(
         &mut self,
         destroy: Destructor,
         module: Option<Module>,
-    ) -> Option<(Closure, Contents)> {
-        let contents = self.capture.take()?.end();
-        let mut closure = self.draft.work.closure.take()?;
+    ) -> Option<Contents> {
+        let (capture, work) = (self.capture.take()?, &mut *self.draft.work);
+        let closure = work.closure.as_mut()?;
         // SAFETY: the callers' contracts cover this.
         unsafe { closure.constructed(destroy, module) };
-        let patch = |&(offset, accessor): &_| Some((offset, self.index_of(accessor)?));
-        closure.patches = contents.accessors.iter().filter_map(patch).collect();
-        Some((closure, contents))
+        let (contents, listener) = capture.end(closure, &self.required);
+        work.listener = Some(listener);
+        Some(contents)
     }
 
     /// Sets the action to a kernel.
@@ -178,9 +181,10 @@ impl<'q> Group<'q> {
         self.check_no_action()?;
         let kernel = program::describe(reference)?;
         let name = &kernel.name;
-        let closure = if let Some((closure, contents)) = captured {
+        let work = &mut *self.draft.work;
+        let closure = if let Some((contents, closure)) = captured.zip(work.closure.as_ref()) {
             ensure!(
-                closure.patches.len() == contents.accessors.len(),
+                !contents.has_stray_accessor,
                 KernelArgument,
                 "kernel `{name}` uses an accessor that is not bound to its command group; make it \
                  with this handler, or pass it to `handler::require`"
@@ -195,11 +199,11 @@ impl<'q> Group<'q> {
             let copy = Closure::new(
                 kernel.closure_size as usize,
                 kernel.closure_align as usize,
-                &mut self.draft.work.spare_storage,
+                &mut work.spare_storage,
             )?;
             // SAFETY: the caller promises a closure of the kernel's type.
             unsafe { copy.as_ptr().copy_from_nonoverlapping(closure, copy.bytes().len()) };
-            copy
+            work.closure.insert(copy)
         };
         ensure!(
             closure.bytes().len() >= kernel.closure_size as usize,
@@ -210,13 +214,13 @@ impl<'q> Group<'q> {
 
         let device = self.queue.device;
         let buffer_at = |offset| {
-            let &(_, index) = closure.patches.iter().find(|patch| patch.0 == offset)?;
+            let (_, index) = closure.patches().find(|patch| patch.0 == offset)?;
             Some(self.required[index].storage_id())
         };
         match KernelRun::new(
             device,
             (reference, &kernel),
-            &closure,
+            closure,
             shape,
             self.local_bytes,
             &buffer_at,
@@ -224,7 +228,7 @@ impl<'q> Group<'q> {
             Some(run) => self.set_action(Action::Kernel(run), self.queue.route()),
             None => self.set_action(Action::Nothing, Route::Inline),
         }
-        (self.draft.work.closure, self.draft.module) = (Some(closure), module);
+        self.draft.module = module;
         Ok(())
     }
 
@@ -265,11 +269,10 @@ impl<'q> Group<'q> {
         module: Option<Module>,
     ) -> Result<()> {
         // SAFETY: the callers' contracts cover this.
-        let captured = unsafe { self.end_capture(destroy, module) };
+        unsafe { self.end_capture(destroy, module) };
         self.check_no_action()?;
         self.set_action(task, Route::Task);
-        (self.draft.work.closure, self.draft.module) =
-            (captured.map(|(closure, _)| closure), module);
+        self.draft.module = module;
         self.side = Side::Host;
         Ok(())
     }
@@ -305,6 +308,34 @@ impl<'q> Group<'q> {
 
     /// Submits the command, or records it if its queue is recording. This never waits for another.
     pub fn submit(mut self) -> Result<Arc<Command>> {
+        let Some(event) = self.run_immediately() else { return self.enqueue() };
+        self.draft.recycle(self.queue);
+        Ok(event)
+    }
+
+    /// The same, but it leaves an empty group behind, which is cheaper than making the next anew.
+    #[inline]
+    pub fn submit_and_restart(&mut self) -> Result<Arc<Command>> {
+        match self.run_immediately() {
+            Some(event) => Ok(event),
+            None => std::mem::replace(self, Self::new(self.queue)).enqueue(),
+        }
+    }
+
+    fn run_immediately(&mut self) -> Option<Arc<Command>> {
+        if self.queue.is_recording() || self.capture.is_some() {
+            return None;
+        }
+        let event = self.draft.run_immediately(self.queue, &self.required)?;
+        (self.has_action, self.local_bytes) = (false, 0);
+        self.arguments.clear();
+        while self.required.pop().is_some() {}
+        while self.owners.pop().is_some() {}
+        Some(event)
+    }
+
+    #[inline]
+    fn enqueue(mut self) -> Result<Arc<Command>> {
         let queue = self.queue;
         if queue.is_recording() || self.draft.after.iter().any(|event| event.node.is_some()) {
             return graph::record(queue, self.into_entry());
@@ -322,8 +353,8 @@ impl<'q> Group<'q> {
         if self.required.is_empty() {
             return self.draft.submit(queue, &[], self.side);
         }
-        let accesses: SmallVec<[_; 2]> =
-            self.required.iter().map(|accessor| accessor.access(self.side)).collect();
+        let mut accesses = SmallVec::<[_; 4]>::new();
+        self.required.iter().for_each(|accessor| accesses.push(accessor.access(self.side)));
         self.draft.submit(queue, &accesses, self.side)
     }
 }

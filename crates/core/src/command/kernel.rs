@@ -33,15 +33,8 @@ pub struct KernelRun {
     launch: abi::Launch,
     local_bytes: usize,
     scratch_bytes: usize,
-    scratch: Option<Scratch>,
+    scratch: Option<Arc<Pooled>>,
     fault: Option<FaultRecord>,
-}
-
-/// The scratch memory of a launch, which is only kept alive.
-#[allow(dead_code, reason = "the launch has its address")]
-enum Scratch {
-    Own(Pooled),
-    Lanes(Arc<Pooled>),
 }
 
 /// This many instructions, before vectors are made of them, take about as long as it does to hand a
@@ -81,6 +74,7 @@ fn as_written(kernel: &Kernel, by_axis: [u64; 3]) -> String {
 }
 
 /// Checks the sizes against the device, and returns `None` if there is nothing to run.
+#[inline]
 fn check_shape(
     device: &Device,
     kernel: &Kernel,
@@ -99,11 +93,16 @@ fn check_shape(
         as_written(kernel, global)
     );
 
-    let local = if kernel.kind == KernelKind::NdRange {
-        shape.local.map(|size| size as u64)
-    } else {
-        [1; 3]
-    };
+    if kernel.kind != KernelKind::NdRange {
+        return Ok(Some(abi::Launch {
+            global,
+            local: [1; 3],
+            groups: global,
+            scratch: 0,
+            fault: 0,
+        }));
+    }
+    let local = shape.local.map(|size| size as u64);
     ensure!(
         (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
         NdRange,
@@ -132,6 +131,7 @@ fn new_scratch(device: &'static Device, bytes: usize) -> Result<Pooled> {
 
 impl KernelRun {
     /// Checks a launch and gets its code. It returns `None` if there is nothing to run.
+    #[inline]
     pub fn new(
         device: &'static Device,
         (reference, kernel): (&KernelRef, &Arc<Kernel>),
@@ -199,7 +199,7 @@ impl KernelRun {
         if owns_scratch && self.scratch_bytes != 0 {
             let scratch = new_scratch(device, self.scratch_bytes).map_err(naming)?;
             self.launch.scratch = scratch.address.expect("USM has an address") as u64;
-            self.scratch = Some(Scratch::Own(scratch));
+            self.scratch = Some(Arc::new(scratch));
         }
         Ok(())
     }
@@ -216,14 +216,15 @@ impl KernelRun {
                 _ => lanes.insert(Arc::new(new_scratch(device, self.scratch_bytes.max(64 << 10))?)),
             };
             self.launch.scratch = scratch.address.expect("USM has an address") as u64;
-            self.scratch = Some(Scratch::Lanes(scratch.clone()));
+            self.scratch = Some(scratch.clone());
         }
         Ok(())
     }
 
     /// Lets go of its memory, once it has ended.
     pub fn release(&mut self) {
-        (self.scratch, self.fault) = (None, None);
+        self.scratch = None;
+        self.fault = None;
     }
 
     pub fn name(&self) -> &str {
@@ -254,7 +255,7 @@ impl KernelRun {
             unsafe { scratch.write_bytes(0, SCRATCH_ZEROED_BYTES) };
         }
         let total = self.launch.groups.iter().product();
-        if self.program.kernel.kind == KernelKind::NdRange {
+        if self.program.kernel.kind == KernelKind::NdRange || threads == 1 {
             return (total, 1);
         }
         // Whole vectors are fastest, but a few long work-items are better off on a core each.
@@ -269,7 +270,12 @@ impl KernelRun {
         workspace: &mut Workspace,
     ) -> Result<()> {
         let frame_offset = self.local_bytes.next_multiple_of(MEMORY_ALIGN);
-        let frame_bytes = self.program.binary.frame_bytes(self.launch.local.iter().product());
+        let binary = &self.program.binary;
+        // Most kernels are spared the division.
+        let frame_bytes = match binary.frame_per_sub_group {
+            0 => binary.frame_fixed,
+            _ => binary.frame_bytes(self.launch.local.iter().product()),
+        };
         let size = frame_offset.saturating_add(frame_bytes as usize);
         let local = workspace
             .get(size)
@@ -304,11 +310,12 @@ impl KernelRun {
             // SAFETY: the scratch memory is at least this large, and is kept with the command.
             unsafe { stream.fill(head, &[0], Region::contiguous(SCRATCH_ZEROED_BYTES)) }?;
         }
-        let bind = |&(closure_offset, buffer): &(usize, usize)| match buffers[buffer].place(0) {
+        let bind = |(closure_offset, buffer): (usize, usize)| match buffers[buffer].place(0) {
             Place::Memory(memory, offset) => Some(Binding { closure_offset, memory, offset }),
             Place::Address(_) => None,
         };
-        let bindings: SmallVec<[_; 4]> = closure.patches.iter().filter_map(bind).collect();
+        let mut bindings = SmallVec::<[_; 8]>::new();
+        closure.patches().filter_map(bind).for_each(|binding| bindings.push(binding));
         let launch = KernelLaunch {
             program: &*self.program.code,
             closure: closure.bytes(),

@@ -6,6 +6,7 @@ mod event;
 pub(crate) mod fault;
 pub mod graph;
 mod group;
+mod immediate;
 mod kernel;
 pub(crate) mod lane;
 pub(crate) mod lanes;
@@ -120,6 +121,7 @@ pub(crate) struct Work {
     lease: Option<Arc<lanes::Lease>>,
     /// What the closure of an earlier command has left.
     spare_storage: Option<HostMemory>,
+    listener: Option<closure::Listener>,
 }
 
 /// Takes a command's error in place of its queue.
@@ -153,17 +155,24 @@ impl Work {
 
     /// Lets go of everything but a kernel's code and a small closure's bare storage.
     fn release(&mut self) {
-        if let Some(closure) = self.closure.take() {
-            self.spare_storage = closure.retire();
+        if let Some(closure) = &mut self.closure {
+            closure.destroy();
+            self.spare_storage = self.closure.take().and_then(closure::Closure::into_spare);
         }
         match &mut self.action {
             Action::Kernel(kernel) => kernel.release(),
             action => *action = Action::Nothing,
         }
-        self.buffers.clear();
-        self.outputs.clear();
-        self.kept.clear();
-        (self.observer, self.lease) = (None, None);
+        // Most are empty, and clearing costs a call.
+        if !self.buffers.is_empty() {
+            self.buffers.clear();
+        }
+        if !self.outputs.is_empty() || !self.kept.is_empty() {
+            self.outputs.clear();
+            self.kept.clear();
+        }
+        self.observer = None;
+        self.lease = None;
     }
 
     fn closure_address(&self) -> *mut u8 {

@@ -82,21 +82,7 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
         command.stamp(Moment::Start, || now);
         command.stamp(Moment::End, || now);
     }
-    match (outcome, &work.action) {
-        (Err(error), Action::Transfer(_)) => work.buffers[0].storage.damage(&error),
-        (Err(error), _) => report(command, &work, error),
-        (Ok(()), Action::Kernel(kernel)) => {
-            work.outputs.iter().for_each(|output| output.print());
-            check_assertions(command, kernel, &work);
-        }
-        (Ok(()), Action::Replay(segment)) => {
-            for (kernel, own) in segment.launches() {
-                check_assertions(command, kernel, if own.observer.is_some() { own } else { &work });
-            }
-        }
-        (Ok(()), _) => work.outputs.iter().for_each(|output| output.print()),
-    }
-
+    conclude(command, &work, outcome);
     retiring(command, || work.release());
     // A host task that forks returns into a child in which its successors are not to run.
     if !command.is_stale() {
@@ -107,6 +93,26 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
     }
 }
 
+/// Prints what a command has left to print, and reports how it went.
+#[inline]
+pub(super) fn conclude(command: &Command, work: &Work, outcome: Result<()>) {
+    match (outcome, &work.action) {
+        (Err(error), Action::Transfer(_)) => work.buffers[0].storage.damage(&error),
+        (Err(error), _) => report(command, work, error),
+        (Ok(()), Action::Kernel(kernel)) => {
+            work.outputs.iter().for_each(|output| output.print());
+            check_assertions(command, kernel, work);
+        }
+        (Ok(()), Action::Replay(segment)) => {
+            for (kernel, own) in segment.launches() {
+                check_assertions(command, kernel, if own.observer.is_some() { own } else { work });
+            }
+        }
+        (Ok(()), _) => work.outputs.iter().for_each(|output| output.print()),
+    }
+}
+
+#[inline]
 fn check_assertions(command: &Command, kernel: &KernelRun, work: &Work) {
     if let Some(error) = kernel.take_failed_assertion() {
         if work.observer.is_none() {

@@ -27,13 +27,13 @@ pub struct Draft {
 
 impl Draft {
     /// Starts one without an action, for `queue`.
-    #[inline]
+    #[inline(always)]
     pub fn new(queue: &Queue) -> Self {
         let mut spent = queue.backlog.take_spent();
         let work =
             spent.as_mut().and_then(|old| old.get_mut().item_mut().slot.get_mut().work.take());
         let mut work = work.unwrap_or_default();
-        (work.action, work.lease) = (Action::Nothing, queue.lease.clone());
+        work.action = Action::Nothing;
         Self {
             route: Route::Inline,
             module: None,
@@ -44,6 +44,24 @@ impl Draft {
             first: None,
             spent,
         }
+    }
+
+    /// Takes back its action and all that it holds.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.work.release();
+        self.work.action = Action::Nothing;
+        (self.route, self.module) = (Route::Inline, None);
+        if !self.after.is_empty() {
+            self.after.clear();
+        }
+    }
+
+    /// Leaves the memory of one that is not going to be submitted to the queue's next.
+    pub fn recycle(self, queue: &Queue) {
+        let mut spent = self.spent.unwrap_or_else(|| Spent::new(Command::finished()));
+        spent.get_mut().item_mut().slot.get_mut().work = Some(self.work);
+        queue.backlog.put_spent(spent);
     }
 
     /// Makes it a command that only joins its predecessors, in a stream if its device has them.
@@ -99,6 +117,7 @@ impl Draft {
         let device = queue.device;
         device.check().map_err(|error| device.lanes.blame(device, error))?;
         lifecycle::note_submission();
+        self.work.lease.clone_from(&queue.lease);
         let command = self.make_command(queue);
         command.stamp(Moment::Submit, hal::now);
         let Self { route, mut work, mut after, order, .. } = self;
