@@ -27,8 +27,10 @@ pub fn install(project: &Project, prefix: &Path) -> Result<()> {
         }
     }
     // Where clang itself is installed in the same folder, it would read this file too.
-    if !prefix.join("bin/clang++").exists() {
-        copy(&project.source.join("share/clang++.cfg"), &prefix.join("bin/clang++.cfg"))?;
+    for clang in ["bin/clang", "bin/clang++"].map(|name| prefix.join(name)) {
+        if !clang.exists() {
+            copy(&project.source.join("share/clang.cfg"), &clang.with_extension("cfg"))?;
+        }
     }
     for name in COMPILERS {
         link("../../bin/falx++", &prefix.join("compat/bin").join(name))?;
