@@ -9,12 +9,54 @@ use crate::{Binary, Kernel, KernelKind, abi::Launch};
 pub const WARP: u32 = 32;
 /// The most blocks in a grid, by axis. A range gets as many as it needs, up to these.
 pub const MAX_GRID: [u64; 3] = [i32::MAX as u64, u16::MAX as u64, u16::MAX as u64];
+/// The most threads in a block of a range kernel.
+pub const RANGE_THREADS: u32 = 256;
 
 const MAX_BLOCK_Z: u64 = 64;
 /// The threads that keep a multiprocessor busy if each runs several work-items.
 const BUSY_THREADS: u64 = 1024;
 /// How many threads' worth of blocks a multiprocessor gets when blocks loop over work-groups.
-const LOOPING_THREADS: u64 = 16 * BUSY_THREADS;
+const LOOPING_THREADS: u64 = 64 * BUSY_THREADS;
+
+/// What the lowering tells the adapter, in a comment on the first line of the PTX. Images store
+/// that line, so its words keep their meanings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hints {
+    /// How the coarse entry works, if there is one.
+    pub coarse: Option<Coarsening>,
+    /// The most threads that a range kernel's block should have along axis 0.
+    pub block_width: Option<u32>,
+}
+
+impl Hints {
+    const MARK: &str = "// falx:";
+
+    /// The line to put before the PTX.
+    pub fn header(self) -> String {
+        let coarse = self.coarse.map(|Coarsening { items, axis, loops_over_groups: loops }| {
+            format!(" items={items} axis={axis} loops={}", u8::from(loops))
+        });
+        let width = self.block_width.map(|width| format!(" width={width}"));
+        format!("{}{}{}\n", Self::MARK, coarse.unwrap_or_default(), width.unwrap_or_default())
+    }
+
+    fn of(ptx: &[u8]) -> Self {
+        let line =
+            ptx.split(|&byte| byte == b'\n').next().and_then(|line| str::from_utf8(line).ok());
+        let words = line.and_then(|line| line.strip_prefix(Self::MARK)).unwrap_or_default();
+        let get =
+            |key| words.split(' ').find_map(|word| word.strip_prefix(key)?.parse::<u8>().ok());
+        let coarse = match ["items=", "axis=", "loops="].map(get) {
+            [Some(items @ 1..), Some(axis @ 0..3), Some(loops)] => Some(Coarsening {
+                items: items.into(),
+                axis: axis.into(),
+                loops_over_groups: loops != 0,
+            }),
+            _ => None,
+        };
+        Self { coarse, block_width: get("width=").filter(|&width| width != 0).map(u32::from) }
+    }
+}
 
 /// How a coarse entry deals work-items to threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,27 +71,9 @@ pub struct Coarsening {
 }
 
 impl Coarsening {
-    const MARK: &str = "// falx coarse entry: ";
-
     /// The name of the coarse entry beside a plain one.
     pub fn entry_name(plain: &str) -> String {
         format!("{plain}_coarse")
-    }
-
-    /// The line that PTX with such an entry starts with. Images store it, so it never changes.
-    pub fn header(self) -> String {
-        format!("{}{} {} {}\n", Self::MARK, self.items, self.axis, u8::from(self.loops_over_groups))
-    }
-
-    fn of(ptx: &[u8]) -> Option<Self> {
-        let line = ptx.strip_prefix(Self::MARK.as_bytes())?.split(|&byte| byte == b'\n').next()?;
-        let mut numbers = str::from_utf8(line).ok()?.split(' ').map(str::parse::<u8>);
-        let [Some(items @ 1..), Some(axis @ 0..3), Some(loops)] =
-            [(); 3].map(|()| numbers.next()?.ok())
-        else {
-            return None;
-        };
-        Some(Self { items: items.into(), axis: axis.into(), loops_over_groups: loops != 0 })
     }
 
     /// The block that runs a work-group of this size, if each of its warps stands for whole ones.
@@ -105,6 +129,7 @@ pub enum ShapeError {
 pub struct Entries<Handle> {
     kind: KernelKind,
     multiprocessors: u64,
+    block_width: Option<u32>,
     plain: Entry<Handle>,
     coarse: Option<(Entry<Handle>, Coarsening)>,
 }
@@ -118,11 +143,18 @@ impl<Handle: Copy> Entries<Handle> {
         mut find: impl FnMut(&str) -> Result<Entry<Handle>, E>,
     ) -> Result<Self, E> {
         let plain = find(&binary.entry)?;
-        let coarse = Coarsening::of(&binary.code)
+        let Hints { coarse, block_width } = Hints::of(&binary.code);
+        let coarse = coarse
             .map(|how| Ok((find(&Coarsening::entry_name(&binary.entry))?, how)))
             .transpose()?
             .filter(|(coarse, how)| coarse.stack_bytes <= plain.stack_bytes * how.items);
-        Ok(Self { kind: kernel.kind, multiprocessors: multiprocessors.into(), plain, coarse })
+        Ok(Self {
+            kind: kernel.kind,
+            multiprocessors: multiprocessors.into(),
+            block_width,
+            plain,
+            coarse,
+        })
     }
 
     /// The entry that runs one work-item in each thread.
@@ -186,7 +218,9 @@ impl<Handle: Copy> Entries<Handle> {
     fn of_range(&self, entry: &Entry<Handle>, sizes: [u64; 3]) -> Shape<Handle> {
         let threads = self.block_threads(entry, sizes.into_iter().fold(1, u64::saturating_mul));
         let fit = |size: u64, room: u64| size.min(room).next_power_of_two();
-        let mut x = fit(sizes[0], threads);
+        let widest =
+            self.block_width.filter(|_| sizes[1] >= WARP.into()).map_or(threads, u64::from);
+        let mut x = fit(sizes[0], threads.min(widest));
         // Every row ends in a partly idle block, so rows take narrower blocks if that saves much.
         let is_wasteful = |x: u64| sizes[0].wrapping_neg() % x > sizes[0] / 8;
         while sizes[1..] != [1, 1] && x > WARP.into() && is_wasteful(x) {
@@ -204,12 +238,12 @@ impl<Handle: Copy> Entries<Handle> {
         // Each quarter of a multiprocessor has 512 registers for each lane, and deals them out in
         // eights. A block of 128 threads takes one warp's worth from each, and one of 256 takes two.
         let warps = (512 / entry.registers.max(1).next_multiple_of(8)).min(16);
-        let mut threads = if warps.is_multiple_of(2) { 256 } else { 128 };
+        let mut threads = if warps.is_multiple_of(2) { RANGE_THREADS } else { RANGE_THREADS / 2 };
         // A small launch is spread evenly over the multiprocessors.
-        while threads > 64 && total / threads < 4 * self.multiprocessors {
+        while threads > 2 * WARP && total / u64::from(threads) < 4 * self.multiprocessors {
             threads /= 2;
         }
-        threads.min(1 << entry.max_threads.max(1).ilog2())
+        threads.min(1 << entry.max_threads.max(1).ilog2()).into()
     }
 }
 
@@ -235,7 +269,7 @@ mod tests {
     fn entries(kind: KernelKind, registers: u32, how: Option<Coarsening>) -> Entries<&'static str> {
         let entry = |handle| Entry { handle, max_threads: 640, registers, stack_bytes: 0 };
         let coarse = how.map(|how| (entry("coarse"), how));
-        Entries { kind, multiprocessors: 100, plain: entry("plain"), coarse }
+        Entries { kind, multiprocessors: 100, block_width: None, plain: entry("plain"), coarse }
     }
 
     fn range(entries: &Entries<&'static str>, global: [u64; 3]) -> Shape<&'static str> {
@@ -250,11 +284,12 @@ mod tests {
     }
 
     #[test]
-    fn only_ptx_that_starts_with_a_whole_header_has_a_coarse_entry() {
-        assert_eq!(Coarsening::of(b"// falx coarse entry: 4 1 0\n.version"), Some(DOWN_COLUMNS));
-        assert_eq!(Coarsening::of(DOWN_COLUMNS.header().as_bytes()), Some(DOWN_COLUMNS));
-        assert_eq!(Coarsening::of(b"// falx coarse entry: 0 1 0\n"), None);
-        assert_eq!(Coarsening::of(b"//\n// Generated by LLVM"), None);
+    fn hints_keep_their_meaning_and_ptx_without_any_has_none() {
+        let hints = Hints { coarse: Some(DOWN_COLUMNS), block_width: Some(8) };
+        assert_eq!(Hints::of(b"// falx: items=4 axis=1 loops=0 width=8 later=1\n.version"), hints);
+        assert_eq!(Hints::of(hints.header().as_bytes()), hints);
+        assert_eq!(Hints::of(b"// falx: items=0 axis=1 loops=0\n"), Hints::default());
+        assert_eq!(Hints::of(b"//\n// Generated by LLVM"), Hints::default());
     }
 
     #[test]

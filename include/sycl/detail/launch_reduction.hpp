@@ -28,8 +28,9 @@ template <int Dims> struct index_dealer {
     const std::size_t team = __falx_group_id(0) * __falx_sub_group_count() + __falx_sub_group_id();
 
     if constexpr (Dims == 1) {
-      const std::size_t trips = space[0] / workers, step = contiguous ? lanes : workers;
-      const std::size_t first = __falx_global_id(0) + (contiguous ? team * (trips - 1) * lanes : 0);
+      const std::size_t trips = space[0] / workers, step = contiguous ? lanes : group_size;
+      const std::size_t owner = contiguous ? team : __falx_group_id(0);
+      const std::size_t first = __falx_global_id(0) + owner * (trips - 1) * step;
       for (std::size_t trip = 0; trip < trips; ++trip) visit(id<1>(first + trip * step));
       const std::size_t last = trips * workers + __falx_global_id(0);
       if (last < space[0]) visit(id<1>(last));

@@ -34,7 +34,7 @@ pub fn record(figures: &mut Vec<Figure>, output: &str) -> Result<()> {
     Ok(())
 }
 
-fn geometric_mean(ratios: &[f64]) -> f64 {
+pub fn geometric_mean(ratios: &[f64]) -> f64 {
     (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
 }
 

@@ -16,6 +16,12 @@ pub enum Region {
     Allocation(u8),
 }
 
+impl Region {
+    pub fn is_allocation(self) -> bool {
+        matches!(self, Self::Allocation(_))
+    }
+}
+
 pub struct Origins {
     known: HashMap<Value, Region>,
 }

@@ -3,7 +3,7 @@
 use super::coarsen::{Layout, Spacing, WORK_ITEMS};
 use super::{size_bound, warp};
 use crate::lower::{Lowering, WORK_ITEM, position};
-use falx_image::nvptx::{Coarsening, MAX_GRID, WARP};
+use falx_image::nvptx::{Coarsening, MAX_GRID, RANGE_THREADS, WARP};
 use falx_image::{KernelKind, abi};
 
 /// The name of the plain kernel. Profilers show it, and PTX allows few characters in it.
@@ -23,11 +23,27 @@ pub fn add(lowering: &Lowering, coarse: Option<(Layout, Coarsening)>) {
         return;
     }
     add_placed(lowering, WORK_ITEM, "void");
-    add_range_kernel(lowering, &plain, None);
+    // A line of work-items that fills the GPU goes to the coarse entry.
+    let is_sparse = is_small(lowering) || coarse.is_some() && lowering.kernel.dimensions == 1;
+    add_range_kernel(lowering, &plain, None, is_sparse);
     if let Some((layout, _)) = coarse {
         add_placed(lowering, WORK_ITEMS, "i1");
-        add_range_kernel(lowering, &coarse_name, Some(layout));
+        add_range_kernel(lowering, &coarse_name, Some(layout), false);
     }
+}
+
+/// Whether the launch has too few work-items to fill a GPU.
+fn is_small(lowering: &Lowering) -> bool {
+    let axes = 0..lowering.kernel.dimensions.into();
+    axes.map(|axis| size_bound(lowering, axis)).fold(1, u64::saturating_mul) < 1 << 17
+}
+
+/// The attributes of a kernel whose blocks have up to `threads` threads. The driver's compiler saves
+/// registers in the hope of many threads. If they are sparse, only loads that start early can hide
+/// latency, and that takes registers.
+fn launch_bounds(threads: u32, is_sparse: bool) -> String {
+    let blocks = if is_sparse { r#""nvvm.minctasm"="1""# } else { "" };
+    format!(r#""nvvm.maxntid"="{threads}" {blocks}"#)
 }
 
 /// Defines a function that has the parameters `%closure` and `%launch`, and binds its built-ins.
@@ -57,7 +73,7 @@ fn kernel_signature(lowering: &Lowering, name: &str) -> String {
     let (size, align) = (lowering.kernel.closure_size, lowering.kernel.closure_align);
     format!(
         "ptx_kernel void @{name}(ptr byval([{size} x i8]) align {align} %closure,
-            ptr byval([{} x i8]) align 8 %launch) convergent nounwind",
+            ptr byval([{} x i8]) align 8 %launch) convergent nounwind ",
         size_of::<abi::Launch>()
     )
 }
@@ -140,7 +156,7 @@ fn add_group_kernel(lowering: &Lowering, name: &str, coarse: Option<Coarsening>)
     );
     // Without a bound, a kernel may take more registers than a full block has.
     let threads = block.map_or(most, |block| block.iter().product());
-    let signature = format!("{} \"nvvm.maxntid\"=\"{threads}\"", kernel_signature(lowering, name));
+    let signature = kernel_signature(lowering, name) + &launch_bounds(threads, is_small(lowering));
     define(lowering, name, &format!("declare {result} @{run}(ptr)"), &signature, &body);
 }
 
@@ -214,7 +230,7 @@ fn add_placed(lowering: &Lowering, function: &str, result: &str) {
 
 /// Each thread strides over the range by the size of the grid, along each axis where the grid may
 /// be too short. Along the others it has one place, which it computes in 32 bits.
-fn add_range_kernel(lowering: &Lowering, name: &str, layout: Option<Layout>) {
+fn add_range_kernel(lowering: &Lowering, name: &str, layout: Option<Layout>, is_sparse: bool) {
     let dimensions = lowering.kernel.dimensions.into();
     let innermost = match layout {
         None => format!("call void @{WORK_ITEM}.at({PLACED_PARAMETERS})"),
@@ -267,7 +283,8 @@ fn add_range_kernel(lowering: &Lowering, name: &str, layout: Option<Layout>) {
     let declarations = format!(
         "declare void @{WORK_ITEM}.at({PLACED_PARAMETERS})\ndeclare i1 @{WORK_ITEMS}.at({PLACED_PARAMETERS})"
     );
-    define(lowering, name, &declarations, &kernel_signature(lowering, name), &body);
+    let bounds = if is_sparse { launch_bounds(RANGE_THREADS, true) } else { String::new() };
+    define(lowering, name, &declarations, &(kernel_signature(lowering, name) + &bounds), &body);
 }
 
 /// The distance between the work-items of a thread in a range.

@@ -4,6 +4,7 @@
 mod coarsen;
 mod entry;
 mod read_only;
+mod tiling;
 mod warp;
 
 use super::atomics::{self, Scope};
@@ -53,6 +54,7 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
     machine.run(module, "function(scalarizer,instcombine)");
     maths::canonicalise(module);
     read_only::mark(lowering);
+    let block_width = tiling::block_width(lowering);
     let coarse = coarsen::add(lowering, &machine);
     entry::add(lowering, coarse);
     link_libraries(lowering, options)?;
@@ -63,7 +65,7 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
     // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
     machine.run(module, "function(lower-switch,fix-irreducible)");
     lowering.reach(Stage::Optimised)?;
-    let header = coarse.map(|(_, how)| how.header()).unwrap_or_default();
+    let header = nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width }.header();
     let code = [header.into_bytes(), machine.assembly(module).map_err(Error::Bug)?].concat();
     lowering.show(Stage::Assembly, || String::from_utf8_lossy(&code).into_owned());
     Ok(Binary { code, entry, sub_group_size: nvptx::WARP, ..Binary::default() })

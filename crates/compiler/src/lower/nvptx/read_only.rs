@@ -11,8 +11,7 @@ pub fn mark(lowering: &Lowering) {
         lowering.module.function(WORK_ITEM).expect("it is yet to be inlined").instructions();
     let origins = Origins::new(lowering);
     let Some(changing) = changing_regions(&instructions, &origins) else { return };
-    let is_steady =
-        |region: &Region| matches!(region, Region::Allocation(_)) && !changing.contains(region);
+    let is_steady = |region: &Region| region.is_allocation() && !changing.contains(region);
     for load in instructions.into_iter().filter(|i| i.is(LLVMLoad)) {
         if origins.of(load.operand(0)).is_some_and(|regions| regions.iter().all(is_steady)) {
             load.promise_invariance();
@@ -40,7 +39,7 @@ fn changing_regions(instructions: &[Value], origins: &Origins) -> Option<BTreeSe
             let is_flag = instruction.callee().is_none()
                 && !is_plain
                 && (has_fence || !instruction.is_atomic());
-            if is_flag && regions.iter().any(|region| matches!(region, Region::Allocation(_))) {
+            if is_flag && regions.iter().any(|region| region.is_allocation()) {
                 return None;
             }
             changing.extend(regions);

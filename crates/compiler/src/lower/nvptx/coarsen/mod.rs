@@ -13,6 +13,7 @@ use crate::llvm::{Builder, Machine, Opcode::*, Type, Value};
 use crate::lower::origins::{Origins, Region};
 use crate::lower::{Lowering, WORK_ITEM, maths, position};
 use falx_image::KernelKind;
+use falx_image::facts::Fact;
 use falx_image::nvptx::{Coarsening, WARP};
 use plan::{Parting, Plan};
 
@@ -20,16 +21,20 @@ use plan::{Parting, Plan};
 pub const WORK_ITEMS: &str = "falx.work_items";
 
 /// Four `float`s make the widest load.
-const ITEMS: u32 = 4;
-/// A longer work-item gains little, and its copies crowd the registers and the instruction cache.
-const MAX_INSTRUCTIONS: usize = 400;
+const USUAL_ITEMS: u32 = 4;
+/// The most instructions that a thread's work-items may have between them. Longer ones gain little,
+/// and crowd the registers and the instruction cache.
+const MAX_INSTRUCTIONS: usize = 1600;
 /// About how many instructions a maths function has.
 const MATHS_INSTRUCTIONS: usize = 30;
-/// The most values that each work-item may carry round loops.
-const MAX_CARRIED_VALUES: usize = 12;
+/// The most values that a thread's work-items may carry round loops between them.
+const MAX_CARRIED_VALUES: usize = 48;
 
-const CANONICALISE: &str =
-    "sroa,early-cse,instcombine,simplifycfg,adce,lower-switch,mergereturn,loop-simplify";
+/// LLVM cannot tell that the work-items of a thread keep apart, so whatever needs to know that an
+/// access is undisturbed, such as keeping a sum in a register, happens while there is only one.
+const PREPARE: &str = "sroa,early-cse,instcombine,simplifycfg,loop-mssa(loop-rotate,licm),instcombine,\
+    loop(indvars,loop-unroll-full),sroa,gvn,loop-mssa(licm),instcombine,dse,simplifycfg,adce,\
+    lower-switch,mergereturn,loop-simplify";
 const TIDY: &str = "sroa,early-cse,instcombine,simplifycfg,gvn,instcombine,adce";
 
 /// Where the work-items of one thread lie.
@@ -91,16 +96,14 @@ pub fn add(lowering: &Lowering, machine: &Machine) -> Option<(Layout, Coarsening
     let module = &lowering.module;
     let source = module.function(WORK_ITEM).expect("it is yet to be inlined");
     let mut layout = usual_layout(lowering)?;
-    machine.run_on(source, CANONICALISE);
+    machine.run_on(source, PREPARE);
     let instructions = source.instructions();
     if instructions.iter().any(|&i| i.is(LLVMAlloca) || asks_for_any_axis(i)) {
         return None;
     }
     let ids: Vec<_> = instructions.into_iter().filter(|&i| layout.differs(i)).collect();
     let plan = Plan::new(source, &ids, layout.spacing != Spacing::Group)?;
-    if !pays_off(lowering, &plan) {
-        return None;
-    }
+    layout.items = paying_items(lowering, &plan, layout.spacing)?;
 
     let build = |layout| emit::emit(module, source, &plan, layout, WORK_ITEMS);
     if layout.spacing == Spacing::Warp && lowering.facts.is_some() {
@@ -127,7 +130,7 @@ fn usual_layout(lowering: &Lowering) -> Option<Layout> {
             None => (dimensions - 1, Spacing::Group),
         },
     };
-    let layout = Layout { items: ITEMS, axis, spacing };
+    let layout = Layout { items: USUAL_ITEMS, axis, spacing };
     let fits = |size| layout.coarsening(false).block(size).is_some();
     lowering.group_size.is_none_or(fits).then_some(layout)
 }
@@ -139,7 +142,8 @@ fn asks_for_any_axis(call: Value) -> bool {
     is_id && call.arguments().first().is_some_and(|axis| axis.as_int().is_none())
 }
 
-fn pays_off(lowering: &Lowering, plan: &Plan) -> bool {
+/// How many work-items a thread should run, if more than one.
+fn paying_items(lowering: &Lowering, plan: &Plan, spacing: Spacing) -> Option<u32> {
     let cfg = &plan.cfg;
     let weight = |instruction: Value| match instruction.callee_name() {
         Some(name) if name.starts_with(maths::PREFIX) => MATHS_INSTRUCTIONS,
@@ -154,17 +158,31 @@ fn pays_off(lowering: &Lowering, plan: &Plan) -> bool {
     let phis = cfg.latch.keys().flat_map(|&header| cfg.blocks[header].phis());
     let carried = phis.filter(|&phi| plan.is_varying(phi)).count();
 
-    // A loop over a work-item's own global data has loads in flight already, and counts on the
-    // cache. Further work-items bring something only along another axis, where they share loads.
     let origins = Origins::new(lowering);
-    let is_local = |load: Value| origins.of(load.operand(0)) == Some([Region::Local].into());
+    let is_global = |address| {
+        origins.of(address).is_none_or(|regions| regions.into_iter().any(Region::is_allocation))
+    };
+    let data_accesses = |block: usize| {
+        let varying = cfg.blocks[block].instructions().into_iter().filter(|&i| plan.is_varying(i));
+        varying.filter_map(Value::access).filter(|access| is_global(access.0))
+    };
+    // A loop over a work-item's own data has loads in flight already, and counts on the cache.
+    // Further work-items bring something only along another axis, where they share loads.
     let in_loops = (0..cfg.blocks.len()).filter(|&block| cfg.loop_of[block].is_some());
-    let streams = in_loops
-        .flat_map(|block| cfg.blocks[block].instructions())
-        .any(|i| i.is(LLVMLoad) && plan.is_varying(i) && !is_local(i));
-    size <= MAX_INSTRUCTIONS
-        && carried <= MAX_CARRIED_VALUES
-        && !(streams && lowering.kernel.dimensions == 1)
+    if lowering.kernel.dimensions == 1 && in_loops.flat_map(data_accesses).next().is_some() {
+        return None;
+    }
+
+    let accesses = (0..cfg.blocks.len()).flat_map(data_accesses);
+    let widest = accesses.map(|(_, ty)| lowering.module.size_of(ty)).max();
+    let wanted = match widest {
+        Some(bytes @ (1 | 2)) if spacing == Spacing::Warp => (Fact::ALIGN / bytes) as u32,
+        _ => USUAL_ITEMS,
+    };
+    let fits = |&items: &u32| {
+        size * items as usize <= MAX_INSTRUCTIONS && carried * items as usize <= MAX_CARRIED_VALUES
+    };
+    (1..=wanted.ilog2()).rev().map(|power| 1 << power).find(fits)
 }
 
 /// Optimises a trial version of [`WORK_ITEMS`], counts its accesses to memory, and deletes it.
