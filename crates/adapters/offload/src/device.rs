@@ -1,15 +1,10 @@
-//! One GPU, and its memory.
+//! One GPU.
 
-use crate::sys::{self, Address, AllocationType, Api};
-use crate::{program::Kernel, stream::OffloadStream};
+use crate::sys::{self, Api};
+use crate::{memory::Allocation, program::Kernel, stream::OffloadStream};
 use falx_cuda::Assembler;
-use falx_hal::{
-    Device, DeviceInfo, Error, ErrorKind, Memory, MemoryKind, PlatformInfo, Program, Result, Stream,
-};
+use falx_hal::{Device, DeviceInfo, Memory, MemoryKind, PlatformInfo, Program, Result, Stream};
 use falx_image::Binary;
-
-/// The alignment that the driver gives every allocation.
-const DRIVER_ALIGN: usize = 256;
 
 /// A device of the library, to ask about.
 #[derive(Clone, Copy)]
@@ -95,20 +90,7 @@ impl Device for Gpu {
     }
 
     fn allocate(&self, kind: MemoryKind, size: usize, align: usize) -> Result<Box<dyn Memory>> {
-        let kind = match kind {
-            MemoryKind::Host => AllocationType::Host,
-            MemoryKind::Device | MemoryKind::Buffer => AllocationType::Device,
-            MemoryKind::Shared => AllocationType::Managed,
-        };
-        let Query { api, device } = self.query;
-        let (bytes, mut base) = (size.saturating_add(align.saturating_sub(DRIVER_ALIGN)), 0);
-        // SAFETY: the pointer is to a local.
-        unsafe { api.olMemAlloc(device, kind, bytes, &mut base) }.map_err(|error| {
-            // The size is the only argument that can be invalid, by being far too large.
-            let is_too_large = error.message.contains("invalid argument");
-            Error { kind: if is_too_large { ErrorKind::OutOfMemory } else { error.kind }, ..error }
-        })?;
-        Ok(Box::new(Allocation { api, base, align }))
+        Ok(Box::new(Allocation::new(self.query, kind, size, align)?))
     }
 
     fn load(&self, kernel: &falx_image::Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
@@ -118,25 +100,5 @@ impl Device for Gpu {
 
     fn create_stream(&self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(OffloadStream::new(self.query, self.host)?))
-    }
-}
-
-struct Allocation {
-    api: &'static Api,
-    /// What the library returned, which may lie before the first aligned address.
-    base: Address,
-    align: usize,
-}
-
-impl Memory for Allocation {
-    fn address(&self) -> Option<usize> {
-        Some(self.base.next_multiple_of(self.align))
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        // SAFETY: the core drops memory only when nothing uses it.
-        _ = unsafe { self.api.olMemFree(self.base) };
     }
 }

@@ -4,6 +4,7 @@
 //! nor name a GPU's architecture, so for those two this asks NVIDIA's driver.
 
 mod device;
+mod memory;
 mod program;
 mod stream;
 mod sys;
@@ -13,7 +14,7 @@ use falx_hal::{
     Adapter, Backend, Device, DeviceType, Error, ErrorKind, PlatformInfo, Result, Unusable, library,
 };
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, path::Path};
 use sys::Api;
 
@@ -32,6 +33,10 @@ struct Offload {
     unusable: Vec<Unusable>,
 }
 
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 fn unsupported(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Unsupported, message)
 }
@@ -40,7 +45,7 @@ fn open() -> Result<Box<dyn Adapter>> {
     // Threads that race here share one `olInit`, so that one `olShutDown` ends it.
     static STARTED: Mutex<Option<Result<Offload>>> = Mutex::new(None);
     let api = load()?;
-    let mut started = STARTED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut started = lock(&STARTED);
     let offload = started.get_or_insert_with(|| Offload::start(Box::leak(Box::new(api))));
     Ok(Box::new(offload.clone().map_err(|error| unsupported(error.message))?))
 }
@@ -84,6 +89,9 @@ impl Offload {
         let (api, mut all) = (self.api, Vec::<sys::Device>::new());
         // SAFETY: `note` gets the type that it expects.
         unsafe { api.olIterateDevices(note, (&raw mut all).cast()) }?;
+        // The first error makes a static table, which a failure during exit must still find.
+        // SAFETY: the library refuses an address that it has not given out.
+        _ = unsafe { api.olMemFree(1) };
 
         // The host's device stands for plain memory in copies. It can run nothing.
         let (mut host, mut nvidia) = (None, Vec::new());

@@ -5,12 +5,12 @@ use falx_hal::{DeviceInfo, Error, ErrorKind, KernelLaunch, Program, Result};
 use falx_image::nvptx::{Entries, Entry};
 use falx_image::{Binary, Uses, abi::Launch};
 use std::mem::MaybeUninit;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 /// The library keeps its programs and their kernels in lists that have no lock.
 fn lock_programs() -> MutexGuard<'static, ()> {
     static PROGRAMS: Mutex<()> = Mutex::new(());
-    PROGRAMS.lock().unwrap_or_else(PoisonError::into_inner)
+    crate::lock(&PROGRAMS)
 }
 
 /// The largest block that fits whatever its registers, which the library does not tell.

@@ -1,7 +1,7 @@
 //! Queues and their events.
 
 use crate::sys::{self, Address, Api};
-use crate::{device::Query, program::Kernel};
+use crate::{device::Query, memory, program::Kernel};
 use falx_hal::{Error, ErrorKind, Event, KernelLaunch, Region, Result, Stream, Strided};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{any::Any, ffi::c_void, mem::MaybeUninit, sync::Arc};
@@ -71,15 +71,6 @@ impl OffloadStream {
         Ok(Self { queue, device, host, arguments: Vec::new(), has_printed: false })
     }
 
-    /// The device that allocated the memory at `address`, or else the host. Pinned memory counts
-    /// as its device's, because a queue refuses a copy from the host to the host.
-    fn owner(&self, address: Address) -> sys::Device {
-        let (api, what) = (self.queue.api, sys::MEMORY_INFO_DEVICE);
-        // SAFETY: the library is given the size of the place, and only looks the address up.
-        sys::value(|size, at| unsafe { api.olGetMemInfo(address, what, size, at) })
-            .unwrap_or(self.host)
-    }
-
     /// The library's fill writes words, so it needs a target that is aligned as they are.
     unsafe fn fill_row(&self, target: Address, pattern: &[u8], bytes: usize) -> Result<()> {
         let (Queue { api, handle }, device) = (&*self.queue, self.device);
@@ -141,7 +132,9 @@ impl Stream for OffloadStream {
 
     unsafe fn copy(&mut self, target: Strided, source: Strided, region: Region) -> Result<()> {
         let mut rows = rows([target, source], region)?.peekable();
-        let [to_owner, from_owner] = rows.peek().expect("it has a row").map(|at| self.owner(at));
+        // Pinned memory counts as its device's, because a queue refuses to copy within the host.
+        let owner = |address| memory::owner(address).unwrap_or(self.host);
+        let [to_owner, from_owner] = rows.peek().expect("it has a row").map(owner);
         let (Queue { api, handle }, bytes) = (&*self.queue, region.row_bytes);
         // SAFETY: these rows are in the region, for which the caller vouches.
         rows.try_for_each(|[to, from]| unsafe {

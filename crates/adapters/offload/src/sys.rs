@@ -98,7 +98,6 @@ functions! {
 
     olMemAlloc(device: Device, kind: AllocationType, size: usize, address: *mut Address);
     olMemFree(address: Address);
-    olGetMemInfo(address: Address, what: u32, size: usize, value: *mut c_void);
     olMemcpy(
         queue: Queue, target: Address, target_device: Device, source: Address,
         source_device: Device, size: usize);
@@ -186,4 +185,3 @@ pub const BACKEND_HOST: u32 = 4;
 pub const SYMBOL_KIND_KERNEL: u32 = 0;
 pub const QUEUE_INFO_EMPTY: u32 = 1;
 pub const EVENT_INFO_IS_COMPLETE: u32 = 1;
-pub const MEMORY_INFO_DEVICE: u32 = 0;

@@ -32,8 +32,11 @@ pub unsafe fn adopt_events(context: &Arc<Context>, handles: &[Handle]) -> Result
     command.native.get_or_init(|| Box::new(events));
     if !references.iter().all(|event| matches!(is_complete(event), Ok(true))) {
         submit::detach(move || {
-            if let Err(error) = references.iter().try_for_each(watch) {
-                hold.0.report(error);
+            match references.iter().try_for_each(watch) {
+                Ok(()) => {}
+                // The back end has closed, so what depends on the events must never start.
+                Err(_) if crate::lifecycle::is_exiting() => return std::mem::forget(hold),
+                Err(error) => hold.0.report(error),
             }
             drop(references);
             drop(hold);
