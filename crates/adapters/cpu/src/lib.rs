@@ -1,13 +1,17 @@
 //! The CPU back end. It describes the processor, allocates, and loads kernels; the core's threads
 //! run them.
 
+#[cfg_attr(all(target_arch = "x86_64", any(target_os = "linux", windows)), path = "x86.rs")]
+mod architecture;
+#[cfg(all(target_arch = "x86_64", any(target_os = "linux", windows)))]
 mod loader;
+pub mod native;
 mod processor;
 mod ranks;
 
-use falx_hal::{self as hal, DeviceInfo, DeviceType, Error, ErrorKind, HostMemory, MemoryKind};
-use falx_image::{Binary, Kernel, abi};
-use std::{ops::Range, sync::Arc};
+use falx_hal::{self as hal, DeviceInfo, DeviceType, HostMemory, MemoryKind};
+use falx_image::{Binary, Kernel};
+use std::sync::Arc;
 
 /// The CPU back end.
 pub const BACKEND: hal::Backend = hal::Backend {
@@ -44,25 +48,6 @@ impl hal::Device for Cpu {
     }
 
     fn load(&self, _: &Kernel, binary: &Binary) -> hal::Result<Box<dyn hal::Program>> {
-        let program = loader::Program::load(binary);
-        Ok(Box::new(program.map_err(|error| Error::new(ErrorKind::Build, error.to_string()))?))
-    }
-}
-
-impl hal::Program for loader::Program {
-    fn steps(&self) -> Option<u32> {
-        self.steps
-    }
-
-    unsafe fn run(
-        &self,
-        closure: *const u8,
-        launch: &abi::Launch,
-        part: Range<u64>,
-        local: *mut u8,
-        frame: *mut u8,
-    ) {
-        // SAFETY: the caller promises what the entry needs, and `self` keeps its code mapped.
-        unsafe { self.entry()(closure, launch, part.start, part.end, local, frame) }
+        native::load(binary).map_or_else(|| architecture::load(binary), Ok)
     }
 }

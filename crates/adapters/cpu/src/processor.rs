@@ -1,50 +1,38 @@
 //! What the processor can do, and the environment variables that hold it back.
 
-use crate::loader;
+use crate::architecture;
 use falx_hal::{Aspect, DeviceInfo, DeviceType, Error, ErrorKind, Result};
 use falx_image::{Isa, Target, abi};
-use raw_cpuid::CpuId;
-use std::arch::is_x86_feature_detected as has;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Small enough to stay in a core's second cache.
 const LOCAL_MEMORY_BYTES: u64 = 256 << 10;
 const MAX_THREADS: u32 = 4096;
 
-/// How much the last caches of all the device's threads hold together.
-pub static SHARED_CACHE_BYTES: AtomicU64 = AtomicU64::new(u64::MAX);
+/// What the processor says about itself.
+#[derive(Default)]
+pub struct Identity {
+    pub name: Option<String>,
+    pub vendor: Option<String>,
+    pub vendor_id: u32,
+    pub clock_mhz: Option<u32>,
+    pub cache_bytes: u64,
+}
 
 pub fn describe() -> Result<DeviceInfo> {
     let variable =
         |name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
-    let Settings { isa, lanes, threads } = Settings::new(variable, best_isa())?;
-    let cpuid = CpuId::new();
-    let (vendor, vendor_id) = match cpuid.get_vendor_info().as_ref().map(|vendor| vendor.as_str()) {
-        Some("GenuineIntel") => ("Intel".to_owned(), 0x8086),
-        Some("AuthenticAMD") => ("AMD".to_owned(), 0x1022),
-        other => (other.unwrap_or("unknown").to_owned(), 0),
-    };
-    let name = cpuid.get_processor_brand_string().map(|brand| brand.as_str().trim().to_owned());
-    let caches = cpuid.get_cache_parameters().into_iter().flatten().map(|cache| {
-        let ways = cache.associativity() * cache.physical_line_partitions();
-        (ways * cache.coherency_line_size() * cache.sets(), cache.max_cores_for_cache())
-    });
-    let (cache_bytes, sharers) = caches.max().unwrap_or((0, 1));
-    if cache_bytes != 0 {
-        let in_reach = cache_bytes * (threads as usize).div_ceil(sharers);
-        SHARED_CACHE_BYTES.store(in_reach as u64, Ordering::Relaxed);
-    }
-    let clock_mhz =
-        cpuid.get_processor_frequency_info().map(|clock| clock.processor_max_frequency().into());
-    let target = Target::Cpu { isa, lanes, libmvec: loader::has_libmvec() };
+    let Settings { isa, lanes, threads } = Settings::new(variable, architecture::best_isa())?;
+    let Identity { name, vendor, vendor_id, clock_mhz, cache_bytes } =
+        architecture::identify(threads);
+    let target = Target::Cpu { isa, lanes, libmvec: architecture::has_libmvec() };
     let memory = physical_memory();
 
     use Aspect::*;
     Ok(DeviceInfo {
-        name: name.unwrap_or_else(|| "x86-64 processor".to_owned()),
-        vendor,
+        name: name.unwrap_or_else(|| format!("{} processor", std::env::consts::ARCH)),
+        vendor: vendor.unwrap_or_else(|| "unknown".to_owned()),
         vendor_id,
-        version: target.to_string(),
+        version: architecture::version(target),
         driver_version: env!("CARGO_PKG_VERSION").to_owned(),
         device_type: DeviceType::Cpu,
         aspects: FromIterator::from_iter([
@@ -77,26 +65,6 @@ pub fn describe() -> Result<DeviceInfo> {
         error_correction: false,
         timer_resolution_ns: if cfg!(windows) { 100 } else { 1 },
     })
-}
-
-fn best_isa() -> Isa {
-    let v3 = has!("avx2")
-        && has!("fma")
-        && has!("f16c")
-        && has!("bmi1")
-        && has!("bmi2")
-        && has!("lzcnt")
-        && has!("movbe");
-    let v4 = has!("avx512f")
-        && has!("avx512bw")
-        && has!("avx512cd")
-        && has!("avx512dq")
-        && has!("avx512vl");
-    match (v3, v4) {
-        (true, true) => Isa::Avx512,
-        (true, false) => Isa::Avx2,
-        (false, _) => Isa::Sse2,
-    }
 }
 
 #[derive(Debug, PartialEq)]

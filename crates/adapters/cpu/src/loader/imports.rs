@@ -14,7 +14,7 @@ pub fn resolve(name: &str) -> Option<*const ()> {
 }
 
 extern "sysv64" fn cache_bytes() -> u64 {
-    crate::processor::SHARED_CACHE_BYTES.load(std::sync::atomic::Ordering::Relaxed)
+    crate::architecture::SHARED_CACHE_BYTES.load(std::sync::atomic::Ordering::Relaxed)
 }
 
 /// Defines `string`, which finds C's string functions by name.
