@@ -98,6 +98,7 @@ pub(super) fn leave_threads_behind() {
     GENERATION.fetch_add(1, Ordering::Relaxed);
     INSIDE.iter().for_each(|counter| counter.0.store(0, Ordering::Relaxed));
     workers::forget();
+    os::forget_threads();
     FORKING.store(false, Ordering::SeqCst);
 }
 

@@ -15,10 +15,11 @@
 //! | A back end's exit handler | `close_backend`: drain its devices, bring buffers home, close it |
 //! | A library's guard | [`close_unit`]: drain its commands, cancel the rest, unregister it |
 //! | The program's guard | [`close_unit`]: drain its commands. It is never unmapped, so it stays |
-//! | The runtime's own end | `finish`: drain everything |
+//! | The runtime's own end | `finish`: drain everything. A runtime that is [`embedded`] in a library then ends its threads |
 //! | `fork` | `fork`: the child leaves the parent's threads, commands and drivers behind |
 
 mod drain;
+pub mod embedded;
 pub(crate) mod fork;
 pub(crate) mod module;
 
@@ -165,5 +166,6 @@ extern "C" fn finish() {
         advance(Phase::Exiting);
         drain(Patience::at_exit(), |_| true);
         platform::backends().iter().for_each(close_backend);
+        embedded::leave();
     }
 }

@@ -3,8 +3,15 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+#[cfg(unix)]
+mod threads;
 
 pub use system::*;
+
+/// The file beside which the rest of the install lies.
+pub fn runtime_file() -> Option<std::path::PathBuf> {
+    crate::lifecycle::embedded::install().map(|lib| lib.join("libfalx.so")).or_else(own_file)
+}
 
 /// The stack of a runtime thread, on which kernels and host tasks run. Untouched pages are free.
 const STACK_BYTES: usize = 16 << 20;

@@ -1,10 +1,12 @@
-//! Linux. Nothing that a worker calls here takes the loader's lock.
+//! Linux and macOS. Nothing that a worker calls here takes the loader's lock.
 
 use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::io;
 use std::os::unix::{ffi::OsStrExt, io::AsRawFd, io::OwnedFd, net::UnixStream};
 use std::path::PathBuf;
 use std::process::Stdio;
+
+pub use super::threads::{forget_threads, spawn};
 
 /// Whether a thread that has been started is sure to run.
 pub const THREADS_ALWAYS_START: bool = true;
@@ -25,34 +27,9 @@ pub(super) fn stdout() -> *mut libc::FILE {
     unsafe { STDOUT }
 }
 
-/// Starts a detached thread, and returns whether it could. `std::thread` would call `dlsym`.
-pub fn spawn(name: &'static CStr, body: fn()) -> bool {
-    extern "C" fn start(body: *mut c_void) -> *mut c_void {
-        // SAFETY: `spawn` passes a `fn()`.
-        let body = unsafe { std::mem::transmute::<*mut c_void, fn()>(body) };
-        body();
-        std::ptr::null_mut()
-    }
-    // SAFETY: the attributes are initialised before use, and the thread is valid until detached.
-    unsafe {
-        let (mut thread, mut attributes) = std::mem::zeroed();
-        libc::pthread_attr_init(&mut attributes);
-        libc::pthread_attr_setstacksize(&mut attributes, super::STACK_BYTES);
-        let started =
-            libc::pthread_create(&mut thread, &attributes, start, body as *mut c_void) == 0;
-        libc::pthread_attr_destroy(&mut attributes);
-        if started {
-            #[cfg(target_os = "linux")]
-            libc::pthread_setname_np(thread, name.as_ptr());
-            libc::pthread_detach(thread);
-        }
-        started
-    }
-}
-
 /// Has `exit` call `handler`, before all the handlers and destructors that are registered by now.
 pub fn at_exit(handler: extern "C" fn()) {
-    // SAFETY: the runtime is never unmapped.
+    // SAFETY: the C library calls the handler before the runtime is unmapped, if it ever is.
     unsafe { libc::atexit(handler) };
 }
 
@@ -62,15 +39,34 @@ pub fn at_end(last: extern "C" fn()) {
     extern "C" fn call() {
         LAST.get().inspect(|last| last());
     }
+    // The priority puts it after the destructors of a program or library that holds the runtime.
     #[used]
-    #[cfg_attr(target_os = "linux", unsafe(link_section = ".fini_array"))]
+    #[cfg_attr(target_os = "linux", unsafe(link_section = ".fini_array.00100"))]
     static FINALIZER: extern "C" fn() = call;
     LAST.get_or_init(|| last);
+    if !cfg!(target_os = "linux") {
+        at_exit(call);
+    }
+}
+
+/// Makes it safe to unmap the library that holds the runtime: runs the handlers that its last
+/// destructors registered, calls `stop` to end the threads, and waits for those while `patient`.
+pub fn leave_process(stop: fn(), patient: impl Fn() -> bool) {
+    #[cfg(target_os = "linux")]
+    {
+        unsafe extern "C" {
+            static __dso_handle: *mut c_void;
+            fn __cxa_finalize(library: *mut c_void);
+        }
+        // SAFETY: the library is ending, and each handler runs only once.
+        unsafe { __cxa_finalize(__dso_handle) };
+    }
+    super::threads::end_all(stop, patient);
 }
 
 /// Has `fork` call these before, and after in the parent and in the child.
 pub fn at_fork(before: extern "C" fn(), parent: extern "C" fn(), child: extern "C" fn()) {
-    // SAFETY: the runtime is never unmapped.
+    // SAFETY: the C library forgets the handlers before the runtime is unmapped, if it ever is.
     unsafe { libc::pthread_atfork(Some(before), Some(parent), Some(child)) };
 }
 
@@ -97,6 +93,7 @@ pub fn threads_were_killed() -> bool {
 }
 
 /// The file of the program or library that holds `address`; empty for the program.
+#[cfg(not(target_vendor = "apple"))]
 fn file_at(address: usize) -> Option<PathBuf> {
     type Search = (usize, Option<PathBuf>);
     extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
@@ -120,15 +117,24 @@ fn file_at(address: usize) -> Option<PathBuf> {
     search.1
 }
 
+#[cfg(target_vendor = "apple")]
+fn file_at(address: usize) -> Option<PathBuf> {
+    // SAFETY: the address is only compared, and the loader fills in the record if it succeeds.
+    unsafe {
+        let mut info = std::mem::zeroed();
+        (libc::dladdr(address as *const c_void, &mut info) != 0)
+            .then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
+    }
+}
+
 /// Whether `address` is in the program itself, which is never unmapped.
 pub fn is_in_program(address: usize) -> bool {
     file_at(address).is_some_and(|file| file.as_os_str().is_empty())
 }
 
 /// The file that holds the runtime.
-pub fn runtime_file() -> Option<PathBuf> {
-    let file =
-        file_at(runtime_file as *const () as usize).filter(|file| !file.as_os_str().is_empty());
+pub(super) fn own_file() -> Option<PathBuf> {
+    let file = file_at(own_file as *const () as usize).filter(|file| !file.as_os_str().is_empty());
     file.map_or_else(std::env::current_exe, std::fs::canonicalize).ok()
 }
 

@@ -25,9 +25,10 @@ unsafe extern "system" {
 
 // The `atexit` that a DLL links statically keeps a list of the DLL's own, which runs when the other
 // threads are already dead. This is the process's list, which `exit` runs before that.
-#[link(name = "msvcrt", kind = "raw-dylib")]
+#[cfg_attr(not(target_env = "msvc"), link(name = "msvcrt", kind = "raw-dylib"))]
 unsafe extern "C" {
-    #[link_name = "_onexit"]
+    #[cfg_attr(not(target_env = "msvc"), link_name = "_onexit")]
+    #[cfg_attr(target_env = "msvc", link_name = "_crt_atexit")]
     fn process_onexit(handler: extern "C" fn()) -> *const c_void;
 }
 
@@ -68,6 +69,12 @@ pub fn at_end(last: extern "C" fn()) {
     module_at(at_end as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN);
     at_exit(last);
 }
+
+/// Does nothing, as the runtime is pinned.
+pub fn leave_process(_stop: fn(), _patient: impl Fn() -> bool) {}
+
+/// Does nothing, as no thread is ever joined.
+pub fn forget_threads() {}
 
 /// Does nothing, as there is no `fork`.
 pub fn at_fork(_before: extern "C" fn(), _parent: extern "C" fn(), _child: extern "C" fn()) {}
@@ -119,9 +126,9 @@ pub fn is_in_program(address: usize) -> bool {
 }
 
 /// The file that holds the runtime.
-pub fn runtime_file() -> Option<PathBuf> {
+pub(super) fn own_file() -> Option<PathBuf> {
     let module =
-        module_at(runtime_file as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT);
+        module_at(own_file as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT);
     let mut name = vec![0; 32_768];
     // SAFETY: the pointer and the length describe `name`.
     let length = unsafe { GetModuleFileNameW(module, name.as_mut_ptr(), name.len() as u32) };

@@ -201,6 +201,15 @@ pub fn remove(unit: &Unit) {
     drop(guard);
 }
 
+/// Unloads every kernel, and lets go of what has been read from the images.
+pub fn clear() {
+    let units = std::mem::take(&mut REGISTRY.lock().units);
+    for slot in units.values().flat_map(|unit| &unit.slots) {
+        let entry = slot.0.lock().take();
+        drop(entry);
+    }
+}
+
 /// Gives a descriptor its slot.
 pub(super) fn attach(reference: &KernelRef) -> Result<Arc<Kernel>> {
     let mut registry = REGISTRY.lock();
