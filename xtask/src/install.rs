@@ -24,7 +24,8 @@ pub struct Options {
 }
 
 /// Cargo's name for each product, and its place in an install.
-const PRODUCTS: [(&str, &str); 4] = [
+const PRODUCTS: [(&str, &str); 5] = [
+    ("cargo-falx", "bin/cargo-falx"),
     ("falx", "bin/falx"),
     ("falx-cxx", "bin/falx++"),
     ("libfalx.so", "lib/libfalx.so"),

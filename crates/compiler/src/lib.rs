@@ -11,6 +11,7 @@ mod llvm;
 mod lower;
 mod outline;
 mod real;
+pub mod rust;
 
 pub use error::{Error, Frame, Rejection};
 pub use llvm::version as llvm_version;

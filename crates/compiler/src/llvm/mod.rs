@@ -16,6 +16,7 @@ macro_rules! ffi {
 
 mod block;
 mod builder;
+mod debug;
 mod machine;
 mod memory;
 mod metadata;
@@ -26,6 +27,7 @@ mod value;
 
 pub use block::Block;
 pub use builder::Builder;
+pub use debug::SourcePlace;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as RmwOp, LLVMIntPredicate as IntPredicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate,

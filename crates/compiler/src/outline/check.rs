@@ -33,7 +33,7 @@ pub fn run(
 }
 
 #[derive(PartialEq)]
-enum Offence {
+pub enum Offence {
     Throws,
     Allocates(String),
     /// A call of a defined function, which would have been inlined had that been possible.
@@ -48,7 +48,7 @@ enum Offence {
 }
 
 impl Offence {
-    fn of(instruction: Value, imports: &BTreeSet<String>) -> Option<Self> {
+    pub fn of(instruction: Value, imports: &BTreeSet<String>) -> Option<Self> {
         if let Some(offence) = instruction.callee().and_then(|f| Self::of_callee(f, imports)) {
             return Some(offence);
         }
@@ -110,7 +110,7 @@ impl Offence {
     }
 
     /// One mistake often shows as several offences. The lowest rank is nearest to its cause.
-    fn rank(&self) -> u8 {
+    pub fn rank(&self) -> u8 {
         match self {
             Self::Throws => 0,
             Self::Allocates(name) if name.starts_with("_Zd") || name == "free" => 2,

@@ -5,12 +5,25 @@ use super::{check, complex, library, names, needs, strict_fp};
 use crate::Error;
 use crate::builtins::{self, entry_name};
 use crate::llvm::{Builder, Module, Type, Value};
-use falx_image::{Export, Kernel};
+use falx_image::{Export, Image, Kernel};
+use std::collections::BTreeSet;
 
 pub struct DeviceCode {
     pub bitcode: Vec<u8>,
     pub kernels: Vec<Kernel>,
     pub exports: Vec<Export>,
+}
+
+impl DeviceCode {
+    pub fn image(&self) -> Image<'_> {
+        Image {
+            code_hash: blake3::hash(&self.bitcode).into(),
+            bitcode: &self.bitcode,
+            kernels: self.kernels.clone(),
+            exports: self.exports.clone(),
+            ..Image::default()
+        }
+    }
 }
 
 /// Inlines from the leaves up, and simplifies on the way, which also resolves most indirect calls.
@@ -42,27 +55,41 @@ pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
 
     // Only what survives simplification is refused, but the way there is told from the source.
     let as_written = module.clone();
+    flatten(&module);
+    check::run(&module, &as_written, &roots, &markers.imports)?;
+    let kernels = markers.kernels.iter().map(|marked| &marked.kernel);
+    finish(&module, kernels, &markers.exports, &markers.imports)
+}
+
+pub fn flatten(module: &Module) {
     for function in module.definitions() {
         function.add_attributes("alwaysinline");
     }
     module.run(FLATTEN);
-    check::run(&module, &as_written, &roots, &markers.imports)?;
+}
 
+/// Notes what the flattened and checked kernels and exports need, and encodes them.
+pub fn finish<'a>(
+    module: &Module,
+    kernels: impl Iterator<Item = &'a Kernel>,
+    exports: &BTreeSet<String>,
+    imports: &BTreeSet<String>,
+) -> Result<DeviceCode, Error> {
     let function = |name: &str| module.function(name).expect("roots have external linkage");
     let kernel = |(index, kernel): (usize, &Kernel)| {
         let entry = function(&entry_name(index));
         Kernel {
-            steady_fields: needs::steady_fields(&module, entry, kernel.closure_size),
-            needs: needs::of(entry, &markers.imports),
+            steady_fields: needs::steady_fields(module, entry, kernel.closure_size),
+            needs: needs::of(entry, imports),
             ..kernel.clone()
         }
     };
     let export = |symbol: &String| Export {
         symbol: symbol.clone(),
-        needs: needs::of(function(symbol), &markers.imports),
+        needs: needs::of(function(symbol), imports),
     };
-    let kernels = markers.kernels.iter().map(|m| &m.kernel).enumerate().map(kernel).collect();
-    let exports = markers.exports.iter().map(export).collect();
+    let kernels = kernels.enumerate().map(kernel).collect();
+    let exports = exports.iter().map(export).collect();
     for call in module.calls(builtins::STEADY) {
         call.replace(call.operand(0));
     }
@@ -86,7 +113,7 @@ fn add_entries(module: &Module, markers: &Markers) -> Vec<check::Root> {
 }
 
 /// Drops what only the host wants: its processor, exceptions, instrumentation and `-O0`.
-fn forget_the_host(module: &Module) {
+pub fn forget_the_host(module: &Module) {
     for call in module.calls("__falx_is_device") {
         call.replace(Value::bool(true));
     }

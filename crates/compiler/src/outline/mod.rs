@@ -1,10 +1,10 @@
 //! Splits a translation unit into host code and a device image.
 
-mod check;
+pub(crate) mod check;
 mod complex;
-mod device;
+pub(crate) mod device;
 mod host;
-mod library;
+pub(crate) mod library;
 mod markers;
 mod names;
 mod needs;
@@ -37,13 +37,7 @@ pub fn outline(ir: &[u8]) -> Result<Outlined, Error> {
 impl Outlined {
     /// The device image, with nothing lowered yet; `None` if there is no device code.
     pub fn image(&self) -> Option<Image<'_>> {
-        self.device.as_ref().map(|device| Image {
-            code_hash: blake3::hash(&device.bitcode).into(),
-            bitcode: &device.bitcode,
-            kernels: device.kernels.clone(),
-            exports: device.exports.clone(),
-            ..Image::default()
-        })
+        self.device.as_ref().map(device::DeviceCode::image)
     }
 
     /// The host code as bitcode, with the encoded [image](Outlined::image) in it.

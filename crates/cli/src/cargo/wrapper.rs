@@ -1,0 +1,131 @@
+//! Stands between cargo and rustc.
+//!
+//! Every crate is compiled as cargo asks, with its bitcode embedded. One that depends on `falx`, and
+//! so can have kernels, is also written as unoptimised bitcode. A program or library is then linked
+//! with one more object, which holds the device image of all its kernels.
+
+use crate::invocation::Invocation;
+use crate::{INNER_WRAPPER, output};
+use anyhow::{Context, Result, ensure};
+use falx_compiler::rust::{Crates, image_object};
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::{env, fs};
+
+const TARGET: &str = "x86_64-unknown-linux-gnu";
+
+/// What is kept beside an rlib. It is written first, as cargo starts on the crate's dependents early.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Note {
+    can_have_kernels: bool,
+    dependencies: Vec<PathBuf>,
+}
+
+impl Note {
+    /// There is none for a procedural macro.
+    fn of(rlib: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(rlib.with_extension("falx.json")).ok()?).ok()
+    }
+}
+
+fn bitcode_of(rlib: &Path) -> PathBuf {
+    rlib.with_extension("falx.bc")
+}
+
+pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
+    let mut compile = Command::new(env::var_os(INNER_WRAPPER).as_deref().unwrap_or(rustc));
+    // Cargo asks for the settings through here too, and so adds the `falx` crate's other back ends.
+    compile
+        .args(env::var_os(INNER_WRAPPER).map(|_| rustc))
+        .args(arguments)
+        .arg("--cfg=falx_devices");
+    let invocation = Invocation::new(arguments);
+    let Some(rlib) = invocation.rlib() else { return finish(&mut compile) };
+    compile.arg("-Cembed-bitcode=yes");
+
+    let dependencies: Vec<_> = invocation.dependencies().collect();
+    let is_falx = env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "falx")
+        && invocation.values("--crate-name").eq(["falx"]);
+    let can_have_kernels = is_falx
+        || dependencies.iter().filter_map(|rlib| Note::of(rlib)).any(|note| note.can_have_kernels);
+    let note = Note { can_have_kernels, dependencies };
+    if invocation.makes(&["lib", "rlib"]) {
+        fs::write(rlib.with_extension("falx.json"), serde_json::to_vec(&note)?)?;
+    }
+    if !can_have_kernels {
+        return finish(&mut compile);
+    }
+
+    let target = invocation.values("--target").next().unwrap_or(TARGET);
+    ensure!(
+        target == TARGET,
+        "`cargo falx` builds only for {TARGET}; use plain cargo for {target}"
+    );
+    let is_linked = invocation.makes(&["bin", "cdylib", "dylib", "proc-macro"]);
+    ensure!(
+        is_linked || !invocation.makes(&["staticlib"]),
+        "`cargo falx` cannot add kernels to a staticlib; make it a cdylib"
+    );
+
+    let scratch = tempfile::tempdir_in(rlib.parent().context("the crate has no folder")?)?;
+    let mut bitcode = scratch.path().join("crate.bc");
+    let mut second = Command::new(rustc);
+    second.args(invocation.for_bitcode(&bitcode)).arg("--cfg=falx_devices");
+    let written = second.stdin(Stdio::null()).output().context("cannot run rustc")?;
+    if !written.status.success() {
+        // The crate's own errors are best told by the command that cargo wrote.
+        let status = finish(&mut compile)?;
+        ensure!(
+            status != ExitCode::SUCCESS,
+            "rustc wrote no bitcode: {}",
+            String::from_utf8_lossy(&written.stderr)
+        );
+        return Ok(status);
+    }
+    if invocation.makes(&["lib", "rlib"]) {
+        fs::rename(std::mem::replace(&mut bitcode, bitcode_of(&rlib)), bitcode_of(&rlib))?;
+    }
+    if is_linked {
+        let object = scratch.path().join("falx-image.o");
+        fs::write(&object, image_object(&crates(rustc, bitcode, note.dependencies)?)?)?;
+        compile.arg(OsString::from_iter([OsStr::new("-Clink-arg="), object.as_os_str()]));
+    }
+    finish(&mut compile)
+}
+
+fn finish(compile: &mut Command) -> Result<ExitCode> {
+    let status = compile
+        .status()
+        .with_context(|| format!("cannot run {}", compile.get_program().display()))?;
+    Ok(ExitCode::from(status.code().unwrap_or(1) as u8))
+}
+
+/// Everything that a crate is linked with.
+fn crates(rustc: &OsStr, own: PathBuf, mut pending: Vec<PathBuf>) -> Result<Crates> {
+    let (mut crates, mut seen) =
+        (Crates { unoptimised: vec![own], rlibs: Vec::new() }, BTreeSet::new());
+    let standard = output(Command::new(rustc).arg("--print=target-libdir"))?;
+    let standard: Vec<_> =
+        fs::read_dir(standard.trim_end())?.flatten().map(|file| file.path()).collect();
+    let standard = |name: &'static str| {
+        standard.iter().filter(move |path| {
+            path.file_name()
+                .and_then(OsStr::to_str)
+                .is_some_and(|file| file.starts_with(name) && file.ends_with(".rlib"))
+        })
+    };
+    crates.rlibs.extend(standard("libcore-").cloned());
+    while let Some(rlib) = pending.pop() {
+        let Some(note) = Note::of(&rlib).filter(|_| seen.insert(rlib.clone())) else { continue };
+        match note.can_have_kernels {
+            true => crates.unoptimised.push(bitcode_of(&rlib)),
+            false => crates.rlibs.push(rlib),
+        }
+        pending.extend(note.dependencies);
+    }
+    // These hold instances of `core`'s generic functions, which other crates share.
+    crates.rlibs.extend(standard("liballoc-").chain(standard("libstd-")).cloned());
+    Ok(crates)
+}

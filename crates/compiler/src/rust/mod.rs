@@ -1,0 +1,197 @@
+//! Makes the device image of a Rust program or library.
+//!
+//! The host's code is left as rustc made it. The `falx` crate finds each kernel in the image by a
+//! key, which it computes at run time and which is worked out here by inlining the same code.
+
+mod captures;
+mod check;
+mod libraries;
+mod panics;
+mod phases;
+
+use crate::builtins::{self, entry_name};
+use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Value};
+use crate::outline::{device, library};
+use crate::{Error, libm};
+use falx_image::{Document, Image, Kernel, KernelKind};
+use libraries::Libraries;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+/// `void (key, name, name length, kind, dimensions, size, align)`, at the start of each entry.
+const ENTRY: &str = "__falx_entry";
+
+/// The crates of a program or library.
+#[derive(Default)]
+pub struct Crates {
+    /// Bitcode on which no pass has run, of each crate that can have kernels or barriers.
+    pub unoptimised: Vec<PathBuf>,
+    /// The rlibs of the other crates, with bitcode embedded.
+    pub rlibs: Vec<PathBuf>,
+}
+
+/// An ELF object that defines `__falx_image`: the address and the size of the crates' device image.
+pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
+    let machine = Machine::new("x86_64-unknown-linux-gnu", "x86-64", "");
+    let empty = || Module::parse(b"").inspect(|module| machine.adopt(module)).map_err(Error::Bug);
+    let image = outline(&empty()?, crates)?.image().to_bytes();
+
+    let module = empty()?;
+    let bytes = module.add_constant("falx.image", Value::bytes(&image)).aligned(8);
+    bytes.relink(Linkage::LLVMExternalLinkage);
+    module.link_text(&format!(
+        "@falx.image = external constant i8
+         @__falx_image = hidden constant {{ ptr, i64 }} {{ ptr @falx.image, i64 {} }}, align 8",
+        image.len()
+    ));
+    bytes.relink(Linkage::LLVMPrivateLinkage);
+    bytes.set_section(Image::SECTION);
+    machine.object(&module).map_err(Error::Bug)
+}
+
+fn outline(module: &Module, crates: &Crates) -> Result<device::DeviceCode, Error> {
+    let mut libraries = Libraries::new(crates, |found| add_entries(module, found))?;
+    // Each round drops what only panics need, such as formatting, before looking for the rest.
+    loop {
+        module.internalize(|name| name.starts_with(FOUND));
+        device::forget_the_host(module);
+        replace_maths(module);
+        library::replace_calls(module);
+        describe_builtins(module);
+        device::flatten(module);
+        panics::replace(module);
+        describe_builtins(module);
+        device::flatten(module);
+        if !libraries.define_missing(module)? {
+            break;
+        }
+    }
+
+    let kernels = name_kernels(module)?;
+    let entries = || (0..kernels.len()).filter_map(|index| module.function(&entry_name(index)));
+    check::run(module, entries().zip(&kernels))?;
+    for call in
+        [captures::CAPTURED, captures::VOUCH].into_iter().flat_map(|name| module.calls(name))
+    {
+        call.replace(call.operand(0));
+    }
+    device::flatten(module);
+    for entry in entries() {
+        phases::place_barriers(entry);
+        entry.set_string_attribute("falx-panics", "");
+    }
+    device::finish(module, kernels.iter(), &BTreeSet::new(), &BTreeSet::new())
+}
+
+/// The start of an entry's name, until the kernels are numbered.
+const FOUND: &str = "falx.found.";
+
+/// Links in the entries of one crate, and what they reach there.
+fn add_entries(module: &Module, found: Module) -> Result<(), Error> {
+    let known = module.definitions().len();
+    for (call, number) in found.calls(ENTRY).into_iter().zip(known..) {
+        call.block().function().set_name(&format!("{FOUND}{number}"));
+    }
+    found.remove_assembly();
+    found.internalize(|name| name.starts_with(FOUND));
+    found.run("globaldce");
+    module.link(found).map_err(Error::BadInput)
+}
+
+/// Reads what each entry says of itself. Two crates may have made the same kernel.
+fn name_kernels(module: &Module) -> Result<Vec<Kernel>, Error> {
+    let mut kernels = BTreeMap::new();
+    for call in module.calls(ENTRY) {
+        let kernel = describe_kernel(call).ok_or_else(|| {
+            Error::BadInput(
+                "a kernel is marked wrongly\nhelp: use the `cargo falx` of the same release as the \
+                 `falx` crate"
+                    .into(),
+            )
+        })?;
+        kernels.insert((kernel.name.clone(), kernel.id.clone()), (kernel, call.block().function()));
+        call.erase();
+    }
+    for (index, (_, entry)) in kernels.values().enumerate() {
+        entry.set_name(&entry_name(index));
+    }
+    module.internalize(|name| name.starts_with("falx.entry."));
+    module.run("globaldce");
+    Ok(kernels.into_values().map(|(kernel, _)| kernel).collect())
+}
+
+fn describe_kernel(call: Value) -> Option<Kernel> {
+    let [key, name, length, kind, dimensions, size, align] = call.arguments()[..] else {
+        return None;
+    };
+    let kinds = [KernelKind::Single, KernelKind::Range, KernelKind::NdRange];
+    Some(Kernel {
+        id: format!("{:016x}", key.as_int()?),
+        name: text(name, length.as_int()?)?,
+        kind: *kinds.get(kind.as_int()? as usize)?,
+        dimensions: dimensions.as_int()?.try_into().ok()?,
+        closure_size: size.as_int()?.try_into().ok()?,
+        closure_align: align.as_int()?.try_into().ok()?,
+        steady_fields: Vec::new(),
+        needs: Default::default(),
+    })
+}
+
+/// The bytes of a constant. Older compilers wrap them in a structure.
+fn bytes(variable: Value) -> Option<Vec<u8>> {
+    let content = Some(variable).filter(|v| v.is_variable())?.initializer()?;
+    content.as_byte_array().or_else(|| content.member(0)?.as_byte_array())
+}
+
+/// A constant `&str`.
+fn text(start: Value, length: i64) -> Option<String> {
+    String::from_utf8(bytes(start)?.get(..length.try_into().ok()?)?.to_vec()).ok()
+}
+
+/// A symbol as the source spells it.
+fn readable(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(symbol))
+}
+
+/// Whether a readable name is that of an item of one of these crates, or of one of their types.
+fn is_from(name: &str, crates: &[&str]) -> bool {
+    name.trim_start_matches(['<', '&'])
+        .split_once("::")
+        .is_some_and(|(root, _)| crates.contains(&root))
+}
+
+fn describe_builtins(module: &Module) {
+    builtins::describe(module);
+    for marker in
+        [captures::CAPTURED, captures::VOUCH].into_iter().filter_map(|name| module.function(name))
+    {
+        marker.clear_attributes();
+        marker.add_attributes(builtins::PURE);
+    }
+}
+
+/// Has devices use their own maths, in place of that of the `libm` crate, which would not be widened
+/// and has assembly for the host.
+fn replace_maths(module: &Module) {
+    for function in module.functions() {
+        let (symbol, name) = (function.name(), readable(&function.name()));
+        let last = name.rsplit("::").next().unwrap_or_default();
+        let is_libm =
+            is_from(&name, &["libm"]) && libm::Function::named(last).is_some_and(|f| !f.writes);
+        let intrinsic = [
+            ("__falx_mad_", "fmuladd"),
+            ("llvm.minimumnum.", "minnum"),
+            ("llvm.maximumnum.", "maxnum"),
+        ]
+        .into_iter()
+        .find_map(|(start, intrinsic)| symbol.starts_with(start).then_some(intrinsic));
+        for call in function.calls().into_iter().filter(|call| call.is(Opcode::LLVMCall)) {
+            let (b, arguments) = (Builder::before(call), call.arguments());
+            if let Some(intrinsic) = intrinsic {
+                call.replace(b.intrinsic(intrinsic, &arguments));
+            } else if is_libm && !name.contains('<') {
+                call.replace(b.call_named(last, call.ty(), &arguments));
+            }
+        }
+    }
+}
