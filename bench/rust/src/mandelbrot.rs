@@ -1,0 +1,53 @@
+//! Mandelbrot escape times: a loop whose trip count differs between neighbouring work-items. The
+//! kernel computes with the `num-complex` crate.
+
+use crate::harness::{Bench, Outcome, check_near, report, sample};
+use falx::{Buffer, Usm};
+use num_complex::Complex;
+use rayon::prelude::*;
+
+const LIMIT: u32 = 256;
+
+#[inline]
+fn escape_time([row, column]: [usize; 2], pixel: f32) -> u32 {
+    let c = Complex::new(-2.0, -1.25) + Complex::new(column as f32, row as f32) * pixel;
+    let (mut z, mut count) = (Complex::new(0.0, 0.0), 0);
+    while count < LIMIT && z.norm_sqr() <= 4.0 {
+        z = z * z + c;
+        count += 1;
+    }
+    count
+}
+
+pub fn run(bench: &Bench) -> Outcome {
+    let side = bench.scaled(1280, 2, 32);
+    let pixel = 2.5 / side as f32;
+
+    let (time, image) = if let Some(queue) = &bench.queue {
+        let mut image = Buffer::usm(queue, Usm::Device, [side, side], u32::MAX)?;
+        let time = bench.time(|| {
+            queue.for_each([side, side], &mut image, move |at, count| {
+                *count = escape_time(at, pixel)
+            })
+        })?;
+        (time, image.to_vec()?)
+    } else {
+        let mut image = vec![u32::MAX; side * side];
+        let time = bench.time_host(|| {
+            image.par_chunks_mut(side).enumerate().for_each(|(y, row)| {
+                row.iter_mut()
+                    .enumerate()
+                    .for_each(|(x, count)| *count = escape_time([y, x], pixel));
+            });
+        })?;
+        (time, image)
+    };
+
+    // Rust's arithmetic is exact on every device, so even chaotic orbits agree.
+    let unwritten = image.iter().position(|&count| count > LIMIT);
+    for i in sample(image.len(), 1 << 18).into_iter().chain(unwritten) {
+        check_near("image", i, image[i], escape_time([i / side, i % side], pixel), 0.0)?;
+    }
+    report("mandelbrot", time);
+    Ok(())
+}

@@ -1,0 +1,182 @@
+//! Elements that all work-items may update.
+
+use crate::kernel::builtins::{self as builtin, RELAXED};
+use crate::op::{BitAnd, BitOr, BitXor, Combine};
+use crate::{Number, is_device};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::{cell::UnsafeCell, fmt};
+
+/// An element that many work-items may update at once. `LOCAL` says that it is in local memory.
+///
+/// Kernels get a slice of them from [`Buffer::atomic`](crate::Buffer::atomic) or
+/// [`Local::atomic`](crate::group::Local::atomic). All operations are relaxed: safe code shares
+/// nothing else that they could order. Integers wrap.
+///
+/// ```
+/// # use falx::*;
+/// let mut counts = Buffer::filled(3, 0u32)?;
+/// Queue::new()?.for_each(10, counts.atomic(), |i, counts| _ = counts[i % 3].fetch_add(1))?;
+/// assert_eq!(counts.as_slice()?, [4, 3, 3]);
+/// # Ok::<(), Error>(())
+/// ```
+#[repr(transparent)]
+pub struct Atomic<T, const LOCAL: bool = false>(UnsafeCell<T>);
+
+// SAFETY: every access is atomic. That is not so on the host for local memory.
+unsafe impl<T: Number> Sync for Atomic<T, false> {}
+
+/// Defines methods with an example each: an element that is 6, a call, and what it then is.
+macro_rules! methods {
+    ($(#[doc = $doc:literal] $call:literal => $after:literal; $method:item)*) => {$(
+        #[doc = $doc]
+        ///
+        /// ```
+        /// # use falx::*;
+        /// let mut six = Buffer::filled(1, 6u32)?;
+        #[doc = concat!("Queue::new()?.for_each(1, six.atomic(), |_, six| ", $call, ")?;")]
+        #[doc = concat!("assert_eq!(six.as_slice()?, [", $after, "]);")]
+        /// # Ok::<(), Error>(())
+        /// ```
+        #[inline]
+        $method
+    )*};
+}
+
+impl<T: Number, const LOCAL: bool> Atomic<T, LOCAL> {
+    const SCOPE: u32 = if LOCAL { builtin::IN_GROUP } else { builtin::IN_DEVICE };
+
+    methods! {
+        /// Reads the value.
+        "assert!(six[0].load() == 6)" => 6;
+        pub fn load(&self) -> T {
+            self.apply(0, T::from_word(0), |old| old)
+        }
+
+        /// Writes a value.
+        "six[0].store(3)" => 3;
+        pub fn store(&self, value: T) {
+            self.apply(1, value, |_| value);
+        }
+
+        /// Writes a value, and returns the old one.
+        "assert!(six[0].swap(3) == 6)" => 3;
+        pub fn swap(&self, value: T) -> T {
+            self.apply(2, value, |_| value)
+        }
+
+        /// Adds, and returns the old value.
+        "assert!(six[0].fetch_add(3) == 6)" => 9;
+        pub fn fetch_add(&self, value: T) -> T {
+            if is_device() || LOCAL || !T::IS_INTEGER {
+                return self.apply(3, value, |old| old.plus(value));
+            }
+            T::from_word(match self.on_host() {
+                Word::Narrow(word) => word.fetch_add(value.to_word() as u32, Relaxed).into(),
+                Word::Wide(word) => word.fetch_add(value.to_word(), Relaxed),
+            })
+        }
+
+        /// Subtracts, and returns the old value.
+        "assert!(six[0].fetch_sub(2) == 6)" => 4;
+        pub fn fetch_sub(&self, value: T) -> T {
+            self.fetch_add(value.negated())
+        }
+
+        /// Keeps the lesser value, and returns the old one.
+        "assert!(six[0].fetch_min(3) == 6)" => 3;
+        pub fn fetch_min(&self, value: T) -> T {
+            self.apply(4, value, |old| old.least(value))
+        }
+
+        /// Keeps the greater value, and returns the old one.
+        "assert!(six[0].fetch_max(8) == 6)" => 8;
+        pub fn fetch_max(&self, value: T) -> T {
+            self.apply(5, value, |old| old.greatest(value))
+        }
+
+        /// Keeps only the bits of `value`, and returns the old value.
+        "assert!(six[0].fetch_and(3) == 6)" => 2;
+        pub fn fetch_and(&self, value: T) -> T where BitAnd: Combine<T> {
+            self.apply(6, value, |old| BitAnd.combine(old, value))
+        }
+
+        /// Sets the bits of `value`, and returns the old value.
+        "assert!(six[0].fetch_or(3) == 6)" => 7;
+        pub fn fetch_or(&self, value: T) -> T where BitOr: Combine<T> {
+            self.apply(7, value, |old| BitOr.combine(old, value))
+        }
+
+        /// Flips the bits of `value`, and returns the old value.
+        "assert!(six[0].fetch_xor(3) == 6)" => 5;
+        pub fn fetch_xor(&self, value: T) -> T where BitXor: Combine<T> {
+            self.apply(8, value, |old| BitXor.combine(old, value))
+        }
+
+        /// Writes `new` if the value has the bits of `current`. Either result holds the old value.
+        "assert!(six[0].compare_exchange(6, 1) == Ok(6))" => 1;
+        pub fn compare_exchange(&self, current: T, new: T) -> Result<T, T> {
+            let (address, expected, desired) = (self.0.get(), current.to_word(), new.to_word());
+            // SAFETY: the element is alive, and has the size that each built-in takes.
+            let old = unsafe {
+                match (is_device(), size_of::<T>()) {
+                    (false, _) => self.update(|old| if old.to_word() == expected { new } else { old }),
+                    (true, 4) => T::from_word(builtin::__falx_compare_exchange_u32(
+                        address.cast(), expected as u32, desired as u32, RELAXED, Self::SCOPE).into()),
+                    (true, _) => T::from_word(builtin::__falx_compare_exchange_u64(
+                        address.cast(), expected, desired, RELAXED, Self::SCOPE)),
+                }
+            };
+            if old.to_word() == expected { Ok(old) } else { Err(old) }
+        }
+    }
+
+    /// Runs the built-in operation with this number on a device, and `change` on the host.
+    #[inline]
+    fn apply(&self, operation: u32, operand: T, change: impl Fn(T) -> T) -> T {
+        match is_device() {
+            // SAFETY: the element is alive, and the operation is a constant that suits its type.
+            true => unsafe { T::atomic(operation, self.0.get(), operand, Self::SCOPE) },
+            false => self.update(change),
+        }
+    }
+
+    #[inline]
+    fn update(&self, change: impl Fn(T) -> T) -> T {
+        if LOCAL {
+            // SAFETY: one thread runs a whole work-group, and this type is not `Sync`.
+            return unsafe { self.0.get().replace(change(*self.0.get())) };
+        }
+        let changed = |old| Some(change(T::from_word(old)).to_word()).filter(|&new| new != old);
+        T::from_word(match self.on_host() {
+            Word::Narrow(word) => {
+                let changed = |old: u32| changed(old.into()).map(|new| new as u32);
+                word.fetch_update(Relaxed, Relaxed, changed).unwrap_or_else(|old| old).into()
+            }
+            Word::Wide(word) => {
+                word.fetch_update(Relaxed, Relaxed, changed).unwrap_or_else(|old| old)
+            }
+        })
+    }
+
+    #[inline]
+    fn on_host(&self) -> Word<'_> {
+        // SAFETY: the element has that size, buffers align it to its size, and all access is atomic.
+        unsafe {
+            match size_of::<T>() {
+                4 => Word::Narrow(AtomicU32::from_ptr(self.0.get().cast())),
+                _ => Word::Wide(AtomicU64::from_ptr(self.0.get().cast())),
+            }
+        }
+    }
+}
+
+enum Word<'a> {
+    Narrow(&'a AtomicU32),
+    Wide(&'a AtomicU64),
+}
+
+impl<T: Number + fmt::Debug, const LOCAL: bool> fmt::Debug for Atomic<T, LOCAL> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.load().fmt(f)
+    }
+}

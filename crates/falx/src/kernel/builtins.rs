@@ -1,0 +1,151 @@
+//! The built-ins: all that kernels ask of the compiler. Most are those of C++, and
+//! `include/sycl/detail/builtins.hpp` describes them.
+//!
+//! Only code for which [`is_device`] holds may call them. The unsafe ones need valid addresses and
+//! constant operations, and a collective needs its whole group.
+
+use crate::shape::{Triple, each};
+
+/// Whether this is device code, from `cargo falx`. A kernel may do anything where it is not.
+///
+/// ```
+/// falx::Queue::new()?.for_each(2, (), |i, ()| {
+///     if !falx::is_device() {
+///         println!("work-item {i}");
+///     }
+/// })?.wait()?;
+/// # Ok::<(), falx::Error>(())
+/// ```
+#[inline(always)]
+pub fn is_device() -> bool {
+    cfg!(falx_devices) && __falx_is_device()
+}
+
+/// Which work-items take part in a collective.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum Across {
+    SubGroup,
+    Group,
+}
+
+pub const ADD: u32 = 3;
+pub const RELAXED: u32 = 0;
+pub const ACQUIRE: u32 = 1;
+pub const ACQUIRE_RELEASE: u32 = 3;
+pub const IN_GROUP: u32 = 2;
+pub const IN_DEVICE: u32 = 3;
+
+/// Declares the built-ins. Host code mentions them too, where it never gets, so each has a stand-in.
+macro_rules! builtins {
+    ($($(#[doc = $doc:literal])* $safety:ident fn $name:ident($($parameter:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+        #[cfg(falx_devices)]
+        unsafe extern "C" {
+            $($(#[doc = $doc])* pub $safety fn $name($($parameter: $type),*) $(-> $result)?;)*
+        }
+        #[cfg(falx_devices)]
+        std::arch::global_asm!(
+            $(concat!(".weak ", stringify!($name), "; .hidden ", stringify!($name)),)*
+            $(concat!(stringify!($name), ":"),)*
+            "xor eax, eax; ret",
+        );
+        $(builtins!(@ $safety $name($($type),*) $($result)?);)*
+    };
+    (@ safe $name:ident($($type:ty),*) $($result:ty)?) => {
+        #[cfg(not(falx_devices))]
+        pub fn $name($(_: $type),*) $(-> $result)? {
+            unreachable!("only devices have built-ins")
+        }
+    };
+    (@ unsafe $name:ident($($type:ty),*) $($result:ty)?) => {
+        #[cfg(not(falx_devices))]
+        pub unsafe fn $name($(_: $type),*) $(-> $result)? {
+            unreachable!("only devices have built-ins")
+        }
+    };
+}
+
+macro_rules! with_numbers {
+    ($($type:ty: $atomic:ident $reduce:ident $scan:ident;)*) => {
+        builtins! {$(
+            unsafe fn $atomic(operation: u32, address: *mut $type, operand: $type, order: u32, scope: u32) -> $type;
+            unsafe fn $reduce(across: Across, operation: u32, value: $type) -> $type;
+            unsafe fn $scan(across: Across, operation: u32, inclusive: u32, value: $type) -> $type;
+        )*}
+    };
+}
+with_numbers! {
+    u32: __falx_atomic_u32 __falx_reduce_u32 __falx_scan_u32;
+    i32: __falx_atomic_i32 __falx_reduce_i32 __falx_scan_i32;
+    f32: __falx_atomic_f32 __falx_reduce_f32 __falx_scan_f32;
+    u64: __falx_atomic_u64 __falx_reduce_u64 __falx_scan_u64;
+    i64: __falx_atomic_i64 __falx_reduce_i64 __falx_scan_i64;
+    f64: __falx_atomic_f64 __falx_reduce_f64 __falx_scan_f64;
+}
+
+builtins! {
+    safe fn __falx_is_device() -> bool;
+    safe fn __falx_steady(value: usize) -> usize;
+    safe fn __falx_global_id(axis: u32) -> usize;
+    safe fn __falx_global_size(axis: u32) -> usize;
+    safe fn __falx_local_id(axis: u32) -> usize;
+    safe fn __falx_local_size(axis: u32) -> usize;
+    safe fn __falx_group_id(axis: u32) -> usize;
+    safe fn __falx_group_count(axis: u32) -> usize;
+    safe fn __falx_sub_group_id() -> u32;
+    safe fn __falx_sub_group_count() -> u32;
+    safe fn __falx_sub_group_local_id() -> u32;
+    safe fn __falx_sub_group_size() -> u32;
+    safe fn __falx_sub_group_max_size() -> u32;
+    safe fn __falx_local_memory() -> *mut u8;
+    safe fn __falx_scratch() -> *mut u8;
+    safe fn __falx_fence(order: u32, scope: u32);
+    safe fn __falx_rsqrt_f32(x: f32) -> f32;
+    safe fn __falx_rsqrt_f64(x: f64) -> f64;
+    unsafe fn __falx_barrier(across: Across);
+    unsafe fn __falx_broadcast_u32(across: Across, value: u32, from: u32) -> u32;
+    unsafe fn __falx_broadcast_u64(across: Across, value: u64, from: u32) -> u64;
+    unsafe fn __falx_shuffle_u32(value: u32, from: u32) -> u32;
+    unsafe fn __falx_shuffle_u64(value: u64, from: u32) -> u64;
+    unsafe fn __falx_compare_exchange_u32(address: *mut u32, expected: u32, desired: u32, order: u32, scope: u32) -> u32;
+    unsafe fn __falx_compare_exchange_u64(address: *mut u64, expected: u64, desired: u64, order: u32, scope: u32) -> u64;
+
+    /// Makes the calling function a kernel's entry. Every argument is a constant once that is inlined.
+    safe fn __falx_entry(key: u64, name: *const u8, name_length: usize, kind: u32, rank: u32, size: usize, align: usize);
+    /// Returns its argument, at which are values of the user's that may hold the host's pointers.
+    safe fn __falx_captured(values: *const u8) -> *const u8;
+    /// Returns its argument, which is a device's pointer wherever it came from.
+    safe fn __falx_vouch(address: *mut u8) -> *mut u8;
+    /// A barrier if the work-item may have read shared memory since the last one.
+    unsafe fn __falx_phase();
+    /// `a * b + c`, fused or not.
+    safe fn __falx_mad_f32(a: f32, b: f32, c: f32) -> f32;
+    safe fn __falx_mad_f64(a: f64, b: f64, c: f64) -> f64;
+}
+
+/// What a built-in gives along each of the last `rank` dimensions. Axis 0 is the last.
+#[inline(always)]
+pub fn along(rank: usize, unused: usize, builtin: impl Fn(u32) -> usize) -> Triple {
+    each(|d| if 2 - d < rank { builtin(2 - d as u32) } else { unused })
+}
+
+/// Has the compiler check that no pointer in `values` is followed.
+#[inline(always)]
+pub fn captured<T>(values: &T) -> &T {
+    match is_device() && size_of::<T>() != 0 {
+        // SAFETY: the built-in returns its argument.
+        true => unsafe { &*__falx_captured(std::ptr::from_ref(values).cast()).cast() },
+        false => values,
+    }
+}
+
+/// Runs `work`, and then waits for the whole work-group, all of which must call this.
+///
+/// rustc copies calls onto the branches before them, which would split a barrier. It cannot, as
+/// long as `work` and the barrier are not inlined into the code that follows.
+#[inline(never)]
+pub unsafe fn then_barrier(work: impl FnOnce()) {
+    work();
+    // SAFETY: the caller promises that the whole group gets here.
+    unsafe { __falx_barrier(Across::Group) }
+}

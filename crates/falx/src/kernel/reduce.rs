@@ -1,0 +1,310 @@
+//! Reductions, each in one kernel of few work-groups.
+//!
+//! Each group combines its share and stores the result in scratch memory. The last to do so
+//! combines those of all. Neither order depends on timing, so a result is repeatable.
+
+use super::Kernel;
+use super::builtins::{self as builtin, Across, captured, then_barrier};
+use crate::args::{Args, Bound, ForItem, InItem, Region, Trusted};
+use crate::error::ensure;
+use crate::group::in_turns;
+use crate::kernel::image;
+use crate::op::{Combine, Sum};
+use crate::shape::{for_each_row, saturating_volume, unravel, volume};
+use crate::submission::{Extent, Submission};
+use crate::{Buffer, Data, Event, Queue, Result, Shape};
+use falx_image::KernelKind;
+use falx_image::abi::{Launch, MEMORY_ALIGN, SCRATCH_ZEROED_BYTES};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::task::{Context, Poll};
+use std::{ops::Range, pin::Pin};
+
+/// The result of a reduction, to wait for or to await.
+///
+/// ```
+/// # use falx::*;
+/// let queue = Queue::new()?;
+/// let (evens, odds) = (queue.sum(5, (), |i, ()| 2 * i)?, queue.sum(5, (), |i, ()| 2 * i + 1)?);
+/// assert_eq!(evens.wait()? + pollster::block_on(odds)?, 45);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "`wait` or `.await` gives the result"]
+pub struct Reduction<T> {
+    event: Event,
+    result: Buffer<T>,
+}
+
+impl<T: Data> Reduction<T> {
+    /// Waits for the result.
+    ///
+    /// # Errors
+    ///
+    /// The kernel's failure, or else what [`Queue::wait`] would report.
+    ///
+    /// ```
+    /// assert_eq!(falx::Queue::new()?.sum(0, (), |i, ()| i)?.wait()?, 0);
+    /// # Ok::<(), falx::Error>(())
+    /// ```
+    pub fn wait(&self) -> Result<T> {
+        self.event.wait()?;
+        Ok(self.result.as_slice()?[0])
+    }
+
+    /// The event of its kernel.
+    ///
+    /// ```
+    /// let queue = falx::Queue::builder().profiling().build()?;
+    /// println!("{:?}", queue.sum(1000, (), |i, ()| i)?.event().profile()?.duration());
+    /// # Ok::<(), falx::Error>(())
+    /// ```
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// The result as a buffer of one element, which later kernels can use without the host waiting.
+    ///
+    /// ```
+    /// # use falx::*;
+    /// let (queue, mut x) = (Queue::new()?, Buffer::from_slice(&[1.0, 3.0])?);
+    /// let total = queue.sum(2, &x, |i, x| x[i])?.into_buffer();
+    /// queue.for_each(2, (&mut x, &total), |_, (x, total)| *x /= total[0])?;
+    /// assert_eq!(x.as_slice()?, [0.25, 0.75]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn into_buffer(self) -> Buffer<T> {
+        self.result
+    }
+}
+
+impl<T> Unpin for Reduction<T> {}
+
+impl<T: Data> Future for Reduction<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        Pin::new(&mut self.event).poll(context).map(|_| self.wait())
+    }
+}
+
+impl Queue {
+    /// Adds up what `kernel` returns for each index. It is [`Queue::reduce`] with [`Sum`].
+    ///
+    /// ```
+    /// # use falx::*;
+    /// let (x, y) = (Buffer::from_slice(&[1.0, 2.0])?, Buffer::from_slice(&[3.0, 4.0])?);
+    /// assert_eq!(Queue::new()?.sum(2, (&x, &y), |i, (x, y)| x[i] * y[i])?.wait()?, 11.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn sum<S, A, T, F>(&self, range: S, args: A, kernel: F) -> Result<Reduction<T>>
+    where
+        S: Shape,
+        A: Args<Bound: ForItem>,
+        F: Fn(S, InItem<'_, A>) -> T + Copy + Send + Sync + 'static,
+        T: Data,
+        Sum: Combine<T>,
+    {
+        self.reduce(range, args, Sum, kernel)
+    }
+
+    /// As [`Queue::for_each`], and combines what `kernel` returns with an [operation](crate::op).
+    ///
+    /// The order is unspecified, but the same from run to run on one device.
+    ///
+    /// ```
+    /// # use falx::*;
+    /// let heights = Buffer::from_fn([3, 3], |[y, x]| (y * x) as f32)?;
+    /// let peak = Queue::new()?.reduce([3, 3], &heights, op::Max, |at, heights| heights[at])?;
+    /// assert_eq!(peak.wait()?, 4.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn reduce<S, A, T, O, F>(&self, range: S, args: A, op: O, kernel: F) -> Result<Reduction<T>>
+    where
+        S: Shape,
+        A: Args<Bound: ForItem>,
+        F: Fn(S, InItem<'_, A>) -> T + Copy + Send + Sync + 'static,
+        T: Data,
+        O: Combine<T>,
+    {
+        const { assert!(align_of::<T>() <= MEMORY_ALIGN, "the result's alignment is too large") };
+        let items = saturating_volume(range.padded(1));
+        ensure!(isize::try_from(items).is_ok(), Shape, "the range {range:?} is too large");
+        let mut result = Buffer::unwritten(1)?;
+        let mut submission = Submission::new(self);
+        submission.range = Some(Extent::of(range));
+        let args = (args.bind(&mut submission)?, result.bind_mut(&mut submission)?);
+
+        let plan = self.shared.core.reduction_shape(items, size_of::<T>());
+        let size = if image::embedded().is_some() { plan.group_size } else { 1 };
+        submission.group.local_memory(size * size_of::<T>(), align_of::<T>());
+        let contiguous = plan.contiguous.into();
+        let kernel = Reduce { args, range, contiguous, op, function: kernel };
+        let scratch_bytes = SCRATCH_ZEROED_BYTES + plan.groups * size_of::<T>();
+        let shape = [[1, 1, plan.groups * size], [1, 1, size]];
+        Ok(Reduction { event: submission.launch(kernel, shape, scratch_bytes)?, result })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reduce<S, B, T, O, F> {
+    args: (B, Region<T, 1, Trusted>),
+    range: S,
+    /// Whether a sub-group's indices are adjacent, which suits a CPU's caches, or are interleaved
+    /// with those of the others, which suits a GPU's.
+    contiguous: usize,
+    op: O,
+    function: F,
+}
+
+impl<S: Shape, B: Bound, T: Data, O: Combine<T>, F: Copy + 'static> Bound
+    for Reduce<S, B, T, O, F>
+{
+    fn addresses(&self, visit: &mut dyn FnMut(usize)) {
+        self.args.addresses(visit);
+    }
+}
+
+/// Scratch memory holds the count of finished groups, and then their results.
+fn scratch_parts<T>(scratch: *mut u8) -> (*mut u32, *mut T) {
+    (scratch.cast(), scratch.wrapping_add(SCRATCH_ZEROED_BYTES).cast())
+}
+
+impl<S: Shape, B: ForItem, T: Data, O: Combine<T>, F> Kernel for Reduce<S, B, T, O, F>
+where
+    F: Fn(S, B::Item<'_>) -> T + Copy + 'static,
+{
+    type Function = F;
+    const KIND: KernelKind = KernelKind::NdRange;
+    const RANK: usize = 1;
+
+    unsafe fn on_device(&self) {
+        let (op, function) = (captured(&self.op), captured(&self.function));
+        let (item, items) = (builtin::__falx_local_id(0), builtin::__falx_local_size(0));
+        let (group, groups) = (builtin::__falx_group_id(0), builtin::__falx_group_count(0));
+        let (finished, results) = scratch_parts::<T>(builtin::__falx_scratch());
+        let slots = builtin::__falx_local_memory().cast::<T>();
+
+        // SAFETY: there is a slot for each work-item and a result for each group. Every branch
+        // around a barrier is the same for the whole group, whose size is a power of two.
+        unsafe {
+            let gather_in_first_slot = || {
+                let mut half = items / 2;
+                while half > 0 {
+                    then_barrier(|| {
+                        if item < half {
+                            *slots.add(item) =
+                                op.combine(*slots.add(item), *slots.add(item + half));
+                        }
+                    });
+                    half /= 2;
+                }
+            };
+            then_barrier(|| {
+                let mut own = op.identity();
+                deal(self.range, builtin::__falx_steady(self.contiguous) != 0, |index, linear| {
+                    own = op.combine(own, function(index, self.args.0.for_item(linear)));
+                });
+                *slots.add(item) = own;
+            });
+            gather_in_first_slot();
+
+            let mut earlier = 0;
+            then_barrier(|| {
+                if item == 0 {
+                    *results.add(group) = *slots;
+                    let (order, scope) = (builtin::ACQUIRE_RELEASE, builtin::IN_DEVICE);
+                    earlier = builtin::__falx_atomic_u32(builtin::ADD, finished, 1, order, scope);
+                }
+            });
+            if builtin::__falx_broadcast_u32(Across::Group, earlier, 0) as usize == groups - 1 {
+                builtin::__falx_fence(builtin::ACQUIRE, builtin::IN_DEVICE);
+                then_barrier(|| {
+                    let mut own = op.identity();
+                    in_turns(item, items, groups, |group| {
+                        own = op.combine(own, *results.add(group))
+                    });
+                    *slots.add(item) = own;
+                });
+                gather_in_first_slot();
+                if item == 0 {
+                    *self.args.1.start = *slots;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn on_host(&self, launch: &Launch, part: Range<usize>, _: *mut u8) {
+        /// So many running values keep a core busy while each waits for its last operation.
+        const WAYS: usize = 4;
+        let (op, range, groups) = (&self.op, self.range.padded(1), launch.groups[0] as usize);
+        let (items, share) = (volume(range), volume(range).div_ceil(groups));
+        let (finished, results) = scratch_parts::<T>(launch.scratch as *mut u8);
+        let total = |values: &[T]| values.iter().fold(op.identity(), |a, &b| op.combine(a, b));
+
+        for group in part {
+            let mut running = [op.identity(); WAYS];
+            let run = items.min(group * share)..items.min((group + 1) * share);
+            for_each_row(S::RANK, range, run, |[slice, row], first, mut columns| {
+                let add = |value: &mut T, column| {
+                    // SAFETY: each index is in one group's run.
+                    let args = unsafe { self.args.0.for_item(first + column) };
+                    *value = op.combine(
+                        *value,
+                        (self.function)(S::from_padded([slice, row, column]), args),
+                    );
+                };
+                while columns.len() >= WAYS {
+                    (0..WAYS).for_each(|way| add(&mut running[way], columns.start + way));
+                    columns.start += WAYS;
+                }
+                columns.for_each(|column| add(&mut running[0], column));
+            });
+            // SAFETY: there is a result for each group, and the count publishes them to the last.
+            unsafe {
+                results.add(group).write(total(&running));
+                if AtomicU32::from_ptr(finished).fetch_add(1, Ordering::AcqRel) as usize
+                    == groups - 1
+                {
+                    self.args.1.start.write(total(std::slice::from_raw_parts(results, groups)));
+                }
+            }
+        }
+    }
+}
+
+/// Deals the indices of a range out to the work-items of a much smaller launch. Each sub-group takes
+/// tiles: runs of consecutive indices, one for each of its work-items. Trip counts are the same for
+/// all work-items, which keeps the loops free of masks.
+fn deal<S: Shape>(range: S, contiguous: bool, mut visit: impl FnMut(S, usize)) {
+    let range = range.padded(1);
+    let (worker, workers) = (builtin::__falx_global_id(0), builtin::__falx_global_size(0).max(1));
+    let lanes =
+        (builtin::__falx_sub_group_max_size() as usize).min(builtin::__falx_local_size(0)).max(1);
+    let team = builtin::__falx_group_id(0) * builtin::__falx_sub_group_count() as usize
+        + builtin::__falx_sub_group_id() as usize;
+    let (items, columns) = (volume(range), range[2]);
+
+    if S::RANK == 1 || columns < lanes {
+        let mut visit = |linear| visit(S::from_padded(unravel(S::RANK, range, linear)), linear);
+        let (trips, step) = (items / workers, if contiguous { lanes } else { workers });
+        let first = if contiguous { worker - team * lanes + team * lanes * trips } else { worker };
+        (0..trips).for_each(|trip| visit(first + trip * step));
+        if trips * workers + worker < items {
+            visit(trips * workers + worker);
+        }
+        return;
+    }
+    // Tiles stay within a row, so that only a sub-group divides, and not each work-item.
+    let (teams, in_row) = ((workers / lanes).max(1), columns.div_ceil(lanes).max(1));
+    let tiles = range[0] * range[1] * in_row;
+    let trips = tiles.div_ceil(teams);
+    for trip in 0..trips {
+        let tile = if contiguous { team * trips + trip } else { trip * teams + team };
+        let (row, column) = (tile / in_row, tile % in_row * lanes + (worker - team * lanes));
+        if tile < tiles && column < columns {
+            let [_, slice, within] = unravel(S::RANK - 1, [1, range[0], range[1]], row);
+            visit(S::from_padded([slice, within, column]), row * columns + column);
+        }
+    }
+}
