@@ -66,7 +66,7 @@ unsafe fn references(
             FALX_CLASS_DEVICE => own(&*object.cast(), Class::Device),
             FALX_CLASS_CONTEXT => interop::context_handle(&*context_of(backend, object.cast())?),
             FALX_CLASS_QUEUE => {
-                let falx_queue(queue) = &*object.cast();
+                let falx_queue(queue, _) = &*object.cast();
                 queue.device.backend.check_is(backend).and_then(|()| interop::queue_handle(queue))
             }
             FALX_CLASS_KERNEL => {
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn falx_native_make_queue(
     on_backend(backend, |backend| {
         // SAFETY: the contract.
         let new = unsafe { interop::adopt_queue(&context_of(backend, context)?, handle, handler) }?;
-        give(Arc::new(falx_queue(new)), Some(queue));
+        give(Arc::new(falx_queue(new, Default::default())), Some(queue));
         Ok(())
     })
 }
