@@ -70,7 +70,8 @@ impl Targets {
     /// What to lower kernels for ahead of time.
     pub fn resolve(&self, for_windows: bool) -> Result<Vec<Target>> {
         let mut names = Vec::new();
-        for name in self.list.iter().flat_map(|list| list.split(',')) {
+        // Build scripts that join names leave empty ones.
+        for name in self.list.iter().flat_map(|list| list.split(',')).filter(|n| !n.is_empty()) {
             if is_nvptx_triple(name) && !self.architectures.is_empty() {
                 names.extend(self.architectures.iter().map(|sm| format!("nvidia_gpu_{sm}")));
             } else {
@@ -211,7 +212,7 @@ mod tests {
             "-Xs|\"--maxrregcount=64 --offload-arch=sm_80\"",
             "-Xsycl-target-backend=spir64|--offload-arch=sm_75|--cuda-gpu-arch=sm_80",
         ] {
-            let line = format!("{options}|a.cpp|-fsycl-targets=spir64,nvptx64-nvidia-cuda");
+            let line = format!("{options}|a.cpp|-fsycl-targets=,spir64,nvptx64-nvidia-cuda");
             let expected = (vec!["a.cpp".into()], vec![Target::Nvptx { sm: 80 }]);
             assert_eq!(read(&line).unwrap(), expected, "{options}");
         }
