@@ -20,7 +20,11 @@ impl Command {
         Arc::new(Self { event, timing, offset: OnceLock::new() })
     }
 
-    fn is_complete(&self) -> Status<bool> {
+    pub fn handle(&self) -> sys::Event {
+        self.event.handle()
+    }
+
+    pub fn is_complete(&self) -> Status<bool> {
         let (api, event) = (self.event.api, self.event.handle());
         // SAFETY: the event is alive, and its status is a `cl_int`.
         let status = sys::number::<i32>(|room, to, size| unsafe {
@@ -70,7 +74,7 @@ impl ClEvent {
     }
 
     pub fn handle(&self) -> sys::Event {
-        self.command.event.handle()
+        self.command.handle()
     }
 }
 

@@ -98,11 +98,15 @@ impl Query {
         let has_pointers = usm_aspects.contains(&Aspect::UsmHostAllocations);
         let narrow = |size: u64| u32::try_from(size).unwrap_or(u32::MAX);
         let max_group_items = narrow(self.large(CL_DEVICE_MAX_WORK_GROUP_SIZE)?);
+        let (sub_group_size, sub_group_sizes) = self.sub_group_sizes(device_type, minor_version)?;
+        let can_double =
+            device_type == DeviceType::Cpu && sub_group_sizes.contains(&(2 * sub_group_size));
+        let features = self.features()?.with(Features::DOUBLE_WIDTH, can_double);
         let target = Spirv {
-            sub_group_size: if minor_version == 0 { 1 } else { self.sub_group_size(device_type)? },
+            sub_group_size,
             minor_version,
             max_group_items: max_group_items.min(abi::MAX_CPU_GROUP_ITEMS),
-            features: self.features()?.with(Features::POINTERS, has_pointers),
+            features: features.with(Features::POINTERS, has_pointers),
         };
         let why_no_profiling = self.why_no_profiling()?;
         let aspects = self.aspects(device_type, why_no_profiling.is_none())?;
@@ -118,7 +122,7 @@ impl Query {
             clock_mhz: self.small(CL_DEVICE_MAX_CLOCK_FREQUENCY)?,
             max_group_items: target.max_group_items,
             max_group_size: [0, 1, 2].map(|axis| group_size.get(axis).copied().map_or(1, narrow)),
-            sub_group_sizes: vec![target.sub_group_size],
+            sub_group_sizes,
             vector_bytes: match self.small(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)? {
                 0 | 1 => 0,
                 floats => 4 * floats,
@@ -191,16 +195,24 @@ impl Query {
         Ok(features.with(Features::SYSTEM_ATOMICS, system_atomics))
     }
 
-    /// Lowering must know the size, so a device that cannot be told one gets sub-groups of one.
-    fn sub_group_size(&self, device_type: DeviceType) -> Status<u32> {
-        if !self.has("cl_intel_required_subgroup_size") || !self.has("cl_intel_subgroups") {
-            return Ok(1);
-        }
+    /// The size of sub-groups that suits it, and all that a kernel can ask for. Lowering must know
+    /// the size, so a device that cannot be told one gets sub-groups of one.
+    fn sub_group_sizes(
+        &self,
+        device_type: DeviceType,
+        minor_version: u32,
+    ) -> Status<(u32, Vec<u32>)> {
+        let extensions = ["cl_intel_required_subgroup_size", "cl_intel_subgroups"];
+        let offered = match minor_version >= 1 && extensions.iter().all(|name| self.has(name)) {
+            true => sys::list(self.get(CL_DEVICE_SUB_GROUP_SIZES_INTEL))?,
+            false => Vec::new(),
+        };
         let native = match device_type {
             DeviceType::Cpu => self.small(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?,
             _ => 16,
         };
-        Ok(choose_sub_group_size(&sys::list(self.get(CL_DEVICE_SUB_GROUP_SIZES_INTEL))?, native))
+        let sizes = usable_sub_group_sizes(&offered);
+        Ok((sizes.iter().copied().min_by_key(|size| size.abs_diff(native)).unwrap_or(1), sizes))
     }
 
     fn aspects(
@@ -292,10 +304,10 @@ fn newest_spirv(languages: &str) -> Option<u32> {
 
 /// A driver that offers a size of one has no sub-groups in hardware. It imitates larger ones with
 /// work-group barriers, which is slow, and wrong when sub-groups take different branches.
-fn choose_sub_group_size(offered: &[u64], native: u32) -> u32 {
-    let sizes = offered.iter().filter_map(|&size| u32::try_from(size).ok());
-    let distance = |&size: &u32| (size != 1, size.abs_diff(native));
-    sizes.filter(|size| size.is_power_of_two()).min_by_key(distance).unwrap_or(1)
+fn usable_sub_group_sizes(offered: &[u64]) -> Vec<u32> {
+    let powers = (0..8).map(|power| 1 << power);
+    let sizes: Vec<u32> = powers.filter(|&size| offered.contains(&u64::from(size))).collect();
+    if sizes.first().is_some_and(|&least| least > 1) { sizes } else { vec![1] }
 }
 
 #[cfg(test)]
@@ -311,10 +323,9 @@ mod tests {
     }
 
     #[test]
-    fn sub_groups_are_as_wide_as_the_hardware_unless_the_driver_imitates_them() {
-        assert_eq!(choose_sub_group_size(&[4, 8, 16, 32, 64], 8), 8);
-        assert_eq!(choose_sub_group_size(&[32, 64], 16), 32);
-        assert_eq!(choose_sub_group_size(&[0, 1, 2, 3, 4, 16], 16), 1);
-        assert_eq!(choose_sub_group_size(&[], 16), 1);
+    fn sub_groups_that_the_driver_imitates_are_not_used() {
+        assert_eq!(usable_sub_group_sizes(&[32, 8, 16]), [8, 16, 32]);
+        assert_eq!(usable_sub_group_sizes(&[0, 1, 2, 3, 4, 16]), [1]);
+        assert_eq!(usable_sub_group_sizes(&[]), [1]);
     }
 }

@@ -6,10 +6,11 @@ use falx_image::{abi::Launch, spirv};
 /// The most work-items in a range kernel's group on a GPU: enough to fill a compute unit with whole
 /// groups, and few enough to spread a small launch over many.
 const GPU_RANGE_ITEMS: u64 = 256;
-/// The same on a CPU, where a group is one loop that should be long.
-const CPU_RANGE_ITEMS: u64 = 4096;
-/// How many groups each of a CPU's cores should get, so that uneven work evens out.
-const GROUPS_PER_CORE: u64 = 8;
+/// The sizes to choose from on a CPU, where a group is one loop that should be long. They are few,
+/// because some drivers compile a kernel anew for each.
+const CPU_RANGE_ITEMS: [u64; 3] = [32, 512, 4096];
+/// The fewest groups that each of a CPU's cores should get, so that uneven work evens out.
+const GROUPS_PER_CORE: u64 = 4;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Shape {
@@ -33,9 +34,8 @@ impl Shape {
     pub fn of_range(global: [u64; 3], device: &DeviceInfo, max_items: u32) -> Self {
         let wanted = if device.device_type == DeviceType::Cpu {
             let groups = u64::from(device.compute_units.max(1)) * GROUPS_PER_CORE;
-            let share = (global.iter().product::<u64>() / groups).clamp(1, CPU_RANGE_ITEMS);
-            // Some drivers compile a kernel anew for each size of group, so there are only four.
-            1 << (share.ilog2() / 4 * 4)
+            let share = global.iter().product::<u64>() / groups;
+            CPU_RANGE_ITEMS.into_iter().rfind(|&items| items <= share).unwrap_or(1)
         } else {
             GPU_RANGE_ITEMS
         };
@@ -65,7 +65,7 @@ mod tests {
         use DeviceType::{Cpu, Gpu};
         for (device_type, range, global, local) in [
             (Cpu, [3, 1, 1], [3, 1, 1], [1, 1, 1]),
-            (Cpu, [1009, 1, 1], [1024, 1, 1], [16, 1, 1]),
+            (Cpu, [1009, 1, 1], [1024, 1, 1], [32, 1, 1]),
             (Cpu, [1000, 1000, 1], [1024, 1000, 1], [1024, 4, 1]),
             (Gpu, [3, 1000, 1], [4, 1024, 1], [4, 64, 1]),
             (Gpu, [1, 1, 1000], [1, 1, 1024], [1, 1, 64]),

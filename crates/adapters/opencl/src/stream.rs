@@ -3,100 +3,143 @@
 use crate::event::{ClEvent, Command, Opening, Tail};
 use crate::sys::{self, Owned, Status};
 use crate::{device::ClDevice, error::foreign, platform::Version, program::ClKernel, query::Usm};
-use falx_hal::{Event, KernelLaunch, Region, Result, Stream, Strided};
+use falx_hal::{DeviceType, Event, KernelLaunch, Region, Result, Stream, Strided};
 use opencl_sys::*;
-use std::{any::Any, ptr, sync::Arc};
+use std::{any::Any, cell::Cell, ptr, sync::Arc};
 
 pub struct ClStream {
     pub device: ClDevice,
     queue: Owned<sys::Queue>,
     /// The user's out-of-order queue, if this works beside one.
     pub stands_for: Option<Owned<sys::Queue>>,
+    /// Whether others may put commands into the queue.
+    is_shared: Cell<bool>,
+    /// The marker that is the last command, if there is one.
+    last_marker: Option<Arc<Command>>,
+    /// Profiling slows every command of a queue, so timed commands have one of their own.
+    timed_queue: Option<Owned<sys::Queue>>,
     /// The span that a timed event has opened, and that the next one closes.
     span: Option<Span>,
 }
 
 struct Span {
+    queue: sys::Queue,
     first: Opening,
     last: Option<Arc<Command>>,
 }
 
+fn create_queue(device: &ClDevice, flags: u64) -> Status<Owned<sys::Queue>> {
+    let (api, context, id) = (device.context.api, device.context.handle()?, device.description.id);
+    // SAFETY: the device is in the context, and the list ends with zero.
+    unsafe {
+        let queue = if device.description.version >= Version(2, 0) {
+            let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
+            api.clCreateCommandQueueWithProperties(context, id, properties.as_ptr())
+        } else {
+            api.clCreateCommandQueue(context, id, flags)
+        };
+        Ok(Owned::new(api, queue?))
+    }
+}
+
 impl ClStream {
     pub fn new(device: ClDevice) -> Status<Self> {
-        let (api, context, id) =
-            (device.context.api, device.context.handle()?, device.description.id);
-        // Queues with and without profiling share a stream.
-        let can_profile = device.description.why_no_profiling.is_none();
-        let flags = if can_profile { CL_QUEUE_PROFILING_ENABLE } else { 0 };
-        // SAFETY: the device is in the context and has these flags, and the list ends with zero.
-        let queue = unsafe {
-            let queue = if device.description.version >= Version(2, 0) {
-                let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
-                api.clCreateCommandQueueWithProperties(context, id, properties.as_ptr())
-            } else {
-                api.clCreateCommandQueue(context, id, flags)
-            };
-            Owned::new(api, queue?)
-        };
-        Ok(Self::adopt(device, queue))
+        let queue = create_queue(&device, 0)?;
+        Ok(Self { is_shared: Cell::new(false), ..Self::adopt(device, queue) })
     }
 
     /// Uses an in-order queue of the device in its context.
     pub fn adopt(device: ClDevice, queue: Owned<sys::Queue>) -> Self {
-        Self { device, queue, stands_for: None, span: None }
+        let (stands_for, last_marker, timed_queue, span) = Default::default();
+        let is_shared = Cell::new(true);
+        Self { device, queue, stands_for, is_shared, last_marker, timed_queue, span }
     }
 
+    /// The queue, for others to use too.
     pub fn handle(&self) -> sys::Queue {
+        self.is_shared.set(true);
         self.queue.handle()
     }
 
     /// Makes one `clEnqueue…` call, given the queue and where to put an event.
     pub fn enqueue(&mut self, call: impl FnOnce(sys::Queue, *mut sys::Event) -> Status) -> Status {
-        if self.span.is_none() {
-            return call(self.handle(), ptr::null_mut());
-        }
-        let command = self.command(true, call)?;
-        if let Some(span) = &mut self.span {
-            span.first.get_or_init(|| command.clone());
-            span.last = Some(command);
+        self.last_marker = None;
+        let Some(span) = &mut self.span else { return call(self.queue.handle(), ptr::null_mut()) };
+        let command = command(&self.device, true, |event| call(span.queue, event))?;
+        span.first.get_or_init(|| command.clone());
+        span.last = Some(command);
+        Ok(())
+    }
+
+    /// Whether all its commands are known to be complete.
+    pub fn is_idle(&self) -> bool {
+        let is_complete = |marker: &Command| marker.is_complete().unwrap_or(false);
+        !self.is_shared.get() && self.last_marker.as_deref().is_some_and(is_complete)
+    }
+
+    /// Sends the commands to a device, whose driver may otherwise hold them back. One that runs
+    /// them on threads starts them anyway, and would only wake more threads.
+    fn start(&self) -> Result<()> {
+        if self.device.description.info.device_type != DeviceType::Cpu {
+            // SAFETY: the queue is alive.
+            unsafe { self.queue.api.clFlush(self.queue.handle()) }?;
         }
         Ok(())
     }
 
-    fn command(
-        &self,
-        timed: bool,
-        call: impl FnOnce(sys::Queue, *mut sys::Event) -> Status,
-    ) -> Status<Arc<Command>> {
-        let mut event = sys::Event::default();
-        call(self.handle(), &mut event)?;
-        // SAFETY: the call has made the event.
-        let event = unsafe { Owned::new(self.queue.api, event) };
-        Ok(Command::new(event, timed.then_some(&self.device.clock)))
+    /// A command that follows `after` and all of `queue`, and that any queue can wait for.
+    fn marker(&self, queue: sys::Queue, after: Option<&Command>) -> Status<Arc<Command>> {
+        let (api, after) = (self.queue.api, after.map(Command::handle));
+        let (count, list) = after.as_ref().map_or((0, ptr::null()), |event| (1, event));
+        // SAFETY: the queue and the event are alive and of one context.
+        command(&self.device, queue != self.queue.handle(), |event| unsafe {
+            api.clEnqueueMarkerWithWaitList(queue, count, list, event)?;
+            api.clFlush(queue)
+        })
     }
 
-    /// A driver may hold commands back until this.
-    fn flush(&self) -> Result<()> {
-        // SAFETY: the queue is alive.
-        Ok(unsafe { self.queue.api.clFlush(self.handle()) }?)
+    fn mark(&mut self) -> Status<Arc<Command>> {
+        let known = self.last_marker.take().filter(|_| !self.is_shared.get());
+        let marker = known.map_or_else(|| self.marker(self.queue.handle(), None), Ok)?;
+        Ok(self.last_marker.insert(marker).clone())
     }
 
-    fn mark(&mut self, timed: bool) -> Status<ClEvent> {
-        let span = self.span.take_if(|_| timed);
-        let opens = (timed && span.is_none()).then(Opening::default);
-        let api = self.queue.api;
-        let command = match span.and_then(|span| span.last) {
-            Some(last) => last,
-            // SAFETY: without a list, a marker follows all earlier commands.
-            None => self.command(timed, |queue, event| unsafe {
-                api.clEnqueueMarkerWithWaitList(queue, 0, ptr::null(), event)
-            })?,
+    fn open_span(&mut self) -> Status<ClEvent> {
+        let queue = match &self.timed_queue {
+            Some(queue) => queue,
+            None => self.timed_queue.insert(create_queue(&self.device, CL_QUEUE_PROFILING_ENABLE)?),
         };
-        if let Some(first) = opens.clone() {
-            self.span = Some(Span { first, last: None });
-        }
-        Ok(ClEvent::new(command, opens))
+        let (queue, before, first) = (queue.handle(), self.mark()?, Opening::default());
+        let start = self.marker(queue, Some(&before))?;
+        (self.last_marker, self.span) =
+            (None, Some(Span { queue, first: first.clone(), last: None }));
+        Ok(ClEvent::new(start, Some(first)))
     }
+
+    fn close_span(&mut self, Span { queue, last, .. }: Span) -> Status<ClEvent> {
+        let last = match last {
+            Some(last) => last,
+            // The work may have gone straight into the shared queue.
+            None => self.mark().and_then(|work| self.marker(queue, Some(&work)))?,
+        };
+        // SAFETY: the queue is alive.
+        unsafe { self.queue.api.clFlush(queue) }?;
+        self.last_marker = Some(self.marker(self.queue.handle(), Some(&last))?);
+        Ok(ClEvent::new(last, None))
+    }
+}
+
+/// Makes a `clEnqueue…` call that gives an event.
+fn command(
+    device: &ClDevice,
+    timed: bool,
+    call: impl FnOnce(*mut sys::Event) -> Status,
+) -> Status<Arc<Command>> {
+    let mut event = sys::Event::default();
+    call(&mut event)?;
+    // SAFETY: the call has made the event.
+    let event = unsafe { Owned::new(device.context.api, event) };
+    Ok(Command::new(event, timed.then_some(&device.clock)))
 }
 
 impl Stream for ClStream {
@@ -104,19 +147,19 @@ impl Stream for ClStream {
         let kernel = (launch.program as &dyn Any).downcast_ref::<ClKernel>();
         // SAFETY: the caller keeps the same contract.
         unsafe { kernel.ok_or_else(|| foreign("the kernel"))?.launch(&launch, self) }?;
-        self.flush()
+        self.start()
     }
 
     unsafe fn copy(&mut self, target: Strided, source: Strided, region: Region) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
         unsafe { self.copy_region(target, source, region) }?;
-        self.flush()
+        self.start()
     }
 
     unsafe fn fill(&mut self, target: Strided<'_>, pattern: &[u8], region: Region) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
         unsafe { self.fill_region(target, pattern, region) }?;
-        self.flush()
+        self.start()
     }
 
     unsafe fn prefetch(&mut self, address: usize, bytes: usize) -> Result<()> {
@@ -127,30 +170,36 @@ impl Stream for ClStream {
                 intel.clEnqueueMigrateMemINTEL(queue, address, bytes, 0, 0, ptr::null(), event)
             });
         }
-        self.flush()
+        self.start()
     }
 
     fn record(&mut self, timed: bool) -> Result<Box<dyn Event>> {
-        let event = self.mark(timed);
+        let event = match self.span.take_if(|_| timed) {
+            Some(span) => self.close_span(span),
+            None if timed => self.open_span(),
+            None => self.mark().map(|marker| ClEvent::new(marker, None)),
+        };
         if event.is_err() {
             // Nothing else could tell when the memory that earlier operations use may be freed.
-            // SAFETY: the queue is alive.
-            unsafe { self.queue.api.clFinish(self.handle()) }?;
+            for queue in self.timed_queue.iter().chain([&self.queue]) {
+                // SAFETY: the queue is alive.
+                unsafe { queue.api.clFinish(queue.handle()) }?;
+            }
         }
-        self.flush()?;
         Ok(Box::new(event?))
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
         let event = (event as &dyn Any).downcast_ref::<ClEvent>();
-        let event = event.ok_or_else(|| foreign("the event"))?.handle();
-        let (api, queue) = (self.queue.api, self.handle());
+        let (api, after) = (self.queue.api, event.ok_or_else(|| foreign("the event"))?.handle());
         // SAFETY: the event is alive and of this context, and the driver keeps it for the marker.
-        Ok(unsafe { api.clEnqueueMarkerWithWaitList(queue, 1, &event, ptr::null_mut()) }?)
+        Ok(self.enqueue(|queue, event| unsafe {
+            api.clEnqueueMarkerWithWaitList(queue, 1, &after, event)
+        })?)
     }
 
     fn tail(&mut self) -> Option<Box<dyn Event>> {
         // SAFETY: the queue is alive.
-        Some(Box::new(Tail(unsafe { Owned::retain(self.queue.api, self.handle()) }.ok()?)))
+        Some(Box::new(Tail(unsafe { Owned::retain(self.queue.api, self.queue.handle()) }.ok()?)))
     }
 }

@@ -100,7 +100,7 @@ type Null = usize;
 functions! {
     /// The loader's functions. It forwards each to a driver without asking whether that has it, so
     /// those that are newer than OpenCL 1.2 are called only for a platform of their version.
-    Functions {
+    Api {
         clGetPlatformIDs(room: u32, platforms: *mut Platform, count: *mut u32);
         clGetPlatformInfo(of: Platform, name: u32, room: usize, to: *mut c_void, size: *mut usize);
         clGetExtensionFunctionAddressForPlatform(of: Platform, name: *const c_char),
@@ -209,29 +209,14 @@ functions! {
     }
 }
 
-/// An OpenCL loader, which stays loaded until the process ends.
-pub struct Api {
-    pub library: &'static Library,
-    functions: Functions,
-}
-
 impl Api {
-    /// Looks up every function in this one library.
+    /// Looks up every function in this one library, which stays loaded until the process ends.
     pub fn new(library: &'static Library) -> &'static Self {
-        let functions = Functions::resolve(|name| {
+        Box::leak(Box::new(Self::resolve(|name| {
             // SAFETY: the symbol is only read as an address.
             let symbol = unsafe { library.get::<*const c_void>(name.to_bytes_with_nul()) };
             symbol.map_or(ptr::null(), |address| *address)
-        });
-        Box::leak(Box::new(Self { library, functions }))
-    }
-}
-
-impl std::ops::Deref for Api {
-    type Target = Functions;
-
-    fn deref(&self) -> &Functions {
-        &self.functions
+        })))
     }
 }
 

@@ -2,12 +2,14 @@
 
 use crate::sys::{self, Address, Status};
 use crate::{context::Mirror, memory, query::Usm, stream::ClStream};
-use falx_hal::{Place, Region, Result, Strided};
+use falx_hal::{Aspect, DeviceType, Place, Region, Result, Strided};
 use opencl_sys::CL_FALSE;
-use std::ptr::null;
+use std::ptr::{self, null};
 
 /// The largest pattern that OpenCL fills with.
 const MAX_PATTERN_BYTES: usize = 128;
+/// The calling thread copies this much in less time than a driver takes to wake one of its own.
+const MAX_DIRECT_BYTES: usize = 256 << 10;
 
 /// A byte of memory, as the driver names it.
 #[derive(Clone, Copy)]
@@ -61,6 +63,12 @@ impl ClStream {
         })
     }
 
+    /// A processor whose kernels take any pointer of the host has no other memory.
+    fn has_only_host_memory(&self) -> bool {
+        let info = &self.device.description.info;
+        info.device_type == DeviceType::Cpu && info.aspects.has(Aspect::UsmSystemAllocations)
+    }
+
     pub unsafe fn copy_region(&mut self, to: Strided, from: Strided, region: Region) -> Result<()> {
         let (target, source) = (self.spot(to.start)?, self.spot(from.start)?);
         for (to, from) in rows(to, region).zip(rows(from, region)) {
@@ -74,6 +82,16 @@ impl ClStream {
         use Spot::{Object, Pointer};
         let (platform, usm) = (self.device.context.platform, self.device.description.usm);
         let (api, intel) = (platform.api, &platform.extensions);
+        if let (Pointer(to), Pointer(from)) = (target, source)
+            && size <= MAX_DIRECT_BYTES
+            && self.has_only_host_memory()
+            && self.is_idle()
+        {
+            let to = ptr::with_exposed_provenance_mut::<u8>(to);
+            // SAFETY: the caller vouches for both rows, and no earlier command is using them.
+            unsafe { to.copy_from(ptr::with_exposed_provenance(from), size) };
+            return Ok(());
+        }
         // SAFETY: the caller vouches for both rows.
         self.enqueue(|queue, event| unsafe {
             match (target, source) {
