@@ -21,6 +21,7 @@
 
 typedef struct falx_accessor falx_accessor;
 typedef struct falx_buffer falx_buffer;
+typedef struct falx_bundle falx_bundle;
 typedef struct falx_context falx_context;
 typedef struct falx_device falx_device;
 typedef struct falx_event falx_event;
@@ -102,6 +103,24 @@ enum falx_access_target
 typedef enum falx_access_target falx_access_target;
 #else
 typedef uint32_t falx_access_target;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// `sycl::bundle_state`.
+enum falx_bundle_state
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  FALX_BUNDLE_INPUT,
+  FALX_BUNDLE_OBJECT,
+  FALX_BUNDLE_EXECUTABLE,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum falx_bundle_state falx_bundle_state;
+#else
+typedef uint32_t falx_bundle_state;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -302,6 +321,24 @@ typedef struct falx_box {
   size_t range[3];
 } falx_box;
 
+// Says which bundle is wanted.
+typedef struct falx_bundle_desc {
+  // Its context.
+  const falx_context *context;
+  // Its state.
+  falx_bundle_state state;
+  // Whether it is for every kernel that suits one of the devices, instead of for `kernels`.
+  bool all_kernels;
+  // Its devices. It is `errc::invalid` if there is none, or one is not in the context.
+  const falx_device *const *devices;
+  // How many `devices` there are.
+  size_t device_count;
+  // Its kernels.
+  const falx_kernel_id *const *kernels;
+  // How many `kernels` there are.
+  size_t kernel_count;
+} falx_bundle_desc;
+
 // The answer to an information query. It lives as long as the object that was asked.
 typedef struct falx_info {
   // A number, a `bool` or an enumerator is one element; a list of them is any number.
@@ -443,6 +480,76 @@ void falx_accessor_release(const falx_accessor *accessor);
 // Notes a copy of a local accessor at `copy`. In the closure of a kernel without work-groups, that
 // makes the launch `errc::kernel_argument`.
 void falx_local_accessor_copied(const void *copy);
+
+// Answers `sycl::has_kernel_bundle`.
+struct falx_error *falx_bundle_exists(const struct falx_bundle_desc *desc, bool *exists);
+
+// Makes a bundle of the program's kernels. An executable one is compiled now.
+struct falx_error *falx_bundle_get(const struct falx_bundle_desc *desc, const falx_bundle **bundle);
+
+// Joins bundles, and compiles or links them as far as `state`. The result is for `devices`, or
+// if `all_devices` is set, for those that the bundles have in common.
+struct falx_error *falx_bundle_combine(const falx_bundle *const *bundles,
+                                       size_t bundle_count,
+                                       falx_bundle_state state,
+                                       bool all_devices,
+                                       const falx_device *const *devices,
+                                       size_t device_count,
+                                       const falx_bundle **bundle);
+
+// Adds a reference.
+void falx_bundle_retain(const falx_bundle *bundle);
+
+// Drops a reference.
+void falx_bundle_release(const falx_bundle *bundle);
+
+// Whether two bundles have the same context, devices and images.
+bool falx_bundle_equal(const falx_bundle *one, const falx_bundle *other);
+
+// Lends the bundle's context.
+const falx_context *falx_bundle_context(const falx_bundle *bundle);
+
+// Lists the bundle's devices, and returns their number.
+size_t falx_bundle_devices(const falx_bundle *bundle, const falx_device **devices, size_t capacity);
+
+// Lends the bundle's kernels, each of which is one device image.
+const falx_kernel_id *const *falx_bundle_kernels(const falx_bundle *bundle);
+
+// The number of the bundle's kernels.
+size_t falx_bundle_size(const falx_bundle *bundle);
+
+// Whether a kernel of the bundle reads the specialization constant `identity`, or given null, any.
+bool falx_bundle_reads_constant(const falx_bundle *bundle, const char *identity);
+
+// Sets a specialization constant in an input bundle.
+struct falx_error *falx_bundle_set_constant(const falx_bundle *bundle,
+                                            const char *identity,
+                                            const void *value,
+                                            size_t size);
+
+// Overwrites `value` if the specialization constant has been set.
+void falx_bundle_get_constant(const falx_bundle *bundle,
+                              const char *identity,
+                              void *value,
+                              size_t size);
+
+// Has the group's kernel come from an executable bundle. It is `errc::invalid` if that has another
+// context than the queue, or if the group has set a specialization constant.
+struct falx_error *falx_group_use_bundle(struct falx_group *group, const falx_bundle *bundle);
+
+// Sets a specialization constant for the kernel that the group goes on to launch. With a bundle
+// that is `errc::invalid`.
+struct falx_error *falx_group_set_constant(struct falx_group *group,
+                                           const char *identity,
+                                           const void *value,
+                                           size_t size);
+
+// Overwrites `value` if the group has set the specialization constant. With a bundle that is
+// `errc::invalid`.
+struct falx_error *falx_group_get_constant(struct falx_group *group,
+                                           const char *identity,
+                                           void *value,
+                                           size_t size);
 
 // Lists the platforms that have a visible device. This opens every back end that
 // `ONEAPI_DEVICE_SELECTOR` allows.
@@ -811,6 +918,15 @@ struct falx_error *falx_native_make_kernel(uint32_t backend,
                                            const falx_context *context,
                                            const struct falx_kernel **kernel);
 
+// Gives a kernel of an executable bundle. One that is not in it is `errc::invalid`.
+struct falx_error *falx_bundle_kernel(const falx_bundle *bundle,
+                                      const falx_kernel_id *id,
+                                      const struct falx_kernel **kernel);
+
+// Gives the bundle that a kernel is in. A native kernel has none, which is
+// `errc::feature_not_supported`.
+struct falx_error *falx_kernel_bundle(const struct falx_kernel *kernel, const falx_bundle **bundle);
+
 // Adds a reference.
 void falx_kernel_retain(const struct falx_kernel *kernel);
 
@@ -854,6 +970,14 @@ const char *falx_kernel_id_name(const falx_kernel_id *id);
 
 // Whether a loaded image holds the kernel, and the device has all that it uses.
 bool falx_kernel_id_is_compatible(const falx_kernel_id *id, const falx_device *device);
+
+// Settles the work-group size that a hierarchical kernel shows to its user. `kernel` is the value
+// of `__falx_kernel`, and `size` has three numbers, by axis. If `is_given`, they are checked as a
+// launch's are; otherwise they become the size that the kernel requires, or ones.
+struct falx_error *falx_logical_group_size(const void *kernel,
+                                           const falx_device *device,
+                                           bool is_given,
+                                           size_t *size);
 
 // Registers a translation unit (`falx_image::abi::Unit`). Its guard calls this before the
 // constructors of its program or library.

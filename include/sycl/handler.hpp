@@ -10,6 +10,7 @@
 #include <sycl/detail/host_task.hpp>
 #include <sycl/detail/interop_launch.hpp>
 #include <sycl/detail/launch_reduction.hpp>
+#include <sycl/kernel_bundle.hpp>
 
 // The template parameters of any accessor, and its type.
 #define FALX_ACCESSOR_PARAMETERS(x)                                                                \
@@ -72,11 +73,11 @@ public:
   template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims>
   void parallel_for_work_group(range<Dims> groups, range<Dims> group_size,
                                const KernelType &kernel) {
-    detail::launch_hierarchical<KernelName>(to_, groups, group_size, kernel);
+    detail::launch_hierarchical<KernelName>(to_, groups, &group_size, kernel);
   }
   template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims>
   void parallel_for_work_group(range<Dims> groups, const KernelType &kernel) {
-    detail::launch_hierarchical<KernelName>(to_, groups, range<Dims>() + 1, kernel);
+    detail::launch_hierarchical<KernelName, Dims>(to_, groups, nullptr, kernel);
   }
 
   // For a `sycl::kernel`, which the functions above take in place of a kernel function.
@@ -160,7 +161,23 @@ public:
     to_.check(falx_group_update_host(to_.group(), operand(accessor)));
   }
 
-  template <class Bundle> FALX_NO_BUNDLES void use_kernel_bundle(const Bundle &);
+  // ---- Bundles and specialization constants ----
+
+  template <bundle_state State> void use_kernel_bundle(const kernel_bundle<State> &bundle) {
+    static_assert(State == bundle_state::executable, "build or link the bundle first");
+    to_.check(falx_group_use_bundle(to_.group(), detail::handles::of(bundle)));
+  }
+  template <auto &SpecName>
+  void set_specialization_constant(detail::constant_type<SpecName> value) {
+    to_.check(falx_group_set_constant(to_.group(), detail::specialization<SpecName>::identity(),
+                                      std::addressof(value), sizeof value));
+  }
+  template <auto &SpecName> detail::constant_type<SpecName> get_specialization_constant() {
+    auto value = detail::specialization<SpecName>::default_value();
+    to_.check(falx_group_get_constant(to_.group(), detail::specialization<SpecName>::identity(),
+                                      std::addressof(value), sizeof value));
+    return value;
+  }
 
 private:
   friend class queue;

@@ -1,4 +1,4 @@
-// sycl::kernel, which stands for a kernel that was built with a back end's own API.
+// sycl::kernel, which stands for a kernel of a bundle, or one built with a back end's own API.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 #include <string>
 
 #include <sycl/context.hpp>
-#include <sycl/detail/unsupported.hpp>
+#include <sycl/device_image.hpp>
 
 namespace sycl {
 
@@ -52,7 +52,12 @@ public:
   context get_context() const {
     return detail::handles::wrap<context>(falx_kernel_context(handle_));
   }
-  FALX_NO_BUNDLES int get_kernel_bundle() const;
+  template <bundle_state State = bundle_state::executable>
+  kernel_bundle<State> get_kernel_bundle() const {
+    const falx_bundle *owner = nullptr;
+    detail::check(falx_kernel_bundle(handle_, &owner));
+    return detail::handles::wrap<kernel_bundle<State>>(owner);
+  }
 
   template <class Param> typename Param::return_type get_info() const {
     detail::check_descriptor<Param, kernel>();

@@ -15,8 +15,6 @@ fn misuse_and_missing_features_are_compile_errors_that_say_why() {
         ("q.fill(accessor<int, 1, access_mode::read>(), 1);", "is read-only"),
         ("usm_allocator<int, usm::alloc::device> a(q);", "usm::alloc::host or usm::alloc::shared"),
         ("reduction(span<int>(), plus<>());", "needs a static extent"),
-        ("get_kernel_bundle<bundle_state::input>(q.get_context());", "support kernel bundles"),
-        ("specialization_id<int> *id;", "support specialization constants"),
         ("unsampled_image<2> *image;", "support images"),
         ("get_native<backend::ext_falx_cpu>(q);", "no native object for this class"),
     ];

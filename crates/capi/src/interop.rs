@@ -70,7 +70,7 @@ unsafe fn references(
                 queue.device.backend.check_is(backend).and_then(|()| interop::queue_handle(queue))
             }
             FALX_CLASS_KERNEL => {
-                let falx_kernel(kernel) = &*object.cast();
+                let kernel = (*object.cast::<falx_kernel>()).native()?;
                 context_of(backend, Arc::as_ptr(&kernel.context)).and_then(|_| kernel.handle())
             }
             FALX_CLASS_EVENT => {

@@ -1,18 +1,34 @@
-//! Kernels that were built with a back end's own API.
+//! Kernel objects: those that were built with a back end's own API, and those of bundles.
 
 use crate::device::{answer, falx_info};
 use crate::error::{fallible, falx_error};
 use crate::group::falx_group;
-use crate::handle::{array, give, release, retain, share};
+use crate::handle::{array, give, lend, release, retain, share};
 use crate::interop::{context_of, on_backend};
-use crate::{falx_accessor, falx_context, falx_device};
-use falx_core::Errc;
+use crate::{falx_accessor, falx_bundle, falx_context, falx_device, falx_kernel_id};
 use falx_core::interop::{Argument, Kernel, Space};
+use falx_core::{Errc, Result, bundle};
 use std::ffi::{c_char, c_void};
 use std::{mem::MaybeUninit, sync::Arc};
 
 /// A kernel object.
-pub struct falx_kernel(pub(crate) Arc<Kernel>);
+pub enum falx_kernel {
+    Native(Arc<Kernel>),
+    Bundled(bundle::Kernel),
+}
+
+impl falx_kernel {
+    pub(crate) fn native(&self) -> Result<&Arc<Kernel>> {
+        match self {
+            Self::Native(kernel) => Ok(kernel),
+            Self::Bundled(kernel) => Err(Errc::Invalid.because(format!(
+                "kernel {:?} is not a back end's own; to launch it, pass its function after \
+                 handler::use_kernel_bundle",
+                kernel.id().name()
+            ))),
+        }
+    }
+}
 
 /// What is passed to a kernel.
 #[repr(u32)]
@@ -40,7 +56,40 @@ pub unsafe extern "C" fn falx_native_make_kernel(
     on_backend(backend, |backend| {
         // SAFETY: the contract.
         let new = unsafe { Kernel::adopt(context_of(backend, context)?, handle) }?;
-        give(Arc::new(falx_kernel(new)), Some(kernel));
+        give(Arc::new(falx_kernel::Native(new)), Some(kernel));
+        Ok(())
+    })
+}
+
+/// Gives a kernel of an executable bundle. One that is not in it is `errc::invalid`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_bundle_kernel(
+    bundle: *const falx_bundle,
+    id: &'static falx_kernel_id,
+    kernel: &mut MaybeUninit<*const falx_kernel>,
+) -> Option<Box<falx_error>> {
+    // SAFETY: the contract.
+    let bundle = Arc::clone(&*unsafe { lend(bundle) });
+    fallible(|| {
+        let found = falx_kernel::Bundled(bundle::Kernel::of(bundle, id)?);
+        give(Arc::new(found), Some(kernel));
+        Ok(())
+    })
+}
+
+/// Gives the bundle that a kernel is in. A native kernel has none, which is
+/// `errc::feature_not_supported`.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_kernel_bundle(
+    kernel: &falx_kernel,
+    bundle: &mut MaybeUninit<*const falx_bundle>,
+) -> Option<Box<falx_error>> {
+    fallible(|| {
+        let falx_kernel::Bundled(kernel) = kernel else {
+            let why = "a native kernel is in no bundle; ask its back end for its program";
+            return Err(Errc::FeatureNotSupported.because(why));
+        };
+        give(kernel.bundle().clone(), Some(bundle));
         Ok(())
     })
 }
@@ -62,7 +111,10 @@ pub unsafe extern "C" fn falx_kernel_release(kernel: *const falx_kernel) {
 /// Lends the kernel's context.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_kernel_context(kernel: &falx_kernel) -> *const falx_context {
-    Arc::as_ptr(&kernel.0.context)
+    Arc::as_ptr(match kernel {
+        falx_kernel::Native(kernel) => &kernel.context,
+        falx_kernel::Bundled(kernel) => kernel.bundle().context(),
+    })
 }
 
 /// Answers `info::kernel::KEY` or, given a device, `info::kernel_device_specific::KEY`.
@@ -74,7 +126,12 @@ pub unsafe extern "C" fn falx_kernel_info(
     info: &mut MaybeUninit<falx_info>,
 ) -> Option<Box<falx_error>> {
     // SAFETY: the contract.
-    unsafe { answer(key, info, |key| kernel.0.query(device, key)) }
+    unsafe {
+        answer(key, info, |key| match kernel {
+            falx_kernel::Native(kernel) => kernel.query(device, key),
+            falx_kernel::Bundled(kernel) => kernel.query(device, key),
+        })
+    }
 }
 
 /// Sets an argument for `falx_group_launch_kernel`. It replaces an earlier one with that index.
@@ -121,6 +178,8 @@ pub unsafe extern "C" fn falx_group_launch_kernel(
     fallible(|| unsafe {
         let [offset, global, local] = [offset, global, local].map(|at| at.cast::<[usize; 3]>());
         let local = local.as_ref().copied();
-        kernel.0.launch(&mut group.0, Space { dimensions, offset: *offset, global: *global, local })
+        kernel
+            .native()?
+            .launch(&mut group.0, Space { dimensions, offset: *offset, global: *global, local })
     })
 }

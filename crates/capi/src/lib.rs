@@ -8,6 +8,7 @@
 #![allow(clippy::missing_safety_doc, reason = "one contract, above, covers every function")]
 
 mod buffer;
+mod bundle;
 mod device;
 mod error;
 mod event;
@@ -23,6 +24,7 @@ mod usm;
 
 use falx_backends::install;
 use falx_core::buffer::{Accessor as falx_accessor, Buffer as falx_buffer};
+use falx_core::bundle::Bundle as falx_bundle;
 use falx_core::platform::{Device as falx_device, Platform as falx_platform};
 use falx_core::program::KernelId as falx_kernel_id;
 use falx_core::{Context as falx_context, command::Command as falx_event};

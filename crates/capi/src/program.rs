@@ -2,7 +2,7 @@
 
 use crate::error::{fallible, falx_error, guarded};
 use crate::{falx_device, falx_kernel_id, handle::list};
-use falx_core::{lifecycle, program::KernelId};
+use falx_core::{lifecycle, program, program::KernelId};
 use std::ffi::{CStr, c_char, c_void};
 use std::{io::Write, mem::MaybeUninit};
 
@@ -38,6 +38,24 @@ pub extern "C" fn falx_kernel_id_name(id: &falx_kernel_id) -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_kernel_id_is_compatible(id: &falx_kernel_id, device: &falx_device) -> bool {
     guarded(|| id.is_compatible(device))
+}
+
+/// Settles the work-group size that a hierarchical kernel shows to its user. `kernel` is the value
+/// of `__falx_kernel`, and `size` has three numbers, by axis. If `is_given`, they are checked as a
+/// launch's are; otherwise they become the size that the kernel requires, or ones.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_logical_group_size(
+    kernel: *const c_void,
+    device: &falx_device,
+    is_given: bool,
+    size: *mut usize,
+) -> Option<Box<falx_error>> {
+    // SAFETY: the contract.
+    let (kernel, size) = unsafe { (&*kernel.cast(), &mut *size.cast::<[usize; 3]>()) };
+    let given = is_given.then(|| size.map(|n| n as u64));
+    fallible(|| {
+        program::logical_group_size(kernel, device, given).map(|by| *size = by.map(|n| n as usize))
+    })
 }
 
 /// Registers a translation unit (`falx_image::abi::Unit`). Its guard calls this before the

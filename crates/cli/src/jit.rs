@@ -124,7 +124,7 @@ fn show(show: &Show, options: &Options) -> Result<()> {
     let specialisation = show.group_size.as_ref().map(|size| Specialisation {
         group_size: [size[0], size[1], size[2]],
         steady_values: show.steady.clone(),
-        facts: None,
+        ..Specialisation::default()
     });
 
     let section = images::section(&show.file)?;

@@ -10,6 +10,7 @@ pub const VPRINTF: &str = "__falx_vprintf";
 /// The attribute of an entry function whose failures are Rust's panics.
 pub const PANICS: &str = "falx-panics";
 pub const BARRIER: &str = "__falx_barrier";
+pub const CONSTANT: &str = "__falx_constant";
 pub const STEADY: &str = "__falx_steady";
 
 /// The built-ins, without their prefix, whose values never change for a work-item.

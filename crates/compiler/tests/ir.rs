@@ -54,6 +54,7 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
         group_size: [0, 1, 2].map(|axis| size.get(axis).map_or(1, |n| n.parse().unwrap())),
         steady_values: vec![4096],
         facts: facts.map(parse_facts),
+        ..Specialisation::default()
     });
     let job = Job {
         image: &outlined.image().unwrap(),

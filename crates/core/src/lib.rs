@@ -5,6 +5,7 @@
 
 mod backlog;
 pub mod buffer;
+pub mod bundle;
 pub mod command;
 mod context;
 mod error;

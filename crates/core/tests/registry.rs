@@ -30,11 +30,15 @@ fn launch(library: &Library, device: usize) -> Result<u32> {
 fn library(n: usize) -> Library {
     let uses = if n.is_multiple_of(4) { Uses::ASSERT } else { Uses::default() };
     let imports = if n % 2 == 1 { vec!["shared".to_owned()] } else { Vec::new() };
-    let mut image = fake::image(&format!("name {}", n % 2), n as u8, Needs { uses, imports });
+    let mut image = fake::image(
+        &format!("name {}", n % 2),
+        n as u8,
+        Needs { uses, imports, ..Needs::default() },
+    );
     if n == 0 || n == 2 {
         image.exports.push(Export {
             symbol: "shared".into(),
-            needs: Needs { uses: Uses::PRINTF, imports: Vec::new() },
+            needs: Needs { uses: Uses::PRINTF, ..Needs::default() },
         });
     }
     Library::load(&image)
@@ -75,7 +79,7 @@ proptest! {
 #[test]
 fn a_kernel_that_needs_what_the_device_lacks_is_incompatible_and_refused() {
     let library =
-        Library::load(&fake::image("doubles", 1, Needs { uses: Uses::FP64, imports: Vec::new() }));
+        Library::load(&fake::image("doubles", 1, Needs { uses: Uses::FP64, ..Needs::default() }));
     assert!(!KernelId::find("doubles").unwrap().is_compatible(fake::device(1)));
     assert_eq!(launch(&library, 1).unwrap_err().code(), Errc::KernelNotSupported);
 }

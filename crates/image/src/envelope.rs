@@ -48,6 +48,11 @@ pub trait Document<'a>: Serialize + Deserialize<'a> {
         Ok(())
     }
 
+    /// Decodes the body of an earlier version. It gives `None` for one that was never released.
+    fn migrate(_version: u32, _body: &'a [u8]) -> Option<postcard::Result<Self>> {
+        None
+    }
+
     /// Encodes the value.
     fn to_bytes(&self) -> Vec<u8> {
         let body = postcard::to_stdvec(self).expect("documents hold only plain data");
@@ -70,9 +75,6 @@ pub trait Document<'a>: Serialize + Deserialize<'a> {
         if found > Self::VERSION {
             return Err(FormatError::Newer { what: Self::NAME, found, known: Self::VERSION });
         }
-        if found != Self::VERSION {
-            return Err(damaged("its format version was never released"));
-        }
         let (length, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
         let (hash, rest) = rest.split_first_chunk::<32>().ok_or_else(cut_short)?;
         let length = usize::try_from(u64::from_le_bytes(*length)).map_err(|_| cut_short())?;
@@ -80,8 +82,12 @@ pub trait Document<'a>: Serialize + Deserialize<'a> {
         if blake3::hash(body) != *hash {
             return Err(damaged("its checksum does not match"));
         }
-        let document: Self =
-            postcard::from_bytes(body).map_err(|_| damaged("its body is malformed"))?;
+        let decoded = match found == Self::VERSION {
+            true => postcard::from_bytes(body),
+            false => Self::migrate(found, body)
+                .ok_or_else(|| damaged("its format version was never released"))?,
+        };
+        let document: Self = decoded.map_err(|_| damaged("its body is malformed"))?;
         document.validate().map_err(damaged)?;
         Ok((document, rest))
     }

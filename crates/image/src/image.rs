@@ -3,7 +3,7 @@
 //! Users' binaries hold these for good. The order of fields and of enum variants is the format:
 //! a variant may be appended, and any other change needs a new version and a migration.
 
-use crate::{Binary, Document, Target, abi};
+use crate::{Attribute, Binary, Document, Need, Target, abi, v1};
 use serde::{Deserialize, Serialize};
 
 /// The BLAKE3 hash of an image's bitcode.
@@ -38,7 +38,11 @@ impl Image<'_> {
 impl<'a> Document<'a> for Image<'a> {
     const NAME: &'static str = "device image";
     const MAGIC: [u8; 8] = *b"FALXIMG\0";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn migrate(version: u32, body: &'a [u8]) -> Option<postcard::Result<Self>> {
+        (version == 1).then(|| postcard::from_bytes::<v1::Image>(body).map(Self::from))
+    }
 
     fn validate(&self) -> Result<(), &'static str> {
         self.kernels.iter().try_for_each(Kernel::validate)?;
@@ -78,6 +82,8 @@ pub struct Kernel {
     pub steady_fields: Vec<u32>,
     /// What it needs from the device and from other images.
     pub needs: Needs,
+    /// Its attributes, at most one of each kind.
+    pub attributes: Vec<Attribute>,
 }
 
 impl Kernel {
@@ -90,6 +96,10 @@ impl Kernel {
     fn validate(&self) -> Result<(), &'static str> {
         if !(1..=3).contains(&self.dimensions) {
             return Err("a kernel has no valid number of dimensions");
+        }
+        if self.group_size().is_some_and(|size| !(1..=3).contains(&size.len()) || size.contains(&0))
+        {
+            return Err("a kernel requires no valid work-group size");
         }
         let inside = |&offset: &u32| u64::from(offset) + 8 <= self.closure_size.into();
         if !self.closure_align.is_power_of_two()
@@ -118,6 +128,8 @@ pub struct Needs {
     pub uses: Uses,
     /// The mangled names of the `SYCL_EXTERNAL` functions that it calls in other images.
     pub imports: Vec<String>,
+    /// All else.
+    pub items: Vec<Need>,
 }
 
 /// A set of features that device code uses.

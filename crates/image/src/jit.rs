@@ -7,6 +7,7 @@
 
 use crate::{Binary, Document, Target, facts::Facts};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Asks for one kernel to be lowered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,12 +29,29 @@ pub struct Request<'a> {
 /// What some launches of a kernel have in common.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Specialisation {
-    /// For a work-group kernel: the size of a work-group, by axis.
+    /// For a work-group kernel: the size of a work-group, by axis; zeros for any.
     pub group_size: [u32; 3],
     /// For a work-group kernel: the closure's [`crate::Kernel::steady_values`].
     pub steady_values: Vec<u64>,
     /// What is known of the range and of the closure's other fields.
     pub facts: Option<Facts>,
+    /// The specialization constants that do not have their default values.
+    pub constants: Constants,
+}
+
+/// The bytes of specialization constants, by identity.
+pub type Constants = BTreeMap<String, Vec<u8>>;
+
+impl Specialisation {
+    /// What suits every launch that has these constants.
+    pub fn general(constants: &Constants) -> Option<Self> {
+        (!constants.is_empty()).then(|| Self { constants: constants.clone(), ..Self::default() })
+    }
+
+    /// Whether it is for one size of work-group.
+    pub fn fixes_groups(&self) -> bool {
+        self.group_size != [0; 3]
+    }
 }
 
 impl<'a> Document<'a> for Request<'a> {

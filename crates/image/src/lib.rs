@@ -2,6 +2,7 @@
 //! kernel ABI, and the messages that `falx-jit` exchanges with the runtime.
 
 pub mod abi;
+mod attributes;
 mod binary;
 pub mod envelope;
 pub mod facts;
@@ -11,7 +12,9 @@ mod libm;
 pub mod nvptx;
 pub mod spirv;
 mod target;
+mod v1;
 
+pub use attributes::{ASPECT_NAMES, Attribute, Need, aspect_names};
 pub use binary::Binary;
 pub use envelope::{Document, FormatError};
 pub use image::{CodeHash, Export, Image, Kernel, KernelKind, Needs, Prebuilt, Uses};

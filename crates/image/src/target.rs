@@ -78,7 +78,7 @@ pub enum Target {
 
 impl Target {
     /// The sub-group sizes of the CPU device. With one lane, kernels are not widened at all.
-    pub const CPU_LANES: [u32; 4] = [1, 4, 8, 16];
+    pub const CPU_LANES: [u32; 5] = [1, 4, 8, 16, 32];
     /// The oldest NVIDIA architecture that falx supports.
     pub const MIN_SM: u32 = 70;
 

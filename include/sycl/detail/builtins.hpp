@@ -52,6 +52,12 @@ const char *__falx_kernel_id(void (*name)()) noexcept;
 // that the field seldom changes between launches, so that the JIT may fold it.
 std::size_t __falx_steady(std::size_t value) noexcept;
 
+// ---- Resolved when the kernel is lowered ----
+
+// The address of a specialization constant's value: the one that the launch has for `identity`,
+// which comes from `__falx_kernel_id`, or else `default_value`.
+const void *__falx_constant(const char *identity, const void *default_value) noexcept;
+
 // ---- Where a work-item is. Kernels without work-groups count as having groups of one. ----
 
 std::size_t __falx_global_id(std::uint32_t axis) noexcept;

@@ -6,11 +6,11 @@
 
 #include <cstddef>
 #include <new>
-#include <string>
 #include <type_traits>
 
 #include <sycl/detail/submission.hpp>
 #include <sycl/detail/work_item.hpp>
+#include <sycl/kernel_handler.hpp>
 
 namespace sycl::detail {
 
@@ -35,11 +35,19 @@ template <int Dims> falx_launch shape_of(const nd_range<Dims> &space) {
   return shape;
 }
 
+template <class Name, class Closure, builtin::kernel_kind Kind, int Dims> const void *descriptor() {
+  return builtin::__falx_kernel(&kernel_entry<Name, Closure>, &builtin::kernel_name<Name>, Kind,
+                                Dims, sizeof(Closure), alignof(Closure));
+}
+
+// For a closure whose work-groups are not those that its function sees, so that the function's
+// attributes do not bind them.
+#define FALX_HIDDEN_GROUPS [[clang::annotate("falx.hidden_groups")]]
+
 // `members` initialise the closure, so that the user's function is copied only once.
 template <class Name, class Closure, builtin::kernel_kind Kind, int Dims, class... Members>
 void launch(submission &to, falx_launch shape, const Members &...members) {
-  shape.kernel = builtin::__falx_kernel(&kernel_entry<Name, Closure>, &builtin::kernel_name<Name>,
-                                        Kind, Dims, sizeof(Closure), alignof(Closure));
+  shape.kernel = descriptor<Name, Closure, Kind, Dims>();
   if constexpr (__is_trivially_copyable(Closure)) {
     const Closure closure{members...};
     shape.closure = &closure;
@@ -50,16 +58,9 @@ void launch(submission &to, falx_launch shape, const Members &...members) {
   }
 }
 
-template <class Function, class... Args>
-auto test_call(int) -> decltype(std::declval<const Function &>()(std::declval<Args &>()...), void(),
-                                std::true_type());
-template <class, class...> std::false_type test_call(...);
-template <class Function, class... Args>
-inline constexpr bool takes = decltype(test_call<Function, Args...>(0))::value;
-
 #define FALX_KERNEL_SIGNATURE(takes_what)                                                          \
   "a kernel must be a function object whose operator() is const (so no `mutable` lambda) and "     \
-  "takes " takes_what "; sycl::kernel and sycl::kernel_handler are not supported"
+  "takes " takes_what ", and may take a kernel_handler last"
 
 // An index that is nearly always the same from launch to launch, for the JIT to fold.
 template <class Index> Index steady(Index index) {
@@ -72,7 +73,7 @@ template <class Index> Index steady(Index index) {
 template <class Function> struct single_closure {
   static_assert(takes<Function>, FALX_KERNEL_SIGNATURE("no argument"));
   Function function;
-  void operator()() const { function(); }
+  void operator()() const { detail::call_kernel(function); }
 };
 
 // Whether a kernel over a range gets an `item` with an offset, which is the usual kind.
@@ -91,7 +92,7 @@ template <class Function, int Dims> struct range_closure {
   Function function;
   void operator()() const {
     auto index = current_item<Dims, takes_usual_item<Function, Dims>()>();
-    function(index);
+    detail::call_kernel(function, index);
   }
 };
 
@@ -100,7 +101,7 @@ template <class Function, int Dims> struct offset_range_closure {
   id<Dims> offset;
   void operator()() const {
     item<Dims> index = current_item<Dims>(offset);
-    function(index);
+    detail::call_kernel(function, index);
   }
 };
 
@@ -111,7 +112,7 @@ template <class Function, int Dims> struct nd_range_closure {
   id<Dims> offset;
   void operator()() const {
     nd_item<Dims> index = current_nd_item<Dims>(steady(offset));
-    function(index);
+    detail::call_kernel(function, index);
   }
 };
 
@@ -121,9 +122,9 @@ template <class Function, int Dims> struct hierarchical_closure {
                 FALX_KERNEL_SIGNATURE("a group with the range's dimensions"));
   Function function;
   range<Dims> local;
-  void operator()() const {
+  FALX_HIDDEN_GROUPS void operator()() const {
     group<Dims> index = current_hierarchical_group<Dims>(steady(local));
-    function(index);
+    detail::call_kernel(function, index);
   }
 };
 
@@ -131,15 +132,6 @@ template <int Dims> std::size_t saturating_size(const range<Dims> &extent) {
   std::size_t size = extent[0];
   for (int d = 1; d < Dims; ++d) size = saturating_product(size, extent[d]);
   return size;
-}
-
-inline void check_logical_group_size(const submission &to, std::size_t size) {
-  const std::size_t limit =
-      query<info::device::max_work_group_size>(falx_device_info, falx_queue_device(to.queue()));
-  if (size == 0 || size > limit)
-    throw exception(errc::nd_range, "a work-group of " + std::to_string(size) +
-                                        " work-items cannot run: this device takes from 1 to " +
-                                        std::to_string(limit));
 }
 
 template <class Name, class Function> void launch_single(submission &to, const Function &function) {
@@ -167,12 +159,20 @@ void launch_parallel(submission &to, const nd_range<Dims> &space, const Function
                                                        space.get_offset());
 }
 
+// `local` is null if the user has left the size of a work-group open.
 template <class Name, int Dims, class Function>
-void launch_hierarchical(submission &to, const range<Dims> &groups, const range<Dims> &local,
+void launch_hierarchical(submission &to, const range<Dims> &groups, const range<Dims> *local,
                          const Function &function) {
-  if (saturating_size(groups) != 0) check_logical_group_size(to, saturating_size(local));
-  detail::launch<name_of<Name, Function>, hierarchical_closure<Function, Dims>,
-                 builtin::kernel_kind::nd_range, Dims>(to, shape_of(groups), function, local);
+  using name = name_of<Name, Function>;
+  using closure = hierarchical_closure<Function, Dims>;
+  constexpr builtin::kernel_kind kind = builtin::kernel_kind::nd_range;
+  falx_launch group = shape_of(local ? *local : groups);
+  if (saturating_size(groups) != 0)
+    to.check(falx_logical_group_size(descriptor<name, closure, kind, Dims>(),
+                                     falx_queue_device(to.queue()), local, group.global));
+  range<Dims> size;
+  for (int d = 0; d < Dims; ++d) size[d] = group.global[Dims - 1 - d];
+  detail::launch<name, closure, kind, Dims>(to, shape_of(groups), function, size);
 }
 
 } // namespace sycl::detail

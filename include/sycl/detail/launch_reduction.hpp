@@ -77,14 +77,14 @@ template <class Function, int Dims, class... Variables> struct range_reduction_c
   index_dealer<Dims> dealer;
   std::tuple<Variables...> variables;
 
-  void operator()() const { run(std::index_sequence_for<Variables...>()); }
+  FALX_HIDDEN_GROUPS void operator()() const { run(std::index_sequence_for<Variables...>()); }
 
   template <std::size_t... I> void run(std::index_sequence<I...>) const {
     constexpr bool usual = takes_usual_item<Function, Dims, typename Variables::reducer_type...>();
     const auto body = [&](typename Variables::reducer_type &&...reducers) {
       dealer.for_each([&](const id<Dims> &point) {
         auto index = make_item<Dims, usual>(point, dealer.space);
-        function(index, reducers...);
+        detail::call_kernel(function, index, reducers...);
       });
     };
     detail::run_reduction<1>(body, std::get<I>(variables)...);
@@ -106,7 +106,7 @@ template <class Function, int Dims, class... Variables> struct nd_range_reductio
   template <std::size_t... I> void run(std::index_sequence<I...>) const {
     const auto body = [&](typename Variables::reducer_type &&...reducers) {
       nd_item<Dims> index = current_nd_item<Dims>(steady(offset));
-      if (!builtin::__falx_steady(is_empty)) function(index, reducers...);
+      if (!builtin::__falx_steady(is_empty)) detail::call_kernel(function, index, reducers...);
     };
     detail::run_reduction<Dims>(body, std::get<I>(variables)...);
   }

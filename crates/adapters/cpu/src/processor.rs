@@ -94,7 +94,7 @@ impl Settings {
         let lanes = read(
             get("FALX_CPU_LANES"),
             |lanes| Target::CPU_LANES.contains(lanes),
-            "use 1, 4, 8 or 16",
+            "use 1, 4, 8, 16 or 32",
         )?;
         let counts = format!("use a number from 1 to {MAX_THREADS}");
         let threads =

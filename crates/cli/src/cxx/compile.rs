@@ -1,12 +1,13 @@
 //! Compiles one C++ source: clang parses it, the outliner takes the kernels, and clang finishes.
 
 use crate::job::{CODE_ACTIONS, Job};
-use crate::{Build, ahead, device_macro};
+use crate::{Build, ahead, attributes, device_macro};
 use anyhow::{Context, Result};
 use falx_compiler::{Error, Outlined};
 use falx_image::Document;
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 /// Options that write reports about the source, with the number of values that each takes.
@@ -26,12 +27,17 @@ const SOURCE_REPORTS: [(&[&str], usize); 2] = [
 
 pub fn run(build: &Build, job: &Job) -> Result<()> {
     let ir = build.scratch.path().join("unit.bc");
-    let mut parse = front_half(job, &ir);
+    let mut parse = job.clone();
+    let mut remapped = attributes::remap(build, &mut parse)?;
+    let mut parse = front_half(parse, &ir);
     crate::preamble::add(build, &mut parse, source(job)?)?;
-    let headers = device_macro::list_headers(build, &mut parse);
-    parse.run(build)?;
+    let headers = run_and_list_headers(build, parse.clone())?;
+    if remapped.add(build, &mut parse, &headers)? {
+        parse.add(["-w"]);
+        parse.run(build)?;
+    }
     if !job.has("-w") {
-        device_macro::warn(source(job)?, headers.as_deref());
+        device_macro::warn(source(job)?, &headers);
     }
 
     let outlined = match falx_compiler::outline(&fs::read(&ir)?) {
@@ -40,6 +46,9 @@ pub fn run(build: &Build, job: &Job) -> Result<()> {
         }
         other => other,
     }?;
+    for warning in outlined.warnings().iter().filter(|_| !job.has("-w")) {
+        eprintln!("{warning}");
+    }
     let image = encode_image(build, &outlined)?;
     fs::write(&ir, outlined.into_host(image.as_deref()))?;
     back_half(job, &ir).run(build)
@@ -50,8 +59,20 @@ fn source(job: &Job) -> Result<&Path> {
     job.arguments.last().map(Path::new).context("clang's job has no input")
 }
 
-fn front_half(job: &Job, ir: &Path) -> Job {
-    let mut front = job.clone();
+/// Runs a job, and returns the headers that it has read from outside the system's folders.
+fn run_and_list_headers(build: &Build, mut parse: Job) -> Result<Vec<PathBuf>> {
+    let list = build.scratch.path().join("headers");
+    fs::write(&list, "")?;
+    // With `-H` the user has asked for that list, and it can only go to one place.
+    if !parse.has("-H") && !parse.has("-header-include-file") {
+        parse.add([Path::new("-header-include-file"), &list]);
+    }
+    parse.run(build)?;
+    let list = fs::read_to_string(list).unwrap_or_default();
+    Ok(list.lines().map(PathBuf::from).collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+fn front_half(mut front: Job, ir: &Path) -> Job {
     front.remove(&CODE_ACTIONS, 0);
     front.remove(&["-o", "-split-dwarf-output"], 1);
     // Without this, `-O1` marks every loop as not to be unrolled, those of kernels too.

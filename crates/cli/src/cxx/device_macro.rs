@@ -3,30 +3,14 @@
 //! Other compilers parse a source twice, and define that macro for the device. falx parses it once,
 //! so kernels would silently get the host's branch. clang has no warning for a test of one macro.
 
-use crate::Build;
-use crate::job::Job;
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 const MACRO: &str = "__SYCL_DEVICE_ONLY__";
 
-/// Has the job list the headers that it reads in a file, and returns that file.
-pub fn list_headers(build: &Build, parse: &mut Job) -> Option<PathBuf> {
-    // With `-H` the user has asked for that list, and it can only go to one place.
-    if parse.has("-H") || parse.has("-header-include-file") {
-        return None;
-    }
-    let list = build.scratch.path().join("headers");
-    fs::write(&list, "").ok()?;
-    parse.add([Path::new("-header-include-file"), &list]);
-    Some(list)
-}
-
-pub fn warn(source: &Path, header_list: Option<&Path>) {
-    let list = header_list.and_then(|list| fs::read_to_string(list).ok()).unwrap_or_default();
-    let headers: BTreeSet<_> = list.lines().map(Path::new).collect();
-    for file in [source].into_iter().chain(headers).filter(|file| file.is_file()) {
+pub fn warn(source: &Path, headers: &[PathBuf]) {
+    let files = [source].into_iter().chain(headers.iter().map(PathBuf::as_path));
+    for file in files.filter(|file| file.is_file()) {
         let text = fs::read(file).unwrap_or_default();
         for line in testing_lines(&String::from_utf8_lossy(&text)) {
             eprintln!(

@@ -5,6 +5,7 @@
 
 mod ahead;
 mod arguments;
+mod attributes;
 mod compile;
 mod device_macro;
 mod job;
@@ -64,7 +65,7 @@ fn run() -> Result<()> {
         return driver.run(&build);
     }
     let mut failed = false;
-    for job in jobs {
+    for mut job in jobs {
         if job.compiles_cxx() {
             // Like clang, go on to report the errors in the other sources.
             failed |= compile::run(&build, &job).inspect_err(|error| _ = report(error)).is_err();
@@ -73,6 +74,9 @@ fn run() -> Result<()> {
         } else if job.links() {
             link::run(&build, job)?;
         } else {
+            if job.has("-fsyntax-only") {
+                attributes::remap(&build, &mut job)?;
+            }
             job.run(&build)?;
         }
     }

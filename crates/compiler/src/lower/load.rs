@@ -1,6 +1,6 @@
 //! Gets one kernel out of its image, as a single function with its imports inlined.
 
-use super::{Job, WORK_ITEM, faults};
+use super::{Job, WORK_ITEM, faults, specialization};
 use crate::Error;
 use crate::builtins::entry_name;
 use crate::llvm::{Module, Opcode, Type, Value};
@@ -15,6 +15,7 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Er
     let module = extract(job.image, &entry)?;
     module.function(&entry).ok_or_else(missing)?.set_name(WORK_ITEM);
     link_imports(&module, kernel, job)?;
+    specialization::fold(&module, job.specialisation.map(|known| &known.constants));
 
     let work_item = module.function(WORK_ITEM).expect("it was just named");
     for instruction in work_item.instructions() {
@@ -26,6 +27,7 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Er
         }
     }
     if let Some(specialisation) = job.specialisation.filter(|_| kernel.kind == KernelKind::NdRange)
+        && specialisation.fixes_groups()
     {
         let items = specialisation.group_size.iter().try_fold(1u32, |all, &n| all.checked_mul(n));
         if !items.is_some_and(|items| (1..=abi::MAX_CPU_GROUP_ITEMS).contains(&items)) {

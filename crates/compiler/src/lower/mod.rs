@@ -11,6 +11,7 @@ mod nvptx;
 mod origins;
 mod position;
 mod shuffles;
+mod specialization;
 mod spirv;
 
 use crate::Error;
@@ -96,7 +97,8 @@ pub fn survey(job: Job) -> Result<Survey, Error> {
 fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error> {
     let (module, kernel, fault_sites) = load::kernel(&job)?;
     let has_groups = kernel.kind == KernelKind::NdRange;
-    let group_size = job.specialisation.filter(|_| has_groups).map(|known| known.group_size);
+    let known = job.specialisation.filter(|known| has_groups && known.fixes_groups());
+    let group_size = known.map(|known| known.group_size).or_else(|| required_group_size(kernel));
     let facts = job.specialisation.and_then(|known| known.facts.as_ref());
     let lowering = Lowering { module, kernel, group_size, facts, observer };
     if !matches!(job.target, Target::Cpu { .. }) || !cpu::leaves_together(&lowering.module) {
@@ -111,6 +113,14 @@ fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error
         Target::Spirv(target) => spirv::lower(&lowering, target),
     };
     Ok(Binary { fault_sites, ..binary? })
+}
+
+/// The size that an attribute requires, if it is one that devices commonly take. A kernel must
+/// compile with any other too, so that is left to the launch.
+fn required_group_size(kernel: &Kernel) -> Option<[u32; 3]> {
+    let size = kernel.group_size_by_axis().filter(|_| kernel.has_visible_groups())?;
+    let items = size.into_iter().fold(1, u64::saturating_mul);
+    (items <= falx_image::abi::MAX_NVPTX_GROUP_ITEMS.into()).then(|| size.map(|n| n as u32))
 }
 
 /// The function that runs one work-item, given the closure.

@@ -1,17 +1,19 @@
 //! Makes the device image's bitcode from a copy of the translation unit.
 
+use super::attributes::Declarations;
 use super::markers::Markers;
 use super::{check, complex, library, names, needs, strict_fp};
 use crate::Error;
 use crate::builtins::{self, entry_name};
 use crate::llvm::{Builder, Module, Type, Value};
 use falx_image::{Export, Image, Kernel};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 pub struct DeviceCode {
     pub bitcode: Vec<u8>,
     pub kernels: Vec<Kernel>,
     pub exports: Vec<Export>,
+    pub warnings: Vec<String>,
 }
 
 impl DeviceCode {
@@ -33,6 +35,7 @@ const FLATTEN: &str = "cgscc(devirt<8>(inline,function(sroa,early-cse,instcombin
     sroa,early-cse,instcombine,simplifycfg),globaldce";
 
 pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
+    let declarations = Declarations::find(host)?;
     let module = host.clone();
     let mut roots = add_entries(&module, markers);
     roots.extend(markers.exports.iter().map(|symbol| check::Root {
@@ -46,6 +49,7 @@ pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
     }
     module.run("globaldce");
 
+    identify_constants(&module, markers);
     forget_the_host(&module);
     strict_fp::relax(&module);
     complex::define(&module);
@@ -58,7 +62,18 @@ pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
     flatten(&module);
     check::run(&module, &as_written, &roots, &markers.imports)?;
     let kernels = markers.kernels.iter().map(|marked| &marked.kernel);
-    finish(&module, kernels, &markers.exports, &markers.imports)
+    let mut code = finish(&module, kernels, &markers.exports, &markers.imports)?;
+    declarations.apply(&as_written, &mut code);
+    Ok(code)
+}
+
+/// Gives specialization constants the identities that they have on the host.
+fn identify_constants(module: &Module, markers: &Markers) {
+    let ids: HashMap<_, _> =
+        markers.ids.iter().map(|(call, id)| (call.operand(0).name(), id)).collect();
+    for call in module.calls("__falx_kernel_id") {
+        call.replace(module.add_c_string(ids[&call.operand(0).name()]));
+    }
 }
 
 pub fn flatten(module: &Module) {
@@ -96,7 +111,7 @@ pub fn finish<'a>(
     module.strip_debug_info();
     module.run("globaldce");
     module.verify().map_err(Error::Bug)?;
-    Ok(DeviceCode { bitcode: module.bitcode(), kernels, exports })
+    Ok(DeviceCode { bitcode: module.bitcode(), kernels, exports, warnings: Vec::new() })
 }
 
 fn add_entries(module: &Module, markers: &Markers) -> Vec<check::Root> {

@@ -107,6 +107,7 @@ fn describe_kernel(call: Value, id_of: impl Fn(Value) -> String) -> Option<(Stri
         closure_align: align.as_int()?.try_into().ok()?,
         steady_fields: Vec::new(),
         needs: Needs::default(),
+        attributes: Vec::new(),
     };
     Some((entry.name(), kernel))
 }

@@ -1,5 +1,6 @@
 //! Splits a translation unit into host code and a device image.
 
+mod attributes;
 pub(crate) mod check;
 mod complex;
 pub(crate) mod device;
@@ -40,8 +41,14 @@ impl Outlined {
         self.device.as_ref().map(device::DeviceCode::image)
     }
 
+    /// What is doubtful about the device code, one line each.
+    pub fn warnings(&self) -> &[String] {
+        self.device.as_ref().map_or(&[], |device| &device.warnings)
+    }
+
     /// The host code as bitcode, with the encoded [image](Outlined::image) in it.
     pub fn into_host(self, image: Option<&[u8]>) -> Vec<u8> {
+        attributes::forget(&self.host);
         host::finish(&self.host, &self.markers, image);
         if let Some(device) = &self.device {
             let needs = device.kernels.iter().map(|kernel| &kernel.needs);

@@ -2,12 +2,13 @@
 
 use crate::builtins;
 use crate::llvm::{Module, Opcode, Type, Value};
-use falx_image::{Needs, Uses};
+use falx_image::{Need, Needs, Uses};
 use std::collections::BTreeSet;
 
 pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
     let mut uses = Uses::default();
     let mut imports = BTreeSet::new();
+    let mut items = BTreeSet::new();
     for instruction in function.instructions() {
         let name = instruction.callee_name().unwrap_or_default();
         let involves = |ty: Type| {
@@ -26,11 +27,14 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
         for (feature, _) in features.into_iter().filter(|(_, used)| *used) {
             uses |= feature;
         }
+        if name == builtins::CONSTANT {
+            items.extend(instruction.operand(0).as_c_string().map(Need::Constant));
+        }
         if importable.contains(&name) {
             imports.insert(name);
         }
     }
-    Needs { uses, imports: imports.into_iter().collect() }
+    Needs { uses, imports: imports.into_iter().collect(), items: items.into_iter().collect() }
 }
 
 /// The offsets of the closure's fields that go straight into `__falx_steady`.

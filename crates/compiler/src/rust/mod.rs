@@ -134,6 +134,7 @@ fn describe_kernel(call: Value) -> Option<Kernel> {
         closure_align: align.as_int()?.try_into().ok()?,
         steady_fields: Vec::new(),
         needs: Default::default(),
+        attributes: Vec::new(),
     })
 }
 

@@ -10,6 +10,7 @@ use super::kernel::{KernelRun, LaunchShape};
 use super::{Action, Command, Observer, Route, output::Output, submit::Draft};
 use crate::backlog::Order;
 use crate::buffer::{self, Accessor, Side};
+use crate::bundle::{Bundle, Selection};
 use crate::error::ensure;
 use crate::platform::MIN_ALIGN;
 use crate::{Module, Object, Queue, Result, program};
@@ -31,6 +32,7 @@ pub struct Group<'q> {
     barrier: Option<bool>,
     side: Side,
     local_bytes: usize,
+    selection: Selection,
     required: SmallVec<[Arc<Accessor>; 2]>,
     /// Puts off the write-back of a buffer that dies inside the command group function.
     owners: SmallVec<[Arc<buffer::Owner>; 2]>,
@@ -51,6 +53,7 @@ impl<'q> Group<'q> {
             barrier: None,
             side: Side::of(queue.device),
             local_bytes: 0,
+            selection: Selection::default(),
             required: SmallVec::new(),
             owners: SmallVec::new(),
             arguments: Vec::new(),
@@ -80,6 +83,16 @@ impl<'q> Group<'q> {
     /// Makes the command wait for another.
     pub fn depend(&mut self, event: Arc<Command>) {
         self.draft.after.push(event);
+    }
+
+    /// Has the kernel come from an executable bundle.
+    pub fn use_bundle(&mut self, bundle: Arc<Bundle>) -> Result<()> {
+        self.selection.use_bundle(bundle, self.queue.context())
+    }
+
+    /// The specialization constants that have been set for the kernel.
+    pub fn constants(&mut self) -> Result<&mut falx_image::jit::Constants> {
+        self.selection.constants()
     }
 
     /// Keeps an object until the command ends.
@@ -224,6 +237,7 @@ impl<'q> Group<'q> {
             shape,
             self.local_bytes,
             &buffer_at,
+            &self.selection,
         )? {
             Some(run) => self.set_action(Action::Kernel(run), self.queue.route()),
             None => self.set_action(Action::Nothing, Route::Inline),

@@ -2,6 +2,7 @@
 
 use super::{closure::Closure, fault::FaultRecord};
 use crate::buffer::Bound;
+use crate::bundle::Selection;
 use crate::error::ensure;
 use crate::platform::Device;
 use crate::pool::Pooled;
@@ -139,8 +140,10 @@ impl KernelRun {
         shape: &LaunchShape,
         local_bytes: usize,
         buffer_at: &dyn Fn(usize) -> Option<usize>,
+        selection: &Selection,
     ) -> Result<Option<Self>> {
         let (name, info) = (&kernel.name, &device.info);
+        program::features::check_launch(kernel, device, shape.local)?;
         let Some(launch) = check_shape(device, kernel, shape)? else { return Ok(None) };
         let local_bytes = if kernel.kind == KernelKind::NdRange { local_bytes } else { 0 };
         ensure!(
@@ -159,8 +162,13 @@ impl KernelRun {
             info.max_closure_bytes
         );
 
-        let arguments = program::Arguments { launch: &launch, closure: closure.bytes(), buffer_at };
-        let program = program::get(reference, kernel, device, &arguments)?;
+        let arguments = program::Arguments {
+            launch: &launch,
+            closure: closure.bytes(),
+            buffer_at,
+            constants: const { &falx_image::jit::Constants::new() },
+        };
+        let program = selection.program(reference, kernel, device, &arguments)?;
         if let Some(most) = program.max_group_items {
             ensure!(
                 launch.local.iter().product::<u64>() <= most.into(),

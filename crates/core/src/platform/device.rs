@@ -54,10 +54,13 @@ impl Device {
         index: u32,
         adapter: &'static dyn hal::Device,
     ) -> &'static Self {
+        let mut info = adapter.info().clone();
+        // `falx-jit` compiles and links for every device.
+        info.aspects.0 |= hal::Aspects::from_iter([Aspect::OnlineCompiler, Aspect::OnlineLinker]).0;
         Box::leak(Box::new(Self {
             backend,
             index,
-            info: adapter.info().clone(),
+            info,
             platform: OnceLock::new(),
             twin_of: OnceLock::new(),
             answers: Answers::default(),

@@ -4,22 +4,23 @@
 //! different kernels with one name never mix.
 
 pub mod cache;
+pub(crate) mod features;
 pub mod jit;
 pub(crate) mod registry;
 mod turn;
 mod variants;
 
+pub use features::logical_group_size;
 pub use registry::KernelId;
 pub(crate) use variants::Arguments;
 
 use crate::Result;
-use crate::error::ensure;
 use crate::lifecycle::fork;
 use crate::platform::{Device, Owned};
 use crate::sync::{AtomicU64, Lock, Ordering};
 use cache::Cache;
-use falx_hal::{self as hal, Aspect};
-use falx_image::{Binary, Document, Kernel, Uses};
+use falx_hal as hal;
+use falx_image::{Binary, Document, Kernel};
 use falx_image::{abi::KernelRef, facts::Survey, jit::Specialisation};
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use variants::{Choice, Variant};
@@ -76,47 +77,52 @@ pub(crate) fn get(
     device: &'static Device,
     arguments: &Arguments,
 ) -> Result<Arc<Program>> {
+    let is_prebuilt = || {
+        arguments.constants.is_empty()
+            && registry::prebuilt(reference, device.info.target).is_some()
+    };
     loop {
         match with_entry(reference, |entry| entry.choose(device, arguments)) {
             Some(Choice::Run(program)) => return Ok(program),
-            Some(Choice::Survey) if registry::prebuilt(reference, device.info.target).is_none() => {
+            Some(Choice::Survey) if !is_prebuilt() => {
                 // Whatever makes a survey fail, lowering fails too, and explains it.
                 let survey = ask(reference, device, &None, jit::Jit::survey).unwrap_or_default();
                 with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
             }
             Some(Choice::Build(wanted)) => return build(reference, kernel, device, wanted),
-            Some(Choice::Survey) | None => return build(reference, kernel, device, None),
+            Some(Choice::Survey) | None => {
+                return build(
+                    reference,
+                    kernel,
+                    device,
+                    Specialisation::general(arguments.constants),
+                );
+            }
         }
     }
 }
 
-fn build(
+pub(crate) fn build(
     reference: &KernelRef,
     kernel: &Arc<Kernel>,
     device: &'static Device,
     specialisation: Option<Specialisation>,
 ) -> Result<Arc<Program>> {
     device.check()?;
-    let missing = missing_aspect(registry::uses(reference)?, device);
-    ensure!(
-        missing.is_none(),
-        KernelNotSupported,
-        "kernel `{}` needs {}, which {} lacks",
-        kernel.name,
-        missing.unwrap_or(""),
-        device.info.name
-    );
+    features::check_support(kernel, &registry::needs(reference)?, device)?;
     let building = |error: crate::Error| {
         error.during(format_args!(
             "cannot build kernel `{}` for {}",
             kernel.name, device.info.target
         ))
     };
-    let prebuilt = registry::prebuilt(reference, device.info.target);
+    let has_defaults = specialisation.as_ref().is_none_or(|wanted| wanted.constants.is_empty());
+    let prebuilt = registry::prebuilt(reference, device.info.target).filter(|_| has_defaults);
     let is_prebuilt = prebuilt.is_some();
     let specialisation = specialisation.filter(|_| !is_prebuilt);
     let lower = || ask(reference, device, &specialisation, jit::Jit::lower).map_err(building);
     let mut binary = prebuilt.map_or_else(lower, Ok)?;
+    features::check_binary(kernel, &binary, device)?;
     let code = device.load(kernel, &binary).map_err(building)?;
     let max_group_items = device.backend.call(|| code.max_group_items())?;
     binary.code = Vec::new();
@@ -132,6 +138,7 @@ fn build(
             let program = program.clone();
             entry.variants.push(Variant { device, specialisation, is_prebuilt, program });
         }
+        entry.evict()
     });
     Ok(program)
 }
@@ -194,17 +201,4 @@ impl Drop for Lowering {
     fn drop(&mut self) {
         LOWERING.lock().remove(&(self.0, self.1));
     }
-}
-
-/// The name of an aspect that `uses` needs and `device` lacks.
-fn missing_aspect(uses: Uses, device: &Device) -> Option<&'static str> {
-    let needs = [
-        (Uses::FP16, Aspect::Fp16, "aspect::fp16"),
-        (Uses::FP64, Aspect::Fp64, "aspect::fp64"),
-        (Uses::ATOMIC64, Aspect::Atomic64, "aspect::atomic64"),
-    ];
-    needs
-        .into_iter()
-        .find(|&(used, aspect, _)| uses.contains(used) && !device.info.aspects.has(aspect))
-        .map(|need| need.2)
 }

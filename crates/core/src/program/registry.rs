@@ -4,7 +4,7 @@
 //! name is removed. An image is read only when something needs it, and only under the registry's
 //! lock, which keeps its library from being unmapped.
 
-use super::{Entry, Slot, missing_aspect};
+use super::{Entry, Slot, features};
 use crate::platform::Device;
 use crate::sync::{Lock, Ordering};
 use crate::{Errc, Result};
@@ -111,8 +111,14 @@ impl Registry {
 
     /// The unit and the index of the kernel that a descriptor names, ready for [`Self::link`].
     fn resolve(&mut self, reference: &KernelRef) -> Result<KernelKey> {
-        // SAFETY: a descriptor that is in use is in a loaded module, and so is its unit.
-        let image = self.open(unsafe { &*reference.unit }).image()?;
+        let unit = if std::ptr::addr_eq(reference.slot.load(Ordering::Acquire), &DETACHED) {
+            let unloaded = || Errc::Build.because("its library has been unloaded");
+            self.units.get_mut(&key(reference.unit)).ok_or_else(unloaded)?
+        } else {
+            // SAFETY: a descriptor that is in use is in a loaded module, and so is its unit.
+            self.open(unsafe { &*reference.unit })
+        };
+        let image = unit.image()?;
         let kernel = image.kernels.get(reference.index as usize);
         let kernel = kernel.ok_or_else(|| {
             Errc::Build.because("this device image is damaged: a kernel is missing")
@@ -124,18 +130,19 @@ impl Registry {
     }
 
     /// Follows a kernel's imports. It gives the units that supply them, in the order in which they
-    /// are preferred, and all that the kernel uses. The error is a symbol that nothing exports.
+    /// are preferred, and all that the kernel needs. The error is a symbol that nothing exports.
     fn link(
         &self,
         (unit, index): KernelKey,
-    ) -> std::result::Result<(Vec<&Registered>, Uses), String> {
+    ) -> std::result::Result<(Vec<&Registered>, Needs), String> {
         let own = &self.units[&unit];
         let rank = |unit: &&Registered| (unit.module != own.module, unit.order);
         let Ok(image) = own.image() else { return Ok(Default::default()) };
         let mut pending: Vec<&Needs> = vec![&image.kernels[index].needs];
-        let (mut seen, mut libraries, mut uses) = (BTreeSet::new(), Vec::new(), Uses::default());
+        let (mut seen, mut libraries, mut all) = (BTreeSet::new(), Vec::new(), Needs::default());
         while let Some(needs) = pending.pop() {
-            uses |= needs.uses;
+            all.uses |= needs.uses;
+            all.items.extend_from_slice(&needs.items);
             for symbol in needs.imports.iter().filter(|symbol| seen.insert(*symbol)) {
                 let exporters = self.exporters.get(symbol).into_iter().flatten();
                 let exporter =
@@ -150,7 +157,7 @@ impl Registry {
         libraries.sort_by_key(rank);
         libraries.dedup_by_key(|library| library.order);
         libraries.retain(|library| library.order != own.order);
-        Ok((libraries, uses))
+        Ok((libraries, all))
     }
 }
 
@@ -231,12 +238,12 @@ pub(super) fn attach(reference: &KernelRef) -> Result<Arc<Kernel>> {
     Ok(kernel)
 }
 
-/// The features that a kernel uses, with those of the imports that can be found.
-pub(super) fn uses(reference: &KernelRef) -> Result<Uses> {
+/// What a kernel needs, with what the imports need if they can be found.
+pub(super) fn needs(reference: &KernelRef) -> Result<Needs> {
     let mut registry = REGISTRY.lock();
     let (unit, index) = registry.resolve(reference)?;
-    let own = registry.units[&unit].image()?.kernels[index].needs.uses;
-    Ok(registry.link((unit, index)).map_or(own, |(_, uses)| uses))
+    let own = &registry.units[&unit].image()?.kernels[index].needs;
+    Ok(registry.link((unit, index)).map_or_else(|_| own.clone(), |(_, needs)| needs))
 }
 
 /// The best binary for `target` that the kernel's own program or library was built with.
@@ -335,13 +342,59 @@ impl KernelId {
         let holders =
             Some(&registry.names[&self.identity].1).filter(|holders| !holders.is_empty())?;
         holders.iter().try_fold(Uses::default(), |mut all, &kernel| {
-            all |= registry.link(kernel).ok()?.1;
+            all |= registry.link(kernel).ok()?.1.uses;
             Some(all)
         })
     }
 
     /// Whether a loaded image holds the kernel, and `device` has all that it uses.
     pub fn is_compatible(&self, device: &Device) -> bool {
-        self.uses().is_some_and(|uses| missing_aspect(uses, device).is_none())
+        let holders = self.holders();
+        !holders.is_empty() && holders.iter().all(|holder| holder.suits(device))
+    }
+
+    /// The loaded kernels with this name; none if one has an import that nothing exports.
+    pub(crate) fn holders(&self) -> Vec<Holder> {
+        let mut registry = REGISTRY.lock();
+        registry.index();
+        let holder = |&(unit, index): &KernelKey| {
+            let kernel = Arc::new(registry.units[&unit].image().ok()?.kernels[index].clone());
+            Some(Holder { unit, index, kernel, needs: registry.link((unit, index)).ok()?.1 })
+        };
+        let holders = registry.names[&self.identity].1.iter().map(holder);
+        holders.collect::<Option<_>>().unwrap_or_default()
+    }
+}
+
+/// The slot of the descriptors that the runtime makes itself, whose units may be unloaded at any
+/// time. It stays empty.
+static DETACHED: Slot = Slot(Lock::new(None));
+
+/// A kernel that was found by its name.
+#[derive(Clone)]
+pub(crate) struct Holder {
+    unit: UnitKey,
+    index: usize,
+    pub kernel: Arc<Kernel>,
+    /// With those of its imports.
+    pub needs: Needs,
+}
+
+impl Holder {
+    pub fn suits(&self, device: &Device) -> bool {
+        features::check_support(&self.kernel, &self.needs, device).is_ok()
+    }
+
+    pub fn is(&self, reference: &KernelRef) -> bool {
+        (key(reference.unit), reference.index as usize) == (self.unit, self.index)
+    }
+
+    /// A descriptor to build it by.
+    pub fn reference(&self) -> KernelRef {
+        KernelRef {
+            unit: std::ptr::without_provenance(self.unit),
+            index: self.index as u32,
+            slot: std::ptr::from_ref(&DETACHED).cast_mut().cast::<std::ffi::c_void>().into(),
+        }
     }
 }

@@ -7,12 +7,14 @@ use super::{Entry, Program};
 use crate::platform::Device;
 use crate::usm;
 use falx_image::facts::{Fact, Facts, Field, FieldKind, Survey};
-use falx_image::{Kernel, KernelKind, abi, jit::Specialisation};
+use falx_image::{Kernel, KernelKind, abi, jit::Constants, jit::Specialisation};
 use smallvec::SmallVec;
 use std::{mem::MaybeUninit, sync::Arc};
 
 /// How many variants a kernel gets on one device, before the general one serves.
 const MAX_VARIANTS: usize = 8;
+/// How many variants with specialization constants a kernel keeps. The cache has the others.
+const MAX_VARIANTS_WITH_CONSTANTS: usize = 64;
 /// Smaller launches would lose more by looking at their arguments than they could gain.
 const LARGE_LAUNCH_ITEMS: u64 = 4096;
 
@@ -24,6 +26,8 @@ pub(crate) struct Arguments<'a> {
     /// Identifies the buffer whose address belongs at an offset in the closure. The number is zero
     /// for one that wraps a back end's memory, which may be any.
     pub buffer_at: &'a dyn Fn(usize) -> Option<usize>,
+    /// The specialization constants that the kernel reads and that have been set.
+    pub constants: &'a Constants,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,6 +91,10 @@ pub(super) struct Variant {
 }
 
 impl Variant {
+    fn has_constants(&self, constants: &Constants) -> bool {
+        self.specialisation.as_ref().map_or(constants.is_empty(), |own| own.constants == *constants)
+    }
+
     fn facts(&self) -> Option<impl Iterator<Item = Fact>> {
         let facts = self.specialisation.as_ref()?.facts.as_ref()?;
         Some(facts.global_size.into_iter().chain(facts.fields.iter().map(|field| field.1)))
@@ -109,10 +117,19 @@ pub(super) enum Choice {
 }
 
 impl Entry {
+    /// Takes out the oldest variant with constants, if there are too many.
+    pub(super) fn evict(&mut self) -> Option<Variant> {
+        let has_some = |&at: &usize| !self.variants[at].has_constants(&Constants::new());
+        let mut places = (0..self.variants.len()).rev().filter(has_some);
+        places.nth(MAX_VARIANTS_WITH_CONSTANTS).map(|oldest| self.variants.remove(oldest))
+    }
+
     pub(super) fn choose(&self, device: &'static Device, arguments: &Arguments) -> Choice {
         let kernel = &*self.kernel;
         let run = |variant: &Variant| Choice::Run(variant.program.clone());
-        let mut variants = self.variants.iter().filter(|variant| variant.device == device);
+        let mut variants = self.variants.iter().filter(|variant| {
+            variant.device == device && variant.has_constants(arguments.constants)
+        });
         if let Some(prebuilt) = variants.clone().next().filter(|first| first.is_prebuilt) {
             return run(prebuilt);
         }
@@ -132,8 +149,9 @@ impl Entry {
             return run(variant);
         }
         if variants.clone().count() >= MAX_VARIANTS {
-            let general = variants.find(|variant| variant.specialisation.is_none());
-            return general.map_or(Choice::Build(None), run);
+            let wanted = Specialisation::general(arguments.constants);
+            let general = variants.find(|variant| variant.specialisation == wanted);
+            return general.map_or(Choice::Build(wanted), run);
         }
 
         let facts = seen.map(|(survey, mut facts)| {
@@ -142,11 +160,14 @@ impl Entry {
             let fields = survey.fields.iter().copied().zip(facts.drain(3..)).collect();
             Facts { global_size: [facts[0], facts[1], facts[2]], fields }
         });
-        let is_special = kernel.kind == KernelKind::NdRange || facts.is_some();
+        let is_special = kernel.kind == KernelKind::NdRange
+            || facts.is_some()
+            || !arguments.constants.is_empty();
         Choice::Build(is_special.then(|| Specialisation {
             group_size: arguments.group_size(),
             steady_values: arguments.steady_values(kernel).collect(),
             facts,
+            constants: arguments.constants.clone(),
         }))
     }
 }

@@ -93,6 +93,7 @@ pub fn image(id: &str, added: u8, needs: Needs) -> Image<'static> {
         closure_align: 8,
         steady_fields: Vec::new(),
         needs,
+        attributes: Vec::new(),
     };
     let binary = Binary {
         code: vec![added],

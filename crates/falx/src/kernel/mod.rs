@@ -127,6 +127,7 @@ impl<K: Kernel> Native<K> {
             closure_align: align_of::<Self>() as u32,
             steady_fields: Vec::new(),
             needs: Default::default(),
+            attributes: Vec::new(),
         };
         let mut code_hash = [0; 32];
         code_hash[..8].copy_from_slice(&key::<K>().to_le_bytes());

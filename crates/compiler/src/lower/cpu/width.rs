@@ -5,7 +5,7 @@ use crate::cfg::Cfg;
 use crate::llvm::{Module, Opcode, Value};
 use crate::lower::collectives::Group;
 use crate::lower::{Lowering, WORK_ITEM};
-use falx_image::{Isa, KernelKind};
+use falx_image::{Isa, KernelKind, Target};
 
 /// The most values that a loop may carry for two vectors of each to fit AVX-512's registers.
 const MOST_CARRIED: usize = 10;
@@ -37,7 +37,9 @@ pub fn choose(lowering: &Lowering, isa: Isa, wanted: Option<u32>) -> Width {
     if kernel.kind == KernelKind::Single {
         return Width::required(1);
     }
-    if let Some(lanes) = wanted.or(sees_sub_groups(module).then_some(isa.lanes())) {
+    let required = (kernel.sub_group_size())
+        .filter(|size| kernel.has_visible_groups() && Target::CPU_LANES.contains(size));
+    if let Some(lanes) = required.or(wanted).or(sees_sub_groups(module).then_some(isa.lanes())) {
         return Width::required(lanes);
     }
     // Hierarchical kernels, whose groups have one work-item, never ask which it is.

@@ -1,0 +1,88 @@
+//! Lets clang keep SYCL's kernel attributes.
+//!
+//! clang drops them, and after a lambda's parameters no macro can catch them. So clang is given
+//! copies of the files that have any, in which each is an `annotate` attribute for the outliner.
+
+mod rewrite;
+mod tokens;
+
+use crate::Build;
+use crate::job::Job;
+use anyhow::Result;
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// The files of one job that have been looked at.
+#[derive(Default)]
+pub struct Remapped(HashSet<PathBuf>);
+
+/// Has a job read rewritten copies of its source and of the headers that it may include.
+///
+/// Every `#include` is followed, whatever conditions surround it, because asking clang which
+/// headers it reads would cost a good part of a parse.
+pub fn remap(build: &Build, job: &mut Job) -> Result<Remapped> {
+    let values = |options: &[&str]| -> Vec<PathBuf> {
+        let pairs = job.arguments.windows(2).filter(|pair| options.iter().any(|o| pair[0] == *o));
+        pairs.map(|pair| PathBuf::from(&pair[1])).collect()
+    };
+    let folders = values(&["-I", "-iquote", "-isystem", "-idirafter"]);
+    let named = values(&["-include"]).into_iter().chain(job.arguments.last().map(PathBuf::from));
+    let candidates = |beside: &Path, name: &Path| -> Vec<PathBuf> {
+        let places = [beside].into_iter().chain(folders.iter().map(PathBuf::as_path));
+        places.map(|folder| folder.join(name)).collect()
+    };
+    let mut pending: Vec<_> = named.flat_map(|name| candidates(Path::new(""), &name)).collect();
+
+    let mut remapped = Remapped::default();
+    while let Some(file) = pending.pop() {
+        let Some(text) = remapped.read_once(&file) else { continue };
+        substitute(build, job, &file, &text)?;
+        let beside = file.parent().unwrap_or(&file);
+        pending.extend(included(&text).flat_map(|name| candidates(beside, name)));
+    }
+    Ok(remapped)
+}
+
+impl Remapped {
+    /// Does the same for the `headers` that clang has read and [`remap`] has not found, as when a
+    /// macro names them. Returns whether the job has changed.
+    pub fn add(&mut self, build: &Build, job: &mut Job, headers: &[PathBuf]) -> Result<bool> {
+        let mut changed = false;
+        for file in headers {
+            if let Some(text) = self.read_once(file) {
+                changed |= substitute(build, job, file, &text)?;
+            }
+        }
+        Ok(changed)
+    }
+
+    fn read_once(&mut self, file: &Path) -> Option<Vec<u8>> {
+        // Reading a pipe would take its text away from clang.
+        let file = file.canonicalize().ok().filter(|file| file.is_file())?;
+        self.0.insert(file.clone()).then(|| std::fs::read(file).ok())?
+    }
+}
+
+/// Returns whether the file has attributes.
+fn substitute(build: &Build, job: &mut Job, file: &Path, text: &[u8]) -> Result<bool> {
+    let Some(rewritten) = rewrite::as_annotations(text) else { return Ok(false) };
+    let (mut copy, path) = tempfile::NamedTempFile::new_in(&build.scratch)?.keep()?;
+    copy.write_all(&rewritten)?;
+    let pair = [file.as_os_str(), path.as_os_str()].join(OsStr::new(";"));
+    // The source stays last.
+    job.arguments.splice(1..1, [OsString::from("-remap-file"), pair]);
+    Ok(true)
+}
+
+/// The headers that a text names, apart from SYCL's own, which have no such attributes.
+fn included(text: &[u8]) -> impl Iterator<Item = &Path> {
+    text.split(|&byte| byte == b'\n').filter_map(|line| {
+        let directive = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
+        let name =
+            directive.strip_prefix(b"include")?.split(|byte| b"<>\"".contains(byte)).nth(1)?;
+        (name != b"sycl/sycl.hpp").then(|| Path::new(OsStr::from_bytes(name)))
+    })
+}

@@ -1,0 +1,218 @@
+//! Turns the kernel attributes of a text into annotations, and keeps every line where it is.
+
+use super::tokens;
+use std::ops::Range;
+
+const NAMESPACES: [&str; 3] = ["sycl", "intel", "cl"];
+
+/// Each spelling with the attribute that it means. Those without one are advice that falx does
+/// not need.
+const SPELLINGS: [(&str, Option<&str>); 10] = [
+    ("reqd_work_group_size", Some("reqd_work_group_size")),
+    ("work_group_size_hint", Some("work_group_size_hint")),
+    ("reqd_sub_group_size", Some("reqd_sub_group_size")),
+    ("intel_reqd_sub_group_size", Some("reqd_sub_group_size")),
+    ("device_has", Some("device_has")),
+    ("vec_type_hint", Some("vec_type_hint")),
+    ("kernel_args_restrict", None),
+    ("max_work_group_size", None),
+    ("min_work_groups_per_cu", None),
+    ("max_work_groups_per_mp", None),
+];
+
+/// The new text, or `None` if there is nothing to change.
+pub fn as_annotations(text: &[u8]) -> Option<Vec<u8>> {
+    let searchable = String::from_utf8_lossy(text);
+    if !SPELLINGS.iter().any(|(spelling, _)| searchable.contains(spelling)) {
+        return None;
+    }
+    let source = Source::new(text);
+    let mut result = text.to_vec();
+    let mut insertions = Vec::new();
+    for open in (0..source.tokens.len()).filter(|&at| source.has(at, &["[", "["])) {
+        insertions.extend(source.take_attributes(open, &mut result));
+    }
+    insertions.sort_by_key(|insertion| insertion.0);
+    let mut whole = Vec::new();
+    let mut copied = 0;
+    for (at, addition) in insertions {
+        whole.extend(result[copied..at].iter().chain(&addition));
+        copied = at;
+    }
+    whole.extend(&result[copied..]);
+    (whole != text).then_some(whole)
+}
+
+struct Source<'a> {
+    text: &'a [u8],
+    tokens: Vec<Range<usize>>,
+    /// For each bracket, the one that it pairs with.
+    partners: Vec<Option<usize>>,
+}
+
+impl<'a> Source<'a> {
+    fn new(text: &'a [u8]) -> Self {
+        let tokens = tokens::split(text);
+        let (mut partners, mut open) = (vec![None; tokens.len()], Vec::new());
+        for (at, token) in tokens.iter().enumerate() {
+            match text[token.start] {
+                b'(' | b'[' => open.push(at),
+                b')' | b']' => {
+                    partners[at] = open.pop().inspect(|&first| partners[first] = Some(at));
+                }
+                _ => {}
+            }
+        }
+        Self { text, tokens, partners }
+    }
+
+    fn has(&self, at: usize, words: &[&str]) -> bool {
+        let is = |(word, at): (&&str, usize)| {
+            self.tokens.get(at).is_some_and(|token| self.text[token.clone()] == *word.as_bytes())
+        };
+        words.iter().zip(at..).all(is)
+    }
+
+    /// Some tokens on one line.
+    fn spelling(&self, tokens: Range<usize>) -> Vec<u8> {
+        let mut line = Vec::new();
+        for at in tokens {
+            let is_apart = !line.is_empty() && self.tokens[at - 1].end != self.tokens[at].start;
+            line.extend(
+                is_apart.then_some(&b' ').into_iter().chain(&self.text[self.tokens[at].clone()]),
+            );
+        }
+        line
+    }
+
+    /// Blanks out the kernel attributes of the `[[...]]` at `open`, and returns what to insert for
+    /// them at which byte.
+    fn take_attributes(&self, open: usize, result: &mut [u8]) -> Option<(usize, Vec<u8>)> {
+        let close = self.partners[open + 1].filter(|&close| self.has(close, &["]", "]"]))?;
+        let is_namespace = |at| NAMESPACES.iter().any(|name| self.has(at, &[name]));
+        let is_using = self.has(open + 2, &["using"]) && is_namespace(open + 3);
+        let mut blank = |tokens: Range<usize>| {
+            self.tokens[tokens].iter().for_each(|token| result[token.clone()].fill(b' '));
+        };
+
+        let (mut annotations, mut has_others) = (Vec::new(), false);
+        let mut start = open + if is_using { 5 } else { 2 };
+        while start < close {
+            let mut end = start;
+            while end < close && !self.has(end, &[","]) {
+                end = self.partners[end].unwrap_or(end).max(end) + 1;
+            }
+            let is_qualified = is_namespace(start) && self.has(start + 1, &[":", ":"]);
+            let name = if is_qualified { start + 3 } else { start };
+            match SPELLINGS.iter().find(|(spelling, _)| self.has(name, &[spelling])) {
+                Some((_, meaning)) if is_using || is_qualified => {
+                    let arguments = self.spelling(name + 2..end - 1);
+                    annotations.extend(meaning.map(|meaning| annotation(meaning, &arguments)));
+                    blank(start..end);
+                }
+                _ => has_others = true,
+            }
+            start = end + 1;
+        }
+        if !has_others && start > open + 2 {
+            blank(open..close + 2);
+        }
+
+        let wrap = |before: &str, after: &str| -> Vec<u8> {
+            let one = |text: &Vec<u8>| [before.as_bytes(), text, after.as_bytes()].concat();
+            annotations.iter().flat_map(one).collect()
+        };
+        // Only the standard form may follow a function's name, and only GNU's its parameters.
+        Some(if self.has(close + 2, &["("]) {
+            (self.tokens[open].start, wrap("[[clang::", "]] "))
+        } else {
+            let place = self.lambda_specifiers(open).unwrap_or(open);
+            (self.tokens[place].start, wrap("__attribute__((", ")) "))
+        })
+    }
+
+    /// Where the specifiers start, if those of a lambda end at `at`. GNU attributes must come first.
+    fn lambda_specifiers(&self, mut at: usize) -> Option<usize> {
+        loop {
+            let last = at.checked_sub(1)?;
+            if ["noexcept", "constexpr", "mutable", "static"].iter().any(|w| self.has(last, &[w])) {
+                at = last;
+                continue;
+            }
+            let first = self.partners[last].filter(|&first| first < last)?;
+            let follows = |word| first > 0 && self.has(first - 1, &[word]);
+            if self.has(first, &["[", "["]) || follows("noexcept") {
+                at = first;
+            } else {
+                return (self.has(first, &["["]) || follows("]") || follows(">")).then_some(at);
+            }
+        }
+    }
+}
+
+/// The arguments start with a 1, because LLVM does not keep the members of a list of zeros apart.
+fn annotation(name: &str, arguments: &[u8]) -> Vec<u8> {
+    let (label, open, close) = match name {
+        "vec_type_hint" => {
+            let spelled = String::from_utf8_lossy(arguments);
+            (format!("{name}:{}", spelled.replace(['"', '\\'], "")), ", sizeof(", ")")
+        }
+        _ => (name.to_owned(), if arguments.is_empty() { "" } else { ", " }, ""),
+    };
+    [format!("annotate(\"falx.{label}\", 1{open}").as_bytes(), arguments, close.as_bytes(), b")"]
+        .concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    fn rewritten(text: &str) -> Option<String> {
+        let text = String::from_utf8(as_annotations(text.as_bytes())?).unwrap();
+        let words: Vec<_> = text.split(' ').filter(|word| !word.is_empty()).collect();
+        Some(words.join(" ").replace("annotate(\"falx.device_has\", 1", "HAS("))
+    }
+
+    #[test]
+    fn each_place_gets_the_form_that_clang_takes_there() {
+        let cases = [
+            ("[]() [[sycl::device_has(a<1, 2>)]] {}", "[]() __attribute__((HAS(, a<1, 2>))) {}"),
+            (
+                "[]() noexcept(x) [[sycl::device_has()]] {",
+                "[]() __attribute__((HAS())) noexcept(x) {",
+            ),
+            (
+                "void f() noexcept [[sycl::device_has()]];",
+                "void f() noexcept __attribute__((HAS())) ;",
+            ),
+            ("void f [[using sycl: device_has(a)]] ()", "void f [[clang::HAS(, a)]] ()"),
+            ("[[a, sycl::device_has(b)]] int f", "__attribute__((HAS(, b))) [[a, ]] int f"),
+            ("[[intel::kernel_args_restrict]] {", "{"),
+            (
+                "[[sycl::device_has(a, \\\r\nb)]] \\\r\n",
+                "__attribute__((HAS(, a, b))) \\\r\n \\\r\n",
+            ),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(rewritten(text).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn comments_literals_and_other_namespaces_stay() {
+        let text = r#"// A
+            /* A */ "\"A" R"x()" A)x" 1'0 '"' [[my::device_has()]] [[device_has]] [[]]"#;
+        assert_eq!(rewritten(&text.replace('A', "[[sycl::device_has()]]")), None);
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_text_is_survived(text in r#"(\[\[|\]\]|sycl::|device_has|using sycl:|noexcept|/\*|R"|[\[\](),"'\\ \n]){0,40}"#) {
+            as_annotations(text.as_bytes());
+        }
+    }
+}
