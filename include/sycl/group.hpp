@@ -47,16 +47,15 @@ public:
     return group_range_[dimension] * local_range_[dimension];
   }
 
-  // One work-item runs the whole group of a hierarchical kernel, so these are loops and need no
-  // barrier.
+  // One work-item stands for the whole group of a hierarchical kernel, so these are loops.
   template <class Function> void parallel_for_work_item(const Function &function) const noexcept {
-    for_each_point(local_range_, [&](const id_type &local) {
+    run_phase(local_range_, [&](const id_type &local) {
       function(h_item<Dimensions>(*this, local, local, local_range_));
     });
   }
   template <class Function>
   void parallel_for_work_item(range_type logical_range, const Function &function) const noexcept {
-    for_each_point(logical_range, [&](const id_type &logical) {
+    run_phase(logical_range, [&](const id_type &logical) {
       function(h_item<Dimensions>(*this, logical % id_type(local_range_), logical, logical_range));
     });
   }
@@ -75,13 +74,34 @@ private:
       : group_id_(group_id), group_range_(group_range), local_id_(local_id),
         local_range_(local_range) {}
 
+  template <class Body> void run_phase(const range_type &extent, const Body &body) const {
+    using namespace detail::builtin;
+    const auto size = [&](int axis) {
+      return axis < Dimensions ? local_range_[Dimensions - 1 - axis] : 1;
+    };
+    __falx_phase_begin(size(0), size(1), size(2));
+    id_type first, step;
+    for (int d = 0; d < Dimensions; ++d) {
+      const std::size_t own = __falx_phase_first(Dimensions - 1 - d),
+                        threads = __falx_phase_step(Dimensions - 1 - d);
+      // Logical work-items with one physical id share its private memory, so one thread runs them.
+      const bool spreads = (extent[d] <= local_range_[d]) | (local_range_[d] % threads == 0);
+      first[d] = spreads | (own == 0) ? own : extent[d];
+      step[d] = spreads ? threads : 1;
+    }
+    for_each_point(first, step, extent, body);
+    __falx_phase_end();
+  }
+
   template <class Body, class... Outer>
-  static void for_each_point(const range_type &extent, const Body &body, Outer... outer) {
-    if constexpr (sizeof...(Outer) == Dimensions)
+  static void for_each_point(const id_type &first, const id_type &step, const range_type &extent,
+                             const Body &body, Outer... outer) {
+    constexpr int d = sizeof...(Outer);
+    if constexpr (d == Dimensions)
       body(id_type(outer...));
     else
-      for (std::size_t i = 0; i < extent[sizeof...(Outer)]; ++i)
-        for_each_point(extent, body, outer..., i);
+      for (std::size_t i = first[d]; i < extent[d]; i += step[d])
+        for_each_point(first, step, extent, body, outer..., i);
   }
 
   id_type group_id_;

@@ -159,6 +159,69 @@ TEST_CASE("a long joint scan gives every prefix, in place") {
   }
 }
 
+TEST_CASE("the phases of a hierarchical kernel share the group's variables, which change once") {
+  const numbers in(9);
+  const shared_array<unsigned> out(large);
+  for (const sycl::range<2> size : {sycl::range<2>(4, 32), {3, 5}}) {
+    constexpr size_t groups = 50;
+    const size_t items = size.size();
+    std::fill(out.begin(), out.end(), 0);
+    check::queue()
+        .submit([&](sycl::handler &h) {
+          h.parallel_for_work_group(
+              sycl::range<2>(groups, 1), size,
+              [=, from = in.data(), to = out.data()](sycl::group<2> group) {
+                unsigned values[128];
+                sycl::private_memory<unsigned, 2> visits(group);
+                group.parallel_for_work_item([&](sycl::h_item<2> item) {
+                  const size_t k = item.get_local().get_linear_id();
+                  unsigned own[4] = {1, 2, 3, 4};
+                  own[k % 4] = from[group[0] * items + k];
+                  values[k] = own[k % 4] + own[(k + 1) % 4];
+                  visits(item) = 0;
+                });
+                group.parallel_for_work_item(size * 2,
+                                             [&](sycl::h_item<2> item) { ++visits(item); });
+                for (size_t round = 0; round < 3; ++round) values[0] += values[items - 1];
+                group.parallel_for_work_item([&](sycl::h_item<2> item) {
+                  to[groups + group[0] * items + item.get_local().get_linear_id()] =
+                      values[0] + visits(item);
+                });
+                ++to[group[0]];
+              });
+        })
+        .wait();
+    std::vector<unsigned> want(large);
+    std::fill_n(want.begin(), groups, 1);
+    for (size_t group = 0; group < groups; ++group) {
+      const unsigned first = in[group * items] + 2,
+                     last = in[group * items + items - 1] + items % 4 + 1;
+      std::fill_n(&want[groups + group * items], items, first + 3 * last + 4);
+    }
+    CHECK(std::equal(want.begin(), want.end(), out.begin()));
+  }
+}
+
+TEST_CASE("a scalar that one work-item sets in a phase reaches the whole group") {
+  const numbers in(10);
+  const shared_array<unsigned> out(64);
+  check::queue()
+      .submit([&](sycl::handler &h) {
+        h.parallel_for_work_group(sycl::range<1>(1), sycl::range<1>(64),
+                                  [from = in.data(), to = out.data()](sycl::group<1> group) {
+                                    unsigned picked = 0;
+                                    group.parallel_for_work_item([&](sycl::h_item<1> item) {
+                                      if (item.get_local_id(0) == 40) picked = from[40];
+                                    });
+                                    group.parallel_for_work_item([&](sycl::h_item<1> item) {
+                                      to[item.get_local_id(0)] = picked;
+                                    });
+                                  });
+      })
+      .wait();
+  CHECK_EQ(std::count(out.begin(), out.end(), in[40]), 64);
+}
+
 TEST_CASE("two accessors to one buffer see each other's writes") {
   sycl::buffer<int> first{large}, second{large};
   for (sycl::buffer<int> *other : {&second, &first}) {

@@ -11,8 +11,9 @@ pub const WARP: u32 = 32;
 pub const MAX_GRID: [u64; 3] = [i32::MAX as u64, u16::MAX as u64, u16::MAX as u64];
 /// The most threads in a block of a range kernel.
 pub const RANGE_THREADS: u32 = 256;
+/// The most threads in a block along axis 2.
+pub const MAX_BLOCK_Z: u64 = 64;
 
-const MAX_BLOCK_Z: u64 = 64;
 /// The threads that keep a multiprocessor busy if each runs several work-items.
 const BUSY_THREADS: u64 = 1024;
 /// How many threads' worth of blocks a multiprocessor gets when blocks loop over work-groups.
@@ -26,6 +27,8 @@ pub struct Hints {
     pub coarse: Option<Coarsening>,
     /// The most threads that a range kernel's block should have along axis 0.
     pub block_width: Option<u32>,
+    /// The block among whose threads a hierarchical kernel can spread its one work-item.
+    pub team: Option<[u32; 3]>,
 }
 
 impl Hints {
@@ -37,7 +40,9 @@ impl Hints {
             format!(" items={items} axis={axis} loops={}", u8::from(loops))
         });
         let width = self.block_width.map(|width| format!(" width={width}"));
-        format!("{}{}{}\n", Self::MARK, coarse.unwrap_or_default(), width.unwrap_or_default())
+        let team = self.team.map(|[x, y, z]| format!(" team_x={x} team_y={y} team_z={z}"));
+        let words: String = [coarse, width, team].into_iter().flatten().collect();
+        format!("{}{words}\n", Self::MARK)
     }
 
     fn of(ptx: &[u8]) -> Self {
@@ -45,16 +50,18 @@ impl Hints {
             ptx.split(|&byte| byte == b'\n').next().and_then(|line| str::from_utf8(line).ok());
         let words = line.and_then(|line| line.strip_prefix(Self::MARK)).unwrap_or_default();
         let get =
-            |key| words.split(' ').find_map(|word| word.strip_prefix(key)?.parse::<u8>().ok());
+            |key| words.split(' ').find_map(|word| word.strip_prefix(key)?.parse::<u32>().ok());
         let coarse = match ["items=", "axis=", "loops="].map(get) {
-            [Some(items @ 1..), Some(axis @ 0..3), Some(loops)] => Some(Coarsening {
-                items: items.into(),
-                axis: axis.into(),
-                loops_over_groups: loops != 0,
-            }),
+            [Some(items @ 1..), Some(axis @ 0..3), Some(loops)] => {
+                Some(Coarsening { items, axis: axis as usize, loops_over_groups: loops != 0 })
+            }
             _ => None,
         };
-        Self { coarse, block_width: get("width=").filter(|&width| width != 0).map(u32::from) }
+        let team = match ["team_x=", "team_y=", "team_z="].map(get) {
+            [Some(x), Some(y), Some(z)] => Some([x, y, z]),
+            _ => None,
+        };
+        Self { coarse, block_width: get("width=").filter(|&width| width != 0), team }
     }
 }
 
@@ -129,7 +136,7 @@ pub enum ShapeError {
 pub struct Entries<Handle> {
     kind: KernelKind,
     multiprocessors: u64,
-    block_width: Option<u32>,
+    hints: Hints,
     plain: Entry<Handle>,
     coarse: Option<(Entry<Handle>, Coarsening)>,
 }
@@ -143,15 +150,16 @@ impl<Handle: Copy> Entries<Handle> {
         mut find: impl FnMut(&str) -> Result<Entry<Handle>, E>,
     ) -> Result<Self, E> {
         let plain = find(&binary.entry)?;
-        let Hints { coarse, block_width } = Hints::of(&binary.code);
-        let coarse = coarse
+        let hints = Hints::of(&binary.code);
+        let coarse = hints
+            .coarse
             .map(|how| Ok((find(&Coarsening::entry_name(&binary.entry))?, how)))
             .transpose()?
             .filter(|(coarse, how)| coarse.stack_bytes <= plain.stack_bytes * how.items);
         Ok(Self {
             kind: kernel.kind,
             multiprocessors: multiprocessors.into(),
-            block_width,
+            hints,
             plain,
             coarse,
         })
@@ -193,7 +201,8 @@ impl<Handle: Copy> Entries<Handle> {
             return Err(ShapeError::GroupTooLarge(items, most));
         }
         let grid = launch.nvptx_grid().ok_or(ShapeError::TooManyGroups)?;
-        Ok(Shape { entry: self.plain.handle, grid, block: launch.local.map(|size| size as u32) })
+        let block = self.hints.team.unwrap_or(launch.local.map(|size| size as u32));
+        Ok(Shape { entry: self.plain.handle, grid, block })
     }
 
     fn of_coarse_groups(
@@ -219,7 +228,7 @@ impl<Handle: Copy> Entries<Handle> {
         let threads = self.block_threads(entry, sizes.into_iter().fold(1, u64::saturating_mul));
         let fit = |size: u64, room: u64| size.min(room).next_power_of_two();
         let widest =
-            self.block_width.filter(|_| sizes[1] >= WARP.into()).map_or(threads, u64::from);
+            self.hints.block_width.filter(|_| sizes[1] >= WARP.into()).map_or(threads, u64::from);
         let mut x = fit(sizes[0], threads.min(widest));
         // Every row ends in a partly idle block, so rows take narrower blocks if that saves much.
         let is_wasteful = |x: u64| sizes[0].wrapping_neg() % x > sizes[0] / 8;
@@ -269,7 +278,13 @@ mod tests {
     fn entries(kind: KernelKind, registers: u32, how: Option<Coarsening>) -> Entries<&'static str> {
         let entry = |handle| Entry { handle, max_threads: 640, registers, stack_bytes: 0 };
         let coarse = how.map(|how| (entry("coarse"), how));
-        Entries { kind, multiprocessors: 100, block_width: None, plain: entry("plain"), coarse }
+        Entries {
+            kind,
+            multiprocessors: 100,
+            hints: Hints::default(),
+            plain: entry("plain"),
+            coarse,
+        }
     }
 
     fn range(entries: &Entries<&'static str>, global: [u64; 3]) -> Shape<&'static str> {
@@ -285,8 +300,11 @@ mod tests {
 
     #[test]
     fn hints_keep_their_meaning_and_ptx_without_any_has_none() {
-        let hints = Hints { coarse: Some(DOWN_COLUMNS), block_width: Some(8) };
-        assert_eq!(Hints::of(b"// falx: items=4 axis=1 loops=0 width=8 later=1\n.version"), hints);
+        let hints =
+            Hints { coarse: Some(DOWN_COLUMNS), block_width: Some(8), team: Some([8, 4, 2]) };
+        let stored =
+            b"// falx: items=4 axis=1 loops=0 width=8 team_x=8 team_y=4 team_z=2 later=1\n";
+        assert_eq!(Hints::of(stored), hints);
         assert_eq!(Hints::of(hints.header().as_bytes()), hints);
         assert_eq!(Hints::of(b"// falx: items=0 axis=1 loops=0\n"), Hints::default());
         assert_eq!(Hints::of(b"//\n// Generated by LLVM"), Hints::default());

@@ -84,6 +84,16 @@ void *__falx_scratch() noexcept;
 // work-items, and distinct for each call in the inlined kernel. The arguments are constants.
 void *__falx_group_array(std::size_t element_size, std::size_t element_align) noexcept;
 
+// ---- Hierarchical kernels, whose work-groups have one work-item. ----
+
+// A phase is a nest of loops between `begin` and `end` whose iterations are independent, so that a
+// device may deal them out to several threads. Along each axis a thread takes `first`, and every
+// `step`th after it. `begin` gets the size of the kernel's logical work-groups, by axis.
+void __falx_phase_begin(std::size_t, std::size_t, std::size_t) noexcept;
+std::size_t __falx_phase_first(std::uint32_t axis) noexcept;
+std::size_t __falx_phase_step(std::uint32_t axis) noexcept;
+void __falx_phase_end() noexcept;
+
 // ---- Collectives. Each is also a barrier, and a fence for the group. ----
 
 void __falx_barrier(group_kind) noexcept;

@@ -9,6 +9,7 @@ mod load;
 mod maths;
 mod nvptx;
 mod origins;
+mod phases;
 mod position;
 mod shuffles;
 mod specialization;
@@ -104,6 +105,9 @@ fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error
     if !matches!(job.target, Target::Cpu { .. }) || !cpu::leaves_together(&lowering.module) {
         faults::leave_alone(&lowering.module);
     }
+    if !matches!(job.target, Target::Nvptx { .. }) {
+        phases::serialise(&lowering.module);
+    }
     position::fold_known(&lowering);
     facts::fold(&lowering);
     lowering.reach(Stage::Linked)?;
@@ -143,6 +147,10 @@ struct Observer {
 }
 
 impl Lowering<'_> {
+    fn work_item(&self) -> crate::llvm::Value {
+        self.module.function(WORK_ITEM).expect("it is yet to be inlined")
+    }
+
     fn group_items(&self) -> Option<u32> {
         self.group_size.map(|size| size.iter().product())
     }

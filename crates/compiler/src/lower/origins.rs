@@ -1,6 +1,6 @@
 //! Which memory each pointer of a work-item points into.
 
-use super::{Lowering, WORK_ITEM, facts};
+use super::{Lowering, facts};
 use crate::llvm::{Opcode::*, Value};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -35,7 +35,7 @@ impl Origins {
         };
         let mut known: HashMap<_, _> =
             facts::field_loads(&lowering.module).into_iter().filter_map(allocation).collect();
-        let work_item = lowering.module.function(WORK_ITEM).expect("it is yet to be inlined");
+        let work_item = lowering.work_item();
         known.insert(work_item.parameters()[0], Region::Closure);
         Self { known }
     }
@@ -66,7 +66,7 @@ impl Origins {
         match start.callee_name().as_deref() {
             Some("__falx_local_memory" | "__falx_group_slots") => Some(Region::Local),
             Some("__falx_scratch" | "__falx_fault") => Some(Region::Launch),
-            Some("__falx_group_array") => Some(Region::Private),
+            Some("__falx_group_array" | "falx.team_memory") => Some(Region::Private),
             _ if start.is(LLVMAlloca) => Some(Region::Private),
             _ => self.known.get(&start).copied(),
         }

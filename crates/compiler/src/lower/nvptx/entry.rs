@@ -12,13 +12,14 @@ pub fn name(lowering: &Lowering) -> String {
     words.filter(|word| !word.is_empty()).fold("falx".to_owned(), |a, b| a + "_" + b)
 }
 
-pub fn add(lowering: &Lowering, coarse: Option<(Layout, Coarsening)>) {
+/// `team` is the block of a hierarchical kernel, all of whose threads stand for one work-item.
+pub fn add(lowering: &Lowering, coarse: Option<(Layout, Coarsening)>, team: Option<[u32; 3]>) {
     let plain = name(lowering);
     let coarse_name = Coarsening::entry_name(&plain);
     if lowering.kernel.kind == KernelKind::NdRange {
-        add_group_kernel(lowering, &plain, None);
+        add_group_kernel(lowering, &plain, None, team);
         if let Some((_, how)) = coarse {
-            add_group_kernel(lowering, &coarse_name, Some(how));
+            add_group_kernel(lowering, &coarse_name, Some(how), None);
         }
         return;
     }
@@ -107,9 +108,15 @@ fn registers(lowering: &Lowering, threads: [u32; 3], blocks: [u64; 3]) -> String
 // ---- Work-group kernels ----
 
 /// A block runs a work-group, on the grid of [`abi::Launch::nvptx_grid`].
-fn add_group_kernel(lowering: &Lowering, name: &str, coarse: Option<Coarsening>) {
+fn add_group_kernel(
+    lowering: &Lowering,
+    name: &str,
+    coarse: Option<Coarsening>,
+    team: Option<[u32; 3]>,
+) {
     let block =
         lowering.group_size.map(|size| coarse.and_then(|how| how.block(size)).unwrap_or(size));
+    let block = team.or(block);
     let most = abi::MAX_NVPTX_GROUP_ITEMS / coarse.map_or(1, |how| how.items);
     let groups = [0, 1, 2].map(|axis| {
         size_bound(lowering, axis).div_ceil(lowering.group_size.map_or(1, |size| size[axis].into()))
@@ -133,13 +140,13 @@ fn add_group_kernel(lowering: &Lowering, name: &str, coarse: Option<Coarsening>)
         %is_even = icmp eq i32 %uneven_items, 0
         call void @llvm.assume(i1 %is_even)
         {ids}
-        %local_id.0 = add i64 %tid.0, 0
-        %local_id.1 = add i64 %tid.1, 0
-        %local_id.2 = add i64 %tid.2, 0
-        %planes = mul i64 %tid.2, %group_plane
-        %rows = mul i64 %tid.1, %local_size.0
+        %local_id.0 = mul i64 %tid.0, {own_ids}
+        %local_id.1 = mul i64 %tid.1, {own_ids}
+        %local_id.2 = mul i64 %tid.2, {own_ids}
+        %planes = mul i64 %local_id.2, %group_plane
+        %rows = mul i64 %local_id.1, %local_size.0
         %before = add i64 %planes, %rows
-        %linear.wide = add i64 %before, %tid.0
+        %linear.wide = add i64 %before, %local_id.0
         %linear = trunc i64 %linear.wide to i32
         %sub_group_id = udiv i32 %linear, {WARP}
         %sub_group_local_id = urem i32 %linear, {WARP}
@@ -151,12 +158,14 @@ fn add_group_kernel(lowering: &Lowering, name: &str, coarse: Option<Coarsening>)
             block.unwrap_or([most; 3]),
             if may_fold { MAX_GRID } else { groups }
         ),
+        own_ids = u8::from(team.is_none()),
         multiple = coarse.map_or(1, |how| how.items * WARP),
         values = position::group_values(WARP),
     );
     // Without a bound, a kernel may take more registers than a full block has.
     let threads = block.map_or(most, |block| block.iter().product());
-    let signature = kernel_signature(lowering, name) + &launch_bounds(threads, is_small(lowering));
+    let signature = kernel_signature(lowering, name)
+        + &launch_bounds(threads, team.is_none() && is_small(lowering));
     define(lowering, name, &format!("declare {result} @{run}(ptr)"), &signature, &body);
 }
 

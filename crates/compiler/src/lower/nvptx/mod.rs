@@ -4,11 +4,12 @@
 mod coarsen;
 mod entry;
 mod read_only;
+mod teams;
 mod tiling;
 mod warp;
 
 use super::atomics::{self, Scope};
-use super::{Lowering, Options, Stage, collectives, maths, position};
+use super::{Lowering, Options, Stage, collectives, maths, phases, position};
 use crate::llvm::{Machine, Module};
 use crate::{Error, builtins};
 use falx_image::{Binary, Target, abi, nvptx};
@@ -46,6 +47,8 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
     let machine = Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), "+ptx81");
     machine.adopt(module);
 
+    let team = teams::spread(lowering);
+    phases::serialise(module);
     position::allocate_group_arrays(module, abi::MAX_NVPTX_GROUP_ITEMS)?;
     atomics::expand(module, &ATOMICS)?;
     let warps = warp::Warps::new(lowering, sm);
@@ -55,8 +58,8 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
     maths::canonicalise(module);
     read_only::mark(lowering);
     let block_width = tiling::block_width(lowering);
-    let coarse = coarsen::add(lowering, &machine);
-    entry::add(lowering, coarse);
+    let coarse = if team.is_none() { coarsen::add(lowering, &machine) } else { None };
+    entry::add(lowering, coarse, team);
     link_libraries(lowering, options)?;
 
     let entry = entry::name(lowering);
@@ -65,7 +68,7 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
     // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
     machine.run(module, "function(lower-switch,fix-irreducible)");
     lowering.reach(Stage::Optimised)?;
-    let header = nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width }.header();
+    let header = nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width, team }.header();
     let code = [header.into_bytes(), machine.assembly(module).map_err(Error::Bug)?].concat();
     lowering.show(Stage::Assembly, || String::from_utf8_lossy(&code).into_owned());
     Ok(Binary { code, entry, sub_group_size: nvptx::WARP, ..Binary::default() })

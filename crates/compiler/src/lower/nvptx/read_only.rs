@@ -2,13 +2,12 @@
 //! which the driver's compiler may move across stores and barriers.
 
 use crate::llvm::{Opcode::*, Value};
+use crate::lower::Lowering;
 use crate::lower::origins::{Origins, Region};
-use crate::lower::{Lowering, WORK_ITEM};
 use std::collections::BTreeSet;
 
 pub fn mark(lowering: &Lowering) {
-    let instructions =
-        lowering.module.function(WORK_ITEM).expect("it is yet to be inlined").instructions();
+    let instructions = lowering.work_item().instructions();
     let origins = Origins::new(lowering);
     let Some(changing) = changing_regions(&instructions, &origins) else { return };
     let is_steady = |region: &Region| region.is_allocation() && !changing.contains(region);

@@ -3,7 +3,7 @@
 use crate::builtins::{self, Combiner, Operation, typed_calls};
 use crate::llvm::{Builder, IntPredicate::*, Opcode, Type, Value};
 use crate::lower::collectives::{Exchange, Group, barrier};
-use crate::lower::{Lowering, WORK_ITEM, position};
+use crate::lower::{Lowering, position};
 use falx_image::nvptx::WARP;
 
 /// Two sets of slots, with eight bytes in each for every warp that a block can have.
@@ -35,7 +35,7 @@ pub struct Warps {
 
 impl Warps {
     pub fn new(lowering: &Lowering, sm: u32) -> Self {
-        let work_item = lowering.module.function(WORK_ITEM).expect("it is yet to be inlined");
+        let work_item = lowering.work_item();
         let b = Builder::at_start(work_item.entry());
         let slot_set = b.variable(Type::int(32));
         b.store(Value::i32(0), slot_set);

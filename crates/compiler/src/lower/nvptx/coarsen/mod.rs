@@ -11,7 +11,7 @@ use super::{size_bound, warp};
 use crate::builtins::PREFIX;
 use crate::llvm::{Builder, Machine, Opcode::*, Type, Value};
 use crate::lower::origins::{Origins, Region};
-use crate::lower::{Lowering, WORK_ITEM, maths, position};
+use crate::lower::{Lowering, maths, position};
 use falx_image::KernelKind;
 use falx_image::facts::Fact;
 use falx_image::nvptx::{Coarsening, WARP};
@@ -94,7 +94,7 @@ impl Layout {
 /// Adds [`WORK_ITEMS`] if that is possible and likely to pay, and tells how it is to be launched.
 pub fn add(lowering: &Lowering, machine: &Machine) -> Option<(Layout, Coarsening)> {
     let module = &lowering.module;
-    let source = module.function(WORK_ITEM).expect("it is yet to be inlined");
+    let source = lowering.work_item();
     let mut layout = usual_layout(lowering)?;
     machine.run_on(source, PREPARE);
     let instructions = source.instructions();

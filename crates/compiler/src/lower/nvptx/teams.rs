@@ -1,0 +1,191 @@
+//! Spreads the phases of a hierarchical kernel over the threads of a block.
+//!
+//! Every thread runs the code between the phases, and so computes the same values, but only the
+//! first has its effects. The variables of that code that stay in memory move to shared memory.
+
+use crate::builtins::{self, typed_calls};
+use crate::llvm::{Block, Builder, Opcode::*, Type, Value};
+use crate::lower::collectives::{Group, barrier};
+use crate::lower::origins::{Origins, Region};
+use crate::lower::{Lowering, phases};
+use falx_image::abi;
+use falx_image::nvptx::MAX_BLOCK_Z;
+use std::collections::HashSet;
+
+/// `ptr ()`: the shared memory that holds the group's variables.
+const MEMORY: &str = "falx.team_memory";
+
+/// What a kernel may declare of shared memory, less what collectives take.
+const MAX_SHARED_BYTES: u64 = 47 << 10;
+/// By the number of dimensions, for groups of unknown size.
+const USUAL_BLOCKS: [[u32; 3]; 3] = [[128, 1, 1], [16, 16, 1], [8, 8, 4]];
+
+/// Returns the block to launch the kernel with. Any smaller one gives the same results. If the answer
+/// is `None`, the kernel means what it did, and still has its phases.
+pub fn spread(lowering: &Lowering) -> Option<[u32; 3]> {
+    let module = &lowering.module;
+    module.calls(phases::BEGIN).first()?;
+    module.run("function(sroa,instsimplify,adce)");
+    let sizes = module.calls(phases::BEGIN).first()?.arguments();
+    let size = [0, 1, 2].map(|axis| sizes[axis].as_int().and_then(|size| u32::try_from(size).ok()));
+    let items = size.into_iter().try_fold(1, |all: u32, size| all.checked_mul(size?));
+    let block = match (size, items) {
+        (_, Some(0 | 1)) => return None,
+        ([Some(x), Some(y), Some(z)], Some(..=abi::MAX_NVPTX_GROUP_ITEMS))
+            if u64::from(z) <= MAX_BLOCK_Z =>
+        {
+            [x, y, z]
+        }
+        _ => USUAL_BLOCKS[usize::from(lowering.kernel.dimensions) - 1],
+    };
+
+    let in_phases = phase_blocks(lowering)?;
+    let effects = group_effects(lowering, &in_phases)?;
+    share_variables(lowering, &in_phases, items.unwrap_or(abi::MAX_NVPTX_GROUP_ITEMS))?;
+    effects.into_iter().for_each(leave_to_first_thread);
+    for (name, register) in [(phases::FIRST, "tid"), (phases::STEP, "ntid")] {
+        for call in module.calls(name) {
+            let b = Builder::before(call);
+            let along = |others, axis| {
+                b.select(
+                    b.equal(call.operand(0), Value::i32(axis)),
+                    read(&b, register, axis),
+                    others,
+                )
+            };
+            call.replace(b.resize((1..3).fold(read(&b, register, 0), along), call.ty()));
+        }
+    }
+    for call in [phases::BEGIN, phases::END].into_iter().flat_map(|name| module.calls(name)) {
+        barrier(&Builder::before(call), Group::Work);
+        call.erase();
+    }
+    Some(block)
+}
+
+fn read(b: &Builder, register: &str, axis: u32) -> Value {
+    let name = format!("llvm.nvvm.read.ptx.sreg.{register}.{}", ["x", "y", "z"][axis as usize]);
+    b.call_named(&name, Type::int(32), &[])
+}
+
+/// The blocks that only work-items run, or `None` if a phase gives the group a value in a register,
+/// which would be in one thread alone.
+fn phase_blocks(lowering: &Lowering) -> Option<HashSet<Block>> {
+    let [begins, ends] = [phases::BEGIN, phases::END].map(|name| lowering.module.calls(name));
+    for &marker in begins.iter().chain(&ends) {
+        Builder::at_end(marker.block().split_off_head(marker)).jump(marker.block());
+    }
+    let marked: HashSet<_> = begins.iter().chain(&ends).map(|marker| marker.block()).collect();
+    let mut all = HashSet::new();
+    for start in begins.iter().map(|begin| begin.block()) {
+        let (mut phase, mut pending) = (HashSet::new(), start.successors());
+        while let Some(block) = pending.pop() {
+            if !marked.contains(&block) && phase.insert(block) {
+                pending.extend(block.successors());
+            } else if begins.iter().any(|nested| nested.block() == block) {
+                return None;
+            }
+        }
+        let mut values = phase.iter().flat_map(|block| block.instructions());
+        if values.any(|value| value.users().iter().any(|user| !phase.contains(&user.block()))) {
+            return None;
+        }
+        // A phi just after a phase tells whether this thread had any work-item.
+        let mut exits = phase.iter().flat_map(|block| block.successors());
+        if exits.any(|next| !phase.contains(&next) && !next.phis().is_empty()) {
+            return None;
+        }
+        all.extend(phase);
+    }
+    Some(all)
+}
+
+/// The instructions between the phases that must run once, or `None` if all threads would need the
+/// result of one, or if the kernel counts on a group having one thread.
+fn group_effects(lowering: &Lowering, in_phases: &HashSet<Block>) -> Option<Vec<Value>> {
+    let module = &lowering.module;
+    let is_for_group = |call: &Value| {
+        Group::of(call.operand(0)) == Some(Group::Work) && !in_phases.contains(&call.block())
+    };
+    let collectives =
+        ["reduce", "scan", "broadcast", "shuffle"].map(|family| typed_calls(module, family));
+    if collectives.iter().any(|calls| !calls.is_empty())
+        || !module.calls(builtins::BARRIER).iter().all(is_for_group)
+    {
+        return None;
+    }
+    let origins = Origins::new(lowering);
+    let has_effect = |&i: &Value| match Origins::address(i) {
+        Some(address) if origins.of(address) == Some([Region::Launch].into()) => false,
+        Some(_) => !i.is(LLVMLoad) || !i.is_plain_access(),
+        None => {
+            i.callee().is_some()
+                && !marks_lifetime(i)
+                && i.arguments().iter().any(|a| a.ty().is_pointer())
+        }
+    };
+    let outside =
+        lowering.work_item().instructions().into_iter().filter(|i| !in_phases.contains(&i.block()));
+    let effects: Vec<_> = outside.filter(has_effect).collect();
+    effects.iter().all(|effect| effect.users().is_empty()).then_some(effects)
+}
+
+fn marks_lifetime(call: Value) -> bool {
+    call.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime."))
+}
+
+/// Moves the variables that outlive a work-item to shared memory, unless they are too large or it
+/// cannot tell which they are. A group has up to `items` work-items.
+fn share_variables(lowering: &Lowering, in_phases: &HashSet<Block>, items: u32) -> Option<()> {
+    let module = &lowering.module;
+    let (mut places, mut bytes) = (Vec::new(), 0u64);
+    for value in lowering.work_item().instructions() {
+        let (size, align) = if value.is(LLVMAlloca) {
+            let start = value.users().into_iter().find(|&user| marks_lifetime(user))?;
+            if in_phases.contains(&start.block()) {
+                continue;
+            }
+            (module.size_of(value.allocated_type()), value.align().into())
+        } else if value.callee_name().as_deref() == Some("__falx_group_array") {
+            (
+                (value.operand(0).as_int()? as u64).checked_mul(items.into())?,
+                value.operand(1).as_int()? as u64,
+            )
+        } else {
+            continue;
+        };
+        let offset = bytes.next_multiple_of(align.max(16));
+        bytes = offset
+            .checked_add(size)
+            .filter(|&end| end <= MAX_SHARED_BYTES && align <= abi::MEMORY_ALIGN as u64)?;
+        places.push((value, offset));
+    }
+    for &(variable, offset) in &places {
+        variable.users().into_iter().filter(|&user| marks_lifetime(user)).for_each(Value::erase);
+        let b = Builder::before(variable);
+        variable.replace(b.offset(b.call_named(MEMORY, Type::pointer(), &[]), Value::i64(offset)));
+    }
+    module.link_text(&format!(
+        "@falx_team = internal addrspace(3) global [{bytes} x i8] undef, align {}
+        define linkonce_odr ptr @{MEMORY}() alwaysinline {{
+          ret ptr addrspacecast (ptr addrspace(3) @falx_team to ptr)
+        }}",
+        abi::MEMORY_ALIGN
+    ));
+    Some(())
+}
+
+/// The barriers keep the effect from threads that have yet to read the old value, and show it to all.
+fn leave_to_first_thread(effect: Value) {
+    let rest = effect.block();
+    let b = Builder::at_end(rest.split_off_head(effect));
+    barrier(&b, Group::Work);
+    let ids = b.or(b.or(read(&b, "tid", 0), read(&b, "tid", 1)), read(&b, "tid", 2));
+    let run = || {
+        b.take(effect);
+        None
+    };
+    b.choose(b.equal(ids, Value::i32(0)), run, || None);
+    barrier(&b, Group::Work);
+    b.jump(rest);
+}
