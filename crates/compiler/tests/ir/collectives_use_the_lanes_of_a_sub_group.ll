@@ -4,7 +4,7 @@
 ; CPU-NOT: ret i32 1
 
 ; RUN GPU nd_range 1 sm_90 assembly 64 1 1
-; GPU-COUNT-6: shfl.sync.idx.b32 {{.*}}, 31, -1;
+; GPU: redux.sync.add
 ; GPU-NOT: bar.sync
 define void @kernel(ptr %closure) {
   %data = load ptr, ptr %closure

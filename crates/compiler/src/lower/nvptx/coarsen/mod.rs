@@ -197,7 +197,9 @@ fn count_accesses(lowering: &Lowering, machine: &Machine, trial: Value, layout: 
     machine.run_on(trial, &format!("{TIDY},infer-alignment,load-store-vectorizer"));
     let closure = trial.parameters()[0];
     let addresses = trial.instructions().into_iter().filter_map(Origins::address);
-    let count = addresses.filter(|address| address.origin() != closure).count();
+    // Neither the closure nor the memory that a built-in gives, such as the fault record, counts.
+    let is_data = |origin: &Value| *origin != closure && origin.callee().is_none();
+    let count = addresses.map(Value::origin).filter(is_data).count();
     trial.delete_function();
     count
 }
