@@ -173,3 +173,18 @@ fn testing_the_device_only_macro_gets_a_warning_with_its_place() {
     let built = sandbox.cxx().args(["-c", "a.cpp"]).succeeds();
     built.says("a.cpp:2: warning").says("b.hpp:3: warning").says("is_device()");
 }
+
+#[test]
+fn a_precompiled_header_changes_no_object_and_survives_damage() {
+    let sandbox = project(INLINE);
+    let compile = |cache: &str| {
+        sandbox.cxx().env("FALX_HEADER_CACHE", cache).args(["-c", "-g", "main.cpp"]).succeeds();
+        fs::read(sandbox.path("main.o")).unwrap()
+    };
+    let entry = || fs::read_dir(sandbox.path("headers")).unwrap().next().unwrap().unwrap().path();
+    let parsed = compile("headers");
+    assert!(parsed == compile("headers"));
+    assert!(entry().metadata().unwrap().len() > 1 << 20, "the second use precompiles");
+    fs::write(entry(), "damaged").unwrap();
+    assert!(parsed == compile("headers"));
+}

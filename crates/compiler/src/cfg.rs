@@ -103,7 +103,8 @@ impl Cfg {
     }
 }
 
-fn reverse_postorder(entry: Block) -> Vec<Block> {
+/// The blocks that `entry` reaches, each after those that dominate it.
+pub fn reverse_postorder(entry: Block) -> Vec<Block> {
     let mut order = Vec::new();
     let mut seen = std::collections::HashSet::from([entry]);
     let mut path = vec![(entry, entry.successors())];

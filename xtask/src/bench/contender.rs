@@ -43,7 +43,7 @@ impl Contender {
     }
 
     /// Its program for the SYCL benchmark `source`, or `None` if that lacks a twin. Contenders with
-    /// the same compiler share programs.
+    /// the same compiler and flags share programs.
     pub fn build(&self, source: &Path, folder: &Path) -> Result<Option<PathBuf>> {
         let name = stem(source);
         let source = match self.twins {
@@ -52,7 +52,7 @@ impl Contender {
             }
             None => source.to_owned(),
         };
-        let program = folder.join(format!("{name}-{}", stem(&self.compiler)));
+        let program = folder.join(format!("{name}-{}{}", stem(&self.compiler), self.flags.concat()));
         if source.exists() && !program.exists() {
             self.compile(&source, &program).read()?;
         }

@@ -5,7 +5,14 @@ use crate::project::Project;
 use crate::setup::{self, Need};
 use anyhow::Result;
 use std::env;
+use std::ffi::OsString;
 use std::path::{self, Path};
+
+const OPENMP: &[&str] = &["-O3", "-march=native", "-fopenmp", "-fno-math-errno", "-fveclib=libmvec"];
+const ADAPTIVECPP: [(&str, &[&str]); 2] = [
+    ("acpp generic", &["-O3", "-march=native", "--acpp-targets=generic"]),
+    ("acpp omp", &["-O3", "-march=native", "--acpp-targets=omp"]),
+];
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
     let sources = select(project, &options.names)?;
@@ -13,7 +20,36 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         setup::ensure(project, &[Need::Dpcpp])?;
     }
     let root = path::absolute(options.peer.clone().unwrap_or_else(|| setup::dpcpp(project)))?;
-    let contenders = [Contender::falx(&options.install(project)?, "cpu:*"), dpcpp(&root)?];
+    let prefix = options.install(project)?;
+    let mut contenders = vec![Contender::falx(&prefix, "cpu:*"), dpcpp(&root)?];
+    if options.all {
+        setup::ensure(project, &[Need::OpenCl, Need::OpenMp])?;
+        let with = |name, selector, variables: &[(&'static str, OsString)]| {
+            let mut contender = Contender { name, ..Contender::falx(&prefix, selector) };
+            contender.environment.extend_from_slice(variables);
+            contender
+        };
+        let opencl = |name, root: &Path, driver: &str| {
+            let driver = ("OCL_ICD_VENDORS", root.join("etc/OpenCL/vendors").join(driver).into());
+            with(name, "opencl:*", &[("LD_LIBRARY_PATH", root.join("lib").into()), driver])
+        };
+        contenders.extend([
+            with("one lane", "cpu:*", &[("FALX_CPU_LANES", "1".into())]),
+            opencl("via Intel", &root, "intel-ocl-cpu.icd"),
+            opencl("via PoCL", &setup::opencl(project), "pocl.icd"),
+            Contender { flags: OPENMP, twins: Some(("openmp", "cpp")), ..with("OpenMP", "cpu:*", &[]) },
+        ]);
+    }
+    if let Some(root) = &options.adaptivecpp {
+        let compiler = path::absolute(root.join("bin/acpp"))?;
+        contenders.extend(ADAPTIVECPP.map(|(name, flags)| Contender {
+            name,
+            compiler: compiler.clone(),
+            flags,
+            environment: Vec::new(),
+            twins: None,
+        }));
+    }
     compare(&sources, &contenders, options.scale.unwrap_or(1.0), options)
 }
 

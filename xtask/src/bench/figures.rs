@@ -41,8 +41,8 @@ pub fn geometric_mean(ratios: &[f64]) -> f64 {
 /// Prints a row for each figure of the first contender, and at the end the mean of each group's ratios.
 pub struct Table {
     peers: Vec<&'static str>,
-    /// The group, the peer and the ratio.
-    ratios: Vec<(&'static str, &'static str, f64)>,
+    /// The group, the peer, the figure and the ratio.
+    ratios: Vec<(&'static str, &'static str, String, f64)>,
 }
 
 impl Table {
@@ -62,7 +62,7 @@ impl Table {
                 match theirs.iter().find(|other| other.name == figure.name).map(Figure::median) {
                     Some(theirs) => {
                         print!("{theirs:13.3}{:7.2}", theirs / ours);
-                        self.ratios.push((group, peer, theirs / ours));
+                        self.ratios.push((group, peer, figure.name.clone(), theirs / ours));
                     }
                     None => print!("{:>13}{:7}", "-", ""),
                 }
@@ -71,13 +71,18 @@ impl Table {
         }
     }
 
+    /// Each figure of a group that a peer has, with the ratio.
+    pub fn ratios(&self, group: &str, peer: &str) -> Vec<(&str, f64)> {
+        let of_pair = self.ratios.iter().filter(|r| (r.0, r.1) == (group, peer));
+        of_pair.map(|(_, _, name, ratio)| (name.as_str(), *ratio)).collect()
+    }
+
     pub fn finish(self) {
-        let mut pairs: Vec<_> = self.ratios.iter().map(|&(group, peer, _)| (group, peer)).collect();
+        let mut pairs: Vec<_> = self.ratios.iter().map(|&(group, peer, ..)| (group, peer)).collect();
         pairs.sort_unstable();
         pairs.dedup();
         for (group, peer) in pairs {
-            let of_pair = self.ratios.iter().filter(|r| (r.0, r.1) == (group, peer));
-            let ratios: Vec<_> = of_pair.map(|r| r.2).collect();
+            let ratios: Vec<_> = self.ratios(group, peer).into_iter().map(|r| r.1).collect();
             let (count, mean) = (ratios.len(), geometric_mean(&ratios));
             let worst = ratios.into_iter().fold(f64::INFINITY, f64::min);
             println!(

@@ -3,10 +3,12 @@
 //! A benchmark prints `name value unit` lines, where the unit is a time, and exits 0 only if its
 //! result is right.
 
+mod chart;
 mod contender;
 mod cpu;
 mod figures;
 mod gpu;
+mod start;
 
 use crate::command::{Run, step};
 use crate::install;
@@ -28,6 +30,15 @@ pub struct Options {
     /// An install of DPC++, or with --gpu of CUDA [default: install DPC++; use nvcc from PATH]
     #[arg(long, value_name = "DIR")]
     peer: Option<PathBuf>,
+    /// On the CPU, also measure one lane, falx on Intel's OpenCL runtime and on PoCL, and OpenMP
+    #[arg(long, conflicts_with = "gpu")]
+    all: bool,
+    /// On the CPU, also measure this install of AdaptiveCpp, with its `generic` and `omp` targets
+    #[arg(long, value_name = "DIR", conflicts_with = "gpu")]
+    adaptivecpp: Option<PathBuf>,
+    /// Draw the kernels' ratios to the first peer in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// An install of falx [default: build one]
     #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
@@ -107,6 +118,10 @@ fn compare(
     step(format_args!("Medians of {} runs; above 1, falx is the faster", options.rounds));
     let mut table = Table::new(&contenders.iter().map(|each| each.name).collect::<Vec<_>>());
     for source in sources {
+        if group_of(&stem(source)) == GROUPS[2] && !options.gpu {
+            table.add(GROUPS[2], &start::measure(source, &contenders[..2], options)?);
+            continue;
+        }
         let programs = contenders.iter().map(|contender| contender.build(source, &folder));
         let programs = programs.collect::<Result<Vec<_>>>()?;
         let mut figures: Vec<_> = contenders.iter().map(|_| Vec::new()).collect();
@@ -122,6 +137,10 @@ fn compare(
             }
         }
         table.add(group_of(&stem(source)), &figures);
+    }
+    if let Some(file) = &options.chart {
+        let (peer, ratios) = (contenders[1].name, table.ratios(GROUPS[0], contenders[1].name));
+        fs::write(file, chart::draw(&format!("How many times as fast as {peer}"), &ratios))?;
     }
     table.finish();
     Ok(())

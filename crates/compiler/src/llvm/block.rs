@@ -13,6 +13,11 @@ impl Block {
         Value(ffi!(LLVMGetBasicBlockParent(self.0)))
     }
 
+    /// The block as an operand of a branch.
+    pub fn as_value(self) -> Value {
+        Value(ffi!(LLVMBasicBlockAsValue(self.0)))
+    }
+
     pub fn instructions(self) -> Vec<Value> {
         collect(ffi!(LLVMGetFirstInstruction(self.0)), LLVMGetNextInstruction, Value)
     }

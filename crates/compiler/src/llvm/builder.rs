@@ -229,6 +229,15 @@ impl Builder {
         Value(ffi!(LLVMBuildShuffleVector(self.0, a.0, b.0, picks.0, UNNAMED)))
     }
 
+    /// Joins vectors of one type, whose number is a power of two.
+    pub fn concatenate(&self, mut pieces: Vec<Value>) -> Value {
+        while pieces.len() > 1 {
+            let join = |pair: &[Value]| self.shuffle(pair[0], pair[1], 0..2 * pair[0].ty().lanes());
+            pieces = pieces.chunks(2).map(join).collect();
+        }
+        pieces[0]
+    }
+
     pub fn splat(&self, value: Value, lanes: u32) -> Value {
         let first = self.insert(value.ty().vector(lanes).poison(), 0, value);
         self.shuffle(first, first.ty().poison(), (0..lanes).map(|_| 0))

@@ -56,17 +56,22 @@ impl Machine {
 
     /// Runs passes, written as for `opt`, with this machine's costs.
     pub fn run(&self, module: &Module, passes: &str) {
-        run_passes(LLVMRunPasses, module.0, passes, self.raw, false);
+        run_passes(LLVMRunPasses, module.0, passes, self.raw, Loops::Unroll);
     }
 
     /// As [`Machine::run`], on one function.
     pub fn run_on(&self, function: Value, passes: &str) {
-        run_passes(LLVMRunPassesOnFunction, function.0, passes, self.raw, false);
+        run_passes(LLVMRunPassesOnFunction, function.0, passes, self.raw, Loops::Unroll);
     }
 
     /// As [`Machine::run`], with LLVM's own vectorisers on in the default pipelines.
     pub fn run_vectorising(&self, module: &Module, passes: &str) {
-        run_passes(LLVMRunPasses, module.0, passes, self.raw, true);
+        run_passes(LLVMRunPasses, module.0, passes, self.raw, Loops::Vectorise);
+    }
+
+    /// As [`Machine::run`], but the default pipelines unroll no loop.
+    pub fn run_without_unrolling(&self, module: &Module, passes: &str) {
+        run_passes(LLVMRunPasses, module.0, passes, self.raw, Loops::Leave);
     }
 
     pub fn object(&self, module: &Module) -> Result<Vec<u8>, String> {
@@ -97,8 +102,16 @@ impl Drop for Machine {
 impl Module {
     /// Runs passes, written as for `opt`, for no particular machine.
     pub fn run(&self, passes: &str) {
-        run_passes(LLVMRunPasses, self.0, passes, ptr::null_mut(), false);
+        run_passes(LLVMRunPasses, self.0, passes, ptr::null_mut(), Loops::Unroll);
     }
+}
+
+/// What the default pipelines may do with loops.
+#[derive(Clone, Copy, PartialEq)]
+enum Loops {
+    Leave,
+    Unroll,
+    Vectorise,
 }
 
 type Runner<Unit> = unsafe extern "C" fn(
@@ -113,14 +126,16 @@ fn run_passes<Unit>(
     unit: Unit,
     passes: &str,
     machine: LLVMTargetMachineRef,
-    vectorise: bool,
+    loops: Loops,
 ) {
+    let vectorise = loops == Loops::Vectorise;
     // Named alone, `instcombine` aborts unless one round reaches a fixed point.
     let passes = passes.replace("instcombine", "instcombine<no-verify-fixpoint>");
     let options = ffi!(LLVMCreatePassBuilderOptions());
     ffi!(LLVMPassBuilderOptionsSetLoopVectorization(options, vectorise.into()));
     ffi!(LLVMPassBuilderOptionsSetLoopInterleaving(options, vectorise.into()));
     ffi!(LLVMPassBuilderOptionsSetSLPVectorization(options, vectorise.into()));
+    ffi!(LLVMPassBuilderOptionsSetLoopUnrolling(options, (loops != Loops::Leave).into()));
     let error = ffi!(run(unit, c_string(&passes).as_ptr(), machine, options));
     ffi!(LLVMDisposePassBuilderOptions(options));
     if !error.is_null() {

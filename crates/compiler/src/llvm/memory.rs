@@ -1,7 +1,7 @@
 //! What instructions do to memory.
 
 use super::value::attribute_kind;
-use super::{Module, Opcode, Value, context};
+use super::{Module, Opcode, Value};
 use llvm_sys::LLVMAttributeFunctionIndex;
 use llvm_sys::core::*;
 
@@ -19,17 +19,6 @@ impl Value {
     /// Whether this is read from `closure`, as a pointer that a kernel captured is.
     pub fn is_captured_in(self, closure: Self) -> bool {
         self.is(Opcode::LLVMLoad) && self.operand(0).origin() == closure
-    }
-
-    /// Makes a store non-temporal.
-    pub fn bypass_caches(self) {
-        let name = "nontemporal";
-        let kind =
-            ffi!(LLVMGetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as u32));
-        let mut one = ffi!(LLVMValueAsMetadata(Self::i32(1).0));
-        let node =
-            ffi!(LLVMMetadataAsValue(context(), LLVMMDNodeInContext2(context(), &mut one, 1)));
-        ffi!(LLVMSetMetadata(self.0, kind, node));
     }
 }
 

@@ -8,14 +8,35 @@ fn node(operands: &[LLVMMetadataRef]) -> LLVMMetadataRef {
     ffi!(LLVMMDNodeInContext2(context(), operands.as_ptr().cast_mut(), operands.len()))
 }
 
+fn id(kind: &str) -> u32 {
+    ffi!(LLVMGetMDKindIDInContext(context(), kind.as_ptr().cast(), kind.len() as u32))
+}
+
 fn text(text: &str) -> LLVMMetadataRef {
     ffi!(LLVMMDStringInContext2(context(), text.as_ptr().cast(), text.len()))
 }
 
 impl Value {
     fn set_metadata(self, kind: &str, operands: &[LLVMMetadataRef]) {
-        let id = ffi!(LLVMGetMDKindIDInContext(context(), kind.as_ptr().cast(), kind.len() as u32));
-        ffi!(LLVMSetMetadata(self.0, id, LLVMMetadataAsValue(context(), node(operands))));
+        ffi!(LLVMSetMetadata(self.0, id(kind), LLVMMetadataAsValue(context(), node(operands))));
+    }
+
+    pub fn remove_metadata(self, kind: &str) {
+        ffi!(LLVMSetMetadata(self.0, id(kind), std::ptr::null_mut()));
+    }
+
+    /// Leaves a note for a later pass of ours.
+    pub fn mark(self, kind: &str) {
+        self.set_metadata(kind, &[]);
+    }
+
+    pub fn is_marked(self, kind: &str) -> bool {
+        !ffi!(LLVMGetMetadata(self.0, id(kind))).is_null()
+    }
+
+    /// Says that what this store writes will not be read soon.
+    pub fn bypass_caches(self) {
+        self.set_metadata("nontemporal", &[ffi!(LLVMValueAsMetadata(Self::i32(1).0))]);
     }
 
     /// Says that the pointer which this load gives has an alignment.

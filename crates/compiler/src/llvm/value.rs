@@ -268,11 +268,6 @@ impl Value {
         self
     }
 
-    pub fn remove_metadata(self, kind: &str) {
-        let id = ffi!(LLVMGetMDKindIDInContext(context(), kind.as_ptr().cast(), kind.len() as u32));
-        ffi!(LLVMSetMetadata(self.0, id, ptr::null_mut()));
-    }
-
     pub fn remove_call_attribute(self, name: &str) {
         let kind = attribute_kind(name);
         ffi!(LLVMRemoveCallSiteEnumAttribute(self.0, LLVMAttributeFunctionIndex, kind));

@@ -1,7 +1,9 @@
 //! The function that the runtime calls: [`abi::CpuEntry`].
 
+use super::Cpu;
 use super::deferred::Deferred;
 use super::exchange::SLOT_BYTES;
+use super::jam::{self, Jam};
 use super::step::{Layout, Step};
 use super::widen::DECLINED;
 use crate::llvm::Value;
@@ -13,7 +15,13 @@ const ENTRY: &str = "falx_kernel";
 const ALIGN: u64 = abi::MEMORY_ALIGN as u64;
 
 /// Adds the driver, and describes the binary but for its code.
-pub fn add(lowering: &Lowering, steps: &[Step], deferred: Option<Deferred>) -> Binary {
+pub fn add(
+    lowering: &Lowering,
+    cpu: &Cpu,
+    steps: &[Step],
+    deferred: Option<Deferred>,
+    in_bands: bool,
+) -> Binary {
     let lanes = steps[0].lanes;
     let private_bytes = steps.iter().map(|step| step.kept.private_bytes).max().unwrap_or_default();
     let common_bytes = steps.iter().map(|step| step.kept.common_bytes).max().unwrap_or_default();
@@ -29,11 +37,15 @@ pub fn add(lowering: &Lowering, steps: &[Step], deferred: Option<Deferred>) -> B
         false => (private_start + private_bytes, 0),
     };
 
+    let jams: Vec<_> = (0..steps[0].regions)
+        .map(|region| jam::build(lowering, cpu, &steps[0], region, stride))
+        .collect();
     let body = match steps[0].layout {
         Layout::Range => range(&steps[0]),
-        _ => work_groups(steps, stride, common_bytes),
+        _ => work_groups(steps, &jams, in_bands, stride, common_bytes),
     };
     let names = steps.iter().flat_map(|step| step.optimistic.iter().chain([&step.name]));
+    let names = names.chain(jams.iter().flatten().map(|jam| &jam.name));
     let mut declarations: String =
         names.map(|name| format!("declare i32 @{name}({})\n", super::step::PARAMETERS)).collect();
     let (mut first, mut last) = ("", String::new());
@@ -57,7 +69,6 @@ pub fn add(lowering: &Lowering, steps: &[Step], deferred: Option<Deferred>) -> B
           %common.in = alloca [{common_bytes} x i8], align 64
           %common.out = alloca [{common_bytes} x i8], align 64
           %earliest = alloca i32
-          %sub_group = alloca i32
           {first}
           %private = getelementptr inbounds i8, ptr %group_slots, i64 {private_start}
           {launch}
@@ -156,7 +167,13 @@ fn range(Step { name, optimistic, lanes, .. }: &Step) -> String {
     rows("global_size", &row)
 }
 
-fn work_groups(steps: &[Step], private_stride: u64, common_bytes: u64) -> String {
+fn work_groups(
+    steps: &[Step],
+    jams: &[Option<Jam>],
+    in_bands: bool,
+    private_stride: u64,
+    common_bytes: u64,
+) -> String {
     let lanes = steps[0].lanes;
     let first_region = |step: &Step| format!("%{:?}.0", step.layout);
     let mut row = format!(
@@ -164,20 +181,23 @@ fn work_groups(steps: &[Step], private_stride: u64, common_bytes: u64) -> String
         %has_whole_rows = icmp eq i64 %ragged, 0
         br label %group
       group:
-        %group.0 = phi i64 [ %x, %row ], [ %group.next, %next_group ]
+        %turn = phi i64 [ %x, %row ], [ %group.next, %next_group ]
+        {ids}
         br i1 %has_whole_rows, label {for_rows}, label {for_others}
       next_group:
-        %group.next = add nuw i64 %group.0, 1
+        %group.next = add nuw i64 %turn, 1
         %more_groups = icmp ult i64 %group.next, %stop
         br i1 %more_groups, label %group, label %next_row\n",
+        ids = super::order::group_ids(in_bands),
         spare = lanes - 1,
         for_rows = first_region(&steps[0]),
         for_others = first_region(&steps[steps.len() - 1]),
     );
     for step in steps {
-        row.extend(
-            (0..step.regions).map(|number| region(step, number, private_stride, common_bytes)),
-        );
+        row.extend((0..step.regions).map(|number| {
+            let jam = jams.get(number as usize).and_then(Option::as_ref);
+            region(step, jam, number, private_stride, common_bytes)
+        }));
     }
     rows("group_count", &row)
 }
@@ -186,14 +206,20 @@ fn work_groups(steps: &[Step], private_stride: u64, common_bytes: u64) -> String
 ///
 /// In a correct kernel they all wait at the same one. Where that is not proven, a state for each
 /// lets a sub-group leave early, as after a failed assertion, without stranding the others.
-fn region(step: &Step, number: u32, private_stride: u64, common_bytes: u64) -> String {
-    let Step { name, lanes, .. } = step;
+fn region(
+    step: &Step,
+    jam: Option<&Jam>,
+    number: u32,
+    private_stride: u64,
+    common_bytes: u64,
+) -> String {
+    let (name, lanes) = (jam.map_or(&step.name, |jam| &jam.name), step.lanes);
     let r = format!("{:?}.{number}", step.layout);
     let call = |name: &str| {
         format!(
             "call i32 @{name}(ptr %closure, ptr %launch, ptr %{r}.private, i32 {number},
                 ptr %local_memory, ptr %group_slots, ptr %common.in, ptr %common.out,
-                i64 %group.0, i64 %y, i64 %z, i64 %{r}.x, i64 %{r}.y, i64 %{r}.z, i32 %{r}.id, i32 {lanes})"
+                i64 %group.0, i64 %group.1, i64 %z, i64 %{r}.x, i64 %{r}.y, i64 %{r}.z, i32 %{r}.id, i32 {lanes})"
         )
     };
     let only_if = |condition: &str, body: &str| {
@@ -242,10 +268,13 @@ fn region(step: &Step, number: u32, private_stride: u64, common_bytes: u64) -> S
         ),
     };
     let sub_group = format!(
-        "%{r}.id = load i32, ptr %sub_group
-        %{r}.id.next = add nuw nsw i32 %{r}.id, 1
-        store i32 %{r}.id.next, ptr %sub_group
-        %{r}.index = zext i32 %{r}.id to i64
+        "%{r}.plane = mul nuw nsw i64 %{r}.z, %local_size.1
+        %{r}.row = add nuw nsw i64 %{r}.plane, %{r}.y
+        %{r}.in_row = udiv i64 %local_size.0, {lanes}
+        %{r}.before = mul nuw nsw i64 %{r}.row, %{r}.in_row
+        %{r}.column = udiv exact i64 %{r}.x, {lanes}
+        %{r}.index = add nuw nsw i64 %{r}.before, %{r}.column
+        %{r}.id = trunc nuw i64 %{r}.index to i32
         %{r}.private = getelementptr inbounds [{private_stride} x i8], ptr %private, i64 %{r}.index
         {run}"
     );
@@ -253,7 +282,9 @@ fn region(step: &Step, number: u32, private_stride: u64, common_bytes: u64) -> S
         Layout::Rows => ["%local_size.0", "%local_size.1", "%local_size.2"],
         _ => ["%group_volume", "1", "1"],
     };
-    let axes = ["x", "y", "z"].into_iter().zip(bounds).zip([*lanes, 1, 1]);
+    let mut strides = [lanes, 1, 1];
+    jam.inspect(|jam| strides[jam.axis] *= jam.count);
+    let axes = ["x", "y", "z"].into_iter().zip(bounds).zip(strides);
     let loops = axes.fold(sub_group, |body, ((axis, bound), by)| {
         count(&format!("{r}.{axis}"), bound, by, &body)
     });
@@ -263,7 +294,6 @@ fn region(step: &Step, number: u32, private_stride: u64, common_bytes: u64) -> S
     }
     format!(
         "{r}:
-        store i32 0, ptr %sub_group
         store i32 {}, ptr %earliest
         {loops}
         call void @llvm.memcpy(ptr align 64 %common.in, ptr align 64 %common.out, i64 {common_bytes}, i1 false)

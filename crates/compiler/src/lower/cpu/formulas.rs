@@ -1,22 +1,82 @@
-//! The commonest `float` functions, as formulas without branches or tables.
+//! The commonest functions, as formulas without branches or tables.
 //!
 //! Inlined into a kernel they are faster than libmvec, whose calls spill every vector register, and
-//! more accurate than its `logf`. The coefficients are minimax fits, lowest power first.
+//! more accurate than its `logf`. Coefficients are lowest power first: minimax fits for `float`,
+//! and series for `double`.
 
 use crate::llvm::{Opcode, Type, Value};
 use crate::real::Real;
 use std::f64::consts::{LN_2, LOG2_E};
 
-/// The formula for a libm function, if it has one.
-pub fn named(name: &str) -> Option<fn(Real) -> Real> {
-    Some(match name {
-        "erf" => erf,
-        "exp" => exp,
-        "exp2" => exp2,
-        "log" => |x| logarithm(x, |n, rest| n.mul_add(n.constant(LN_2), rest)),
-        "log2" => |x| logarithm(x, |n, rest| rest.mul_add(n.constant(LOG2_E), n)),
+/// The formula for a libm function of one argument, if it has one for this type.
+pub fn named(name: &str, ty: Type) -> Option<fn(Real) -> Real> {
+    Some(match (name, ty.scalar() == Type::double()) {
+        ("erf", false) => erf,
+        ("exp", false) => exp,
+        ("exp", true) => exp_double,
+        ("exp2", false) => exp2,
+        ("log", false) => |x| logarithm(x, |n, rest| n.mul_add(n.constant(LN_2), rest)),
+        ("log", true) => log_double,
+        ("log2", false) => |x| logarithm(x, |n, rest| rest.mul_add(n.constant(LOG2_E), n)),
         _ => return None,
     })
+}
+
+/// ln 2 in two parts, the first of which has so few bits that its product with an exponent is exact.
+const LN_2_PARTS: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
+
+fn exp_double(x: Real) -> Real {
+    let x = clamped(x, 800.0);
+    let (n, whole) = nearest(x * LOG2_E);
+    let r = LN_2_PARTS.into_iter().fold(x, |rest, part| n.mul_add(x.constant(-part), rest));
+    scaled(polynomial(r, &exp_series(1.0, 14)[2..]).mul_add(r * r, r) + 1.0, whole)
+}
+
+/// The first terms of the series for e^(`factor` · x).
+fn exp_series(factor: f64, terms: u32) -> Vec<f64> {
+    let later = (1..terms).scan(1.0, |term, power| {
+        *term *= factor / f64::from(power);
+        Some(*term)
+    });
+    std::iter::once(1.0).chain(later).collect()
+}
+
+fn log_double(x: Real) -> Real {
+    let (n, f) = exponent_and_rest(x);
+    let [high, low] = LN_2_PARTS.map(|part| x.constant(part));
+    // ln(1 + f) = 2 atanh s = f - s (f - tail), which keeps the rounding of s out of the first term.
+    let s = f / (f + 2.0);
+    let tail = polynomial(s * s, &atanh_series(2.0, 11)[1..]) * (s * s);
+    within_domain(x, n.mul_add(high, s.mul_add(tail - f, n * low) + f))
+}
+
+/// The first terms of the series for `factor` · atanh(s) / s, in terms of s².
+fn atanh_series(factor: f64, terms: u32) -> Vec<f64> {
+    (0..terms).map(|term| factor / f64::from(2 * term + 1)).collect()
+}
+
+/// Whether [`pow`] is right for these arguments: both are finite, and x is above zero.
+pub fn suits_pow(x: Real, y: Real) -> Value {
+    let is_finite =
+        |real: Real| real.with_intrinsic("fabs", &[]).less_than(x.constant(f64::INFINITY));
+    x.builder.and(x.constant(0.0).less_than(x), x.builder.and(is_finite(x), is_finite(y)))
+}
+
+/// xʸ for `float`. It works in `double`, so that a power that is a `float` comes out exactly.
+pub fn pow<'a>(x: Real<'a>, y: Real<'a>) -> Real<'a> {
+    let (b, ty) = (x.builder, x.value.ty());
+    let wide = |real: Real| {
+        x.with(b.cast(Opcode::LLVMFPExt, real.value, Type::double().vector(ty.lanes())))
+    };
+    let (n, f) = exponent_and_rest(x);
+    let (inverse, f) = (wide(x.constant(1.0) / (f + 2.0)), wide(f));
+    let rough = f * inverse;
+    let s = (-rough).mul_add(f + 2.0, f).mul_add(inverse, rough);
+    let log2 = polynomial(s * s, &atanh_series(2.0 * LOG2_E, 6)).mul_add(s, wide(n));
+    let power = clamped(log2 * wide(y), 200.0);
+    let (n, whole) = nearest(power);
+    let result = polynomial(power - n, &exp_series(LN_2, 9)) * power_of_two(power, whole);
+    x.with(b.cast(Opcode::LLVMFPTrunc, result.value, ty))
 }
 
 fn exp(x: Real) -> Real {
@@ -56,16 +116,25 @@ fn logarithm<'a>(x: Real<'a>, combine: fn(Real<'a>, Real<'a>) -> Real<'a>) -> Re
         0.129046905,
         -0.0762210897,
     ];
-    let (b, ty) = (x.builder, x.value.ty());
-    let ints = integers_like(x);
-    let is_subnormal = x.less_than(x.constant(f32::MIN_POSITIVE.into()));
-    let bits = b.bitcast((x * 2f64.powi(23)).when(is_subnormal, x).value, ints);
-    let root_half = ints.constant(std::f32::consts::FRAC_1_SQRT_2.to_bits().into());
-    let exponent = b.binary(Opcode::LLVMAShr, b.sub(bits, root_half), ints.constant(23));
-    let f = x.with(b.bitcast(b.sub(bits, b.mul(exponent, ints.constant(1 << 23))), ty)) - 1.0;
-    let n = x.with(b.cast(Opcode::LLVMSIToFP, exponent, ty));
-    let result = combine((n - 23.0).when(is_subnormal, n), polynomial(f, &TAIL).mul_add(f * f, f));
+    let (n, f) = exponent_and_rest(x);
+    within_domain(x, combine(n, polynomial(f, &TAIL).mul_add(f * f, f)))
+}
 
+/// n and f for which x = 2ⁿ (1 + f), with 1 + f between √½ and √2.
+fn exponent_and_rest(x: Real<'_>) -> (Real<'_>, Real<'_>) {
+    let (b, ty, ints, places) = (x.builder, x.value.ty(), integers_like(x), fraction_bits(x));
+    let is_subnormal = x.less_than(x.constant(2f64.powi(1 - bias(x))));
+    let bits = b.bitcast((x * 2f64.powi(places)).when(is_subnormal, x).value, ints);
+    let root_half = b.bitcast(x.constant(std::f64::consts::FRAC_1_SQRT_2).value, ints);
+    let exponent = b.binary(Opcode::LLVMAShr, b.sub(bits, root_half), ints.constant(places.into()));
+    let f = x.with(b.bitcast(b.sub(bits, b.mul(exponent, ints.constant(1 << places))), ty)) - 1.0;
+    let exponent = b.resize(exponent, Type::int(32).vector(ty.lanes()));
+    let n = x.with(b.cast(Opcode::LLVMSIToFP, exponent, ty));
+    ((n - f64::from(places)).when(is_subnormal, n), f)
+}
+
+/// The logarithm of x, given its `result` for a positive, finite x.
+fn within_domain<'a>(x: Real<'a>, result: Real<'a>) -> Real<'a> {
     let zero = x.constant(0.0);
     let undefined = x.constant(f64::NEG_INFINITY).when(x.equals(zero), x.constant(f64::NAN));
     result.when(x.less_than(x.constant(f64::INFINITY)), x).when(zero.less_than(x), undefined)
@@ -108,7 +177,7 @@ fn clamped(x: Real, limit: f64) -> Real {
 /// The nearest whole number to a small x, as a float and as an integer.
 fn nearest(x: Real<'_>) -> (Real<'_>, Value) {
     // At this size, the last place of a float is 1.
-    let offset = x.constant(1.5 * 2f64.powi(23));
+    let offset = x.constant(1.5 * 2f64.powi(fraction_bits(x)));
     let bits = |real: Real| x.builder.bitcast(real.value, integers_like(x));
     let shifted = x + offset;
     (shifted - offset, x.builder.sub(bits(shifted), bits(offset)))
@@ -122,10 +191,23 @@ fn scaled(x: Real, n: Value) -> Real {
 
 fn power_of_two(like: Real, n: Value) -> Real {
     let (b, ints) = (like.builder, n.ty());
-    let bits = b.mul(b.add(n, ints.constant(127)), ints.constant(1 << 23));
+    let bits =
+        b.mul(b.add(n, ints.constant(bias(like).into())), ints.constant(1 << fraction_bits(like)));
     like.with(b.bitcast(bits, like.value.ty()))
 }
 
+fn is_double(x: Real) -> bool {
+    x.value.ty().scalar() == Type::double()
+}
+
+fn fraction_bits(x: Real) -> i32 {
+    if is_double(x) { 52 } else { 23 }
+}
+
+fn bias(x: Real) -> i32 {
+    if is_double(x) { 1023 } else { 127 }
+}
+
 fn integers_like(x: Real) -> Type {
-    Type::int(32).vector(x.value.ty().lanes())
+    Type::int(if is_double(x) { 64 } else { 32 }).vector(x.value.ty().lanes())
 }

@@ -10,8 +10,11 @@ mod deferred;
 mod driver;
 mod exchange;
 mod formulas;
+mod jam;
+mod latency;
 mod length;
 mod one_lane;
+mod order;
 mod panics;
 mod private_memory;
 mod recipe;
@@ -69,6 +72,8 @@ pub fn lower(
     let cpu = Cpu { machine: Machine::new("x86_64-unknown-unknown-elf", level, ""), isa, libmvec };
     cpu.machine.adopt(module);
 
+    let in_bands = lowering.kernel.dimensions > 1
+        && module.function(WORK_ITEM).is_some_and(order::suits_bands);
     let length = module.function(WORK_ITEM).and_then(length::of);
     let width = width::choose(lowering, isa, lanes);
     position::allocate_group_arrays(module, abi::MAX_CPU_GROUP_ITEMS)?;
@@ -84,12 +89,14 @@ pub fn lower(
     let mut attempts = std::iter::successors(Some(width), Width::narrower).map(build);
     let steps = attempts.find_map(Result::transpose).expect("one lane is always possible")?;
     vector_maths::define(module, &cpu);
-    let binary = driver::add(lowering, &steps, deferred);
+    let binary = driver::add(lowering, &cpu, &steps, deferred, in_bands);
 
     module.internalize(|name| name == binary.entry);
     module.run("globaldce");
     tune(module, isa);
     match binary.sub_group_size {
+        // Mostly for its uneven loops, each of which would get a second unpredictable exit if unrolled.
+        1 if width.lanes > 1 => cpu.machine.run_without_unrolling(module, "default<O2>"),
         1 => cpu.machine.run_vectorising(module, "default<O2>"),
         _ => cpu.machine.run(module, "default<O2>"),
     }

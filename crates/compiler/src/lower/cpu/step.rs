@@ -51,7 +51,8 @@ pub struct Parameters {
     pub group_slots: Value,
     pub common_in: Value,
     pub common_out: Value,
-    place_in_group: [Value; 4],
+    pub first: [Value; 3],
+    pub sub_group: Value,
 }
 
 impl Parameters {
@@ -75,7 +76,7 @@ impl Parameters {
         else {
             unreachable!("a step has these parameters")
         };
-        let place_in_group = [x, y, z, sub_group];
+        let first = [x, y, z];
         Self {
             closure,
             launch,
@@ -85,13 +86,14 @@ impl Parameters {
             group_slots,
             common_in,
             common_out,
-            place_in_group,
+            first,
+            sub_group,
         }
     }
 
     /// Those that differ between the sub-groups of a work-group.
     pub fn of_sub_group(&self) -> impl Iterator<Item = Value> {
-        self.place_in_group.into_iter().chain([self.private])
+        self.first.into_iter().chain([self.sub_group, self.private])
     }
 }
 

@@ -4,6 +4,9 @@
 
 use crate::llvm::{Builder, Opcode, RmwOp, Value};
 
+/// Marks the loads that this makes, which no other sub-group's store may overtake.
+pub const IN_TURN: &str = "falx.in_turn";
+
 pub fn lower(function: Value) {
     let local_memory = super::step::Parameters::of(function).local_memory;
     for atomic in function.instructions() {
@@ -15,6 +18,7 @@ pub fn lower(function: Value) {
         let b = Builder::before(atomic);
         let (address, operand) = (atomic.operand(0), atomic.operand(1));
         let old = b.load(operand.ty(), address);
+        old.mark(IN_TURN);
         if !is_update {
             let matches = b.equal(old, operand);
             b.store(b.select(matches, atomic.operand(2), old), address);

@@ -21,15 +21,13 @@ const LIBMVEC: [&str; 25] = [
 pub fn variant(scalar: &str, ty: Type, cpu: &Cpu) -> Option<String> {
     let name = match scalar.strip_prefix(maths::PREFIX) {
         None => scalar.starts_with(RSQRT).then_some("rsqrt")?,
-        Some(symbol) => libm::Function::named(symbol)
-            .map(|function| function.name)
-            .filter(|name| formula(name, ty).is_some() || cpu.libmvec && LIBMVEC.contains(name))?,
+        Some(symbol) => {
+            libm::Function::named(symbol).map(|function| function.name).filter(|name| {
+                formulas::named(name, ty).is_some() || cpu.libmvec && LIBMVEC.contains(name)
+            })?
+        }
     };
     Some(format!("{PREFIX}{name}.{}", ty.mangled()))
-}
-
-fn formula(name: &str, ty: Type) -> Option<fn(Real) -> Real> {
-    formulas::named(name).filter(|_| ty.scalar() == Type::float())
 }
 
 /// Gives a body to each variant that is in use, and to the scalar `rsqrt`.
@@ -45,14 +43,28 @@ pub fn define(module: &Module, cpu: &Cpu) {
         let arguments = function.parameters();
         let ty = arguments[0].ty();
         let real = |value| Real { builder: &b, value };
+        let library = || by_register(&b, cpu.isa, &arguments, |isa, x| libmvec(&b, isa, name, x));
         b.ret(Some(match name {
             "rsqrt" if ty.is_vector() && ty.scalar() == Type::float() => {
                 by_register(&b, cpu.isa, &arguments, |isa, x| rsqrt(isa, real(x[0])).value)
             }
             "rsqrt" => (real(ty.real(1.0)) / real(arguments[0]).with_intrinsic("sqrt", &[])).value,
-            _ => match formula(name, ty) {
+            "pow" if ty.scalar() == Type::float() => {
+                let (x, y) = (real(arguments[0]), real(arguments[1]));
+                let bits = b.bitcast(formulas::suits_pow(x, y), Type::int(ty.lanes()));
+                let usual = b.intrinsic(
+                    "expect",
+                    &[b.equal(bits, bits.ty().constant(-1)), Value::bool(true)],
+                );
+                // A lane keeps the formula's result whatever its neighbours hold.
+                let formula = formulas::pow(x, y);
+                let mended =
+                    || Some(formula.when(formulas::suits_pow(x, y), real(library())).value);
+                b.choose(usual, || Some(formula.value), mended).expect("both ways give one")
+            }
+            _ => match formulas::named(name, ty) {
                 Some(formula) => formula(real(arguments[0])).value,
-                None => by_register(&b, cpu.isa, &arguments, |isa, x| libmvec(&b, isa, name, x)),
+                None => library(),
             },
         }));
         function.clear_attributes();
@@ -75,12 +87,7 @@ fn by_register(
         let cut = |&whole: &Value| b.shuffle(whole, ty.poison(), first..first + capacity(isa));
         each(isa, &arguments.iter().map(cut).collect::<Vec<_>>())
     };
-    let mut pieces: Vec<_> = (0..ty.lanes()).step_by(capacity(isa) as usize).map(piece).collect();
-    while pieces.len() > 1 {
-        let join = |pair: &[Value]| b.shuffle(pair[0], pair[1], 0..2 * pair[0].ty().lanes());
-        pieces = pieces.chunks(2).map(join).collect();
-    }
-    pieces[0]
+    b.concatenate((0..ty.lanes()).step_by(capacity(isa) as usize).map(piece).collect())
 }
 
 /// Calls libmvec by its name in the x86-64 vector function ABI.

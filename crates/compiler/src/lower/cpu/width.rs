@@ -1,14 +1,11 @@
 //! Chooses how many work-items a step runs.
 
+use super::latency;
 use crate::builtins::{self, typed_calls};
-use crate::cfg::Cfg;
 use crate::llvm::{Module, Opcode, Value};
 use crate::lower::collectives::Group;
 use crate::lower::{Lowering, WORK_ITEM};
 use falx_image::{Isa, KernelKind, Target};
-
-/// The most values that a loop may carry for two vectors of each to fit AVX-512's registers.
-const MOST_CARRIED: usize = 10;
 
 #[derive(Clone, Copy)]
 pub struct Width {
@@ -48,7 +45,7 @@ pub fn choose(lowering: &Lowering, isa: Isa, wanted: Option<u32>) -> Width {
         return Width::required(1);
     }
     // Two vectors in flight hide latency. Those of AVX-512 are so long that it must be worth it.
-    let two_vectors = isa < Isa::Avx512 || !has_groups && waits_on_arithmetic(module);
+    let two_vectors = isa < Isa::Avx512 || !calls(module, "barrier") && waits_on_arithmetic(module);
     let widest = isa.lanes() * if two_vectors { 2 } else { 1 };
     let lanes = match lowering.group_size {
         Some([row, 1, 1]) => widest.min(row.next_power_of_two()),
@@ -70,12 +67,8 @@ fn sees_sub_groups(module: &Module) -> bool {
         || ["reduce", "scan", "broadcast"].into_iter().any(is_used_so)
 }
 
-/// Whether the kernel's loops carry a few floating-point values, each round waiting for the last.
 fn waits_on_arithmetic(module: &Module) -> bool {
     let Some(work_item) = module.function(WORK_ITEM) else { return false };
-    let Some(cfg) = Cfg::new(work_item) else { return false };
-    let carried: Vec<_> = cfg.latch.keys().flat_map(|&header| cfg.blocks[header].phis()).collect();
-    carried.iter().any(|phi| phi.ty().is_float())
-        && carried.len() <= MOST_CARRIED
+    latency::is_bound(work_item)
         && !work_item.entry().instructions().iter().any(|variable| variable.is(Opcode::LLVMAlloca))
 }

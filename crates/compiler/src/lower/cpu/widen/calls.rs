@@ -3,7 +3,7 @@
 use super::shape::Shape;
 use super::{Emitter, LANE, Plan, Wide};
 use crate::builtins::{Combiner, Number, Operation};
-use crate::llvm::{Opcode, RmwOp, Type, Value};
+use crate::llvm::{Opcode, Ordering, RmwOp, Type, Value};
 use crate::lower::cpu::{panics::CHECK, vector_maths};
 
 /// The intrinsics that work on vectors element by element, with how many of their arguments do.
@@ -43,6 +43,15 @@ impl Plan<'_> {
         };
         let ty = Some(atomic.ty()).filter(|ty| ty.bits() <= 64)?;
         Some(Combiner { operation, number: Number { ty, signed } })
+    }
+
+    /// Whether all lanes add to one floating-point number, which other threads may add to.
+    pub(super) fn is_shared_sum(&self, atomic: Value) -> bool {
+        atomic.is(Opcode::LLVMAtomicRMW)
+            && atomic.rmw_operation() == RmwOp::LLVMAtomicRMWBinOpFAdd
+            && atomic.ordering() == Ordering::LLVMAtomicOrderingMonotonic
+            && !atomic.is_single_threaded()
+            && self.shapes.of(atomic.operand(0)) == Shape::UNIFORM
     }
 
     /// The function that does for vectors what `call` does, and how many vectors it takes.
@@ -144,6 +153,29 @@ impl Emitter<'_> {
         let before =
             b.shuffle(b.splat(combiner.identity(), lanes), through, lanes - 1..2 * lanes - 1);
         Some(combiner.combine(b, b.splat(old, lanes), before))
+    }
+
+    /// Adds the lanes' numbers in turn, so that the rounding is theirs, within one compare-exchange.
+    pub(super) fn shared_sum(&self, atomic: Value) -> Option<Value> {
+        self.plan.is_shared_sum(atomic).then_some(())?;
+        let (b, ty, address) = (&self.b, atomic.ty(), self.base(atomic.operand(0)));
+        let (bits, relaxed) =
+            (Type::int(8 * self.plan.module.size_of(ty) as u32), atomic.ordering());
+        let terms = self.vector(atomic.operand(1));
+        let terms = b.select(self.mask, terms, terms.ty().real(-0.0));
+        let [again, done] = [b.new_block(), b.new_block()];
+        b.jump(again);
+        b.move_to(again);
+        let old = b.make_atomic(b.load(bits, address), relaxed, "");
+        let mut sums = vec![b.bitcast(old, ty)];
+        for lane in 0..self.plan.lanes {
+            sums.push(b.binary(Opcode::LLVMFAdd, sums[lane as usize], b.extract(terms, lane)));
+        }
+        let found =
+            b.compare_exchange([address, old, b.bitcast(sums.pop()?, bits)], [relaxed; 2], "");
+        b.branch(b.equal(found, old), done, again);
+        b.move_to(done);
+        Some(b.compose(terms.ty(), sums))
     }
 
     /// The identity, and `value` with that in the lanes that are masked off.

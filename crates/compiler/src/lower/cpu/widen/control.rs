@@ -3,6 +3,7 @@
 //! Masks and phis pass through stack variables, which LLVM turns back into SSA form. Every other
 //! value is used directly, because the schedule keeps each definition dominating its uses.
 
+use super::masks::MaskVariable;
 use super::schedule::{Next, Place};
 use super::shape::Shape;
 use super::{Emitter, Wide};
@@ -46,7 +47,7 @@ fn decline_unless(b: &Builder, holds: Value) {
 struct Control {
     places: HashMap<Next, Block>,
     /// For each block with a mask of its own, the variable with the lanes that wait there.
-    waiting: HashMap<usize, Value>,
+    waiting: HashMap<usize, MaskVariable>,
     /// The masks of those blocks, once they have been entered.
     masks: HashMap<usize, Value>,
     /// For each phi, a variable for each part of its widened form.
@@ -55,7 +56,7 @@ struct Control {
 
 impl Control {
     fn new(emitter: &Emitter) -> Self {
-        let Emitter { plan, b, mask, .. } = emitter;
+        let Emitter { plan, b, .. } = emitter;
         let exit = b.new_block();
         Builder::at_end(exit).ret(Some(Value::i32(0)));
         let mut control = Self {
@@ -71,9 +72,7 @@ impl Control {
                 control.places.insert(Some(end), b.new_block());
             }
             if number != 0 && plan.schedule.mask_from[number] == number {
-                let variable = b.variable(mask.ty());
-                b.store(mask.ty().zero(), variable);
-                control.waiting.insert(number, variable);
+                control.waiting.insert(number, MaskVariable::new(emitter));
             }
             for phi in block.phis() {
                 let shape = emitter.shape(phi);
@@ -108,9 +107,9 @@ impl Control {
             let wide = Wide { base: take(base), holds: take(holds), vector: take(vector) };
             emitter.values.insert(phi, wide);
         }
-        if let Some(&variable) = self.waiting.get(&number) {
-            let mask = b.load(emitter.mask.ty(), variable);
-            b.store(mask.ty().zero(), variable);
+        if let Some(variable) = self.waiting.get(&number) {
+            let mask = variable.load(emitter);
+            variable.clear(emitter);
             self.masks.insert(number, mask);
             if !plan.schedule.is_divergent_loop[number] {
                 let body = b.new_block();
@@ -150,7 +149,7 @@ impl Control {
         if let Some(&end) = self.places.get(&Some(Place::end_of_loop(number))) {
             let header = plan.cfg.loop_of[number].expect("a latch is in its loop");
             b.move_to(end);
-            let again = emitter.any(b.load(mask.ty(), self.waiting[&header]));
+            let again = emitter.any(self.waiting[&header].load(emitter));
             let after = self.place(plan.schedule.after_loop[number]);
             b.branch(again, self.place(Some(Place::start_of(header))), after);
         }
@@ -159,8 +158,8 @@ impl Control {
     /// Has `lanes` wait at the block `to`, with the values that its phis take from `from`.
     fn send(&self, emitter: &Emitter, from: usize, to: usize, lanes: Value) {
         let Emitter { plan, b, .. } = emitter;
-        if let Some(&variable) = self.waiting.get(&to) {
-            b.store(b.or(b.load(lanes.ty(), variable), lanes), variable);
+        if let Some(variable) = self.waiting.get(&to) {
+            variable.add(emitter, lanes);
         }
         for phi in plan.cfg.blocks[to].phis() {
             let mut incoming = phi.incoming().into_iter();

@@ -63,9 +63,12 @@ impl Plan<'_> {
         let registers = f64::from(self.lanes.div_ceil(self.cpu.isa.lanes()));
         let is_wide = match self.pattern(instruction) {
             Some(pattern) => pattern != Pattern::Scattered,
-            None if self.shared_update(instruction).is_some() => true,
+            None if self.shared_update(instruction).is_some()
+                || self.is_shared_sum(instruction) =>
+            {
+                true
+            }
             None if instruction.callee().is_some() => self.vector_callee(instruction).is_some(),
-            None if instruction.is_division() => instruction.operand(1).is_constant(),
             None => instruction.access().is_none() && !instruction.is_atomic(),
         };
         is_wide.then_some(registers)
@@ -79,6 +82,7 @@ fn scalar_cost(instruction: Value) -> f64 {
             Opcode::LLVMPHI | Opcode::LLVMGetElementPtr | Opcode::LLVMZExt | Opcode::LLVMTrunc,
         ) => 0.0,
         Some(Opcode::LLVMFDiv) => 8.0,
+        _ if instruction.is_division() => 8.0,
         _ if is_library_call && !instruction.arguments().is_empty() => 20.0,
         _ => 1.0,
     }

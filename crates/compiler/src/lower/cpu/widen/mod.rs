@@ -6,11 +6,14 @@
 
 mod assume;
 mod calls;
+mod conditions;
 mod control;
 mod cost;
+mod division;
 mod fields;
 mod group;
 mod lanes;
+mod masks;
 mod memory;
 mod schedule;
 mod shape;
@@ -48,7 +51,7 @@ impl<'a> Plan<'a> {
     /// `function` has no `switch` or `alloca`, and its loops are in LCSSA and simplified form.
     /// `None` if its control flow is beyond the pass.
     pub fn new(module: &'a Module, function: Value, lanes: u32, cpu: &'a Cpu) -> Option<Self> {
-        Self::assuming(module, function, lanes, cpu, Vec::new())
+        Self::assuming(module, function, lanes, cpu, Vec::new())?.split_exit_conditions()
     }
 
     fn assuming(
@@ -139,6 +142,7 @@ impl Emitter<'_> {
             Shape::Varying => Wide::varying(
                 self.memory_access(instruction)
                     .or_else(|| self.shared_update(instruction))
+                    .or_else(|| self.shared_sum(instruction))
                     .or_else(|| self.vector_operation(instruction, &mut |input| self.vector(input)))
                     .unwrap_or_else(|| self.lane_by_lane(instruction)),
             ),

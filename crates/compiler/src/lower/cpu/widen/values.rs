@@ -76,12 +76,7 @@ impl Emitter<'_> {
 
     /// A mask as an integer, with lane 0 in the lowest bit.
     pub(super) fn bits(&self, mask: Value) -> Value {
-        self.b.bitcast(mask, Type::int(self.plan.lanes))
-    }
-
-    pub(super) fn any(&self, mask: Value) -> Value {
-        let bits = self.bits(mask);
-        self.b.compare(LLVMIntNE, bits, bits.ty().zero())
+        self.b.bitcast(mask, Type::int(mask.ty().lanes()))
     }
 
     /// `new` in the lanes of `mask`, and `old` in the others.
@@ -123,6 +118,7 @@ impl Emitter<'_> {
         let mut operands: Vec<_> = inputs.iter().enumerate().map(form).collect();
         if of.is_division() && inputs[1].as_int().is_none() {
             operands[1] = self.b.select(self.mask, operands[1], operands[1].ty().constant(1));
+            return Some(self.divide(of, operands[0], operands[1]));
         }
         let result = self.operation(of, &operands, self.wide_type(of.ty()))?;
         Some(if result.ty().is_vector() { result } else { self.b.splat(result, self.plan.lanes) })
