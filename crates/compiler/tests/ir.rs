@@ -6,6 +6,7 @@
 //! last three numbers are the work-group size to specialise on. A line `; FACTS PREFIX SIZE WORD...`
 //! adds the facts of a launch of `SIZE` work-items along each axis. Each word is 8 bytes of its
 //! closure: a number, or `@N` for an aligned pointer into allocation `N`, or `@N+` for one that is not.
+//! With a line `; PANICS`, its failed assertions count as Rust's panics.
 
 use falx_compiler::{Job, Options, Stage};
 use falx_image::Target;
@@ -56,8 +57,11 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
         facts: facts.map(parse_facts),
         ..Specialisation::default()
     });
+    let mut image = outlined.image().unwrap();
+    let marked = text.contains("\n; PANICS").then(|| mark_as_rust(image.bitcode));
+    image.bitcode = marked.as_deref().unwrap_or(image.bitcode);
     let job = Job {
-        image: &outlined.image().unwrap(),
+        image: &image,
         kernel: 0,
         libraries: &[],
         target: parse_target(target),
@@ -79,6 +83,18 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
     file_check.stdin.take().unwrap().write_all(output.as_bytes())?;
     let verdict = file_check.wait_with_output()?;
     if verdict.status.success() { Ok(()) } else { Err(String::from_utf8(verdict.stderr)?.into()) }
+}
+
+/// Gives the entry the attribute that a Rust kernel's has.
+fn mark_as_rust(bitcode: &[u8]) -> Vec<u8> {
+    let pipe = |tool: &str, input: &[u8]| {
+        let mut child =
+            Command::new(tool).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input).unwrap();
+        child.wait_with_output().unwrap().stdout
+    };
+    let text = String::from_utf8(pipe("llvm-dis-22", bitcode)).unwrap();
+    pipe("llvm-as-22", text.replace("alwaysinline", "alwaysinline \"falx-panics\"").as_bytes())
 }
 
 fn parse_facts(line: &str) -> Facts {

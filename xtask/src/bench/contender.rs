@@ -52,7 +52,8 @@ impl Contender {
             }
             None => source.to_owned(),
         };
-        let program = folder.join(format!("{name}-{}{}", stem(&self.compiler), self.flags.concat()));
+        let program =
+            folder.join(format!("{name}-{}{}", stem(&self.compiler), self.flags.concat()));
         if source.exists() && !program.exists() {
             self.compile(&source, &program).read()?;
         }

@@ -8,7 +8,8 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{self, Path};
 
-const OPENMP: &[&str] = &["-O3", "-march=native", "-fopenmp", "-fno-math-errno", "-fveclib=libmvec"];
+const OPENMP: &[&str] =
+    &["-O3", "-march=native", "-fopenmp", "-fno-math-errno", "-fveclib=libmvec"];
 const ADAPTIVECPP: [(&str, &[&str]); 2] = [
     ("acpp generic", &["-O3", "-march=native", "--acpp-targets=generic"]),
     ("acpp omp", &["-O3", "-march=native", "--acpp-targets=omp"]),
@@ -23,7 +24,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     let prefix = options.install(project)?;
     let mut contenders = vec![Contender::falx(&prefix, "cpu:*"), dpcpp(&root)?];
     if options.all {
-        setup::ensure(project, &[Need::OpenCl, Need::OpenMp])?;
+        setup::ensure(project, &[Need::OpenCl, Need::BuildTools])?;
         let with = |name, selector, variables: &[(&'static str, OsString)]| {
             let mut contender = Contender { name, ..Contender::falx(&prefix, selector) };
             contender.environment.extend_from_slice(variables);
@@ -37,7 +38,11 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
             with("one lane", "cpu:*", &[("FALX_CPU_LANES", "1".into())]),
             opencl("via Intel", &root, "intel-ocl-cpu.icd"),
             opencl("via PoCL", &setup::opencl(project), "pocl.icd"),
-            Contender { flags: OPENMP, twins: Some(("openmp", "cpp")), ..with("OpenMP", "cpu:*", &[]) },
+            Contender {
+                flags: OPENMP,
+                twins: Some(("openmp", "cpp")),
+                ..with("OpenMP", "cpu:*", &[])
+            },
         ]);
     }
     if let Some(root) = &options.adaptivecpp {

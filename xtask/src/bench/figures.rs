@@ -78,7 +78,8 @@ impl Table {
     }
 
     pub fn finish(self) {
-        let mut pairs: Vec<_> = self.ratios.iter().map(|&(group, peer, ..)| (group, peer)).collect();
+        let mut pairs: Vec<_> =
+            self.ratios.iter().map(|&(group, peer, ..)| (group, peer)).collect();
         pairs.sort_unstable();
         pairs.dedup();
         for (group, peer) in pairs {

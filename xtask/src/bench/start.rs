@@ -10,7 +10,11 @@ use std::time::Instant;
 use wait4::Wait4;
 
 /// The figures of each contender, which take turns.
-pub fn measure(source: &Path, contenders: &[Contender], options: &Options) -> Result<Vec<Vec<Figure>>> {
+pub fn measure(
+    source: &Path,
+    contenders: &[Contender],
+    options: &Options,
+) -> Result<Vec<Vec<Figure>>> {
     let folder = tempfile::tempdir()?;
     let program = folder.path().join("program");
     let mut figures: Vec<_> = contenders.iter().map(|_| Vec::new()).collect();
@@ -34,6 +38,11 @@ pub fn measure(source: &Path, contenders: &[Contender], options: &Options) -> Re
 fn run(command: &mut Command) -> Result<(f64, f64)> {
     let start = Instant::now();
     let usage = command.stdout(Stdio::null()).spawn()?.wait4()?;
-    ensure!(usage.status.success(), "{} failed ({})", command.get_program().display(), usage.status);
+    ensure!(
+        usage.status.success(),
+        "{} failed ({})",
+        command.get_program().display(),
+        usage.status
+    );
     Ok((start.elapsed().as_secs_f64() * 1e3, usage.rusage.maxrss as f64 / 1e6))
 }

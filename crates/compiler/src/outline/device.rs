@@ -146,11 +146,7 @@ pub fn forget_the_host(module: &Module) {
         }
     }
     for function in module.definitions() {
-        let panics = function.has_string_attribute(builtins::PANICS);
         function.clear_attributes();
-        if panics {
-            function.set_string_attribute(builtins::PANICS, "");
-        }
         // Any function may hold a barrier, which no pass may copy onto divergent paths.
         function.add_attributes("convergent nounwind");
     }

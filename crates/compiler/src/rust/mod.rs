@@ -78,7 +78,7 @@ fn outline(module: &Module, crates: &Crates) -> Result<device::DeviceCode, Error
     device::flatten(module);
     for entry in entries() {
         phases::place_barriers(entry);
-        entry.set_string_attribute("falx-panics", "");
+        entry.set_string_attribute(crate::builtins::PANICS, "");
     }
     device::finish(module, kernels.iter(), &BTreeSet::new(), &BTreeSet::new())
 }

@@ -1,9 +1,10 @@
 ; RUN CHECK nd_range 1 avx512 cut 64 1 1
+; PANICS
 ; CHECK-NOT: llvm.masked
 ; CHECK-DAG: store <16 x i32>
 ; CHECK-DAG: cmpxchg
 ; CHECK-NOT: llvm.masked
-define void @kernel(ptr %closure) "falx-panics" {
+define void @kernel(ptr %closure) {
 start:
   %data = load ptr, ptr %closure
   %length.at = getelementptr i8, ptr %closure, i64 8
