@@ -16,7 +16,7 @@ pub const CHECK: &str = "falx.check";
 /// Replaces each branch to a failure by a call of [`CHECK`].
 pub fn flatten(step: Value) {
     for failure in
-        step.calls().into_iter().filter(|call| call.callee_name().as_deref() == Some(SITE))
+        step.instructions().into_iter().filter(|call| call.callee_name().as_deref() == Some(SITE))
     {
         let (block, site) = (failure.block(), failure.operand(0));
         let check = |b: &Builder, failed| {
@@ -47,7 +47,7 @@ pub fn flatten(step: Value) {
 /// a lane and an axis, and gives that work-item's global id.
 pub fn expand(step: Value, locate: &str) -> bool {
     let is_check = |call: &Value| call.callee_name().as_deref() == Some(CHECK);
-    let checks: Vec<_> = step.calls().into_iter().filter(is_check).collect();
+    let checks: Vec<_> = step.instructions().into_iter().filter(is_check).collect();
     if checks.is_empty() {
         return false;
     }
