@@ -151,7 +151,7 @@ pub unsafe extern "C" fn falx_native_make_queue(
     on_backend(backend, |backend| {
         // SAFETY: the contract.
         let new = unsafe { interop::adopt_queue(&context_of(backend, context)?, handle, handler) }?;
-        give(Arc::new(falx_queue(new, Default::default())), Some(queue));
+        give(falx_queue::new(new), Some(queue));
         Ok(())
     })
 }

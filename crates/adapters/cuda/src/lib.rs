@@ -20,7 +20,9 @@ pub use assembler::Assembler;
 
 use device::Gpu;
 use driver::Driver;
-use falx_hal::{Adapter, Backend, Device, DeviceType, Error, ErrorKind, PlatformInfo, Result};
+use falx_hal::{
+    Adapter, Backend, Device, DeviceType, Error, ErrorKind, PlatformInfo, Result, Unusable,
+};
 use std::sync::Arc;
 
 /// The `cuda` back end.
@@ -30,6 +32,7 @@ pub const BACKEND: Backend =
 struct Cuda {
     info: PlatformInfo,
     devices: Vec<Arc<dyn Device>>,
+    unusable: Vec<Unusable>,
 }
 
 fn open() -> Result<Box<dyn Adapter>> {
@@ -37,25 +40,31 @@ fn open() -> Result<Box<dyn Adapter>> {
     let mut count = 0;
     // SAFETY: the pointer is to a local.
     unsafe { driver.api.cuDeviceGetCount(&mut count) }.map_err(|f| driver.explain(f))?;
+    if count == 0 {
+        return Err(Error::new(ErrorKind::Unsupported, "NVIDIA's driver shows no GPU"));
+    }
 
-    let mut devices = Vec::<Arc<dyn Device>>::new();
-    let mut refusal = Error::new(ErrorKind::Unsupported, "NVIDIA's driver shows no GPU");
+    let (mut devices, mut unusable) = (Vec::<Arc<dyn Device>>::new(), Vec::new());
     for ordinal in 0..count {
         match Gpu::open(driver, ordinal) {
             Ok(gpu) => devices.push(Arc::new(gpu)),
-            Err(error) => refusal = error,
+            Err(Error { message: reason, .. }) => {
+                let name = format!("GPU {ordinal}");
+                unusable.push(Unusable { name, device_type: DeviceType::Gpu, reason });
+            }
         }
-    }
-    if devices.is_empty() {
-        return Err(refusal);
     }
     let (name, vendor) = ("NVIDIA CUDA".into(), device::VENDOR.into());
     let info = PlatformInfo { name, vendor, version: format!("CUDA {}", driver.version) };
-    Ok(Box::new(Cuda { info, devices }))
+    Ok(Box::new(Cuda { info, devices, unusable }))
 }
 
 impl Adapter for Cuda {
     fn platforms(&self) -> Vec<(PlatformInfo, Vec<Arc<dyn Device>>)> {
         vec![(self.info.clone(), self.devices.clone())]
+    }
+
+    fn unusable(&self) -> Vec<Unusable> {
+        self.unusable.clone()
     }
 }
