@@ -74,6 +74,7 @@ struct State {
   std::size_t done = 0, allocated = 0;
   CUresult sticky = CUDA_SUCCESS;
   bool started = false, stopped = false, injected = false;
+  bool is_context_set = false; // by a library that keeps to other rules than falx's
 } &state = *new State;
 
 void require(bool condition, const char *rule) {
@@ -99,7 +100,8 @@ int setting(const char *name, int otherwise) {
 
 CUresult enter(const std::string &function, bool needs_context) {
   require(!state.stopped, ("call after the destructors: " + function).c_str());
-  require(!needs_context || state.pushed[std::this_thread::get_id()], "no context is current");
+  require(!needs_context || state.is_context_set || state.pushed[std::this_thread::get_id()],
+          "no context is current");
   ++state.calls[function];
   const char *fail = std::getenv("STAND_IN_FAIL");
   if (fail && !state.injected && std::string{fail}.rfind(function + ' ', 0) == 0) {
@@ -255,14 +257,15 @@ GLOBAL(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice
   case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:
     return give(value, 0);
   default:
-    require(false, "an unexpected attribute");
+    return CUDA_ERROR_INVALID_VALUE;
   }
 })
 
 GLOBAL(cuDevicePrimaryCtxRetain, (CUcontext * context, CUdevice), *context = &state.context)
 GLOBAL(cuCtxPushCurrent, (CUcontext context), {
   require(context == &state.context, "a wrong context");
-  require(++state.pushed[std::this_thread::get_id()] == 1, "a context was left current");
+  // A host task that takes an interop_handle keeps one current while it calls falx.
+  require(++state.pushed[std::this_thread::get_id()] <= 2, "a context was left current");
 })
 GLOBAL(cuCtxPopCurrent, (CUcontext *),
        require(state.pushed[std::this_thread::get_id()]--, "no push"))
