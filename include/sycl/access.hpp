@@ -1,20 +1,29 @@
 // The enumerations and tags that describe an access to memory.
 #pragma once
 
+#include <sycl/khr/split_headers/version.hpp>
+
 namespace sycl {
 
-enum class access_mode { read, write, read_write, discard_write, discard_read_write, atomic };
+enum class access_mode {
+  read,
+  write,
+  read_write,
+  discard_write FALX_DEPRECATED("use write with no_init"),
+  discard_read_write FALX_DEPRECATED("use read_write with no_init"),
+  atomic FALX_DEPRECATED("use atomic_ref")
+};
 
 enum class target {
   device,
   host_task,
-  constant_buffer,
-  local,
-  host_buffer,
+  constant_buffer FALX_DEPRECATED("use target::device"),
+  local FALX_DEPRECATED("use local_accessor"),
+  host_buffer FALX_DEPRECATED("use host_accessor"),
   image,
   host_image,
   image_array,
-  global_buffer = device
+  global_buffer FALX_DEPRECATED("use target::device") = device
 };
 
 namespace access {
@@ -26,7 +35,7 @@ enum class placeholder { false_t, true_t };
 enum class address_space {
   global_space,
   local_space,
-  constant_space,
+  constant_space FALX_DEPRECATED("use global_space"),
   private_space,
   generic_space
 };

@@ -16,7 +16,7 @@ template <class DataT, int Dimensions = 1, access_mode AccessMode = detail::defa
 class accessor : public detail::buffer_accessor<DataT, Dimensions, AccessMode, AccessTarget> {
   static_assert(AccessTarget != target::image && AccessTarget != target::host_image &&
                     AccessTarget != target::image_array,
-                "falx does not support images; use a buffer or USM");
+                "the image targets of SYCL 1.2.1 are gone; use an unsampled_image_accessor");
   static_assert(AccessTarget != target::constant_buffer || AccessMode == access_mode::read,
                 "an accessor with target::constant_buffer must have access_mode::read");
 
@@ -38,12 +38,16 @@ public:
 
   void swap(accessor &other) { std::swap(*this, other); }
 
-  // Both give the start of the buffer, whatever the accessor's offset.
+  // All give the start of the buffer, whatever the accessor's offset.
+  template <target Own = AccessTarget, std::enable_if_t<Own == target::device, int> = 0>
+  FALX_DEPRECATED("use get_multi_ptr")
+  global_ptr<value_type> get_pointer() const noexcept {
+    return static_cast<value_type *>(this->memory());
+  }
+  template <target Own = AccessTarget, std::enable_if_t<Own != target::device, int> = 0>
   auto get_pointer() const noexcept {
     auto *start = static_cast<value_type *>(this->memory());
-    if constexpr (AccessTarget == target::device)
-      return global_ptr<value_type>(start);
-    else if constexpr (AccessTarget == target::constant_buffer)
+    if constexpr (AccessTarget == target::constant_buffer)
       return constant_ptr<DataT>(const_cast<DataT *>(start));
     else
       return start;

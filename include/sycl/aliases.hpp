@@ -6,7 +6,7 @@
 
 namespace sycl {
 
-using byte = std::uint8_t;
+using byte FALX_DEPRECATED("use std::byte") = std::uint8_t;
 using schar = signed char;
 using uchar = unsigned char;
 using ushort = unsigned short;

@@ -11,7 +11,7 @@ namespace sycl {
       each(fetch_min) each(fetch_max)
 
 template <class T, access::address_space AddressSpace = access::address_space::global_space>
-class atomic {
+class FALX_DEPRECATED("use atomic_ref") atomic {
 public:
   template <class Pointee, access::decorated IsDecorated>
   atomic(multi_ptr<Pointee, AddressSpace, IsDecorated> pointer) noexcept

@@ -1,14 +1,10 @@
-// sycl::backend, and the macros that say which back ends there are.
+// sycl::backend.
 #pragma once
 
 #include <ostream>
 #include <type_traits>
 
-#define SYCL_BACKEND_OPENCL 1
-#define SYCL_EXT_FALX_BACKEND_CPU 1
-#define SYCL_EXT_FALX_BACKEND_CUDA 1
-#define SYCL_EXT_FALX_BACKEND_OFFLOAD 1
-#define SYCL_EXT_ONEAPI_BACKEND_CUDA 1
+#include <sycl/khr/split_headers/version.hpp>
 
 namespace sycl {
 

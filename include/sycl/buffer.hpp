@@ -113,10 +113,13 @@ public:
                                                    id<Dimensions> offset = {}) {
     return {*this, group, size, offset};
   }
-  template <access_mode Mode> accessor<T, Dimensions, Mode, target::host_buffer> get_access() {
+  template <access_mode Mode>
+  FALX_DEPRECATED("use get_host_access")
+  accessor<T, Dimensions, Mode, target::host_buffer> get_access() {
     return {*this};
   }
   template <access_mode Mode>
+  FALX_DEPRECATED("use get_host_access")
   accessor<T, Dimensions, Mode, target::host_buffer> get_access(extent size,
                                                                 id<Dimensions> offset = {}) {
     return {*this, size, offset};

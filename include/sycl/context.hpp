@@ -75,6 +75,10 @@ private:
   detail::context_handle handle_;
 };
 
+inline context platform::khr_get_default_context() const {
+  return detail::handles::wrap<context>(falx_context_default(handle_));
+}
+
 inline void exception::set_context(const context &owner) { context_ = detail::handles::of(owner); }
 
 inline context exception::get_context() const {

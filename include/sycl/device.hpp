@@ -51,7 +51,7 @@ public:
   bool is_accelerator() const { return has(aspect::accelerator); }
   bool is_host() const { return false; }
 
-  bool has_extension(const std::string &extension) const {
+  FALX_DEPRECATED("use has") bool has_extension(const std::string &extension) const {
     falx_info answer;
     detail::check(falx_device_info(handle_, info::device::extensions::key, &answer));
     return detail::lists_word(answer.text, extension);

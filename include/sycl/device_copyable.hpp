@@ -9,7 +9,7 @@
 #include <utility>
 #include <variant>
 
-#define SYCL_DEVICE_COPYABLE 1
+#include <sycl/khr/split_headers/version.hpp>
 
 namespace sycl {
 

@@ -102,7 +102,7 @@ public:
 };
 
 #define FALX_SELECTOR_CLASS(name)                                                                  \
-  class name : public device_selector {                                                            \
+  class FALX_DEPRECATED("use the object whose name ends in _v") name : public device_selector {    \
   public:                                                                                          \
     int operator()(const device &candidate) const override { return name##_v(candidate); }         \
   }

@@ -17,8 +17,6 @@
   class x##T, int x##Dims, access_mode x##Mode, target x##Target, access::placeholder x##Placeholder
 #define FALX_ACCESSOR(x) accessor<x##T, x##Dims, x##Mode, x##Target, x##Placeholder>
 
-#define SYCL_EXT_ONEAPI_ENQUEUE_BARRIER 1
-
 namespace sycl {
 
 namespace ext::oneapi::experimental {
@@ -57,6 +55,7 @@ public:
     detail::launch_parallel<KernelName>(to_, space, rest...);                                      \
   }                                                                                                \
   template <class KernelName = detail::unnamed_kernel, class KernelType>                           \
+  FALX_DEPRECATED("add the offset in the kernel")                                                  \
   void parallel_for(range<Dims> space, id<Dims> offset, const KernelType &kernel) {                \
     detail::launch_parallel<KernelName>(to_, space, offset, kernel);                               \
   }
@@ -71,11 +70,13 @@ public:
   }
 
   template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims>
+  FALX_DEPRECATED("use parallel_for with an nd_range")
   void parallel_for_work_group(range<Dims> groups, range<Dims> group_size,
                                const KernelType &kernel) {
     detail::launch_hierarchical<KernelName>(to_, groups, &group_size, kernel);
   }
   template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims>
+  FALX_DEPRECATED("use parallel_for with an nd_range")
   void parallel_for_work_group(range<Dims> groups, const KernelType &kernel) {
     detail::launch_hierarchical<KernelName, Dims>(to_, groups, nullptr, kernel);
   }

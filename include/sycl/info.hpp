@@ -53,12 +53,15 @@ enum class execution_capability { exec_kernel, exec_native_kernel };
 enum class event_command_status { submitted, running, complete };
 
 // `subject` is the class that answers, which each namespace below names.
-#define FALX_INFO(name, ...)                                                                       \
-  struct name {                                                                                    \
+#define FALX_DESCRIPTOR(attribute, name, ...)                                                      \
+  struct attribute name {                                                                          \
     using return_type = __VA_ARGS__;                                                               \
     using describes = subject;                                                                     \
     static constexpr const char *key = #name;                                                      \
   };
+#define FALX_INFO(...) FALX_DESCRIPTOR(, __VA_ARGS__)
+#define FALX_OLD_INFO(...)                                                                         \
+  FALX_DESCRIPTOR(FALX_DEPRECATED("SYCL 2020 deprecates this query"), __VA_ARGS__)
 #define FALX_ATOMIC_INFO                                                                           \
   FALX_INFO(atomic_memory_order_capabilities, std::vector<memory_order>)                           \
   FALX_INFO(atomic_fence_order_capabilities, std::vector<memory_order>)                            \
@@ -74,7 +77,7 @@ FALX_INFO(name, std::string)
 FALX_INFO(vendor, std::string)
 FALX_INFO(version, std::string)
 FALX_INFO(profile, std::string)
-FALX_INFO(extensions, std::vector<std::string>)
+FALX_OLD_INFO(extensions, std::vector<std::string>)
 } // namespace platform
 
 namespace context {
@@ -134,7 +137,7 @@ FALX_WIDTH_INFO(half)
 FALX_INFO(max_clock_frequency, std::uint32_t)
 FALX_INFO(address_bits, std::uint32_t)
 FALX_INFO(max_mem_alloc_size, std::uint64_t)
-FALX_INFO(image_support, bool)
+FALX_OLD_INFO(image_support, bool)
 FALX_INFO(max_read_image_args, std::uint32_t)
 FALX_INFO(max_write_image_args, std::uint32_t)
 FALX_INFO(image2d_max_width, std::size_t)
@@ -153,33 +156,33 @@ FALX_INFO(global_mem_cache_type, info::global_mem_cache_type)
 FALX_INFO(global_mem_cache_line_size, std::uint32_t)
 FALX_INFO(global_mem_cache_size, std::uint64_t)
 FALX_INFO(global_mem_size, std::uint64_t)
-FALX_INFO(max_constant_buffer_size, std::uint64_t)
-FALX_INFO(max_constant_args, std::uint32_t)
+FALX_OLD_INFO(max_constant_buffer_size, std::uint64_t)
+FALX_OLD_INFO(max_constant_args, std::uint32_t)
 FALX_INFO(local_mem_type, info::local_mem_type)
 FALX_INFO(local_mem_size, std::uint64_t)
 FALX_INFO(error_correction_support, bool)
-FALX_INFO(host_unified_memory, bool)
+FALX_OLD_INFO(host_unified_memory, bool)
 FALX_ATOMIC_INFO
 FALX_INFO(profiling_timer_resolution, std::size_t)
-FALX_INFO(is_endian_little, bool)
+FALX_OLD_INFO(is_endian_little, bool)
 FALX_INFO(is_available, bool)
-FALX_INFO(is_compiler_available, bool)
-FALX_INFO(is_linker_available, bool)
-FALX_INFO(execution_capabilities, std::vector<execution_capability>)
-FALX_INFO(queue_profiling, bool)
+FALX_OLD_INFO(is_compiler_available, bool)
+FALX_OLD_INFO(is_linker_available, bool)
+FALX_OLD_INFO(execution_capabilities, std::vector<execution_capability>)
+FALX_OLD_INFO(queue_profiling, bool)
 FALX_INFO(built_in_kernel_ids, std::vector<kernel_id>)
-FALX_INFO(built_in_kernels, std::vector<std::string>)
+FALX_OLD_INFO(built_in_kernels, std::vector<std::string>)
 FALX_INFO(platform, sycl::platform)
 FALX_INFO(name, std::string)
 FALX_INFO(vendor, std::string)
 FALX_INFO(driver_version, std::string)
-FALX_INFO(profile, std::string)
+FALX_OLD_INFO(profile, std::string)
 FALX_INFO(version, std::string)
 FALX_INFO(backend_version, std::string)
 FALX_INFO(aspects, std::vector<aspect>)
-FALX_INFO(extensions, std::vector<std::string>)
-FALX_INFO(printf_buffer_size, std::size_t)
-FALX_INFO(preferred_interop_user_sync, bool)
+FALX_OLD_INFO(extensions, std::vector<std::string>)
+FALX_OLD_INFO(printf_buffer_size, std::size_t)
+FALX_OLD_INFO(preferred_interop_user_sync, bool)
 FALX_INFO(parent_device, sycl::device)
 FALX_INFO(partition_max_sub_devices, std::uint32_t)
 FALX_INFO(partition_properties, std::vector<partition_property>)
@@ -190,7 +193,9 @@ FALX_INFO(partition_type_affinity_domain, partition_affinity_domain)
 
 #undef FALX_WIDTH_INFO
 #undef FALX_ATOMIC_INFO
+#undef FALX_OLD_INFO
 #undef FALX_INFO
+#undef FALX_DESCRIPTOR
 
 } // namespace info
 } // namespace sycl

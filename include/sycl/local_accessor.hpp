@@ -39,7 +39,9 @@ public:
   local_accessor_base(range<rank> size, handler &group, const property_list & = {})
       : base(size, sizeof(T), alignof(T), group) {}
 
-  local_ptr<T> get_pointer() const noexcept { return local_ptr<T>(this->first()); }
+  FALX_DEPRECATED("use get_multi_ptr") local_ptr<T> get_pointer() const noexcept {
+    return local_ptr<T>(this->first());
+  }
   template <access::decorated IsDecorated>
   accessor_ptr<IsDecorated> get_multi_ptr() const noexcept {
     return accessor_ptr<IsDecorated>(this->first());

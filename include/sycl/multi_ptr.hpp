@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sycl/access.hpp>
+#include <sycl/detail/builtins.hpp>
 
 #include <array> // For the iterator tags; <iterator> would bring in the streams.
 #include <cstddef>
@@ -158,11 +159,16 @@ multi_ptr(local_accessor<T, Dimensions>) -> multi_ptr<T, addrspace_local, access
 
 template <access::address_space Space, access::decorated DecorateAddress, class ElementType>
 multi_ptr<ElementType, Space, DecorateAddress> address_space_cast(ElementType *address) noexcept {
+  if constexpr (Space != addrspace_generic && Space != addrspace::constant_space)
+    if (detail::builtin::__falx_is_device())
+      if (!(detail::builtin::__falx_address_spaces(address) >> static_cast<int>(Space) & 1))
+        return nullptr;
   return multi_ptr<ElementType, Space, DecorateAddress>(address);
 }
 
 template <class ElementType, access::address_space Space,
           access::decorated DecorateAddress = access::decorated::legacy>
+FALX_DEPRECATED("use address_space_cast")
 multi_ptr<ElementType, Space, DecorateAddress> make_ptr(ElementType *address) noexcept {
   return address_space_cast<Space, DecorateAddress>(address);
 }
@@ -178,6 +184,7 @@ FALX_ALIASES(private)
 FALX_ALIASES(generic)
 #undef FALX_ALIASES
 
-template <class T> using constant_ptr = multi_ptr<T, addrspace::constant_space>;
+template <class T>
+using constant_ptr FALX_DEPRECATED("use global_ptr") = multi_ptr<T, addrspace::constant_space>;
 
 } // namespace sycl

@@ -42,7 +42,9 @@ public:
     return sub_group(detail::builtin::__falx_sub_group_id());
   }
 
-  id<Dimensions> get_offset() const noexcept { return global_.get_offset(); }
+  FALX_DEPRECATED("add the offset in the kernel") id<Dimensions> get_offset() const noexcept {
+    return global_.get_offset();
+  }
   nd_range<Dimensions> get_nd_range() const noexcept {
     return {get_global_range(), get_local_range(), get_offset()};
   }

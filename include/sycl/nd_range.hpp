@@ -10,13 +10,19 @@ public:
   static constexpr int dimensions = Dimensions;
 
   constexpr nd_range() noexcept = default;
+  constexpr nd_range(range<Dimensions> global_size, range<Dimensions> local_size) noexcept
+      : global_(global_size), local_(local_size) {}
+  FALX_DEPRECATED("add the offset in the kernel")
   constexpr nd_range(range<Dimensions> global_size, range<Dimensions> local_size,
-                     id<Dimensions> offset = id<Dimensions>()) noexcept
+                     id<Dimensions> offset) noexcept
       : global_(global_size), local_(local_size), offset_(offset) {}
 
   constexpr range<Dimensions> get_global_range() const noexcept { return global_; }
   constexpr range<Dimensions> get_local_range() const noexcept { return local_; }
-  constexpr id<Dimensions> get_offset() const noexcept { return offset_; }
+  FALX_DEPRECATED("add the offset in the kernel")
+  constexpr id<Dimensions> get_offset() const noexcept {
+    return offset_;
+  }
 
   // A local size of zero is for a launch to refuse, so here it gives no groups.
   constexpr range<Dimensions> get_group_range() const noexcept {

@@ -32,13 +32,15 @@ public:
     return detail::list_devices(handle_, type);
   }
 
+  inline context khr_get_default_context() const;
+
   bool has(aspect wanted) const {
     for (const device &each : get_devices())
       if (!each.has(wanted)) return false;
     return true;
   }
 
-  bool has_extension(const std::string &extension) const {
+  FALX_DEPRECATED("use has") bool has_extension(const std::string &extension) const {
     falx_info answer;
     detail::check(falx_platform_info(handle_, info::platform::extensions::key, &answer));
     return detail::lists_word(answer.text, extension);

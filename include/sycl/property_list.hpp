@@ -16,7 +16,7 @@ template <class DataT, int Dimensions, access_mode AccessMode> class host_access
 
 namespace detail {
 
-enum class property_owner { queue, buffer, accessor, reduction, graph };
+enum class property_owner { queue, buffer, image, accessor, reduction, graph };
 
 struct any_property {};
 template <unsigned Bit, property_owner Owner> struct property_tag : any_property {
@@ -120,9 +120,9 @@ public:
     if (!has_property<Property>())
       detail::fail(errc::invalid, "the object was not constructed with this property; "
                                   "test has_property before calling get_property");
-    if constexpr (std::is_same_v<Property, property::buffer::use_mutex>)
+    if constexpr (std::is_base_of_v<property::buffer::use_mutex, Property>)
       return Property(*mutex_);
-    else if constexpr (std::is_same_v<Property, property::buffer::context_bound>)
+    else if constexpr (std::is_base_of_v<property::buffer::context_bound, Property>)
       return detail::handles::wrap<Property>(context_);
     else
       return Property();

@@ -87,6 +87,9 @@ public:
   }
 
   void wait() { detail::check(falx_queue_wait(handle_), falx_queue_context(handle_)); }
+  bool khr_empty() const { return falx_queue_is_empty(handle_); }
+  // Every command starts by itself.
+  void khr_flush() const {}
   void throw_asynchronous() { detail::deliver(falx_queue_take_errors(handle_)); }
   void wait_and_throw() {
     wait();

@@ -111,9 +111,11 @@ public:
   }
 
   std::size_t size() const noexcept { return total_size_; }
-  std::size_t get_size() const { return total_size_; }
+  FALX_DEPRECATED("use size") std::size_t get_size() const { return total_size_; }
   std::size_t get_work_item_buffer_size() const { return work_item_size_; }
-  std::size_t get_max_statement_size() const { return work_item_size_; }
+  FALX_DEPRECATED("use get_work_item_buffer_size") std::size_t get_max_statement_size() const {
+    return work_item_size_;
+  }
 
   FALX_PROPERTY_QUERIES(property_list());
   FALX_COMPARE_BY_HANDLE(stream);

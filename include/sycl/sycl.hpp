@@ -1,21 +1,13 @@
 // SYCL 2020, as falx implements it.
 #pragma once
 
-#if !defined(__cplusplus) || __cplusplus < 201703L
-#error "SYCL needs C++17 or later; compile with -std=c++17"
-#endif
-
-#ifndef SYCL_LANGUAGE_VERSION
-#define SYCL_LANGUAGE_VERSION 202012L
-#endif
-#ifndef SYCL_IMPLEMENTATION_FALX
-#define SYCL_IMPLEMENTATION_FALX 1
-#endif
-#ifndef __SYCL_SINGLE_SOURCE__
-#define __SYCL_SINGLE_SOURCE__ 1
-#endif
+#include <sycl/khr/split_headers/version.hpp>
 
 #include <sycl/detail/standard_headers.hpp>
+
+// The deprecated interfaces are built from one another.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
 
 #include <sycl/detail/kernel_api.hpp>
 
@@ -30,7 +22,9 @@
 #include <sycl/exception.hpp>
 #include <sycl/handler.hpp>
 #include <sycl/host_accessor.hpp>
+#include <sycl/image.hpp>
 #include <sycl/kernel.hpp>
+#include <sycl/kernel_bundle.hpp>
 #include <sycl/kernel_id.hpp>
 #include <sycl/local_accessor.hpp>
 #include <sycl/platform.hpp>
@@ -40,6 +34,14 @@
 #include <sycl/usm.hpp>
 #include <sycl/usm_allocator.hpp>
 
+#include <sycl/khr/dynamic_addrspace_cast.hpp>
+#include <sycl/khr/group_interface.hpp>
+#include <sycl/khr/max_work_group_queries.hpp>
+#include <sycl/khr/static_addrspace_cast.hpp>
+#include <sycl/khr/work_item_queries.hpp>
+
 #include <sycl/ext/falx.hpp>
 #include <sycl/ext/oneapi/experimental/graph.hpp>
 #include <sycl/ext/printf.hpp>
+
+#pragma clang diagnostic pop

@@ -15,7 +15,7 @@ fn misuse_and_missing_features_are_compile_errors_that_say_why() {
         ("q.fill(accessor<int, 1, access_mode::read>(), 1);", "is read-only"),
         ("usm_allocator<int, usm::alloc::device> a(q);", "usm::alloc::host or usm::alloc::shared"),
         ("reduction(span<int>(), plus<>());", "needs a static extent"),
-        ("unsampled_image<2> *image;", "support images"),
+        ("host_sampled_image_accessor<float, 1> *a; a->size();", "a pixel is an int4"),
         ("get_native<backend::ext_falx_cpu>(q);", "no native object for this class"),
     ];
     let mut source = String::from("#include <sycl/sycl.hpp>\nusing namespace sycl;\n");

@@ -135,8 +135,8 @@ public:
     return std::numeric_limits<difference_type>::max() / sizeof(Value);
   }
   bool empty() const noexcept { return size() == 0; }
-  std::size_t get_size() const noexcept { return byte_size(); }
-  std::size_t get_count() const noexcept { return size(); }
+  FALX_DEPRECATED("use byte_size") std::size_t get_size() const noexcept { return byte_size(); }
+  FALX_DEPRECATED("use size") std::size_t get_count() const noexcept { return size(); }
 
   iterator begin() const noexcept {
     if constexpr (Storage::contiguous)

@@ -93,8 +93,8 @@ public:
   range<Dims> get_range() const { return range_; }
   std::size_t size() const noexcept { return range_.size(); }
   std::size_t byte_size() const noexcept { return size() * sizeof(T); }
-  std::size_t get_count() const { return size(); }
-  std::size_t get_size() const { return byte_size(); }
+  FALX_DEPRECATED("use size") std::size_t get_count() const { return size(); }
+  FALX_DEPRECATED("use byte_size") std::size_t get_size() const { return byte_size(); }
 
 protected:
   buffer_of(const range<Dims> &extent, const host_memory &host, const property_list &properties)

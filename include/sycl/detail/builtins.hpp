@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <sycl/khr/split_headers/version.hpp>
+
 namespace sycl::detail::builtin {
 
 enum class kernel_kind : std::uint32_t { single, range, nd_range };
@@ -57,6 +59,10 @@ std::size_t __falx_steady(std::size_t value) noexcept;
 // The address of a specialization constant's value: the one that the launch has for `identity`,
 // which comes from `__falx_kernel_id`, or else `default_value`.
 const void *__falx_constant(const char *identity, const void *default_value) noexcept;
+
+// The address spaces that `pointer` may be in, as a mask of `1 << access::address_space`. It has
+// several bits only if the pointer's origin cannot be followed.
+std::uint32_t __falx_address_spaces(const volatile void *pointer) noexcept;
 
 // ---- Where a work-item is. Kernels without work-groups count as having groups of one. ----
 
@@ -137,6 +143,3 @@ double __falx_rsqrt_f64(double) noexcept;
 template <class Name> void kernel_name() {}
 
 } // namespace sycl::detail::builtin
-
-// Exports a function from this translation unit's device image, or imports it from another's.
-#define SYCL_EXTERNAL __attribute__((annotate("falx.external")))

@@ -31,7 +31,7 @@ FALX_MATH_1(log10) FALX_MATH_1(log2) FALX_MATH_1(recip) FALX_MATH_1(rsqrt) FALX_
 FALX_MATH_1(sqrt) FALX_MATH_1(tan) FALX_MATH_2(divide) FALX_ELEMENTWISE_AS(powr, pow, 2, math_type)
 } // namespace native
 
-namespace half_precision {
+namespace FALX_DEPRECATED("use the native functions") half_precision {
 using native::cos, native::divide, native::exp, native::exp10, native::exp2, native::log,
     native::log10, native::log2, native::recip, native::rsqrt, native::sin, native::sqrt,
     native::tan, sycl::powr;

@@ -7,7 +7,7 @@
 #define FALX_LACKS(feature, remedy)                                                                \
   __attribute__((unavailable("falx does not support " feature "; " remedy)))
 #define FALX_NO_BUNDLES FALX_LACKS("bundles of native programs", "use make_kernel")
-#define FALX_NO_IMAGES FALX_LACKS("images", "use a buffer or USM")
+#define FALX_NO_IMAGES FALX_LACKS("native images", "copy the pixels into a SYCL image")
 
 namespace sycl {
 
@@ -16,9 +16,6 @@ struct anything {
   template <class... Args> anything(Args &&...) {}
 };
 } // namespace detail
-
-template <int = 1, class = void> class FALX_NO_IMAGES unsampled_image;
-template <int = 1, class = void> class FALX_NO_IMAGES sampled_image;
 
 #define FALX_MAKE(name, lack, Parameters)                                                          \
   template <backend, Parameters>                                                                   \

@@ -25,8 +25,10 @@ public:
 
   static constexpr std::size_t size() noexcept { return N; }
   static constexpr std::size_t byte_size() noexcept { return sizeof(T) * padded_size(N); }
-  static constexpr std::size_t get_count() noexcept { return size(); }
-  static constexpr std::size_t get_size() noexcept { return byte_size(); }
+  FALX_DEPRECATED("use size") static constexpr std::size_t get_count() noexcept { return size(); }
+  FALX_DEPRECATED("use byte_size") static constexpr std::size_t get_size() noexcept {
+    return byte_size();
+  }
 
   template <class To, rounding_mode Mode = rounding_mode::automatic> vec<To, N> convert() const {
     vec<To, N> result{};

@@ -1,6 +1,6 @@
 //! Gets one kernel out of its image, as a single function with its imports inlined.
 
-use super::{Job, WORK_ITEM, faults, specialization};
+use super::{Job, WORK_ITEM, faults, spaces, specialization};
 use crate::Error;
 use crate::builtins::entry_name;
 use crate::llvm::{Module, Opcode, Type, Value};
@@ -16,6 +16,7 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Er
     module.function(&entry).ok_or_else(missing)?.set_name(WORK_ITEM);
     link_imports(&module, kernel, job)?;
     specialization::fold(&module, job.specialisation.map(|known| &known.constants));
+    spaces::answer(&module, kernel);
 
     let work_item = module.function(WORK_ITEM).expect("it was just named");
     for instruction in work_item.instructions() {

@@ -12,6 +12,7 @@ mod origins;
 mod phases;
 mod position;
 mod shuffles;
+mod spaces;
 mod specialization;
 mod spirv;
 

@@ -124,6 +124,9 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         "max_num_sub_groups" => {
             number(info.max_group_items.div_ceil(*info.sub_group_sizes.first()?))
         }
+        // Every back end takes this many, in any shape.
+        "max_work_group_range" => list([i32::MAX as u64; 3]),
+        "max_work_group_range_size" => number(i32::MAX as u64),
         "sub_group_sizes" => list(info.sub_group_sizes.iter().map(|&size| size.into())),
         "max_parameter_size" => number(info.max_closure_bytes),
 
@@ -156,17 +159,16 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         "image_support" => number(has(Aspect::Image)),
         "is_endian_little" | "is_available" | "preferred_interop_user_sync" => number(true),
 
-        "max_read_image_args"
-        | "max_write_image_args"
-        | "image2d_max_width"
+        // Images have no limits of their own but that a `float` coordinate can name every pixel.
+        "max_read_image_args" | "max_write_image_args" | "max_samplers" => number(128u32),
+        "image2d_max_width"
         | "image2d_max_height"
         | "image3d_max_width"
         | "image3d_max_height"
         | "image3d_max_depth"
-        | "image_max_buffer_size"
-        | "image_max_array_size"
-        | "max_samplers"
-        | "partition_max_sub_devices"
+        | "image_max_buffer_size" => number(1u32 << 22),
+
+        "partition_max_sub_devices"
         | "partition_type_property"
         | "partition_type_affinity_domain"
         | "execution_capabilities" => number(0u32),

@@ -1,0 +1,19 @@
+// sycl_khr_static_addrspace_cast.
+#pragma once
+
+#include <sycl/multi_ptr.hpp>
+
+namespace sycl::khr {
+
+template <access::address_space Space, class ElementType>
+multi_ptr<ElementType, Space, access::decorated::no> static_addrspace_cast(ElementType *address) {
+  return multi_ptr<ElementType, Space, access::decorated::no>(address);
+}
+
+template <access::address_space Space, class ElementType, access::decorated DecorateAddress>
+multi_ptr<ElementType, Space, DecorateAddress>
+static_addrspace_cast(multi_ptr<ElementType, addrspace_generic, DecorateAddress> address) {
+  return multi_ptr<ElementType, Space, DecorateAddress>(address.get());
+}
+
+} // namespace sycl::khr

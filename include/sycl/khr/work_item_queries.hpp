@@ -1,0 +1,21 @@
+// sycl_khr_work_item_queries.
+#pragma once
+
+#include <sycl/detail/work_item.hpp>
+
+namespace sycl::khr {
+
+// It does not know of the deprecated offset of an nd-range.
+template <int Dimensions> nd_item<Dimensions> this_nd_item() {
+  return detail::current_nd_item<Dimensions>();
+}
+
+template <int Dimensions> group<Dimensions> this_group() {
+  return detail::current_group<Dimensions>();
+}
+
+template <int Dimensions = 1> sycl::sub_group this_sub_group() {
+  return this_nd_item<Dimensions>().get_sub_group();
+}
+
+} // namespace sycl::khr
