@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 #ifndef _WIN32
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #endif
@@ -158,9 +159,29 @@ void lost_device() {
   EXPECT(host == 5);
 }
 
+// A diamond, whose copy reads what its fill wrote.
+void graph() {
+  sycl::queue q = gpu_queue();
+  int *data = sycl::malloc_host<int>(2, q);
+  if (!data) throw sycl::exception{sycl::errc::memory_allocation, "no memory"};
+  sycl::ext::oneapi::experimental::command_graph recording{q};
+  recording.begin_recording(q);
+  const sycl::event filled = q.fill(data, 7, 1);
+  const sycl::event left = q.single_task(filled, [] {}), right = q.memset(data + 1, 0, 4, filled);
+  q.copy(data, data + 1, 1, {left, right});
+  recording.end_recording();
+  auto executable = recording.finalize();
+  for (int i = 0; i < 3; ++i) {
+    data[0] = data[1] = -1;
+    q.ext_oneapi_graph(executable).wait_and_throw();
+    EXPECT(data[1] == 7);
+  }
+  sycl::free(data, q);
+}
+
 // Whatever call fails, each part either throws or gives the right result.
 void any_failure() {
-  for (auto part : {usm, buffers, profiling}) says(error_of(part), "");
+  for (auto part : {usm, buffers, profiling, graph}) says(error_of(part), "");
   says(error_of([] {
          sycl::queue q = gpu_queue();
          launch_group(q, 32, 80 << 10);
@@ -202,6 +223,60 @@ void no_gpu() {
 }
 
 #ifndef _WIN32
+// A fault shows only at a later call, so the error names the kernels that were running.
+void late_fault() {
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
+  q.single_task<class innocent>([] {}).wait_and_throw();
+  setenv("STAND_IN_FAULT", "1", 1);
+  q.single_task<class culprit>([] {});
+  const auto error = error_of([&] { q.wait_and_throw(); });
+  EXPECT(says(error, "culprit`: cu") && !says(error, "innocent"));
+  EXPECT(says(error_of([&] { launch(q); }), "culprit"));
+}
+
+long calls(const char *what) {
+  void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  return reinterpret_cast<long (*)(const char *)>(dlsym(driver, "stand_in_count"))(what);
+}
+
+// The lane's watcher adds an event now and then, if the thread that submits is held up.
+void few_events() {
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{}), unordered = gpu_queue();
+  sycl::buffer<int> buffer{1};
+  for (int i = 0; i < 1000; ++i) launch(q);
+  for (int i = 0; i < 1000; ++i) launch(q).wait();
+  for (int i = 0; i < 1000; ++i) {
+    unordered.submit([&](sycl::handler &h) { h.fill(sycl::accessor{buffer, h}, i); });
+  }
+  EXPECT(sycl::host_accessor{buffer}[0] == 999);
+  EXPECT(calls("cuEventRecord") < 750 && calls("cuStreamWaitEvent") == 0);
+}
+
+// The driver has 10 MiB.
+void pooled_memory() {
+  sycl::queue q = gpu_queue();
+  const auto use_buffer = [&](std::size_t bytes) {
+    sycl::buffer<char> buffer{bytes};
+    q.submit([&](sycl::handler &h) {
+      h.single_task<class hungry>([a = sycl::accessor{buffer, h}] { a[0] = 1; });
+    });
+    q.wait_and_throw();
+  };
+  for (int i = 0; i < 20; ++i) use_buffer(6 << 20);
+  EXPECT(calls("cuMemAlloc_v2") == 1);
+  void *large = sycl::malloc_device(8 << 20, q);
+  EXPECT(large);
+  const auto error = error_of([&] { use_buffer(6 << 20); });
+  EXPECT(says(error, "hungry") && error->code() == sycl::errc::memory_allocation);
+  sycl::free(large, q);
+  use_buffer(6 << 20);
+}
+
+void native_graph() {
+  graph();
+  EXPECT(calls("cuGraphLaunch") == 3 && calls("cuLaunchKernel") == 1 && calls("edges") == 4);
+}
+
 void forked_child() {
   sycl::queue q = gpu_queue();
   launch(q).wait();
@@ -225,12 +300,13 @@ int main(int, char **argv) {
     #name, name                                                                                    \
   }
   const std::map<std::string, void (*)()> scenarios{
-      SCENARIO(description),  SCENARIO(usm),         SCENARIO(buffers),
-      SCENARIO(launches),     SCENARIO(profiling),   SCENARIO(bad_ptx),
-      SCENARIO(lost_device),  SCENARIO(any_failure), SCENARIO(exit_with_live_objects),
+      SCENARIO(description),   SCENARIO(usm),          SCENARIO(buffers),
+      SCENARIO(launches),      SCENARIO(profiling),    SCENARIO(bad_ptx),
+      SCENARIO(lost_device),   SCENARIO(any_failure),  SCENARIO(exit_with_live_objects),
       SCENARIO(no_gpu),
 #ifndef _WIN32
-      SCENARIO(forked_child),
+      SCENARIO(forked_child),  SCENARIO(late_fault),   SCENARIO(few_events),
+      SCENARIO(pooled_memory), SCENARIO(native_graph),
 #endif
   };
   scenarios.at(argv[1])();

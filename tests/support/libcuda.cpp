@@ -5,6 +5,7 @@
 // run. The process aborts on any misuse, such as a call after this library's destructors have run.
 //
 // STAND_IN_FAIL="cuLaunchKernel 700" makes the first call of that function fail with that code.
+// STAND_IN_FAULT makes the kernels that are launched while it is set use an illegal address.
 // STAND_IN_MEMORY is how many bytes it can allocate in all.
 // STAND_IN_BAD_PTX makes every module fail to load.
 // STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and the GPU's compute capability.
@@ -69,7 +70,6 @@ struct State {
   std::map<std::thread::id, int> pushed;
   std::map<CUdeviceptr, Allocation> allocations;
   std::deque<std::function<void()>> pending; // one order that is valid for all streams
-  std::map<CUstream, bool> streams;          // those that have had work
   std::map<std::string, long> calls;
   std::size_t done = 0, allocated = 0;
   CUresult sticky = CUDA_SUCCESS;
@@ -127,7 +127,6 @@ CUresult enqueue(CUstream stream, std::function<void()> operation) {
     stream->after = {stream->capture->add_node()};
   } else {
     state.pending.push_back(std::move(operation));
-    if (!std::exchange(state.streams[stream], true)) ++state.calls["streams"];
   }
   return CUDA_SUCCESS;
 }
@@ -207,7 +206,7 @@ template <class T, class U> CUresult give(T *result, U value) {
 #define GLOBAL(...) DEFINE(false, __VA_ARGS__)
 #define IN_CONTEXT(...) DEFINE(true, __VA_ARGS__)
 
-// How often a function has been called, or for "streams" how many of those have had work.
+// How often a function has been called, or for "edges" how many those graphs have had.
 extern "C" long stand_in_count(const char *what) {
   const std::lock_guard lock{state.mutex};
   return state.calls[what];
@@ -354,7 +353,10 @@ IN_CONTEXT(cuLaunchKernel,
              require(bx && by && bz && bz <= 64 && bx * by * bz <= 640, "a wrong block");
              require(int(shared) <= function->max_dynamic_shared, "too much shared memory");
              require(parameters[0] && parameters[1] && !extra, "wrong parameters");
-             enqueue(stream, [] {});
+             const bool faults = std::getenv("STAND_IN_FAULT");
+             enqueue(stream, [=] {
+               if (faults) state.sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
+             });
            })
 
 IN_CONTEXT(cuStreamCreate, (CUstream * stream, unsigned flags), {
@@ -363,7 +365,8 @@ IN_CONTEXT(cuStreamCreate, (CUstream * stream, unsigned flags), {
 })
 IN_CONTEXT(cuStreamDestroy, (CUstream stream), delete stream)
 IN_CONTEXT(cuStreamSynchronize, (CUstream stream), require(!stream->capture, "a wait in a capture"),
-           run_until(end_position()))
+           run_until(end_position());
+           return state.sticky)
 IN_CONTEXT(cuStreamWaitEvent, (CUstream, CUevent event, unsigned flags),
            require(event->recorded && !flags, "a wrong wait"))
 IN_CONTEXT(cuEventCreate, (CUevent * event, unsigned flags),
@@ -371,7 +374,7 @@ IN_CONTEXT(cuEventCreate, (CUevent * event, unsigned flags),
 IN_CONTEXT(cuEventDestroy, (CUevent event), delete event)
 IN_CONTEXT(cuEventRecord, (CUevent event, CUstream),
            *event = {event->timed, true, end_position(), std::chrono::steady_clock::now()})
-IN_CONTEXT(cuEventSynchronize, (CUevent event), run_until(event->position))
+IN_CONTEXT(cuEventSynchronize, (CUevent event), run_until(event->position); return state.sticky)
 IN_CONTEXT(cuEventQuery, (CUevent event), {
   if (state.done >= event->position) return CUDA_SUCCESS;
   run_until(state.done + 1);

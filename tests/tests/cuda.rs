@@ -67,6 +67,11 @@ tests! {
         |b| b.scenario("bad_ptx", &[("STAND_IN_BAD_PTX", "1")]),
     an_illegal_address_loses_the_gpu_and_leaves_the_cpu:
         |b| b.scenario("lost_device", &[("STAND_IN_FAIL", "cuLaunchKernel 700")]),
+    a_late_fault_names_the_kernel_that_was_running: |b| b.scenario("late_fault", &[]),
+    most_commands_need_no_event: |b| b.scenario("few_events", &[]),
+    buffers_reuse_memory_and_give_it_back_when_it_is_short:
+        |b| b.scenario("pooled_memory", &[("STAND_IN_MEMORY", "10485760")]),
+    a_recorded_graph_becomes_one_cuda_graph: |b| b.scenario("native_graph", &[]),
     a_forked_child_gets_an_error_from_the_parents_gpu: |b| b.scenario("forked_child", &[]),
     falx_lets_go_before_the_drivers_destructors_run:
         |b| (0..repeats()).for_each(|_| drop(b.scenario("exit_with_live_objects", &[]))),
@@ -95,7 +100,9 @@ fn every_call_fails(bench: &Bench) {
         cuMemAllocManaged cuMemFree_v2 cuMemFreeHost cuMemcpyAsync cuMemcpy2DAsync_v2 \
         cuMemsetD8Async cuMemsetD2D16Async cuMemsetD2D32Async cuMemPrefetchAsync \
         cuModuleLoadDataEx cuModuleGetFunction cuFuncGetAttribute cuFuncSetAttribute \
-        cuLaunchKernel cuStreamCreate cuEventCreate cuEventRecord cuEventElapsedTime";
+        cuLaunchKernel cuStreamCreate cuEventCreate cuEventRecord cuEventElapsedTime \
+        cuStreamBeginCapture_v2 cuStreamUpdateCaptureDependencies cuGraphInstantiateWithFlags \
+        cuGraphLaunch";
     let (out_of_memory, illegal_address) = (2, 700);
     for call in CALLS.split_whitespace() {
         for code in [out_of_memory, illegal_address] {

@@ -44,6 +44,8 @@ pub struct Fake {
     pub failure: Mutex<Option<(usize, ErrorKind)>>,
     /// How many buffers, USM allocations and events exist.
     pub live: AtomicIsize,
+    /// Whether asking about an event leaves its stream where it is.
+    pub is_idle_until_waited_for: AtomicBool,
     halted: AtomicBool,
     streams: Mutex<Vec<Queued>>,
 }
@@ -91,6 +93,7 @@ impl Fake {
             info,
             failure: Mutex::default(),
             live: 0.into(),
+            is_idle_until_waited_for: false.into(),
             halted: false.into(),
             streams: Mutex::default(),
         })
@@ -164,6 +167,11 @@ fn address(place: Place<'_>) -> usize {
 struct Step(u32);
 
 impl Program for Step {
+    /// With this many, a launch of up to 40 work-items is trivial.
+    fn steps(&self) -> Option<u32> {
+        (self.0 == 1).then_some(400)
+    }
+
     unsafe fn run(
         &self,
         closure: *const u8,
@@ -292,7 +300,9 @@ impl Event for FakeEvent {
             return Err(Error::new(ErrorKind::Lost, "injected"));
         }
         let done = streams[self.stream].done;
-        advance(&mut streams, self.stream, self.position);
+        if !self.device.is_idle_until_waited_for.load(SeqCst) {
+            advance(&mut streams, self.stream, self.position);
+        }
         Ok(done >= self.position)
     }
 

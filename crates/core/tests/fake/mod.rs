@@ -116,6 +116,7 @@ pub struct Library {
     unit: Box<abi::Unit>,
     reference: Box<abi::KernelRef>,
     bytes: Vec<u8>,
+    pub scratch_bytes: usize,
 }
 
 // SAFETY: its pointers are to its own boxes.
@@ -138,7 +139,7 @@ impl Library {
             Box::new(abi::KernelRef { unit: &*unit, index: 0, slot: Default::default() });
         // SAFETY: dropping the library closes the unit before it frees it.
         unsafe { lifecycle::open_unit(&*reference.unit) };
-        Self { module, unit, reference, bytes }
+        Self { module, unit, reference, bytes, scratch_bytes: 2048 }
     }
 
     pub fn module(&self) -> Option<Module> {
@@ -155,7 +156,8 @@ impl Library {
         items: usize,
     ) -> Result<Arc<Command>> {
         closure.capture(&mut group, accessors)?;
-        let shape = LaunchShape { global: [items, 1, 1], local: [1; 3], scratch_bytes: 2048 };
+        let shape =
+            LaunchShape { global: [items, 1, 1], local: [1; 3], scratch_bytes: self.scratch_bytes };
         // SAFETY: the closure has been captured, and needs no destructor.
         unsafe { group.launch(&self.reference, std::ptr::null(), None, &shape) }?;
         group.submit()
