@@ -104,19 +104,18 @@ fn finish(compile: &mut Command) -> Result<ExitCode> {
 
 /// Everything that a crate is linked with.
 fn crates(rustc: &OsStr, own: PathBuf, mut pending: Vec<PathBuf>) -> Result<Crates> {
-    let (mut crates, mut seen) =
-        (Crates { unoptimised: vec![own], rlibs: Vec::new() }, BTreeSet::new());
-    let standard = output(Command::new(rustc).arg("--print=target-libdir"))?;
-    let standard: Vec<_> =
-        fs::read_dir(standard.trim_end())?.flatten().map(|file| file.path()).collect();
-    let standard = |name: &'static str| {
-        standard.iter().filter(move |path| {
-            path.file_name()
-                .and_then(OsStr::to_str)
-                .is_some_and(|file| file.starts_with(name) && file.ends_with(".rlib"))
-        })
+    let folder = output(Command::new(rustc).arg("--print=target-libdir"))?;
+    // The other two hold instances of `core`'s generic functions, which other crates share.
+    let has_core = |file: &fs::DirEntry| {
+        let name = file.file_name().to_string_lossy().into_owned();
+        name.ends_with(".rlib")
+            && ["libcore-", "liballoc-", "libstd-"].iter().any(|start| name.starts_with(start))
     };
-    crates.rlibs.extend(standard("libcore-").cloned());
+    let standard =
+        fs::read_dir(folder.trim_end())?.flatten().filter(has_core).map(|file| file.path());
+    let mut crates =
+        Crates { unoptimised: vec![own], rlibs: Vec::new(), standard: standard.collect() };
+    let mut seen = BTreeSet::new();
     while let Some(rlib) = pending.pop() {
         let Some(note) = Note::of(&rlib).filter(|_| seen.insert(rlib.clone())) else { continue };
         match note.can_have_kernels {
@@ -125,7 +124,5 @@ fn crates(rustc: &OsStr, own: PathBuf, mut pending: Vec<PathBuf>) -> Result<Crat
         }
         pending.extend(note.dependencies);
     }
-    // These hold instances of `core`'s generic functions, which other crates share.
-    crates.rlibs.extend(standard("liballoc-").chain(standard("libstd-")).cloned());
     Ok(crates)
 }

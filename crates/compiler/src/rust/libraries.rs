@@ -1,11 +1,11 @@
 //! Finds the bitcode of what kernels use from other crates.
 
-use super::{Crates, ENTRY, is_from, readable};
+use super::{Crates, ENTRY, FOUND, is_from, panics, readable};
 use crate::Error;
-use crate::llvm::Module;
+use crate::llvm::{Module, Value};
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 pub struct Libraries<'a> {
@@ -14,7 +14,7 @@ pub struct Libraries<'a> {
     definers: HashMap<String, usize>,
     /// Those that have not been read yet.
     rlibs: std::slice::Iter<'a, PathBuf>,
-    tried: HashSet<String>,
+    standard: std::slice::Iter<'a, PathBuf>,
 }
 
 fn unreadable(path: &Path, why: impl std::fmt::Display) -> Error {
@@ -27,8 +27,8 @@ impl<'a> Libraries<'a> {
         crates: &'a Crates,
         mut found: impl FnMut(Module) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let (bitcode, definers, tried) = Default::default();
-        let mut libraries = Self { bitcode, definers, rlibs: crates.rlibs.iter(), tried };
+        let (rlibs, standard) = (crates.rlibs.iter(), crates.standard.iter());
+        let mut libraries = Self { bitcode: Vec::new(), definers: HashMap::new(), rlibs, standard };
         for path in &crates.unoptimised {
             let bitcode = std::fs::read(path).map_err(|why| unreadable(path, why))?;
             let module = Module::parse(&bitcode).map_err(|why| unreadable(path, why))?;
@@ -48,50 +48,51 @@ impl<'a> Libraries<'a> {
         self.bitcode.push(bitcode);
     }
 
-    /// Links in what `module` lacks, and returns whether there was anything.
+    /// Links in the data that `module` lacks and the functions that its flattened entries call, and
+    /// returns whether there was anything. What only a panic's message needs is never called.
     pub fn define_missing(&mut self, module: &Module) -> Result<bool, Error> {
-        let globals = [module.functions(), module.variables()].concat().into_iter();
-        let missing =
-            globals.filter(|global| global.is_declaration() && !global.users().is_empty());
+        let entries = module.definitions().into_iter().filter(|f| f.name().starts_with(FOUND));
+        let calls = entries.flat_map(Value::instructions).filter(|&call| !panics::is_panic(call));
+        let wanted = calls.filter_map(Value::callee).chain(module.variables());
+        let missing = wanted.filter(|global| global.is_global() && global.is_declaration());
         let mut any = false;
-        for symbol in missing.map(|global| global.name()).collect::<Vec<_>>() {
-            // An error is clearest where it names the first call that needs the host.
-            let is_for_devices = !symbol.starts_with("llvm.")
-                && !symbol.starts_with(crate::builtins::PREFIX)
-                && crate::libm::Function::named(&symbol).is_none()
-                && !is_from(&readable(&symbol), &["std", "alloc", "__rustc"]);
-            if is_for_devices && self.tried.insert(symbol.clone()) {
-                let Some(bitcode) = self.find(&symbol)? else { continue };
-                Module::extract(bitcode, &symbol)
-                    .and_then(|part| module.link(part))
-                    .map_err(Error::BadInput)?;
+        for symbol in missing.map(Value::name).collect::<BTreeSet<_>>() {
+            let is_provided = symbol.starts_with("llvm.")
+                || symbol.starts_with(crate::builtins::PREFIX)
+                || crate::libm::Function::named(&symbol).is_some();
+            if !is_provided && let Some(bitcode) = self.find(&symbol)? {
+                let part = Module::extract(bitcode, &symbol);
+                part.and_then(|part| module.link(part)).map_err(Error::BadInput)?;
                 any = true;
             }
         }
-        // What has been inlined and dropped may be wanted again by what has just been linked.
-        self.tried.retain(|symbol| !self.definers.contains_key(symbol));
         Ok(any)
     }
 
     fn find(&mut self, symbol: &str) -> Result<Option<&[u8]>, Error> {
         while !self.definers.contains_key(symbol) {
-            let Some(path) = self.rlibs.next() else { return Ok(None) };
+            let next = self.rlibs.next().map(|path| (path, false));
+            let Some((path, is_standard)) = next.or_else(|| Some((self.standard.next()?, true)))
+            else {
+                return Ok(None);
+            };
             let bytes = std::fs::read(path).map_err(|why| unreadable(path, why))?;
-            self.add_rlib(&bytes).map_err(|why| unreadable(path, why))?;
+            self.add_rlib(&bytes, is_standard).map_err(|why| unreadable(path, why))?;
         }
         Ok(Some(&self.bitcode[self.definers[symbol]]))
     }
 
     /// A member is an object with bitcode in a section, or under link-time optimisation only bitcode.
-    fn add_rlib(&mut self, bytes: &[u8]) -> object::Result<()> {
+    fn add_rlib(&mut self, bytes: &[u8], is_standard: bool) -> object::Result<()> {
         let archive = ArchiveFile::parse(bytes)?;
-        let mut members = std::collections::BTreeMap::<_, Vec<_>>::new();
+        let mut members = BTreeMap::<_, Vec<_>>::new();
         for symbol in archive.symbols()?.into_iter().flatten() {
             let symbol = symbol?;
-            members
-                .entry(symbol.offset().0)
-                .or_default()
-                .push(String::from_utf8_lossy(symbol.name()).into());
+            let name = String::from_utf8_lossy(symbol.name()).into_owned();
+            // An error is clearest where it names the first call that needs the host.
+            if !is_standard || is_from(&readable(&name), &["core"]) {
+                members.entry(symbol.offset().0).or_default().push(name);
+            }
         }
         for (offset, symbols) in members {
             let member =

@@ -10,7 +10,7 @@ mod panics;
 mod phases;
 
 use crate::builtins::{self, entry_name};
-use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Value};
+use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
 use crate::outline::{device, library};
 use crate::{Error, libm};
 use falx_image::{Document, Image, Kernel, KernelKind};
@@ -28,6 +28,8 @@ pub struct Crates {
     pub unoptimised: Vec<PathBuf>,
     /// The rlibs of the other crates, with bitcode embedded.
     pub rlibs: Vec<PathBuf>,
+    /// Those of the standard library that hold code from `core`.
+    pub standard: Vec<PathBuf>,
 }
 
 /// An ELF object that defines `__falx_image`: the address and the size of the crates' device image.
@@ -51,21 +53,21 @@ pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
 
 fn outline(module: &Module, crates: &Crates) -> Result<device::DeviceCode, Error> {
     let mut libraries = Libraries::new(crates, |found| add_entries(module, found))?;
-    // Each round drops what only panics need, such as formatting, before looking for the rest.
     loop {
         module.internalize(|name| name.starts_with(FOUND));
         device::forget_the_host(module);
+        drop_precondition_checks(module);
         replace_maths(module);
         library::replace_calls(module);
-        describe_builtins(module);
-        device::flatten(module);
-        panics::replace(module);
         describe_builtins(module);
         device::flatten(module);
         if !libraries.define_missing(module)? {
             break;
         }
     }
+    panics::replace(module);
+    describe_builtins(module);
+    device::flatten(module);
 
     let kernels = name_kernels(module)?;
     let entries = || (0..kernels.len()).filter_map(|index| module.function(&entry_name(index)));
@@ -75,10 +77,19 @@ fn outline(module: &Module, crates: &Crates) -> Result<device::DeviceCode, Error
     {
         call.replace(call.operand(0));
     }
+    // A pointer that is compared, if only to say that it is not null, is harder to follow.
+    let compares_pointers = |condition: Value| {
+        condition.is(Opcode::LLVMICmp) && condition.operand(0).ty() == Type::pointer()
+    };
+    module
+        .calls("llvm.assume")
+        .into_iter()
+        .filter(|call| compares_pointers(call.operand(0)))
+        .for_each(Value::erase);
     device::flatten(module);
     for entry in entries() {
         phases::place_barriers(entry);
-        entry.set_string_attribute(crate::builtins::PANICS, "");
+        entry.set_string_attribute(builtins::PANICS, "");
     }
     device::finish(module, kernels.iter(), &BTreeSet::new(), &BTreeSet::new())
 }
@@ -168,6 +179,17 @@ fn describe_builtins(module: &Module) {
     {
         marker.clear_attributes();
         marker.add_attributes(builtins::PURE);
+    }
+}
+
+/// In debug builds the standard library checks what unsafe code promises it. That takes the address
+/// of nearly every variable, and would keep them all in memory.
+fn drop_precondition_checks(module: &Module) {
+    for function in module.functions() {
+        let name = readable(&function.name());
+        if is_from(&name, &["core"]) && name.ends_with("::precondition_check") {
+            function.calls().into_iter().for_each(Value::erase);
+        }
     }
 }
 

@@ -4,26 +4,32 @@ use super::{bytes, is_from, readable, text};
 use crate::builtins;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
+/// Whether this calls a function of the standard library that starts a panic.
+pub fn is_panic(call: Value) -> bool {
+    let Some(function) = call.callee().filter(|f| f.is_function() && f.is_declaration()) else {
+        return false;
+    };
+    let name = readable(&function.name());
+    (is_from(&name, &["core", "alloc"]) || name.starts_with("std::panicking::"))
+        && call.next().is_some_and(|next| next.is(Opcode::LLVMUnreachable))
+}
+
 /// After inlining, so that each call has the location of the code that is to blame.
 pub fn replace(module: &Module) {
-    for function in module.declarations() {
-        let name = readable(&function.name());
-        let is_panic = is_from(&name, &["core", "alloc"]) || name.starts_with("std::panicking::");
-        for call in function.calls() {
-            if is_panic && call.next().is_some_and(|next| next.is(Opcode::LLVMUnreachable)) {
-                let arguments = call.arguments();
-                let place = arguments.iter().rev().find_map(|&argument| location(argument));
-                let place = place.or_else(|| {
-                    let own = call.inlining_chain().pop()?;
-                    Some(format!("{}:{}:{}", own.file, own.line, own.column))
-                });
-                let place = place.map_or(String::new(), |place| format!(" at {place}"));
-                let message = format!("panicked{place}:\n{}", reason(&name, &arguments));
-                let message = module.add_c_string(&message.replace('\0', "\\0"));
-                Builder::before(call).call_named(builtins::FAIL, Type::void(), &[message]);
-                call.replace(call.ty().poison());
-            }
-        }
+    for call in
+        module.declarations().into_iter().flat_map(Value::calls).filter(|&call| is_panic(call))
+    {
+        let (name, arguments) =
+            (readable(&call.callee_name().unwrap_or_default()), call.arguments());
+        let place = arguments.iter().rev().find_map(|&argument| location(argument)).or_else(|| {
+            let own = call.inlining_chain().pop()?;
+            Some(format!("{}:{}:{}", own.file, own.line, own.column))
+        });
+        let place = place.map_or(String::new(), |place| format!(" at {place}"));
+        let message = format!("panicked{place}:\n{}", reason(&name, &arguments));
+        let message = module.add_c_string(&message.replace('\0', "\\0"));
+        Builder::before(call).call_named(builtins::FAIL, Type::void(), &[message]);
+        call.replace(call.ty().poison());
     }
 }
 
