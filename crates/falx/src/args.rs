@@ -13,6 +13,7 @@ use crate::group::{AtomicOutput, Output, Place};
 use crate::shape::{saturating_volume, volume};
 use crate::submission::{Extent, Submission};
 use crate::{Atomic, Buffer, Data, DevicePtr, Number, Result, Shape, View};
+use falx_core::buffer::AccessMode;
 use std::{marker::PhantomData, slice};
 
 /// A command's arguments: one of these, or a tuple of up to twelve, which may nest.
@@ -170,14 +171,14 @@ impl<T: Data, const D: usize> Args for &Buffer<T, D> {
     type Bound = Region<T, D, Reading>;
 
     fn bind(self, to: &mut Submission<'_>) -> Result<Self::Bound> {
-        let start = to.require(&self.memory, false)?.cast();
+        let start = to.require(&self.memory, AccessMode::Read)?.cast();
         Ok(Region { start, shape: self.shape(), usage: PhantomData })
     }
 }
 
 impl<T: Data, const D: usize> Buffer<T, D> {
     pub(crate) fn bind_mut<Use>(&mut self, to: &mut Submission<'_>) -> Result<Region<T, D, Use>> {
-        let start = to.require(&self.memory, true)?.cast();
+        let start = to.require(&self.memory, AccessMode::Write)?.cast();
         self.written_by(to.queue);
         Ok(Region { start, shape: self.shape(), usage: PhantomData })
     }

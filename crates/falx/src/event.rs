@@ -26,6 +26,7 @@ pub struct Event {
     pub(crate) command: Arc<Command>,
     pub(crate) outcome: Arc<Outcome>,
     pub(crate) is_profiled: bool,
+    pub(crate) is_recorded: bool,
 }
 
 /// When a command ran, on one clock that all queues share.

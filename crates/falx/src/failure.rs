@@ -1,6 +1,6 @@
 //! How the failures of commands reach the user.
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Queue, Result};
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -48,24 +48,30 @@ impl Drop for Unreported {
 
 /// How one command went.
 pub(crate) struct Outcome {
-    failure: OnceLock<Error>,
+    /// `None` where commands run many times, and so leave their failures to the queue.
+    failure: Option<OnceLock<Error>>,
     queue: Arc<Unreported>,
 }
 
 impl Outcome {
-    pub fn new(queue: Arc<Unreported>) -> Arc<Self> {
-        Arc::new(Self { failure: OnceLock::new(), queue })
+    pub fn new(queue: &Queue) -> Arc<Self> {
+        Arc::new(Self { failure: Some(OnceLock::new()), queue: queue.shared.unreported.clone() })
+    }
+
+    pub fn of_queue(queue: &Queue) -> Arc<Self> {
+        Arc::new(Self { failure: None, queue: queue.shared.unreported.clone() })
     }
 
     pub fn fail(&self, error: Error) {
-        if self.failure.set(error.clone()).is_ok() {
+        if self.failure.as_ref().is_none_or(|failure| failure.set(error.clone()).is_ok()) {
             self.queue.add(error);
         }
     }
 
     /// Reports the failure, which the queue then keeps to itself.
     pub fn report(&self) -> Result<()> {
-        let Some(error) = self.failure.get() else { return Ok(()) };
+        let Some(failure) = &self.failure else { return self.queue.take() };
+        let Some(error) = failure.get() else { return Ok(()) };
         self.queue.0.get().inspect(|errors| lock(errors).retain(|other| !other.is_same(error)));
         Err(error.clone())
     }

@@ -32,6 +32,7 @@
 //! | Reduce and scan | [`Queue::sum`], [`Queue::reduce`], [`Queue::inclusive_scan`], [`op`] |
 //! | Copy, fill, and run host code in turn | [`Queue::copy`], [`Queue::fill`], [`Queue::host_task`] |
 //! | Wait, await and profile | [`Event`] |
+//! | Record commands and replay them | [`Queue::record`], [`Graph`] |
 //! | Go without the checks | [`DevicePtr`] |
 //!
 //! # What a kernel may do
@@ -56,6 +57,7 @@ mod device;
 mod error;
 mod event;
 mod failure;
+mod graph;
 pub mod group;
 mod kernel;
 pub mod math;
@@ -77,6 +79,7 @@ pub use device::{Device, DeviceKind};
 pub use error::{Error, ErrorKind, Location, Result};
 pub use event::{Event, Profile};
 pub use falx_derive::Data;
+pub use graph::Graph;
 #[doc(inline)]
 pub use group::local;
 pub use kernel::{Reduction, is_device};

@@ -2,6 +2,7 @@
 
 use crate::args::{Args, ForHost, InTask};
 use crate::failure::{Outcome, Unreported};
+use crate::graph::Recording;
 use crate::submission::Submission;
 use crate::{Device, Event, Result};
 use falx_core::QueueOptions;
@@ -33,6 +34,7 @@ pub struct Queue {
 pub(crate) struct Shared {
     pub core: Arc<falx_core::Queue>,
     pub unreported: Arc<Unreported>,
+    pub recording: Option<Recording>,
     aside: OnceLock<Queue>,
 }
 
@@ -99,8 +101,7 @@ impl QueueBuilder {
     pub fn build(self) -> Result<Queue> {
         let device = self.device.map_or_else(Device::best, Ok)?;
         let core = falx_core::Queue::new(None, device.0, self.options, None)?;
-        let shared = Shared { core, unreported: Arc::default(), aside: OnceLock::new() };
-        Ok(Queue { shared: Arc::new(shared), after: Vec::new(), outcome: None })
+        Ok(Shared::queue(core, Arc::default(), None))
     }
 }
 
@@ -212,11 +213,23 @@ impl Queue {
     }
 
     pub(crate) fn next_outcome(&self) -> Arc<Outcome> {
-        self.outcome.clone().unwrap_or_else(|| Outcome::new(self.shared.unreported.clone()))
+        self.outcome.clone().unwrap_or_else(|| match self.shared.recording {
+            Some(_) => Outcome::of_queue(self),
+            None => Outcome::new(self),
+        })
     }
 }
 
 impl Shared {
+    pub fn queue(
+        core: Arc<falx_core::Queue>,
+        unreported: Arc<Unreported>,
+        recording: Option<Recording>,
+    ) -> Queue {
+        let shared = Arc::new(Self { core, unreported, recording, aside: OnceLock::new() });
+        Queue { shared, after: Vec::new(), outcome: None }
+    }
+
     /// A queue on the same device, for commands of this crate's own that nothing must hold back.
     pub fn aside(&self) -> Result<&Queue> {
         match self.aside.get() {

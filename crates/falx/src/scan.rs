@@ -49,7 +49,7 @@ impl Queue {
         let size = if self.device().kind() == crate::DeviceKind::Cpu { 4096 } else { 16 };
         let chunks = buffer.len().div_ceil(size);
         let queue = self.as_one_command();
-        let mut starts = Buffer::unwritten(chunks)?;
+        let mut starts = Buffer::filled(chunks, op.identity())?;
         if chunks > 1 {
             queue.for_each(
                 chunks,
@@ -59,8 +59,6 @@ impl Queue {
                 },
             )?;
             queue.scan(&mut starts, op, false)?;
-        } else {
-            queue.fill(&mut starts, op.identity())?;
         }
         queue.for_each(chunks, (&starts, buffer.chunks(size)), move |i, (starts, chunk)| {
             in_place(chunk, starts[i], op, inclusive);

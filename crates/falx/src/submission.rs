@@ -1,12 +1,12 @@
 //! One command, while it is put together.
 
 use crate::args::Bound;
-use crate::buffer::memory::{Memory, Unified};
+use crate::buffer::memory::Memory;
 use crate::error::ensure;
 use crate::failure::{Outcome, watch_panics};
 use crate::shape::Triple;
 use crate::{Event, Queue, Result, Shape};
-use falx_core::buffer::Accessor;
+use falx_core::buffer::AccessMode;
 use falx_core::command::{Group, note_accessor};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -20,11 +20,11 @@ pub struct Submission<'q> {
     pub(crate) range: Option<Extent>,
     pub(crate) groups: Option<Extent>,
     is_on_host: bool,
-    /// For each address in the arguments, the accessor that is to supply it, unless it is known.
-    accessors: SmallVec<[Option<Arc<Accessor>>; 4]>,
-    /// The unified memory that the command uses, and whether it writes.
-    unified: SmallVec<[(Arc<Unified>, bool); 4]>,
+    /// Its buffers, in the order of their addresses in the arguments.
+    pub(crate) uses: SmallVec<[Use; 4]>,
 }
+
+pub(crate) type Use = (Arc<Memory>, AccessMode);
 
 /// A shape whose type is not known.
 #[derive(Clone, Copy)]
@@ -57,47 +57,34 @@ impl<'q> Submission<'q> {
         let mut group = Group::new(&queue.shared.core);
         group.observe(outcome.clone());
         queue.after.iter().for_each(|event| group.depend(event.command.clone()));
-        let (accessors, unified) = Default::default();
-        let is_on_host = false;
-        Self { queue, group, outcome, range: None, groups: None, is_on_host, accessors, unified }
+        let uses = SmallVec::new();
+        Self { queue, group, outcome, range: None, groups: None, is_on_host: false, uses }
     }
 
     pub(crate) fn on_host(queue: &'q Queue) -> Self {
         Self { is_on_host: true, ..Self::new(queue) }
     }
 
-    /// Orders the command among the others that use `memory`, and keeps that alive until it ends.
-    /// The address is null until the command's place is known, but for unified memory.
-    pub(crate) fn require(&mut self, memory: &Memory, writes: bool) -> Result<*mut u8> {
-        let (accessor, address) = match memory {
-            Memory::Managed(managed) => {
-                let accessor = managed.accessor(writes);
-                self.group.require(accessor)?;
-                (Some(accessor.clone()), std::ptr::null_mut())
-            }
-            Memory::Unified(unified) => {
-                match self.is_on_host {
-                    true => unified.check_host_can_reach()?,
-                    false => unified.check_is_on(self.queue.device())?,
-                }
-                self.require_unified(unified, writes);
-                (None, unified.as_ptr())
-            }
-        };
-        self.accessors.push(accessor);
-        Ok(address)
-    }
-
-    pub(crate) fn require_unified(&mut self, unified: &Arc<Unified>, writes: bool) {
-        unified.conflicts(writes).into_iter().for_each(|command| self.group.depend(command));
-        self.group.keep(unified.keeper());
-        self.unified.push((unified.clone(), writes));
+    /// Has the command use `memory`. The address is null until the command's place is known, but for
+    /// unified memory.
+    pub(crate) fn require(&mut self, memory: &Arc<Memory>, mode: AccessMode) -> Result<*mut u8> {
+        self.uses.push((memory.clone(), mode));
+        let Some(unified) = memory.unified() else { return Ok(std::ptr::null_mut()) };
+        match self.is_on_host {
+            true => unified.check_host_can_reach()?,
+            false => unified.check_is_on(self.queue.device())?,
+        }
+        Ok(unified.as_ptr())
     }
 
     /// Stores the command's closure in `size` bytes, and says where its buffers' addresses go.
     pub(crate) fn capture<C: Bound>(&mut self, closure: C, size: usize) -> Result<*const u8> {
+        let mut accessors = self.uses.iter().map(|(memory, mode)| memory.accessor(*mode));
+        accessors
+            .clone()
+            .flatten()
+            .try_for_each(|accessor| self.group.require(accessor).map(drop))?;
         let stored = self.group.capture(size.max(size_of::<C>()), align_of::<C>())?.cast::<C>();
-        let mut accessors = self.accessors.iter();
         // SAFETY: the storage is new, and suits the type.
         let closure = unsafe {
             stored.write(closure);
@@ -116,6 +103,11 @@ impl<'q> Submission<'q> {
         bound: B,
         task: impl FnOnce(B) + Send + 'static,
     ) -> Result<Event> {
+        ensure!(
+            self.queue.shared.recording.is_none(),
+            Unsupported,
+            "a host task runs only once, so a graph cannot record it; submit it between replays"
+        );
         watch_panics();
         self.capture(bound, 1)?;
         let outcome = self.outcome.clone();
@@ -130,10 +122,36 @@ impl<'q> Submission<'q> {
         self.submit()
     }
 
+    /// The runtime orders the uses of managed memory, and this those of unified memory.
     pub(crate) fn submit(self) -> Result<Event> {
-        let command = self.group.submit()?;
-        self.unified.iter().for_each(|(unified, writes)| unified.note(&command, *writes));
-        let is_profiled = self.queue.shared.core.options.profiling;
-        Ok(Event { command, outcome: self.outcome, is_profiled })
+        let Self { queue, mut group, outcome, uses, .. } = self;
+        let is_recorded = queue.shared.recording.is_some();
+        let command = if let Some(recording) = &queue.shared.recording {
+            recording.add(group, &uses)?
+        } else {
+            ensure!(
+                !queue.after.iter().any(|event| event.is_recorded),
+                Invalid,
+                "a command cannot wait for one that was only recorded; use the event of `replay`"
+            );
+            let unified = uses
+                .iter()
+                .filter_map(|(memory, mode)| Some((memory, &memory.unified()?.users, *mode)));
+            for (memory, users, mode) in unified.clone() {
+                users.conflicts(mode).into_iter().for_each(|command| group.depend(command));
+                group.keep(memory.keeper());
+            }
+            let command = group.submit()?;
+            unified
+                .filter(|(_, users, mode)| users.note(&command, *mode))
+                .for_each(|(_, users, _)| users.prune());
+            command
+        };
+        Ok(Event {
+            command,
+            outcome,
+            is_profiled: queue.shared.core.options.profiling,
+            is_recorded,
+        })
     }
 }

@@ -3,8 +3,9 @@
 use crate::buffer::memory::Memory;
 use crate::submission::Submission;
 use crate::{Buffer, Data, Event, Queue, Result};
+use falx_core::buffer::AccessMode::{self, Overwrite, Read};
 use falx_core::command::{CopyEnd, UsmOp};
-use std::mem::MaybeUninit;
+use std::{mem::MaybeUninit, sync::Arc};
 
 impl Queue {
     /// Copies all of one buffer to another with as many elements.
@@ -25,7 +26,8 @@ impl Queue {
         source.check_length(target.len(), "the target")?;
         target.written_by(self);
         let mut submission = Submission::new(self);
-        let ends = (submission.end(&target.memory, true)?, submission.end(&source.memory, false)?);
+        let ends =
+            (submission.end(&target.memory, Overwrite)?, submission.end(&source.memory, Read)?);
         // SAFETY: both sides have this size, and the command keeps them alive.
         unsafe {
             match ends {
@@ -56,7 +58,7 @@ impl Queue {
         target.written_by(self);
         let (mut submission, mut value) = (Submission::new(self), MaybeUninit::new(value));
         let (pattern, size) = (bytes_of(&mut value), target.len() * size_of::<T>());
-        match submission.end(&target.memory, true)? {
+        match submission.end(&target.memory, Overwrite)? {
             CopyEnd::Accessor(accessor) => submission.group.fill(accessor, pattern)?,
             // SAFETY: the memory has this size, and the command keeps it alive.
             CopyEnd::Address(target) => unsafe {
@@ -69,12 +71,9 @@ impl Queue {
 
 impl Submission<'_> {
     /// Makes `memory` one side of an operation that reads or writes all of it.
-    fn end<'m>(&mut self, memory: &'m Memory, writes: bool) -> Result<CopyEnd<'m>> {
-        Ok(match memory {
-            Memory::Managed(managed) if writes => CopyEnd::Accessor(managed.overwriter()),
-            Memory::Managed(managed) => CopyEnd::Accessor(managed.accessor(false)),
-            Memory::Unified(_) => CopyEnd::Address(self.require(memory, writes)?.addr()),
-        })
+    fn end<'m>(&mut self, memory: &'m Arc<Memory>, mode: AccessMode) -> Result<CopyEnd<'m>> {
+        let address = self.require(memory, mode)?.addr();
+        Ok(memory.accessor(mode).map_or(CopyEnd::Address(address), CopyEnd::Accessor))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::failure::Unreported;
 use crate::shape::{for_each_row, saturating_volume, volume};
 use crate::{Data, DevicePtr, Error, ErrorKind, Number, Queue, Rank, Result, Shape};
 use falx_core::buffer::AccessMode;
-use memory::{Managed, Memory, Unified};
+use memory::{Kind, Managed, Owner, Unified};
 use std::{alloc::Layout, fmt, marker::PhantomData, slice, sync::Arc};
 
 /// An array of `D` dimensions, from one to three, that commands can use.
@@ -29,7 +29,7 @@ use std::{alloc::Layout, fmt, marker::PhantomData, slice, sync::Arc};
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Buffer<T, const D: usize = 1> {
-    pub(crate) memory: Memory,
+    pub(crate) memory: Owner,
     shape: [usize; D],
     writers_queue: Option<Arc<Unreported>>,
     element: PhantomData<T>,
@@ -98,29 +98,30 @@ impl<T: Data, const D: usize> Buffer<T, D> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn usm(queue: &Queue, kind: Usm, shape: impl Rank<D>, value: T) -> Result<Self> {
-        let allocate = |_, layout| Unified::new(queue, kind, layout).map(Memory::Unified);
+        let allocate = |_, layout| Unified::new(queue, kind, layout).map(Kind::Unified);
         let mut buffer = Self::with_memory(shape, allocate)?;
         queue.shared.aside()?.fill(&mut buffer, value)?.wait()?;
         Ok(buffer)
     }
 
     /// A buffer that the caller is about to write all of.
-    pub(crate) fn unwritten(shape: impl Rank<D>) -> Result<Self> {
+    fn unwritten(shape: impl Rank<D>) -> Result<Self> {
         Self::with_memory(shape, |length, _| {
-            Managed::new(length, Layout::new::<T>()).map(Memory::Managed)
+            Managed::new(length, Layout::new::<T>()).map(Kind::Managed)
         })
     }
 
     fn with_memory(
         shape: impl Rank<D>,
-        allocate: impl FnOnce(usize, Layout) -> Result<Memory>,
+        allocate: impl FnOnce(usize, Layout) -> Result<Kind>,
     ) -> Result<Self> {
         const { assert!(size_of::<T>() != 0, "the elements of a buffer must have a size") };
         let length = saturating_volume(shape.padded(1));
         let layout = Layout::array::<T>(length).map_err(|_| {
             ErrorKind::OutOfMemory.because(format!("a buffer of shape {shape:?} fits in no memory"))
         })?;
-        let (memory, shape) = (allocate(length, layout)?, Shape::from_padded(shape.padded(1)));
+        let (memory, shape) =
+            (Owner::new(allocate(length, layout)?), Shape::from_padded(shape.padded(1)));
         Ok(Self { memory, shape, writers_queue: None, element: PhantomData })
     }
 
@@ -267,8 +268,7 @@ impl<T: Data, const D: usize> Buffer<T, D> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn usm_ptr(&self) -> Option<DevicePtr<T>> {
-        let Memory::Unified(unified) = &self.memory else { return None };
-        Some(DevicePtr::new(unified.as_ptr().cast()))
+        Some(DevicePtr::new(self.memory.unified()?.as_ptr().cast()))
     }
 
     /// As an argument, gives each work-item `size` elements of its own. The last may get fewer.

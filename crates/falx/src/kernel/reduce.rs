@@ -13,11 +13,12 @@ use crate::op::{Combine, Sum};
 use crate::shape::{for_each_row, saturating_volume, unravel, volume};
 use crate::submission::{Extent, Submission};
 use crate::{Buffer, Data, Event, Queue, Result, Shape};
+use falx_core::buffer::AccessMode;
 use falx_image::KernelKind;
 use falx_image::abi::{Launch, MEMORY_ALIGN, SCRATCH_ZEROED_BYTES};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::task::{Context, Poll};
-use std::{ops::Range, pin::Pin};
+use std::{marker::PhantomData, ops::Range, pin::Pin};
 
 /// The result of a reduction, to wait for or to await.
 ///
@@ -129,10 +130,13 @@ impl Queue {
         const { assert!(align_of::<T>() <= MEMORY_ALIGN, "the result's alignment is too large") };
         let items = saturating_volume(range.padded(1));
         ensure!(isize::try_from(items).is_ok(), Shape, "the range {range:?} is too large");
-        let mut result = Buffer::unwritten(1)?;
+        let mut result = Buffer::filled(1, op.identity())?;
         let mut submission = Submission::new(self);
         submission.range = Some(Extent::of(range));
-        let args = (args.bind(&mut submission)?, result.bind_mut(&mut submission)?);
+        let args = args.bind(&mut submission)?;
+        let start = submission.require(&result.memory, AccessMode::Overwrite)?.cast();
+        let args = (args, Region { start, shape: [1], usage: PhantomData });
+        result.written_by(self);
 
         let plan = self.shared.core.reduction_shape(items, size_of::<T>());
         let size = if image::embedded().is_some() { plan.group_size } else { 1 };
