@@ -46,6 +46,9 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         cargo.env("FALX_TEST_NVIDIA", nvidia);
         cargo.env("FALX_LIBDEVICE", prefix.join("lib/falx/libdevice.10.bc"));
     }
+    if let Some(source) = windows::Std::source(project) {
+        cargo.env("FALX_TEST_RUST_SOURCE", source);
+    }
     // CI must not pass by leaving OpenCL or Windows out. Elsewhere their tests are listed as skipped.
     let required = std::env::var_os("CI").is_some();
     let opencl = setup::opencl(project);

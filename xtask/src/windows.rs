@@ -30,8 +30,13 @@ impl Std {
         if Path::new(&libraries.ok()?).exists() {
             return Some(Self::Prebuilt);
         }
+        Self::source(project).map(Self::Source)
+    }
+
+    /// The source of the library, if it has been fetched.
+    pub fn source(project: &Project) -> Option<PathBuf> {
         let source = source_prefix(project).ok()?.0.join("lib/rustlib/src/rust/library");
-        source.exists().then_some(Self::Source(source))
+        source.exists().then_some(source)
     }
 
     pub fn download(project: &Project) -> Result<()> {

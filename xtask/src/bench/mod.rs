@@ -9,6 +9,7 @@ mod cpu;
 mod figures;
 mod gpu;
 mod start;
+mod rust;
 
 use crate::command::{Run, step};
 use crate::install;
@@ -27,6 +28,9 @@ pub struct Options {
     /// Compare on an NVIDIA GPU with the programs in bench/cuda, not on the CPU with DPC++
     #[arg(long)]
     gpu: bool,
+    /// Compare the programs in bench/rust with their twins in C++, and on the CPU in rayon
+    #[arg(long)]
+    rust: bool,
     /// An install of DPC++, or with --gpu of CUDA [default: install DPC++; use nvcc from PATH]
     #[arg(long, value_name = "DIR")]
     peer: Option<PathBuf>,
@@ -66,6 +70,9 @@ impl Options {
 }
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
+    if options.rust {
+        return rust::run(project, options);
+    }
     if options.gpu { gpu::run(project, options) } else { cpu::run(project, options) }
 }
 

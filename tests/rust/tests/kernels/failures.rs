@@ -1,0 +1,106 @@
+//! Panics, and what is refused when it is submitted.
+
+use falx::{Buffer, Device, ErrorKind, Event, Queue, Result, Usm, local};
+
+/// Checks that a command panicked on the line above the call, and that its queue still works.
+#[track_caller]
+fn assert_panicked_above(queue: &Queue, event: Event, text: &str) {
+    let (error, caller) = (event.wait().unwrap_err(), std::panic::Location::caller());
+    let place = error.location().map(|place| (&*place.file, place.line));
+    assert_eq!(
+        (error.kind(), place),
+        (ErrorKind::Panic, Some((caller.file(), caller.line() - 1))),
+        "{error}"
+    );
+    assert!(error.to_string().contains(text), "{error}");
+    assert_eq!(falx_rust_tests::triangle(queue, 4).unwrap(), 10);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_panic_is_an_error_with_its_place() -> Result<()> {
+    let (queue, row, grid) = (Queue::new()?, Buffer::filled(99, 1)?, Buffer::filled([4, 4], 1)?);
+    let mut out = Buffer::filled(100, 0)?;
+    let event = queue.for_each(100, (&mut out, &row), |i, (out, row)| *out = row[i])?;
+    assert_panicked_above(&queue, event, "index out of bounds");
+    let event = queue.for_each(5, &grid, |i, grid| _ = grid[[0, i]])?;
+    assert_panicked_above(&queue, event, "index out of bounds: the shape is");
+    let event = queue.for_each(100, &mut out, |i, out| *out = 1 / (i as i32 - 50))?;
+    assert_panicked_above(&queue, event, "attempt to divide by zero");
+    let event = queue.for_each(9, (), |i, ()| _ = i.checked_sub(1).expect("it is positive"))?;
+    assert_panicked_above(&queue, event, "it is positive");
+    let event = queue.for_each(9, (), |i, ()| assert_ne!(i, 8))?;
+    assert_panicked_above(&queue, event, "failed");
+    let sum = queue.sum(1000, (), |i, ()| if i == 700 { panic!("not {i}, please") } else { i })?;
+    assert_panicked_above(&queue, sum.event().clone(), ", please");
+    let event = queue.host_task((), |()| panic!("on the host"))?;
+    assert_panicked_above(&queue, event, "on the host");
+    Ok(())
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_panic_strands_no_barrier() -> Result<()> {
+    let queue = Queue::new()?;
+    let event = queue.for_each_group(256, 64, local(64, 0), |group, mut tile| for round in 0..3 {
+        group.each(&mut tile, |item, own| *own += item.rank());
+        group.each((), |item, ()| _ = tile[item.local() + round])})?;
+    assert_panicked_above(&queue, event, "index out of bounds");
+    Ok(())
+}
+
+#[test]
+fn a_failure_is_reported_once_by_a_read_and_each_time_by_a_graph() -> Result<()> {
+    let (queue, mut a, mut b) = (Queue::new()?, Buffer::filled(1, 0)?, Buffer::filled(1, 0)?);
+    let mut fail = |queue: &Queue| queue.for_each(1, &mut a, |_, _| panic!());
+    let graph = queue.record(&mut fail)?;
+    fail(&queue)?;
+    queue.copy(&a, &mut b)?;
+    assert_eq!(b.to_vec().unwrap_err().kind(), ErrorKind::Panic);
+    assert!(b.to_vec().is_ok() && queue.wait().is_ok());
+    for _ in 0..2 {
+        assert_eq!(graph.replay(&mut a)?.wait().unwrap_err().kind(), ErrorKind::Panic);
+    }
+    Ok(())
+}
+
+#[test]
+fn shapes_that_do_not_fit_are_refused() -> Result<()> {
+    let (queue, mut a) = (Queue::new()?, Buffer::filled([2, 3], 0)?);
+    let tile =
+        |range, size, length| queue.for_each_group(range, size, local(length, 0u32), |_, _| ());
+    let errors = [
+        queue.for_each([3, 2], &mut a, |_, _| ()).err(),
+        queue.for_each(4, a.chunks(2), |_, _| ()).err(),
+        queue.for_each_group([4, 4], [2, 2], a.per_group(), |_, _| ()).err(),
+        queue.copy(&Buffer::filled(7, 0)?, &mut a).err(),
+        a.copy_from_slice(&[1]).err(),
+        a.reshape([usize::MAX, 2]).err(),
+        tile(4, 0, 1).err(),
+        tile(1 << 20, 1 << 20, 1).err(),
+        tile(usize::MAX, 2, 1).err(),
+    ];
+    assert_eq!(errors.map(|error| Some(error?.kind())), [Some(ErrorKind::Shape); 9]);
+    assert_eq!(tile(1, 1, usize::MAX).unwrap_err().kind(), ErrorKind::OutOfMemory);
+    Ok(())
+}
+
+#[test]
+fn the_host_is_kept_out_of_device_memory() -> Result<()> {
+    let queue = Queue::new()?;
+    let memory = Buffer::usm(&queue, Usm::Device, 1, 0)?;
+    assert_eq!(memory.as_slice().unwrap_err().kind(), ErrorKind::Invalid);
+    assert_eq!(queue.host_task(&memory, |_| ()).unwrap_err().kind(), ErrorKind::Invalid);
+    Ok(())
+}
+
+#[test]
+fn plain_cargo_names_the_command_that_reaches_a_gpu() -> Result<()> {
+    let is_plain = Queue::new()?.sum(1, (), |_, ()| u32::from(falx::is_device()))?.wait()? == 0;
+    assert_eq!(is_plain, option_env!("FALX_INSTALL_LIB").is_none());
+    assert_eq!(
+        is_plain,
+        Device::gpu().is_err_and(|error| error.to_string().contains("cargo falx run"))
+    );
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! `cargo falx`. The tests of `tests/rust`, which plain cargo runs too, go through it on each device.
+
+use falx_tests::{opencl::Runtime, *};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs, sync::LazyLock, time::Duration};
+
+/// Enough for a build of the runtime from nothing.
+const BUILD_LIMIT: Duration = Duration::from_secs(3600);
+
+const UNPUBLISHED: [&str; 3] = ["falx-bench", "falx-rust-tests", "falx-tests"];
+
+type Skip = Result<(), &'static str>;
+
+/// Cargo, in a build folder that lasts from run to run.
+fn cargo(arguments: &str) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    let path = env::var_os("PATH").unwrap_or_default();
+    let path = [prefix().join("bin")].into_iter().chain(env::split_paths(&path));
+    cargo.env("PATH", env::join_paths(path).unwrap()).env("CARGO_PROFILE_DEV_DEBUG", "false");
+    cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("rust"));
+    cargo.args(arguments.split(' ')).current_dir(repository());
+    cargo
+}
+
+/// One of the test programs of `tests/rust`, as `cargo falx` builds it.
+fn built(name: &str) -> PathBuf {
+    static LOG: LazyLock<String> = LazyLock::new(|| {
+        let mut build =
+            cargo("falx test -p falx-rust-tests --test kernels --test lifecycle --no-run");
+        build.run_within(BUILD_LIMIT).succeeded().stderr
+    });
+    let line = LOG.lines().find(|line| line.contains(&format!("Executable tests/{name}")));
+    let (_, path) =
+        line.and_then(|line| line.trim_end_matches(')').split_once(" (")).expect("cargo names it");
+    repository().join(path)
+}
+
+fn pass(name: &str, environment: opencl::Environment) -> Skip {
+    let sandbox = Sandbox::new();
+    sandbox
+        .command(built(name))
+        .envs(environment)
+        .run_within(BUILD_LIMIT)
+        .succeeded()
+        .says("test result: ok");
+    Ok(())
+}
+
+fn only(selector: &str) -> opencl::Environment {
+    vec![("ONEAPI_DEVICE_SELECTOR", selector.into())]
+}
+
+fn every_kernel_becomes_ptx_that_ptxas_takes() -> Skip {
+    let (ptxas, sandbox) = (nvidia_file("bin/ptxas")?, Sandbox::new());
+    let mut show = sandbox.command(prefix().join("lib/falx/falx-jit"));
+    let text = show.arg("show").arg(built("kernels")).args(["--sm", "90"]).succeeds().stdout;
+    let kernels: Vec<_> = text.split(".version").skip(1).collect();
+    assert_eq!(kernels.len(), images(&fs::read(built("kernels")).unwrap())[0].kernels.len());
+    for ptx in kernels {
+        let file =
+            sandbox.write("kernel.ptx", format!(".version{}", &ptx[..=ptx.rfind('}').unwrap()]));
+        sandbox.command(&ptxas).args(["-arch=sm_90", "-O0"]).arg(file).succeeds();
+    }
+    Ok(())
+}
+
+fn what_a_device_cannot_run_is_refused_with_its_call_chain() -> Skip {
+    built("kernels");
+    let outcome =
+        cargo("falx test -p falx-rust-tests --example refused --no-run").run_within(BUILD_LIMIT);
+    let said = outcome.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+    let source = fs::read_to_string(repository().join("tests/rust/examples/refused.rs")).unwrap();
+    for expected in source.lines().filter_map(|line| line.strip_prefix("    // ")) {
+        assert!(
+            !outcome.status.success() && said.contains(expected),
+            "no `{expected}` in {outcome}"
+        );
+    }
+    Ok(())
+}
+
+fn a_rust_library_comes_and_goes_beside_the_runtime_of_cpp() -> Skip {
+    let (sandbox, name) = (Sandbox::new(), "libfalx_rust_tests.so");
+    sandbox.cxx().arg(support("rust_host.cpp")).args(["-o", "host"]).succeeds();
+    let plain = env::current_exe().unwrap().with_file_name(name);
+    sandbox.command("./host").arg(built("kernels").with_file_name(name)).prints_ok();
+    require(plain.exists(), "plain cargo has not built the library; run `cargo xtask test`")?;
+    sandbox.command("./host").arg(plain).prints_ok();
+    Ok(())
+}
+
+fn slow() -> Skip {
+    require(env::var_os("FALX_TEST_SLOW").is_some(), "slow; run `cargo xtask test --slow`")
+}
+
+fn the_benchmarks_verify_both_ways() -> Skip {
+    slow()?;
+    for command in ["run", "falx run"] {
+        let mut run = cargo(&format!("{command} --release -p falx-bench -- all 0.05"));
+        run.run_within(BUILD_LIMIT).succeeded().says("mandelbrot");
+    }
+    Ok(())
+}
+
+fn a_crate_outside_the_checkout_runs_both_ways() -> Skip {
+    slow()?;
+    let sandbox = Sandbox::new();
+    let manifest = format!(
+        "[package]\nname = 'outside'\nedition = '2024'\n[dependencies]\nfalx.git = 'file://{}'",
+        repository().display()
+    );
+    sandbox.write("Cargo.toml", manifest);
+    let readme = fs::read_to_string(repository().join("README.md")).unwrap();
+    let (_, program) = readme.split_once("```rust\n").expect("the README has a Rust block");
+    sandbox.write("src/main.rs", program.split("```").next().unwrap());
+    for command in ["run", "falx run"] {
+        cargo(command).current_dir(sandbox.path("")).run_within(BUILD_LIMIT).succeeded();
+    }
+    Ok(())
+}
+
+fn every_crate_that_would_be_published_can_be_packaged() -> Skip {
+    slow()?;
+    let mut package = cargo("package --workspace --allow-dirty");
+    package.args(UNPUBLISHED.map(|name| format!("--exclude={name}")));
+    package.run_within(BUILD_LIMIT).succeeded().says("Verifying falx v");
+    Ok(())
+}
+
+/// Where the toolchain has no library for a target, this builds the source that `xtask` has fetched.
+fn plain_cargo_checks_for(target: &str) -> Skip {
+    slow()?;
+    let mut check = cargo(&format!("check -p falx --target {target}"));
+    let libraries =
+        Command::new("rustc").args(["--print=target-libdir", "--target", target]).succeeds();
+    if !Path::new(libraries.stdout.trim()).exists() {
+        let source =
+            env::var_os("FALX_TEST_RUST_SOURCE").ok_or("no library; run `rustup target add`")?;
+        check
+            .arg("-Zbuild-std=std")
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("__CARGO_TESTS_ONLY_SRC_ROOT", source);
+    }
+    check.run_within(BUILD_LIMIT).succeeded();
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    macro_rules! trials {
+        ($($test:ident),* $(,)?) => { vec![$(trial(stringify!($test), $test)),*] };
+    }
+    let mut trials = trials![
+        every_kernel_becomes_ptx_that_ptxas_takes,
+        what_a_device_cannot_run_is_refused_with_its_call_chain,
+        a_rust_library_comes_and_goes_beside_the_runtime_of_cpp,
+        the_benchmarks_verify_both_ways,
+        a_crate_outside_the_checkout_runs_both_ways,
+        every_crate_that_would_be_published_can_be_packaged,
+    ];
+    for name in ["kernels", "lifecycle"] {
+        trials.push(trial(format!("{name}_on_the_cpu"), move || pass(name, only("cpu:*"))));
+        trials.push(trial(format!("{name}_on_a_gpu"), move || {
+            require(has_gpu(), "there is no GPU").and_then(|()| pass(name, only("cuda:*;cpu:*")))
+        }));
+    }
+    trials
+        .push(trial("kernels_on_intel_opencl", || pass("kernels", Runtime::Intel.environment()?)));
+    trials.push(trial("kernels_on_pocl", || {
+        slow().and_then(|()| pass("kernels", Runtime::Pocl.environment()?))
+    }));
+    for target in [
+        "x86_64-pc-windows-gnu",
+        "x86_64-pc-windows-msvc",
+        "aarch64-apple-darwin",
+        "aarch64-unknown-linux-gnu",
+    ] {
+        trials.push(trial(format!("plain_cargo_checks_for_{target}"), move || {
+            plain_cargo_checks_for(target)
+        }));
+    }
+    run_trials(trials)
+}
