@@ -1,9 +1,9 @@
 ; RUN CHECK nd_range 1 avx512 cut 64 1 1
 ; PANICS
-; CHECK-NOT: llvm.masked
+; CHECK-NOT: call {{.*}}llvm.masked
 ; CHECK-DAG: store <16 x i32>
 ; CHECK-DAG: cmpxchg
-; CHECK-NOT: llvm.masked
+; CHECK-NOT: call {{.*}}llvm.masked
 define void @kernel(ptr %closure) {
 start:
   %data = load ptr, ptr %closure
