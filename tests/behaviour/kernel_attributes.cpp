@@ -40,7 +40,7 @@ TEST_CASE("a required sub-group size is given or refused") {
 
 TEST_CASE("only the required work-group size is launched") {
   check::shared_array<std::size_t> seen(1);
-  const auto kernel = [out = seen.data()](nd_item<2> item) FOUR_BY_TWO {
+  const auto kernel = [out = seen.data()](nd_item<2> item) noexcept FOUR_BY_TWO {
     if (item.get_global_linear_id() == 0) *out = item.get_local_range(0);
   };
   const auto launch = [&](range<2> local) {

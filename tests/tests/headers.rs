@@ -73,3 +73,51 @@ fn an_error_code_from_a_loaded_library_compares_equal_to_its_errc() {
     sandbox.cxx().args(["main.cpp", "-o", "main"]).succeeds();
     sandbox.command("./main").prints_ok();
 }
+
+/// Compiles functions that have these attributes and bodies. They are in a header that only a
+/// macro names, in a folder with a space.
+fn with_attributes(functions: &[(&str, &str)]) -> Outcome {
+    let mut header =
+        String::from("#define EXTERNAL __attribute__((annotate(\"falx.external\")))\r\n");
+    for (index, (attribute, body)) in functions.iter().enumerate() {
+        header += &format!("[[{attribute}]] EXTERNAL void f{index}(double *p) {{ {body} }}\r\n");
+    }
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("my headers")).unwrap();
+    sandbox.write("my headers/kernels.h", header);
+    sandbox.write("main.cpp", "#define KERNELS \"my headers/kernels.h\"\n#include KERNELS\n");
+    sandbox.cxx().args(["-Wno-unknown-attributes", "-c", "main.cpp"]).run()
+}
+
+#[test]
+fn an_attribute_with_bad_arguments_is_an_error_at_its_line() {
+    let cases = [
+        ("sycl::reqd_work_group_size(1, 2, 3, 4)", "one to three positive integers"),
+        ("sycl::reqd_sub_group_size(0)", "one positive 32-bit integer"),
+        ("sycl::device_has(99)", "only values of sycl::aspect"),
+        ("sycl::reqd_sub_group_size(8), intel::reqd_sub_group_size(16)", "the same arguments"),
+    ];
+    for (attribute, reason) in cases {
+        let outcome = with_attributes(&[(attribute, "")]);
+        assert!(!outcome.status.success(), "{attribute}");
+        outcome.says("kernels.h:2").says(reason);
+    }
+}
+
+#[test]
+fn a_feature_that_device_has_omits_is_a_warning() {
+    const FP64: u32 = 7;
+    let listed = format!("sycl::device_has({FP64})");
+    let outcome = with_attributes(&[(&listed, "*p += 1;"), ("sycl::device_has()", "*p += 1;")]);
+    assert!(!outcome.stderr.contains("kernels.h:2"), "{outcome}");
+    outcome.succeeded().says("kernels.h:3: warning: this function uses aspect::fp64");
+}
+
+#[test]
+fn deprecated_interfaces_warn_unless_told_not_to() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.cpp", "#include <sycl/khr/split_headers/vec.hpp>\nsycl::byte old;\n");
+    let mut compile = sandbox.cxx();
+    compile.args(["-Werror", "-fsyntax-only", "old.cpp"]).fails().says("use std::byte");
+    compile.arg("-DSYCL2020_DISABLE_DEPRECATION_WARNINGS").succeeds();
+}

@@ -17,7 +17,11 @@ use std::path::{Path, PathBuf};
 
 /// The files of one job that have been looked at.
 #[derive(Default)]
-pub struct Remapped(HashSet<PathBuf>);
+pub struct Remapped {
+    seen: HashSet<PathBuf>,
+    /// The macros that those define as kernel attributes.
+    macros: Vec<String>,
+}
 
 /// Has a job read rewritten copies of its source and of the headers that it may include.
 ///
@@ -36,13 +40,14 @@ pub fn remap(build: &Build, job: &mut Job) -> Result<Remapped> {
     };
     let mut pending: Vec<_> = named.flat_map(|name| candidates(Path::new(""), &name)).collect();
 
-    let mut remapped = Remapped::default();
+    let (mut remapped, mut texts) = (Remapped::default(), Vec::new());
     while let Some(file) = pending.pop() {
         let Some(text) = remapped.read_once(&file) else { continue };
-        substitute(build, job, &file, &text)?;
         let beside = file.parent().unwrap_or(&file);
         pending.extend(included(&text).flat_map(|name| candidates(beside, name)));
+        texts.push((file, text));
     }
+    remapped.substitute(build, job, texts)?;
     Ok(remapped)
 }
 
@@ -50,31 +55,36 @@ impl Remapped {
     /// Does the same for the `headers` that clang has read and [`remap`] has not found, as when a
     /// macro names them. Returns whether the job has changed.
     pub fn add(&mut self, build: &Build, job: &mut Job, headers: &[PathBuf]) -> Result<bool> {
-        let mut changed = false;
-        for file in headers {
-            if let Some(text) = self.read_once(file) {
-                changed |= substitute(build, job, file, &text)?;
-            }
+        let texts = headers.iter().filter_map(|file| Some((file.clone(), self.read_once(file)?)));
+        let texts = texts.collect();
+        self.substitute(build, job, texts)
+    }
+
+    /// Returns whether any of the files has attributes.
+    fn substitute(
+        &mut self,
+        build: &Build,
+        job: &mut Job,
+        texts: Vec<(PathBuf, Vec<u8>)>,
+    ) -> Result<bool> {
+        self.macros.extend(texts.iter().flat_map(|(_, text)| rewrite::attribute_macros(text)));
+        let before = job.arguments.len();
+        for (file, text) in texts {
+            let Some(rewritten) = rewrite::as_annotations(&text, &self.macros) else { continue };
+            let (mut copy, path) = tempfile::NamedTempFile::new_in(&build.scratch)?.keep()?;
+            copy.write_all(&rewritten)?;
+            let pair = [file.as_os_str(), path.as_os_str()].join(OsStr::new(";"));
+            // The source stays last.
+            job.arguments.splice(1..1, [OsString::from("-remap-file"), pair]);
         }
-        Ok(changed)
+        Ok(job.arguments.len() != before)
     }
 
     fn read_once(&mut self, file: &Path) -> Option<Vec<u8>> {
         // Reading a pipe would take its text away from clang.
         let file = file.canonicalize().ok().filter(|file| file.is_file())?;
-        self.0.insert(file.clone()).then(|| std::fs::read(file).ok())?
+        self.seen.insert(file.clone()).then(|| std::fs::read(file).ok())?
     }
-}
-
-/// Returns whether the file has attributes.
-fn substitute(build: &Build, job: &mut Job, file: &Path, text: &[u8]) -> Result<bool> {
-    let Some(rewritten) = rewrite::as_annotations(text) else { return Ok(false) };
-    let (mut copy, path) = tempfile::NamedTempFile::new_in(&build.scratch)?.keep()?;
-    copy.write_all(&rewritten)?;
-    let pair = [file.as_os_str(), path.as_os_str()].join(OsStr::new(";"));
-    // The source stays last.
-    job.arguments.splice(1..1, [OsString::from("-remap-file"), pair]);
-    Ok(true)
 }
 
 /// The headers that a text names, apart from SYCL's own, which have no such attributes.

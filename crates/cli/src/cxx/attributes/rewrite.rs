@@ -20,17 +20,32 @@ const SPELLINGS: [(&str, Option<&str>); 10] = [
     ("max_work_groups_per_mp", None),
 ];
 
-/// The new text, or `None` if there is nothing to change.
-pub fn as_annotations(text: &[u8]) -> Option<Vec<u8>> {
-    let searchable = String::from_utf8_lossy(text);
-    if !SPELLINGS.iter().any(|(spelling, _)| searchable.contains(spelling)) {
-        return None;
-    }
-    let source = Source::new(text);
+/// The macros that a text defines as kernel attributes.
+pub fn attribute_macros(text: &[u8]) -> Vec<String> {
+    let Some(source) = Source::if_it_mentions(text, &[]) else { return Vec::new() };
+    let name = |hash: usize| {
+        let body = source.end_of_macro(hash + 2);
+        let is_ours = |(spelling, _): &(&str, _)| source.has(body + 3, &[":", ":", spelling]);
+        (source.has(body, &["[", "["]) && SPELLINGS.iter().any(is_ours))
+            .then(|| String::from_utf8_lossy(&source.spelling(hash + 2..hash + 3)).into_owned())
+    };
+    (0..source.tokens.len())
+        .filter(|&at| source.has(at, &["#", "define"]))
+        .filter_map(name)
+        .collect()
+}
+
+/// The new text, or `None` if there is nothing to change. `macros` stand for kernel attributes.
+pub fn as_annotations(text: &[u8], macros: &[String]) -> Option<Vec<u8>> {
+    let source = Source::if_it_mentions(text, macros)?;
     let mut result = text.to_vec();
     let mut insertions = Vec::new();
-    for open in (0..source.tokens.len()).filter(|&at| source.has(at, &["[", "["])) {
-        insertions.extend(source.take_attributes(open, &mut result));
+    for at in 0..source.tokens.len() {
+        if source.has(at, &["[", "["]) {
+            insertions.extend(source.take_attributes(at, &mut result));
+        } else if macros.iter().any(|name| source.has(at, &[name])) {
+            insertions.extend(source.take_macro(at, &mut result));
+        }
     }
     insertions.sort_by_key(|insertion| insertion.0);
     let mut whole = Vec::new();
@@ -51,7 +66,11 @@ struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn new(text: &'a [u8]) -> Self {
+    /// Few files have attributes, and looking for their names is far quicker than splitting.
+    fn if_it_mentions(text: &'a [u8], macros: &[String]) -> Option<Self> {
+        let searchable = String::from_utf8_lossy(text);
+        let mut names = SPELLINGS.iter().map(|(name, _)| *name).chain(macros.iter().map(|m| &**m));
+        names.find(|name| searchable.contains(name))?;
         let tokens = tokens::split(text);
         let (mut partners, mut open) = (vec![None; tokens.len()], Vec::new());
         for (at, token) in tokens.iter().enumerate() {
@@ -63,7 +82,7 @@ impl<'a> Source<'a> {
                 _ => {}
             }
         }
-        Self { text, tokens, partners }
+        Some(Self { text, tokens, partners })
     }
 
     fn has(&self, at: usize, words: &[&str]) -> bool {
@@ -85,15 +104,30 @@ impl<'a> Source<'a> {
         line
     }
 
+    fn blank(&self, tokens: Range<usize>, result: &mut [u8]) {
+        self.tokens[tokens].iter().for_each(|token| result[token.clone()].fill(b' '));
+    }
+
+    /// The token after the name at `at` and its arguments, if it has any.
+    fn end_of_macro(&self, at: usize) -> usize {
+        let close = self.has(at + 1, &["("]).then(|| self.partners[at + 1]).flatten();
+        close.unwrap_or(at) + 1
+    }
+
+    /// Moves the macro at `at` ahead of the lambda's specifiers that it follows, if it does.
+    fn take_macro(&self, at: usize, result: &mut [u8]) -> Option<(usize, Vec<u8>)> {
+        let place = self.lambda_specifiers(at).filter(|&place| place != at)?;
+        let tokens = at..self.end_of_macro(at);
+        self.blank(tokens.clone(), result);
+        Some((self.tokens[place].start, [&self.spelling(tokens)[..], b" "].concat()))
+    }
+
     /// Blanks out the kernel attributes of the `[[...]]` at `open`, and returns what to insert for
     /// them at which byte.
     fn take_attributes(&self, open: usize, result: &mut [u8]) -> Option<(usize, Vec<u8>)> {
         let close = self.partners[open + 1].filter(|&close| self.has(close, &["]", "]"]))?;
         let is_namespace = |at| NAMESPACES.iter().any(|name| self.has(at, &[name]));
         let is_using = self.has(open + 2, &["using"]) && is_namespace(open + 3);
-        let mut blank = |tokens: Range<usize>| {
-            self.tokens[tokens].iter().for_each(|token| result[token.clone()].fill(b' '));
-        };
 
         let (mut annotations, mut has_others) = (Vec::new(), false);
         let mut start = open + if is_using { 5 } else { 2 };
@@ -108,14 +142,14 @@ impl<'a> Source<'a> {
                 Some((_, meaning)) if is_using || is_qualified => {
                     let arguments = self.spelling(name + 2..end - 1);
                     annotations.extend(meaning.map(|meaning| annotation(meaning, &arguments)));
-                    blank(start..end);
+                    self.blank(start..end, result);
                 }
                 _ => has_others = true,
             }
             start = end + 1;
         }
         if !has_others && start > open + 2 {
-            blank(open..close + 2);
+            self.blank(open..close + 2, result);
         }
 
         let wrap = |before: &str, after: &str| -> Vec<u8> {
@@ -170,7 +204,9 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     fn rewritten(text: &str) -> Option<String> {
-        let text = String::from_utf8(as_annotations(text.as_bytes())?).unwrap();
+        let text =
+            String::from_utf8(as_annotations(text.as_bytes(), &attribute_macros(text.as_bytes()))?)
+                .unwrap();
         let words: Vec<_> = text.split(' ').filter(|word| !word.is_empty()).collect();
         Some(words.join(" ").replace("annotate(\"falx.device_has\", 1", "HAS("))
     }
@@ -190,6 +226,10 @@ mod tests {
             ("void f [[using sycl: device_has(a)]] ()", "void f [[clang::HAS(, a)]] ()"),
             ("[[a, sycl::device_has(b)]] int f", "__attribute__((HAS(, b))) [[a, ]] int f"),
             ("[[intel::kernel_args_restrict]] {", "{"),
+            (
+                "#define M(a) [[cl::kernel_args_restrict]]\n[] mutable M(1) {",
+                "#define M(a) \n[] M(1) mutable {",
+            ),
             (
                 "[[sycl::device_has(a, \\\r\nb)]] \\\r\n",
                 "__attribute__((HAS(, a, b))) \\\r\n \\\r\n",
@@ -211,8 +251,8 @@ mod tests {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
         #[test]
-        fn any_text_is_survived(text in r#"(\[\[|\]\]|sycl::|device_has|using sycl:|noexcept|/\*|R"|[\[\](),"'\\ \n]){0,40}"#) {
-            as_annotations(text.as_bytes());
+        fn any_text_is_survived(text in r#"(\[\[|\]\]|sycl::|device_has|using sycl:|noexcept|#define M|M|/\*|R"|[\[\](),"'\\ \n]){0,40}"#) {
+            as_annotations(text.as_bytes(), &attribute_macros(text.as_bytes()));
         }
     }
 }
