@@ -172,3 +172,20 @@ fn a_graph_runs_on_a_device_that_has_no_graphs_and_no_addresses() {
     drop(buffer);
     assert_eq!(data, [40; 16]);
 }
+
+#[test]
+fn long_chains_from_two_threads_lose_and_reorder_nothing() {
+    let queue = fake::queue(6, true);
+    let chains = || {
+        let (counter, mut expected) = (Counter::new(UNBOUNDED), 0);
+        for length in [40, 700, 1, 300] {
+            for _ in 1..length {
+                counter.launch(Group::new(&queue));
+            }
+            counter.launch(Group::new(&queue)).wait().unwrap();
+            (0..length).for_each(|_| expected = fake::step(expected, 0, UNBOUNDED.into()));
+            assert_eq!(counter.1.get(), expected);
+        }
+    };
+    std::thread::scope(|scope| [(); 2].map(|()| drop(scope.spawn(chains))));
+}

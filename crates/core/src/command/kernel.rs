@@ -46,7 +46,7 @@ const SMALL_WORKSPACE: usize = 3968;
 /// A thread's local memory and frame during one launch. Small ones stay on its stack.
 #[repr(C, align(128))]
 pub struct Workspace {
-    small: [MaybeUninit<u8>; SMALL_WORKSPACE],
+    small: MaybeUninit<[u8; SMALL_WORKSPACE]>,
     large: Option<HostMemory>,
 }
 
@@ -54,14 +54,15 @@ const _: () = assert!(align_of::<Workspace>() == MEMORY_ALIGN);
 
 impl Workspace {
     pub fn new() -> Self {
-        Self { small: [MaybeUninit::uninit(); SMALL_WORKSPACE], large: None }
+        // As one constant, all of it would be written.
+        Self { small: MaybeUninit::uninit(), large: std::hint::black_box(None) }
     }
 
     /// Its memory. `size` is the same each time.
     fn get(&mut self, size: usize) -> Result<*mut u8> {
         Ok(match &self.large {
             Some(large) => large.as_ptr(),
-            None if size <= self.small.len() => self.small.as_mut_ptr().cast(),
+            None if size <= SMALL_WORKSPACE => self.small.as_mut_ptr().cast(),
             None => self.large.insert(HostMemory::new(size, MEMORY_ALIGN)?).as_ptr(),
         })
     }

@@ -8,19 +8,19 @@
 //! another stream, a question about its status, or a holder of its event that would otherwise have
 //! to wait for the next command too. A mark covers all the commands before it.
 
-use super::{Action, Command, Commands, Moment, Work, run, workers};
+mod inbox;
+
+use super::{Command, Commands, Moment, Work, run};
 use crate::Result;
-use crate::platform::{Device, First, Owned};
+use crate::platform::{Device, Owned};
 use crate::pool::Pooled;
-use crate::sched::signal::Signal;
+use crate::sched::{Padded, signal::Signal};
 use crate::sync::{AtomicBool, Latch, Ordering};
 use falx_hal::{self as hal, Event, Stream};
+use inbox::{Inbox, Waiting};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{collections::VecDeque, time::Duration};
 
-/// A thread that issues this many commands ends those that are complete, while their memory is
-/// still in its cache.
-const COMMANDS_PER_SWEEP: u64 = 128;
 /// How often the watcher looks at a lane whose commands nothing is waiting for.
 const PATROL: Duration = Duration::from_millis(1);
 /// The watcher leaves a lane to a thread that issues this many commands between two looks, which
@@ -29,12 +29,16 @@ const BUSY_COMMANDS: u64 = 16;
 
 pub type Mark = Arc<Owned<dyn Event>>;
 
-/// Neither lock is a `Lock`: a forked child never gets here.
+/// No lock here is a `Lock`: a forked child never gets here.
 #[derive(Default)]
 pub struct Lane {
     /// The driver may block under it.
     issuer: Mutex<Issuer>,
-    flight: Latch<Flight>,
+    inbox: Padded<Latch<Inbox>>,
+    flight: Padded<Latch<Flight>>,
+    /// Whether the inbox has commands, and whether the watcher is there to take them.
+    has_mail: AtomicBool,
+    is_helped: AtomicBool,
     /// Whether the user may put work of their own into the stream, which no wait may depend on.
     is_exposed: AtomicBool,
 }
@@ -44,13 +48,15 @@ struct Issuer {
     stream: Option<Box<dyn Stream>>,
     /// The lane's launches run one after another, so they share their scratch memory.
     scratch: Option<Arc<Pooled>>,
+    /// Is swapped with the inbox's list.
+    batch: VecDeque<Waiting>,
 }
 
 /// A *position* counts the commands that the lane has had, up to and including some command.
 #[derive(Default)]
 struct Flight {
     issued: VecDeque<Issued>,
-    /// The position of the newest command.
+    /// The position of the newest command that has left the inbox.
     newest: u64,
     /// How far the device is known to have come.
     completed: u64,
@@ -58,7 +64,7 @@ struct Flight {
     wanted: u64,
     marks: VecDeque<(u64, Mark)>,
     tail: Option<Mark>,
-    is_watched: bool,
+    needs_help: bool,
     /// Wakes the watcher between two looks.
     bell: Option<Arc<Signal>>,
 }
@@ -82,15 +88,12 @@ impl Flight {
         self.marks.get(self.marks.partition_point(|mark| mark.0 < position)).cloned()
     }
 
-    /// Whether something could come to wait for the newest command but not for `next`. The count
-    /// of references only has to be right often enough: without a mark, such a wait takes longer.
-    fn needs_mark_before(&self, next: &Command, after: &Commands) -> bool {
-        let Some(Issued { command, .. }) = self.issued.back() else { return false };
-        // This list has one reference, and the backlog of its queue another.
-        let expected = 2 + usize::from(after.iter().any(|other| Arc::ptr_eq(other, command)));
-        self.marks.back().is_none_or(|mark| mark.0 < self.newest)
-            && (Arc::strong_count(command) > expected
-                || command.sink.as_ref().map(Arc::as_ptr) != next.sink.as_ref().map(Arc::as_ptr))
+    fn has_unmarked(&self) -> bool {
+        !self.issued.is_empty() && self.marks.back().is_none_or(|mark| mark.0 < self.newest)
+    }
+
+    fn is_wanted(&self) -> bool {
+        self.ended() < self.wanted
     }
 }
 
@@ -115,13 +118,15 @@ impl Lane {
     /// Lends the stream to code that may give it to the user.
     pub fn expose<R>(
         &self,
-        device: &Device,
+        device: &'static Device,
         call: impl FnOnce(&mut dyn Stream) -> hal::Result<R>,
     ) -> Result<R> {
         device.call(|adapter| {
             let mut issuer = self.issuer();
+            self.is_exposed.store(true, Ordering::Relaxed);
+            self.flush(device, &mut issuer);
             let stream = self.open(&mut issuer.stream, adapter, device)?;
-            if !self.is_exposed.swap(true, Ordering::Relaxed) && !self.is_idle() {
+            if self.flight.lock().has_unmarked() {
                 self.record(device, stream)?;
             }
             call(stream)
@@ -131,15 +136,15 @@ impl Lane {
     /// Swaps the stream of a lane that has no commands for one of the user's, or for none.
     pub(super) fn replace_stream(&self, stream: Option<Box<dyn Stream>>) {
         self.is_exposed.store(true, Ordering::Relaxed);
-        drop(std::mem::replace(&mut *self.issuer(), Issuer { stream, scratch: None }));
+        drop(std::mem::replace(&mut *self.issuer(), Issuer { stream, ..Issuer::default() }));
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.flight.lock().issued.is_empty()
+        self.flight.lock().issued.is_empty() && !self.has_mail.load(Ordering::Relaxed)
     }
 
     pub(super) fn ends_at(&self, position: u64) -> bool {
-        self.flight.lock().newest == position
+        self.inbox.lock().newest == position
     }
 
     /// Shows `visit` the work that is in the stream, and not known to be complete.
@@ -162,114 +167,37 @@ impl Lane {
 
     /// The first mark at or after `position`, which is made now if need be. There is none if the
     /// device is known to have come that far.
-    pub(super) fn mark(&self, device: &Device, position: u64) -> Result<Option<(u64, Mark)>> {
+    pub(super) fn mark(
+        &self,
+        device: &'static Device,
+        position: u64,
+    ) -> Result<Option<(u64, Mark)>> {
         let known = || {
             let flight = self.flight.lock();
             let has_passed = position <= flight.completed.max(flight.ended());
             if has_passed { Some(None) } else { flight.mark_after(position).map(Some) }
         };
         known().map(Ok).unwrap_or_else(|| {
-            device.call(|_| {
-                let mut issuer = self.issuer();
-                known().map(Ok).unwrap_or_else(|| {
-                    let stream = issuer.stream.as_deref_mut().expect("it has commands");
-                    self.record(device, stream).map(Some)
+            let mut issuer = self.issuer();
+            self.flush(device, &mut issuer);
+            known().map(Ok).unwrap_or_else(|| {
+                device.call(|adapter| {
+                    self.record(device, self.open(&mut issuer.stream, adapter, device)?).map(Some)
                 })
             })
         })
     }
 
-    /// Puts a claimed command into the stream, behind its predecessors, which are all issued.
-    pub(super) fn issue(
-        &'static self,
-        device: &'static Device,
-        command: &Arc<Command>,
-        (work, mut after): (Box<Work>, Commands),
-        ready: &mut Commands,
-    ) {
-        let mut work = Some(work);
-        let issued = self.marks_elsewhere(device, &after).and_then(|marks| {
-            device.call(|adapter| {
-                let mut issuer = self.issuer();
-                let Issuer { stream, scratch } = &mut *issuer;
-                let stream = self.open(stream, adapter, device)?;
-                if self.flight.lock().needs_mark_before(command, &after) {
-                    self.record(device, stream)?;
-                }
-                marks.iter().try_for_each(|mark| stream.wait_for(&***mark))?;
-                let timed = command.times.is_some();
-                let start = timed.then(|| stream.record(true)).transpose()?;
-                let start = start.map(|event| Owned::new(device, event));
-                // Successors rely on this command to follow its predecessors, even if it fails.
-                let outcome = enqueue(device, stream, scratch, work.as_mut().expect("see below"));
-                let is_marked = timed || self.is_exposed.load(Ordering::Relaxed);
-                let end = is_marked.then(|| stream.record(timed)).transpose().map_err(as_lost)?;
-                let end = end.map(|event| Arc::new(Owned::new(device, event)));
-
-                if !after.is_empty() {
-                    command.slot.lock().after = std::mem::take(&mut after);
-                }
-                let times = start.zip(end.clone()).map(Box::new);
-                let work = work.take().expect("it is taken once");
-                Ok(self.admit(
-                    Issued { command: command.clone(), work, outcome, times },
-                    end,
-                    ready,
-                ))
-            })
-        });
-        let (position, is_wanted, is_watched) = match issued {
-            Ok(admitted) => admitted,
-            Err(error) => {
-                settle(&after);
-                let work = work.expect("it was not issued");
-                return run::end(command, work, Err(device.lanes.blame(device, error)), ready);
-            }
-        };
-        if is_wanted {
-            self.want(position);
-        }
-        if !is_watched {
-            workers::watch(device, self);
-        }
-        if position.is_multiple_of(COMMANDS_PER_SWEEP) {
-            self.poll(device, position, ready);
-        }
-    }
-
-    fn marks_elsewhere(&self, device: &Device, after: &Commands) -> Result<Vec<Mark>> {
-        let mut marks = Vec::new();
-        for (lane, position) in after.iter().filter_map(|other| other.place_on(device)) {
-            if !std::ptr::eq(lane, self) {
-                marks.extend(lane.mark(device, position)?.map(|mark| mark.1));
-            }
-        }
-        Ok(marks)
-    }
-
-    /// Adds a command that is now in the stream. It gives its position, whether something is
-    /// waiting for it to finish, and whether the lane had a watcher.
-    fn admit(
-        &'static self,
-        issued: Issued,
-        mark: Option<Mark>,
-        ready: &mut Commands,
-    ) -> (u64, bool, bool) {
-        let mut flight = self.flight.lock();
-        flight.newest += 1;
-        let position = flight.newest;
-        flight.marks.extend(mark.map(|mark| (position, mark)));
-        issued.command.set_place(self, position);
-        let is_wanted = issued.command.issue(ready);
-        flight.issued.push_back(issued);
-        (position, is_wanted, std::mem::replace(&mut flight.is_watched, true))
-    }
-
     /// Has the commands up to `position` ended as soon as they are complete.
     pub(super) fn want(&self, position: u64) {
+        self.ring(|flight| flight.wanted = flight.wanted.max(position));
+    }
+
+    /// Tells the watcher something, and wakes it.
+    fn ring(&self, tell: impl FnOnce(&mut Flight)) {
         let bell = {
             let mut flight = self.flight.lock();
-            flight.wanted = flight.wanted.max(position);
+            tell(&mut flight);
             flight.bell.take()
         };
         bell.inspect(|bell| bell.raise());
@@ -277,6 +205,7 @@ impl Lane {
 
     /// Blocks until the device has come as far as `position`, and ends the commands up to there.
     pub(super) fn wait(&self, device: &'static Device, position: u64, ready: &mut Commands) {
+        self.end_chain(device, position);
         let tail = {
             let flight = self.flight.lock();
             let is_unmarked =
@@ -331,7 +260,9 @@ impl Lane {
             }
             let completion = match &reached {
                 _ if next <= flight.completed => Ok(()),
-                Err(error) if next <= position => Err(error.code().because(error.message())),
+                Err(error) if next <= position.min(flight.newest) => {
+                    Err(error.code().because(error.message()))
+                }
                 _ => return,
             };
             let Issued { command, work, outcome, times } =
@@ -355,24 +286,27 @@ impl Lane {
             let mut ready = Commands::new();
             let mut flight = self.flight.lock();
             let next = flight.ended() + 1;
-            if next <= flight.wanted {
+            if flight.is_wanted() {
                 drop(flight);
                 // With a mark, the wait is for no more than it has to be.
                 _ = self.mark(device, next);
                 self.wait(device, next, &mut ready);
+            } else if std::mem::take(&mut flight.needs_help) {
+                drop(flight);
+                device.lanes.as_only_helper(|| self.help(device));
             } else {
                 let bell = flight.bell.get_or_insert_with(|| Arc::new(Signal::new())).clone();
                 drop(flight);
                 bell.wait(PATROL);
-                let mut flight = self.flight.lock();
-                let (newest, is_idle) = (flight.newest, flight.issued.is_empty());
-                let is_wanted = flight.ended() < flight.wanted;
-                if is_idle && newest == seen {
-                    flight.is_watched = false;
+                let mut inbox = self.inbox.lock();
+                let (newest, flight) = (inbox.newest, self.flight.lock());
+                let is_called = flight.is_wanted() || flight.needs_help;
+                if newest == seen && newest == flight.ended() {
+                    inbox.is_watched = false;
                     return;
                 }
-                drop(flight);
-                if newest - std::mem::replace(&mut seen, newest) < BUSY_COMMANDS && !is_wanted {
+                drop((flight, inbox));
+                if newest - std::mem::replace(&mut seen, newest) < BUSY_COMMANDS && !is_called {
                     self.poll(device, newest, &mut ready);
                 }
             }
@@ -391,28 +325,6 @@ pub(super) fn settle(after: &Commands) {
             _ = synchronize(device, || event.wait());
         }
     }
-}
-
-fn enqueue(
-    device: &'static Device,
-    stream: &mut dyn Stream,
-    scratch: &mut Option<Arc<Pooled>>,
-    work: &mut Work,
-) -> Result<()> {
-    let lent = match &mut work.action {
-        Action::Kernel(kernel) => kernel.borrow_scratch(device, scratch),
-        _ => Ok(()),
-    };
-    let outcome =
-        lent.and_then(|()| work.enqueue(stream).or_else(|error| device.call(|_| Err(error))));
-    if !matches!(work.action, Action::Memory(_)) {
-        device.after(First::Launch);
-    }
-    outcome.map_err(|error| match device.check() {
-        Ok(()) => work.name_in(error),
-        // A driver reports the fault of an earlier kernel at whatever call comes next.
-        Err(_) => device.lanes.blame(device, error),
-    })
 }
 
 /// Asks the driver about an event. After a failure the state of the stream is unknown for good.

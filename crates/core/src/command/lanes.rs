@@ -3,7 +3,7 @@
 use super::lane::{Lane, as_lost};
 use super::{Command, Commands, Route};
 use crate::platform::Device;
-use crate::sync::{AtomicUsize, Lock, Ordering};
+use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering};
 use crate::{Error, Result};
 use falx_hal::{self as hal, Event, Stream};
 use std::sync::OnceLock;
@@ -22,6 +22,7 @@ pub struct Lanes {
     overflow: [Lane; OVERFLOW],
     assigned: AtomicUsize,
     spread: AtomicUsize,
+    has_helper: AtomicBool,
     /// Lanes for the user's own streams, each with whether it is leased.
     adopted: Lock<Vec<(&'static Lane, bool)>>,
     /// Streams for operations that block, which would hold up a lane.
@@ -76,6 +77,16 @@ impl Lanes {
             .or_else(|| choices().find(|lane| lane.is_idle()))
             .or_else(next)
             .unwrap_or(home)
+    }
+
+    /// Calls `help` if there is a core for it, and no other lane's helper to fight over the driver.
+    pub(super) fn as_only_helper(&self, help: impl FnOnce()) {
+        static HAS_CORES: OnceLock<bool> = OnceLock::new();
+        let count = || std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
+        if *HAS_CORES.get_or_init(count) && !self.has_helper.swap(true, Ordering::Relaxed) {
+            help();
+            self.has_helper.store(false, Ordering::Relaxed);
+        }
     }
 
     /// Names the kernels that may have caused an error of a device that is lost.

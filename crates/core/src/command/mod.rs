@@ -179,6 +179,13 @@ impl Work {
         self.closure.as_ref().map_or(std::ptr::null_mut(), closure::Closure::as_ptr)
     }
 
+    fn prefetch_closure(&self) {
+        self.closure
+            .iter()
+            .flat_map(|closure| closure.bytes().first())
+            .for_each(crate::sync::prefetch);
+    }
+
     fn run_routine(&self) -> Result<()> {
         let Action::Routine(routine) = &self.action else { unreachable!("a task has a task") };
         routine(self.closure_address())

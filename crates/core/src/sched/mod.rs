@@ -13,8 +13,9 @@ pub mod split;
 pub struct Start(pub usize);
 
 /// Keeps a value off the cache lines that others write.
+#[derive(Default)]
 #[repr(align(128))]
-struct Padded<T>(T);
+pub struct Padded<T>(T);
 
 impl<T> std::ops::Deref for Padded<T> {
     type Target = T;
