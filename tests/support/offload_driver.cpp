@@ -34,12 +34,14 @@ void note_parameters(CUmodule module) {
   auto &list = parameters[&module->function] = {};
   const std::string &ptx = module->ptx;
   const std::size_t entry = ptx.find(".entry"), end = ptx.find(')', entry);
-  for (std::size_t at = entry, offset = 0; (at = ptx.find(".param", at + 1)) < end;) {
+  // As on a real GPU, parameters are aligned by their addresses, which start here.
+  constexpr std::size_t first = 0x160;
+  for (std::size_t at = entry, offset = first; (at = ptx.find(".param", at + 1)) < end;) {
     std::size_t align = 0, size = 0;
     require(std::sscanf(&ptx[at], ".param .align %zu .b8 %*[^[][%zu]", &align, &size) == 2,
             "a parameter is not passed by value");
     offset = (offset + align - 1) / align * align;
-    list.emplace_back(offset, size);
+    list.emplace_back(offset - first, size);
     offset += size;
   }
 }

@@ -14,7 +14,11 @@ sycl::buffer<int> global_buffer{64};
 
 void start_work(sycl::queue &q) {
   int *data = sycl::malloc_device<int>(64, q);
-  q.fill(data, 7, 64, q.parallel_for(64, [=](sycl::id<1> i) { data[i] = 1; }));
+  // Such a closure does not lie at the start of the kernel's parameters.
+  const struct alignas(64) {
+    int value;
+  } aligned{std::rand()};
+  q.fill(data, 7, 64, q.parallel_for(64, [=](sycl::id<1> i) { data[i] = aligned.value; }));
   q.submit([&](sycl::handler &h) { h.fill(sycl::accessor{global_buffer, h}, 9); });
 }
 

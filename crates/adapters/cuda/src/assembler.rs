@@ -21,6 +21,7 @@ pub struct Assembler {
     add: Add,
     complete: unsafe extern "system" fn(Link, *mut *const u8, *mut usize) -> c_int,
     destroy: unsafe extern "system" fn(Link) -> c_int,
+    parameter: unsafe extern "system" fn(sys::Function, usize, *mut usize, *mut usize) -> c_int,
 }
 
 type Add = unsafe extern "system" fn(
@@ -52,6 +53,7 @@ impl Assembler {
                 add: driver.function("cuLinkAddData_v2")?,
                 complete: driver.function("cuLinkComplete")?,
                 destroy: driver.function("cuLinkDestroy")?,
+                parameter: driver.function("cuFuncGetParamInfo")?,
             })
         }
     }
@@ -59,6 +61,26 @@ impl Assembler {
     /// What the driver says of the GPU.
     pub fn info(&self) -> &DeviceInfo {
         self.gpu.info()
+    }
+
+    /// Where the first parameter of a kernel lies among its packed parameters, given its alignment.
+    /// They start at an address that differs between GPUs, and is a multiple of only 16.
+    pub fn first_offset(&self, cubin: &[u8], entry: &str, align: u32) -> Result<usize> {
+        if align <= 16 {
+            return Ok(0);
+        }
+        let name = [entry.as_bytes(), b"\0"].concat();
+        let (mut module, mut function) = Default::default();
+        let (mut offset, mut size) = (0, 0);
+        // SAFETY: the cubin is whole, the name is terminated, and the other pointers are to locals.
+        self.gpu.context.call(|api| unsafe {
+            api.cuModuleLoadDataEx(&mut module, cubin.as_ptr().cast(), 0, null_mut(), null_mut())?;
+            let found = api.cuModuleGetFunction(&mut function, module, name.as_ptr().cast());
+            let ask = |()| (self.parameter)(function, 0, &mut offset, &mut size);
+            let asked = found.map(ask).and_then(|code| sys::check("cuFuncGetParamInfo", code));
+            api.cuModuleUnload(module).and(asked)
+        })?;
+        Ok(offset)
     }
 
     /// Gives the cubin, or an error with the compiler's log.

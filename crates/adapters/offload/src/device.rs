@@ -1,7 +1,7 @@
 //! One GPU.
 
 use crate::sys::{self, Api};
-use crate::{memory::Allocation, program::Kernel, stream::OffloadStream};
+use crate::{memory::Allocation, program::Loader, stream::OffloadStream};
 use falx_cuda::Assembler;
 use falx_hal::{Device, DeviceInfo, Memory, MemoryKind, PlatformInfo, Program, Result, Stream};
 use falx_image::Binary;
@@ -58,7 +58,7 @@ pub struct Gpu {
     query: Query,
     host: sys::Device,
     info: DeviceInfo,
-    assembler: Assembler,
+    loader: Loader,
 }
 
 impl Gpu {
@@ -80,7 +80,7 @@ impl Gpu {
             timer_resolution_ns: 1,
             ..driver.clone()
         };
-        Ok(Self { query: *query, host, info, assembler })
+        Ok(Self { query: *query, host, info, loader: Loader::new(*query, assembler) })
     }
 }
 
@@ -94,8 +94,7 @@ impl Device for Gpu {
     }
 
     fn load(&self, kernel: &falx_image::Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
-        let cubin = self.assembler.assemble(&binary.code)?;
-        Ok(Box::new(Kernel::load(self.query, &self.info, &cubin, kernel, binary)?))
+        Ok(Box::new(self.loader.load(&self.info, kernel, binary)?))
     }
 
     fn create_stream(&self) -> Result<Box<dyn Stream>> {

@@ -1,36 +1,32 @@
 //! A kernel's cubin, loaded by the library.
 
-use crate::{device::Query, sys};
+use crate::{device::Query, lock, sys};
+use falx_cuda::Assembler;
 use falx_hal::{DeviceInfo, Error, ErrorKind, KernelLaunch, Program, Result};
 use falx_image::nvptx::{Entries, Entry};
 use falx_image::{Binary, Uses, abi::Launch};
-use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard};
+use std::{collections::BTreeMap, mem::MaybeUninit};
 
 /// The library keeps its programs and their kernels in lists that have no lock.
 fn lock_programs() -> MutexGuard<'static, ()> {
     static PROGRAMS: Mutex<()> = Mutex::new(());
-    crate::lock(&PROGRAMS)
+    lock(&PROGRAMS)
 }
 
 /// The largest block that fits whatever its registers, which the library does not tell.
 const SAFE_THREADS: u32 = 256;
 
-/// Unloads a program when it is dropped.
+/// A loaded cubin.
+#[derive(Clone, Copy)]
 struct Module {
     on: Query,
     handle: sys::Program,
+    /// Where the closure lies among the kernel's packed parameters.
+    closure_offset: usize,
 }
 
 impl Module {
-    /// The library could launch PTX too, but it reads each image as ELF when it unloads it.
-    fn load(on: Query, cubin: &[u8]) -> Result<Self> {
-        let (mut handle, _programs) = (sys::Program::default(), lock_programs());
-        // SAFETY: the library copies the image, and the pointer is to a local.
-        unsafe { on.api.olCreateProgram(on.device, cubin.as_ptr(), cubin.len(), &mut handle) }?;
-        Ok(Self { on, handle })
-    }
-
     fn find(&self, entry: &str) -> Result<sys::Symbol> {
         let (name, mut symbol) = ([entry.as_bytes(), b"\0"].concat(), sys::Symbol::default());
         let (api, kind, _programs) = (self.on.api, sys::SYMBOL_KIND_KERNEL, lock_programs());
@@ -40,31 +36,42 @@ impl Module {
     }
 }
 
-impl Drop for Module {
-    fn drop(&mut self) {
-        let _programs = lock_programs();
-        // SAFETY: the core drops a program only when its launches have ended.
-        _ = unsafe { self.on.api.olDestroyProgram(self.handle) };
+/// Loads the kernels of one GPU. The library does not give back the memory of a program that it
+/// destroys, so each stays until shutdown, for a plug-in that is loaded again and again.
+pub struct Loader {
+    on: Query,
+    assembler: Assembler,
+    /// By their PTX.
+    modules: Mutex<BTreeMap<Vec<u8>, Module>>,
+}
+
+impl Loader {
+    pub fn new(on: Query, assembler: Assembler) -> Self {
+        Self { on, assembler, modules: Mutex::default() }
     }
-}
 
-pub struct Kernel {
-    module: Module,
-    entries: Entries<sys::Symbol>,
-    /// Whether it may call `printf`.
-    pub prints: bool,
-}
+    /// The library could launch PTX too, but it reads each image as ELF when it shuts down.
+    fn module(&self, binary: &Binary, closure_align: u32) -> Result<Module> {
+        if let Some(&module) = lock(&self.modules).get(&binary.code) {
+            return Ok(module);
+        }
+        let cubin = self.assembler.assemble(&binary.code)?;
+        let closure_offset = self.assembler.first_offset(&cubin, &binary.entry, closure_align)?;
+        let (on, mut handle, _programs) = (self.on, sys::Program::default(), lock_programs());
+        // SAFETY: the library copies the image, and the pointer is to a local.
+        unsafe { on.api.olCreateProgram(on.device, cubin.as_ptr(), cubin.len(), &mut handle) }?;
+        let module = Module { on, handle, closure_offset };
+        lock(&self.modules).insert(binary.code.clone(), module);
+        Ok(module)
+    }
 
-impl Kernel {
-    /// `cubin` has been assembled from the `binary`.
     pub fn load(
-        on: Query,
+        &self,
         device: &DeviceInfo,
-        cubin: &[u8],
         kernel: &falx_image::Kernel,
         binary: &Binary,
-    ) -> Result<Self> {
-        let module = Module::load(on, cubin)?;
+    ) -> Result<Kernel> {
+        let module = self.module(binary, kernel.closure_align)?;
         let entries = Entries::new(kernel, binary, device.compute_units, |name| {
             // The user's own work-groups get their chance, and the driver may then refuse them.
             let max_threads =
@@ -77,9 +84,18 @@ impl Kernel {
             })
         })?;
         let prints = kernel.needs.uses.contains(Uses::PRINTF) || !kernel.needs.imports.is_empty();
-        Ok(Self { module, entries, prints })
+        Ok(Kernel { module, entries, prints })
     }
+}
 
+pub struct Kernel {
+    module: Module,
+    entries: Entries<sys::Symbol>,
+    /// Whether it may call `printf`.
+    pub prints: bool,
+}
+
+impl Kernel {
     /// `arguments` is room to lay out the kernel's two parameters in.
     ///
     /// # Safety
@@ -98,9 +114,9 @@ impl Kernel {
             group_size: shape.block,
             local_bytes: launch.local_bytes,
         };
-        let second = launch.closure.len().next_multiple_of(align_of::<Launch>());
-        arguments.clear();
+        arguments.resize(self.module.closure_offset, MaybeUninit::uninit());
         arguments.extend_from_slice(launch.closure);
+        let second = arguments.len().next_multiple_of(align_of::<Launch>());
         arguments.resize(second + size_of::<Launch>(), MaybeUninit::uninit());
         let (Query { api, device }, start) = (self.module.on, arguments.as_mut_ptr());
         // SAFETY: there is room for the second parameter, and the driver copies both.

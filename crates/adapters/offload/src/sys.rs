@@ -104,7 +104,6 @@ functions! {
     olMemFill(queue: Queue, target: Address, pattern_size: usize, pattern: *const u8, size: usize);
 
     olCreateProgram(device: Device, image: *const u8, size: usize, program: *mut Program);
-    olDestroyProgram(program: Program);
     olGetSymbol(program: Program, name: *const c_char, kind: u32, symbol: *mut Symbol);
     olLaunchKernel(
         queue: Queue, device: Device, kernel: Symbol, arguments: *const c_void, size: usize,

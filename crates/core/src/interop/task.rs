@@ -68,7 +68,7 @@ impl Scope {
 /// ends when the native queue has done all that the task put there. On a back end that has no
 /// native objects it is a plain host task, and has no scope.
 ///
-/// Besides the module's contract, this has that of [`Group::host_task`].
+/// Besides the module's contract, this has that of [`Group::host_routine`].
 pub unsafe fn host_task(
     group: &mut Group<'_>,
     task: impl Fn(*mut u8, Option<&Scope>) -> Result<()> + Send + Sync + 'static,
@@ -78,11 +78,11 @@ pub unsafe fn host_task(
     let (queue, required) = (group.queue().clone(), Arc::from(group.required()));
     if !queue.device.call(|adapter| Ok(adapter.native().is_some()))? {
         // SAFETY: the caller keeps the same contract.
-        return unsafe { group.host_task(move |closure| task(closure, None), destroy, module) };
+        return unsafe { group.host_routine(move |closure| task(closure, None), destroy, module) };
     }
     let scoped = move |closure| run(&queue, &required, |scope| task(closure, Some(scope)));
     // SAFETY: as above.
-    unsafe { group.host_task(scoped, destroy, module) }?;
+    unsafe { group.host_routine(scoped, destroy, module) }?;
     group.keep_data_on_device();
     Ok(())
 }
