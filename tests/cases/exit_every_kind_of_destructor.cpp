@@ -17,7 +17,7 @@ void use(const char *where) try {
   int value = 20;
   {
     sycl::queue q;
-    on_cpu = q.get_device().is_cpu();
+    on_cpu = q.get_backend() == sycl::backend::ext_falx_cpu;
     sycl::buffer<int> b(&value, sycl::range<1>(1));
     q.submit([&](sycl::handler &h) {
       sycl::accessor a(b, h, sycl::read_write);

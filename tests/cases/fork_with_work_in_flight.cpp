@@ -31,7 +31,7 @@ template <class Action> bool blames_fork(Action action) try {
 
 int main() {
   sycl::queue q;
-  const bool on_cpu = q.get_device().is_cpu();
+  const bool on_cpu = q.get_backend() == sycl::backend::ext_falx_cpu;
   if (!computes(q)) return std::puts("wrong before fork"), 1;
 
   std::atomic<bool> done{false}, wrong{false};

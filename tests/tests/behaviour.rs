@@ -1,7 +1,8 @@
 //! Runs each program of `tests/behaviour` on every kind of device that this machine has, and checks
-//! the PTX of its kernels.
+//! the PTX and the SPIR-V of its kernels.
 
-use falx_image::{Isa, Target};
+use falx_image::{Binary, Document, Isa, Target};
+use falx_tests::opencl::Runtime;
 use falx_tests::*;
 use std::{
     fs,
@@ -46,6 +47,25 @@ impl Program {
     fn passes_on_gpu(&self) -> Result<(), &'static str> {
         require(has_gpu(), "no NVIDIA GPU")?;
         self.built().command("./main").env("ONEAPI_DEVICE_SELECTOR", "cuda:*").prints_ok();
+        Ok(())
+    }
+
+    /// Also validates the SPIR-V that the driver was given, which is in the kernel cache.
+    fn passes_on_opencl(&self, runtime: Runtime) -> Result<(), &'static str> {
+        let (environment, sandbox) = (runtime.environment()?, self.built());
+        let cache = Sandbox::new();
+        let mut main = sandbox.command("./main");
+        main.envs(environment).env("FALX_CACHE_DIR", cache.path("")).prints_ok();
+        for entry in entries(&cache.path("")) {
+            let bytes = fs::read(entry).unwrap();
+            let start = bytes.windows(Binary::MAGIC.len()).position(|at| at == Binary::MAGIC);
+            let Some(binary) = start.map(|at| Binary::from_bytes(&bytes[at..]).unwrap()) else {
+                continue;
+            };
+            let mut validate = cache.command(opencl::folder()?.join("bin/spirv-val"));
+            let outcome = validate.arg(cache.write("kernel.spv", &binary.code)).run();
+            assert!(outcome.status.success(), "the SPIR-V of `{}`: {outcome}", binary.entry);
+        }
         Ok(())
     }
 
@@ -94,6 +114,9 @@ fn main() -> ExitCode {
     }
     let lower = best_isa().min(Isa::Avx2);
     add("sixteen_lanes", Arc::new(move |program| program.passes_on_cpu(lower, Some(16))));
+    for runtime in Runtime::ALL {
+        add(runtime.name(), Arc::new(move |program| program.passes_on_opencl(runtime)));
+    }
     add("ptx", Arc::new(Program::lowers_to_valid_ptx));
     add("gpu", Arc::new(Program::passes_on_gpu));
     drop(programs);

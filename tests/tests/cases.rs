@@ -1,5 +1,6 @@
 //! Runs the programs of `tests/cases`, which start, exit, fork and unload in awkward ways.
 
+use falx_tests::opencl::Runtime;
 use falx_tests::*;
 use std::{hint, process::ExitCode, sync::Arc, thread, time::Duration};
 
@@ -47,6 +48,17 @@ fn gpu(case: &Case) -> Result<(), &'static str> {
     Ok(())
 }
 
+fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
+    let environment = runtime.environment()?;
+    require(case.name() != "exit_global_owner", "a driver closes before the earliest globals do")?;
+    // A driver starts and compiles anew in each run, so these are repeated a third as often.
+    for _ in 0..repeats().div_ceil(3) {
+        let mut main = case.built().command("./main");
+        main.envs(environment.clone()).run_within(3 * LIMIT).printed_ok();
+    }
+    Ok(())
+}
+
 fn valgrind(case: &Case) -> Result<(), &'static str> {
     let mut valgrind = case.built().command("valgrind");
     valgrind.args(["--quiet", "--error-exitcode=99", "--fair-sched=yes"]);
@@ -58,8 +70,14 @@ fn valgrind(case: &Case) -> Result<(), &'static str> {
 fn main() -> ExitCode {
     let sources = entries(&repository().join("tests/cases")).into_iter();
     let cases: Vec<_> = sources.map(|source| Arc::new(Case::new(source, &LINUX))).collect();
-    let ways: [(_, fn(&Case) -> _); 4] =
-        [("cpu", cpu), ("busy", busy), ("valgrind", valgrind), ("gpu", gpu)];
+    let ways: [(_, fn(&Case) -> _); 6] = [
+        ("cpu", cpu),
+        ("busy", busy),
+        ("valgrind", valgrind),
+        ("gpu", gpu),
+        ("intel", |case| on_opencl(case, Runtime::Intel)),
+        ("pocl", |case| on_opencl(case, Runtime::Pocl)),
+    ];
 
     let mut trials = Vec::new();
     for (way, test) in ways {

@@ -1,4 +1,4 @@
-//! Runs the programs of `tests/windows`, and the CUDA back end for Windows, under Wine.
+//! Runs the programs of `tests/windows`, and the CUDA and OpenCL back ends for Windows, under Wine.
 
 use falx_tests::*;
 use std::{
@@ -72,10 +72,52 @@ fn passes_repeatedly(case: &Case) -> Result<(), &'static str> {
     Ok(())
 }
 
+/// Makes the folder `driver`, with the libraries that a stand-in needs beside it.
+fn make_driver_folder(sandbox: &Sandbox) {
+    fs::create_dir(sandbox.path("driver")).unwrap();
+    for dll in ["libstdc++-6.dll", "libgcc_s_seh-1.dll", "libwinpthread-1.dll"] {
+        let installed = prefix().join("x86_64-w64-mingw32/bin").join(dll);
+        fs::copy(installed, sandbox.path("driver").join(dll)).unwrap();
+    }
+}
+
+fn windows_path(sandbox: &Sandbox, file: &str) -> String {
+    format!("Z:{}", sandbox.path(file).display()).replace('/', "\\")
+}
+
+fn the_opencl_loader_is_loaded_safely() -> Result<(), &'static str> {
+    start_wine()?;
+    let (sandbox, include) = (Sandbox::new(), opencl::folder()?.join("include"));
+    make_driver_folder(&sandbox);
+    mingw_library(&sandbox, "OpenCL.cpp")
+        .args(["driver/OpenCL.dll", "-idirafter"])
+        .arg(include)
+        .succeeds();
+    mingw_library(&sandbox, "decoy.cpp").arg("OpenCL.dll").succeeds();
+    let mut compile = sandbox.cxx();
+    compile.args([TARGET, "-fsycl-targets=spir64", "-o", "main.exe"]);
+    compile.arg(support("opencl_on_windows.cpp")).succeeds();
+
+    let (decoy, stand_in) = ("OpenCL.dll", "driver/OpenCL.dll");
+    let run = |named: Option<&str>, loaded_first: Option<&str>| {
+        let mut wine = wine_command(&sandbox, "wine");
+        wine.envs(named.map(|file| ("FALX_OPENCL_LIBRARY", windows_path(&sandbox, file))));
+        wine.arg("main.exe").args(loaded_first.map(|file| windows_path(&sandbox, file)));
+        wine.run_within(LIMIT)
+    };
+    run(None, None).printed_ok();
+    run(Some(decoy), None).says("the decoy was loaded");
+    // The stand-in lacks many functions, and none may be looked for in the decoy.
+    for outcome in [run(Some(stand_in), None), run(Some(decoy), Some(stand_in))] {
+        outcome.printed_ok().says("Stand-in copied 42").says("launched 256 work-items");
+    }
+    Ok(())
+}
+
 fn the_driver_is_loaded_safely_and_let_go_in_time() -> Result<(), &'static str> {
     start_wine()?;
     let (sandbox, include) = (Sandbox::new(), nvidia_file("include")?);
-    fs::create_dir(sandbox.path("driver")).unwrap();
+    make_driver_folder(&sandbox);
     mingw_library(&sandbox, "libcuda.cpp")
         .args(["driver/nvcuda.dll", "-I"])
         .arg(include)
@@ -85,16 +127,10 @@ fn the_driver_is_loaded_safely_and_let_go_in_time() -> Result<(), &'static str> 
     let mut compile = sandbox.cxx();
     compile.args([TARGET, "-fsycl-targets=nvidia_gpu_sm_80", "-o", "main.exe"]);
     compile.arg(support("gpu_scenarios.cpp")).succeeds();
-    for dll in ["libstdc++-6.dll", "libgcc_s_seh-1.dll", "libwinpthread-1.dll"] {
-        let installed = prefix().join("x86_64-w64-mingw32/bin").join(dll);
-        fs::copy(installed, sandbox.path("driver").join(dll)).unwrap();
-    }
 
     let run = |scenario: &str, driver: Option<&str>| {
         let mut wine = wine_command(&sandbox, "wine");
-        let path =
-            driver.map(|file| format!("Z:{}", sandbox.path(file).display()).replace('/', "\\"));
-        wine.envs(path.map(|path| ("FALX_CUDA_LIBRARY", path)));
+        wine.envs(driver.map(|file| ("FALX_CUDA_LIBRARY", windows_path(&sandbox, file))));
         wine.args(["main.exe", scenario]).run_within(LIMIT)
     };
     run("no_gpu", None).printed_ok();
@@ -116,10 +152,13 @@ fn main() -> ExitCode {
     let portable = PORTABLE_CASES.map(|name| repository().join("tests/cases").join(name));
     let cases = entries(&repository().join("tests/windows")).into_iter().chain(portable);
     let cases = cases.map(|source| Case::new(source, &WINDOWS));
-    let mut trials = vec![trial(
-        "windows::the_driver_is_loaded_safely_and_let_go_in_time",
-        the_driver_is_loaded_safely_and_let_go_in_time,
-    )];
+    let mut trials = vec![
+        trial(
+            "windows::the_driver_is_loaded_safely_and_let_go_in_time",
+            the_driver_is_loaded_safely_and_let_go_in_time,
+        ),
+        trial("windows::the_opencl_loader_is_loaded_safely", the_opencl_loader_is_loaded_safely),
+    ];
     trials.extend(
         cases.map(|case| {
             trial(format!("windows::{}", case.name()), move || passes_repeatedly(&case))

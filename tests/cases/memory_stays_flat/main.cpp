@@ -31,8 +31,9 @@ int main() {
   sycl::buffer<int> only_read{sycl::range<1>(1)};
   sycl::host_accessor{only_read}[0] = 1;
 
-  // A GPU's driver takes many times as long for each command.
-  const int commands = q.get_device().is_cpu() ? 1'000'000 : 100'000, batch = 50;
+  // A driver takes many times as long for each command.
+  const int commands = q.get_backend() == sycl::backend::ext_falx_cpu ? 1'000'000 : 100'000,
+            batch = 50;
   if (!stays_flat("commands", commands / batch, [&](int) {
         sycl::event last;
         for (int i = 1; i < batch; ++i) last = ordered.single_task([=] { ++*count; });

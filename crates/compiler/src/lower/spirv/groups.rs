@@ -27,8 +27,10 @@ pub struct Groups {
 pub fn expand(lowering: &Lowering, target: Spirv) -> Result<Groups, Error> {
     let module = &lowering.module;
     let has_groups = lowering.kernel.kind == KernelKind::NdRange;
-    let sub_group_size =
-        if has_groups && sees_sub_groups(module) { target.sub_group_size } else { 1 };
+    // The runtime refuses a size that the device lacks.
+    let required = lowering.kernel.sub_group_size().filter(|size| size.is_power_of_two());
+    let wanted = required.unwrap_or(target.sub_group_size);
+    let sub_group_size = if has_groups && sees_sub_groups(module) { wanted } else { 1 };
     let items = lowering.group_items().unwrap_or(target.max_group_items);
     let slots = LocalSlots { module, most: items.div_ceil(sub_group_size), used: Cell::new(false) };
     collectives::expand(module, &slots)?;
