@@ -195,8 +195,12 @@ impl Queue {
         let fitting = info.local_memory_bytes as usize / local_bytes_per_item.max(1);
         let group_size =
             1 << fitting.min(info.max_group_items as usize).clamp(1, preferred).ilog2();
-        let groups =
-            items.div_ceil(group_size).clamp(1, info.compute_units as usize * groups_per_unit);
+        let units = info.compute_units as usize;
+        let filling = items.div_ceil(group_size).clamp(1, units * groups_per_unit);
+        // A GPU deals further groups to the multiprocessors that finish first, which pays while
+        // each work-item still has a few dozen indices.
+        let balancing = if is_cpu { 0 } else { (items / (32 * group_size)).min(units * 96) };
+        let groups = filling.max(balancing);
         ReductionShape { group_size, groups, contiguous: is_cpu }
     }
 }

@@ -28,9 +28,8 @@ template <int Dims> struct index_dealer {
     const std::size_t team = __falx_group_id(0) * __falx_sub_group_count() + __falx_sub_group_id();
 
     if constexpr (Dims == 1) {
-      const std::size_t trips = space[0] / workers, step = contiguous ? lanes : group_size;
-      const std::size_t owner = contiguous ? team : __falx_group_id(0);
-      const std::size_t first = __falx_global_id(0) + owner * (trips - 1) * step;
+      const std::size_t trips = space[0] / workers, step = contiguous ? lanes : workers;
+      const std::size_t first = __falx_global_id(0) + (contiguous ? team * (trips - 1) * lanes : 0);
       for (std::size_t trip = 0; trip < trips; ++trip) visit(id<1>(first + trip * step));
       const std::size_t last = trips * workers + __falx_global_id(0);
       if (last < space[0]) visit(id<1>(last));
@@ -126,7 +125,11 @@ void launch_reduction(submission &to, const range<Dims> &space, const Function &
   const std::size_t items = saturating_size(space);
   if (items > ~std::size_t(0) / 2)
     fail(errc::nd_range, "the range has 2^63 work-items or more; is one of its sizes negative?");
-  const falx_reduction_shape plan = falx_queue_reduction_shape(to.queue(), items, 0);
+  // A group combines each element of each variable, so long arrays get only enough groups to fill
+  // the device.
+  constexpr std::size_t elements = (Variables::extent + ...), filling = 1 << 19;
+  const std::size_t weighed = elements > 4 && items > filling ? filling : items;
+  const falx_reduction_shape plan = falx_queue_reduction_shape(to.queue(), weighed, 0);
   falx_launch shape = shape_of(nd_range<1>(plan.groups * plan.group_size, plan.group_size));
   const auto placed = detail::reserve_memory(to, shape, plan.groups, plan.group_size, variables...);
 

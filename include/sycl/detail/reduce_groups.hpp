@@ -120,9 +120,12 @@ public:
     for_each_element([&](std::size_t element) {
       partial mine(variable.how.nothing);
       const partial *results = group_results(variable, element, at);
-#pragma nounroll
-      for (std::size_t first = 0; first < at.groups; first += at.items)
-        if (first + at.item < at.groups) mine.merge(variable.how.op, results[first + at.item]);
+      // The rest of a GPU waits for this, so the loop has no test that keeps loads from
+      // overlapping.
+      const std::size_t whole = at.groups / at.items * at.items;
+      for (std::size_t first = 0; first < whole; first += at.items)
+        mine.merge(variable.how.op, results[first + at.item]);
+      if (whole + at.item < at.groups) mine.merge(variable.how.op, results[whole + at.item]);
       reduce_over_group(variable, mine, at);
       if (at.item == 0) variable.store(element, mine);
     });

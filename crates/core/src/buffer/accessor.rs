@@ -54,6 +54,11 @@ impl Accessor {
         Arc::as_ptr(&self.storage).addr()
     }
 
+    /// Whether its memory is the user's, who may have misaligned it or may reach it in other ways.
+    pub(crate) fn is_adopted(&self) -> bool {
+        self.storage.is_adopted.load(crate::sync::Ordering::Relaxed)
+    }
+
     /// Makes an accessor to `part`, or to everything. A host accessor waits for its data.
     pub fn new(
         buffer: &Buffer,

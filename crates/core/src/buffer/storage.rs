@@ -28,6 +28,8 @@ pub struct Storage {
     pub(super) host: HostData,
     set_locked: Option<unsafe extern "C" fn(*mut c_void, bool)>,
     pub(super) bound_context: Option<Arc<Context>>,
+    /// Whether it wraps memory that the user got from a back end.
+    pub(super) is_adopted: crate::sync::AtomicBool,
     /// Why its contents are lost.
     damage: OnceLock<String>,
     pub(super) state: Lock<State>,
@@ -123,6 +125,7 @@ impl Storage {
             host: desc.host,
             set_locked: desc.set_locked,
             bound_context: desc.bound_context,
+            is_adopted: false.into(),
             damage: OnceLock::new(),
             state: Lock::new(state),
             owner: desc.owner,
@@ -137,6 +140,7 @@ impl Storage {
     ) {
         let mut state = self.state.lock();
         state.devices.push((device, Arc::new(Pooled::foreign(memory))));
+        self.is_adopted.store(true, crate::sync::Ordering::Relaxed);
         state.is_first_foreign = !suits_kernels;
         state.tracker.access(&(0..self.size), Location::Device(0), true, available, drop);
         device.backend.note_buffer(self);

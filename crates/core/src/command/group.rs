@@ -228,7 +228,8 @@ impl<'q> Group<'q> {
         let device = self.queue.device;
         let buffer_at = |offset| {
             let (_, index) = closure.patches().find(|patch| patch.0 == offset)?;
-            Some(self.required[index].storage_id())
+            let accessor = &self.required[index];
+            Some(if accessor.is_adopted() { 0 } else { accessor.storage_id() })
         };
         match KernelRun::new(
             device,
