@@ -31,7 +31,7 @@ int main(int, char **argv) {
   if (way == "idle") return 0;
   sycl::queue &leaked = *new sycl::queue;
   start_work(leaked);
-  if (way == "finished") leaked.wait();
+  if (way == "finished") leaked.wait_and_throw();
   if (way != "finished") start_work(global_queue);
   if (way == "from_a_thread") std::thread{[] { std::exit(0); }}.join();
 }
