@@ -41,10 +41,10 @@ fn busy(case: &Case) -> Result<(), &'static str> {
     cpu(case)
 }
 
-fn gpu(case: &Case) -> Result<(), &'static str> {
+fn on_gpu(case: &Case, selector: &str) -> Result<(), &'static str> {
     require(has_gpu(), "no NVIDIA GPU")?;
     require(case.name() != "exit_global_owner", "a GPU closes before the earliest globals do")?;
-    passes_repeatedly(case, "cuda:*");
+    passes_repeatedly(case, selector);
     Ok(())
 }
 
@@ -70,11 +70,12 @@ fn valgrind(case: &Case) -> Result<(), &'static str> {
 fn main() -> ExitCode {
     let sources = entries(&repository().join("tests/cases")).into_iter();
     let cases: Vec<_> = sources.map(|source| Arc::new(Case::new(source, &LINUX))).collect();
-    let ways: [(_, fn(&Case) -> _); 6] = [
+    let ways: [(_, fn(&Case) -> _); 7] = [
         ("cpu", cpu),
         ("busy", busy),
         ("valgrind", valgrind),
-        ("gpu", gpu),
+        ("gpu", |case| on_gpu(case, "cuda:*")),
+        ("offload", |case| on_gpu(case, "offload:*")),
         ("intel", |case| on_opencl(case, Runtime::Intel)),
         ("pocl", |case| on_opencl(case, Runtime::Pocl)),
     ];
