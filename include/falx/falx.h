@@ -620,6 +620,23 @@ struct falx_error *falx_context_info(const falx_context *context,
                                      const char *key,
                                      struct falx_info *info);
 
+// Says that the device image at `image` knows the `device_global` at `object` as `identity`. A
+// unit's guard calls this for each of its variables, with `index` counting from 0.
+void falx_device_global_announce(const void *image,
+                                 uint32_t index,
+                                 const char *identity,
+                                 void *object,
+                                 size_t size,
+                                 size_t align);
+
+// Gives the device USM that holds the `device_global` at `object` for the queue's device and
+// context. It starts as a copy of the object, whose first byte is the runtime's and starts as 0.
+struct falx_error *falx_device_global_instance(const struct falx_queue *queue,
+                                               void *object,
+                                               size_t size,
+                                               size_t align,
+                                               void **instance);
+
 // The error's `sycl::errc`.
 int32_t falx_error_code(const struct falx_error *error);
 

@@ -8,6 +8,10 @@
 #include <iosfwd>
 #include <limits>
 
+namespace sycl::ext::oneapi {
+class bfloat16;
+}
+
 namespace sycl::detail::half_type {
 
 class half {
@@ -22,6 +26,10 @@ public:
   template <class T,
             std::enable_if_t<std::is_arithmetic_v<T> || std::is_same_v<T, _Float16>, int> = 0>
   constexpr half(T value) noexcept : value_(static_cast<_Float16>(value)) {}
+
+  // `bfloat16` converts to both `float` and `half`, so a cast would otherwise be ambiguous.
+  template <class T, std::enable_if_t<std::is_same_v<T, ext::oneapi::bfloat16>, int> = 0>
+  constexpr explicit half(T value) noexcept : half(static_cast<float>(value)) {}
 
   constexpr operator float() const noexcept { return static_cast<float>(value_); }
 

@@ -10,6 +10,7 @@
 #include <sycl/detail/host_task.hpp>
 #include <sycl/detail/interop_launch.hpp>
 #include <sycl/detail/launch_reduction.hpp>
+#include <sycl/ext/oneapi/device_global.hpp>
 #include <sycl/kernel_bundle.hpp>
 
 // The template parameters of any accessor, and its type.
@@ -125,6 +126,29 @@ public:
   }
   void mem_advise(const void *memory, std::size_t bytes, int advice) {
     to_.operate(detail::hint_op(FALX_MEMORY_ADVISE, memory, bytes, advice));
+  }
+
+  // ---- Copies to and from a device_global ----
+
+  template <class T, class P>
+  void memcpy(detail::device_global<T, P> &dest, const void *src, std::size_t bytes = sizeof(T),
+              std::size_t offset = 0) {
+    to_.operate(dest.copy_in(to_.queue(), src, bytes, offset));
+  }
+  template <class T, class P>
+  void memcpy(void *dest, const detail::device_global<T, P> &src, std::size_t bytes = sizeof(T),
+              std::size_t offset = 0) {
+    to_.operate(src.copy_out(to_.queue(), dest, bytes, offset));
+  }
+  template <class T, class P>
+  void copy(const detail::leaf_t<T> *src, detail::device_global<T, P> &dest,
+            std::size_t count = detail::leaf_count<T>, std::size_t start = 0) {
+    memcpy(dest, src, detail::leaf_bytes<T>(count), detail::leaf_bytes<T>(start));
+  }
+  template <class T, class P>
+  void copy(const detail::device_global<T, P> &src, detail::leaf_t<T> *dest,
+            std::size_t count = detail::leaf_count<T>, std::size_t start = 0) {
+    memcpy(dest, src, detail::leaf_bytes<T>(count), detail::leaf_bytes<T>(start));
   }
 
   // ---- Explicit operations on accessors ----

@@ -156,6 +156,31 @@ public:
                 const void *memory, std::size_t bytes, int advice)
 #undef FALX_SHORTCUT
 
+  // ---- Shortcuts for a device_global ----
+
+  template <class T, class P>
+  event memcpy(detail::device_global<T, P> &dest, const void *src, std::size_t bytes = sizeof(T),
+               std::size_t offset = 0, detail::event_list before = {}) {
+    return operate(dest.copy_in(handle_, src, bytes, offset), before);
+  }
+  template <class T, class P>
+  event memcpy(void *dest, const detail::device_global<T, P> &src, std::size_t bytes = sizeof(T),
+               std::size_t offset = 0, detail::event_list before = {}) {
+    return operate(src.copy_out(handle_, dest, bytes, offset), before);
+  }
+  template <class T, class P>
+  event copy(const detail::leaf_t<T> *src, detail::device_global<T, P> &dest,
+             std::size_t count = detail::leaf_count<T>, std::size_t start = 0,
+             detail::event_list before = {}) {
+    return memcpy(dest, src, detail::leaf_bytes<T>(count), detail::leaf_bytes<T>(start), before);
+  }
+  template <class T, class P>
+  event copy(const detail::device_global<T, P> &src, detail::leaf_t<T> *dest,
+             std::size_t count = detail::leaf_count<T>, std::size_t start = 0,
+             detail::event_list before = {}) {
+    return memcpy(dest, src, detail::leaf_bytes<T>(count), detail::leaf_bytes<T>(start), before);
+  }
+
   // ---- Shortcuts for placeholder accessors ----
 
   template <class Src, class Dest> event copy(const Src &src, Dest &&dest) {

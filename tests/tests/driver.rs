@@ -188,3 +188,19 @@ fn a_precompiled_header_changes_no_object_and_survives_damage() {
     fs::write(entry(), "damaged").unwrap();
     assert!(parsed == compile("headers"));
 }
+
+#[test]
+fn a_device_global_is_one_variable_in_every_file_and_a_static_one_is_not() {
+    let header = "using sycl::ext::oneapi::experimental::device_global;
+        SYCL_EXTERNAL extern device_global<int> two;
+        static device_global<int> own{OWN};
+        SYCL_EXTERNAL int sum();";
+    let sandbox = project(&format!(
+        "#define OWN 5\n{header}\ninline int scaled(int x) {{ return (sum() + two - own) * x; }}"
+    ));
+    let definition = "device_global<int> two{2};\nSYCL_EXTERNAL int sum() { return two + own; }";
+    let source = format!("#include <sycl/sycl.hpp>\n#define OWN 4\n{header}\n{definition}");
+    sandbox.write("sum.cpp", source);
+    sandbox.cxx().args(["-fsycl-targets=native_cpu", "main.cpp", "sum.cpp"]).succeeds();
+    without_jit(&sandbox, "./a.out").prints_ok();
+}

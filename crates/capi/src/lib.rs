@@ -10,6 +10,7 @@
 mod buffer;
 mod bundle;
 mod device;
+mod device_global;
 mod error;
 mod event;
 mod graph;

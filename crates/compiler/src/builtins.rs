@@ -9,6 +9,9 @@ pub const FAIL: &str = "__falx_fail";
 pub const VPRINTF: &str = "__falx_vprintf";
 /// The attribute of an entry function whose failures are Rust's panics.
 pub const PANICS: &str = "falx-panics";
+/// `ptr (ptr identity)`: the address of a `device_global`. The outliner introduces it.
+pub const VARIABLE: &str = "__falx_variable";
+pub const GROUP_LOCAL: &str = "__falx_group_local";
 pub const BARRIER: &str = "__falx_barrier";
 pub const CONSTANT: &str = "__falx_constant";
 pub const STEADY: &str = "__falx_steady";
@@ -44,7 +47,7 @@ pub fn describe(module: &Module) {
         let Some(name) = name.strip_prefix(PREFIX) else { continue };
         function.clear_attributes();
         function.add_attributes(match name {
-            "steady" | "rsqrt_f32" | "rsqrt_f64" => PURE,
+            "steady" | "variable" | "rsqrt_f32" | "rsqrt_f64" => PURE,
             "fail" => "noreturn nounwind cold nomerge",
             _ if POSITIONS.contains(&name) => PURE,
             _ => "convergent nounwind",

@@ -41,6 +41,14 @@ pub enum Need {
     Aspects(u64),
     /// The specialization constant with this identity.
     Constant(String),
+    /// The `device_global` with this identity.
+    Variable(String),
+    /// Kernels only: the last 8 bytes of the closure are not the C++ object's. The runtime puts there
+    /// the address of a table with the address of each variable that the kernel and its imports
+    /// need, in the order of their identities.
+    VariableTable,
+    /// Kernels only: this many bytes of local memory, before that of the local accessors.
+    GroupMemory(u64),
 }
 
 /// The names of `sycl::aspect`, by number.
@@ -73,6 +81,13 @@ pub fn aspect_names(mask: u64) -> impl Iterator<Item = &'static str> {
 }
 
 impl Kernel {
+    /// The offset in its closure of its [`Need::VariableTable`].
+    #[inline]
+    pub fn variable_table(&self) -> Option<u32> {
+        let has_one = self.needs.items.iter().any(|item| matches!(item, Need::VariableTable));
+        self.closure_size.checked_sub(8).filter(|_| has_one)
+    }
+
     /// The work-group size that it requires, in SYCL's order of dimensions.
     pub fn group_size(&self) -> Option<&[u64]> {
         self.attributes.iter().find_map(|attribute| match attribute {
@@ -102,6 +117,23 @@ impl Kernel {
 }
 
 impl Needs {
+    /// The identities of the `device_global` variables that it uses.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.items.iter().filter_map(|item| match item {
+            Need::Variable(identity) => Some(identity.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The size of its [`Need::GroupMemory`].
+    #[inline]
+    pub fn group_memory(&self) -> Option<u64> {
+        self.items.iter().find_map(|item| match item {
+            Need::GroupMemory(bytes) => Some(*bytes),
+            _ => None,
+        })
+    }
+
     /// The aspects that `device_has` lists, as a mask of `1 << aspect`.
     pub fn listed_aspects(&self) -> u64 {
         self.items.iter().fold(0, |all, item| match item {

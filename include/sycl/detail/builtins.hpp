@@ -89,6 +89,11 @@ void *__falx_scratch() noexcept;
 // Private memory with room for as many elements as the device's largest work-group has
 // work-items, and distinct for each call in the inlined kernel. The arguments are constants.
 void *__falx_group_array(std::size_t element_size, std::size_t element_align) noexcept;
+// Local memory for one object, distinct for each call in the inlined kernel. The arguments are
+// constants. In images, the first is the object's offset instead.
+void *__falx_group_local(std::size_t size, std::size_t align) noexcept;
+// Says that `variable` is a `device_global`, whose address the compiler is to replace.
+void __falx_device_global(const void *variable) noexcept;
 
 // ---- Hierarchical kernels, whose work-groups have one work-item. ----
 

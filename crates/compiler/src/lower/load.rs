@@ -1,11 +1,11 @@
 //! Gets one kernel out of its image, as a single function with its imports inlined.
 
-use super::{Job, WORK_ITEM, faults, spaces, specialization};
+use super::{Job, WORK_ITEM, device_global, faults, group_memory, spaces, specialization};
 use crate::Error;
 use crate::builtins::entry_name;
 use crate::llvm::{Module, Opcode, Type, Value};
 use falx_image::{Image, Kernel, KernelKind, abi};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// Also returns the messages of the kernel's assertions.
 pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Error> {
@@ -14,11 +14,13 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Er
     let entry = entry_name(job.kernel as usize);
     let module = extract(job.image, &entry)?;
     module.function(&entry).ok_or_else(missing)?.set_name(WORK_ITEM);
-    link_imports(&module, kernel, job)?;
+    let variables = link_imports(&module, kernel, job)?;
     specialization::fold(&module, job.specialisation.map(|known| &known.constants));
     spaces::answer(&module, kernel);
 
     let work_item = module.function(WORK_ITEM).expect("it was just named");
+    device_global::read_table(&module, work_item, kernel, &variables)?;
+    group_memory::place(&module, kernel);
     for instruction in work_item.instructions() {
         // What `restrict` promises for one work-item does not hold in a loop over several.
         instruction.remove_metadata("alias.scope");
@@ -45,7 +47,13 @@ fn extract(image: &Image, function: &str) -> Result<Module, Error> {
         .map_err(|why| Error::BadInput(format!("the device image's code is unreadable: {why}")))
 }
 
-fn link_imports(module: &Module, kernel: &Kernel, job: &Job) -> Result<(), Error> {
+/// Returns the `device_global` variables that the kernel needs with them.
+fn link_imports<'a>(
+    module: &Module,
+    kernel: &'a Kernel,
+    job: &Job<'a>,
+) -> Result<BTreeSet<&'a str>, Error> {
+    let mut variables: BTreeSet<_> = kernel.needs.variables().collect();
     let mut wanted = kernel.needs.imports.clone();
     let mut seen = HashSet::new();
     while let Some(symbol) = wanted.pop() {
@@ -67,6 +75,7 @@ fn link_imports(module: &Module, kernel: &Kernel, job: &Job) -> Result<(), Error
                 crate::outline::readable(&symbol),
             )));
         };
+        variables.extend(export.needs.variables());
         wanted.extend_from_slice(&export.needs.imports);
         if module.function(&symbol).is_none_or(Value::is_declaration) {
             module.link(extract(image, &symbol)?).map_err(Error::BadInput)?;
@@ -75,7 +84,7 @@ fn link_imports(module: &Module, kernel: &Kernel, job: &Job) -> Result<(), Error
     module.internalize(|name| name == WORK_ITEM);
     module.run("globaldce,always-inline,globaldce");
     match module.definitions().into_iter().find(|function| function.name() != WORK_ITEM) {
-        None => Ok(()),
+        None => Ok(variables),
         Some(function) => Err(Error::Unsupported(format!(
             "kernel `{}` calls `{}`, which is recursive through several files, and a device cannot \
              run that\nhelp: write the recursion as a loop with a stack of fixed size",

@@ -3,8 +3,10 @@
 mod atomics;
 mod collectives;
 mod cpu;
+mod device_global;
 mod facts;
 mod faults;
+mod group_memory;
 mod load;
 mod maths;
 mod nvptx;

@@ -2,7 +2,7 @@
 
 use super::attributes::Declarations;
 use super::markers::Markers;
-use super::{check, complex, library, names, needs, strict_fp};
+use super::{check, complex, device_global, group_memory, library, names, needs, strict_fp};
 use crate::Error;
 use crate::builtins::{self, entry_name};
 use crate::llvm::{Builder, Module, Type, Value};
@@ -13,6 +13,7 @@ pub struct DeviceCode {
     pub bitcode: Vec<u8>,
     pub kernels: Vec<Kernel>,
     pub exports: Vec<Export>,
+    pub variables: Vec<device_global::Variable>,
     pub warnings: Vec<String>,
 }
 
@@ -60,11 +61,13 @@ pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
     // Only what survives simplification is refused, but the way there is told from the source.
     let as_written = module.clone();
     flatten(&module);
+    let variables = device_global::replace(&module, host);
+    group_memory::check_exports(&module)?;
     check::run(&module, &as_written, &roots, &markers.imports)?;
     let kernels = markers.kernels.iter().map(|marked| &marked.kernel);
     let mut code = finish(&module, kernels, &markers.exports, &markers.imports)?;
     declarations.apply(&as_written, &mut code);
-    Ok(code)
+    Ok(DeviceCode { variables, ..code })
 }
 
 /// Gives specialization constants the identities that they have on the host.
@@ -93,11 +96,14 @@ pub fn finish<'a>(
     let function = |name: &str| module.function(name).expect("roots have external linkage");
     let kernel = |(index, kernel): (usize, &Kernel)| {
         let entry = function(&entry_name(index));
-        Kernel {
+        let mut kernel = Kernel {
             steady_fields: needs::steady_fields(module, entry, kernel.closure_size),
             needs: needs::of(entry, imports),
             ..kernel.clone()
-        }
+        };
+        kernel.needs.items.extend(group_memory::lay_out(entry));
+        device_global::add_table(&mut kernel);
+        kernel
     };
     let export = |symbol: &String| Export {
         symbol: symbol.clone(),
@@ -111,7 +117,13 @@ pub fn finish<'a>(
     module.strip_debug_info();
     module.run("globaldce");
     module.verify().map_err(Error::Bug)?;
-    Ok(DeviceCode { bitcode: module.bitcode(), kernels, exports, warnings: Vec::new() })
+    Ok(DeviceCode {
+        bitcode: module.bitcode(),
+        kernels,
+        exports,
+        variables: Vec::new(),
+        warnings: Vec::new(),
+    })
 }
 
 fn add_entries(module: &Module, markers: &Markers) -> Vec<check::Root> {

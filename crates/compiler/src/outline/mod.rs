@@ -4,6 +4,8 @@ mod attributes;
 pub(crate) mod check;
 mod complex;
 pub(crate) mod device;
+mod device_global;
+mod group_memory;
 mod host;
 pub(crate) mod library;
 mod markers;
@@ -49,7 +51,9 @@ impl Outlined {
     /// The host code as bitcode, with the encoded [image](Outlined::image) in it.
     pub fn into_host(self, image: Option<&[u8]>) -> Vec<u8> {
         attributes::forget(&self.host);
+        device_global::keep(&self.host, self.device.as_ref().map_or(&[], |code| &code.variables));
         host::finish(&self.host, &self.markers, image);
+        device_global::announce(&self.host);
         if let Some(device) = &self.device {
             let needs = device.kernels.iter().map(|kernel| &kernel.needs);
             let needs = needs.chain(device.exports.iter().map(|export| &export.needs));

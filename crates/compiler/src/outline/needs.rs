@@ -30,6 +30,9 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
         if name == builtins::CONSTANT {
             items.extend(instruction.operand(0).as_c_string().map(Need::Constant));
         }
+        if name == builtins::VARIABLE {
+            items.extend(instruction.operand(0).as_c_string().map(Need::Variable));
+        }
         if importable.contains(&name) {
             imports.insert(name);
         }

@@ -25,11 +25,19 @@ impl Closure {
     /// Makes storage for one, from `spare` if it fits there.
     #[inline]
     pub fn new(size: usize, align: usize, spare: &mut Option<HostMemory>) -> Result<Self> {
-        let storage = match spare.take_if(|_| size <= SMALL.0 && align <= SMALL.1) {
+        let room = size.saturating_add(size_of::<u64>());
+        let storage = match spare.take_if(|_| room <= SMALL.0 && align <= SMALL.1) {
             Some(storage) => storage,
-            None => HostMemory::new(size.max(SMALL.0), align.max(SMALL.1))?,
+            None => HostMemory::new(room.max(SMALL.0), align.max(SMALL.1))?,
         };
         Ok(Self { object: None, storage, size, patches: SmallVec::new() })
+    }
+
+    /// Puts a word after the object, once.
+    pub fn append(&mut self, word: u64) {
+        // SAFETY: `new` has left room for one.
+        unsafe { self.as_ptr().add(self.size).cast::<u64>().write_unaligned(word) };
+        self.size += size_of::<u64>();
     }
 
     pub fn as_ptr(&self) -> *mut u8 {

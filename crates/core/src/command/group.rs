@@ -195,7 +195,7 @@ impl<'q> Group<'q> {
         let kernel = program::describe(reference)?;
         let name = &kernel.name;
         let work = &mut *self.draft.work;
-        let closure = if let Some((contents, closure)) = captured.zip(work.closure.as_ref()) {
+        let closure = if let Some((contents, closure)) = captured.zip(work.closure.as_mut()) {
             ensure!(
                 !contents.has_stray_accessor,
                 KernelArgument,
@@ -210,7 +210,7 @@ impl<'q> Group<'q> {
             closure
         } else {
             let copy = Closure::new(
-                kernel.closure_size as usize,
+                kernel.variable_table().unwrap_or(kernel.closure_size) as usize,
                 kernel.closure_align as usize,
                 &mut work.spare_storage,
             )?;
@@ -218,6 +218,10 @@ impl<'q> Group<'q> {
             unsafe { copy.as_ptr().copy_from_nonoverlapping(closure, copy.bytes().len()) };
             work.closure.insert(copy)
         };
+        if kernel.variable_table().is_some() {
+            closure.append(program::device_global::table(reference, self.queue)? as u64);
+        }
+        let closure = &*closure;
         ensure!(
             closure.bytes().len() >= kernel.closure_size as usize,
             KernelArgument,

@@ -4,6 +4,7 @@
 //! different kernels with one name never mix.
 
 pub mod cache;
+pub mod device_global;
 pub(crate) mod features;
 pub mod jit;
 pub(crate) mod registry;

@@ -1,0 +1,4 @@
+// Where DPC++ keeps `printf`.
+#pragma once
+
+#include <sycl/ext/printf.hpp>
