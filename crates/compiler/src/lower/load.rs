@@ -16,11 +16,11 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Er
     module.function(&entry).ok_or_else(missing)?.set_name(WORK_ITEM);
     let variables = link_imports(&module, kernel, job)?;
     specialization::fold(&module, job.specialisation.map(|known| &known.constants));
-    spaces::answer(&module, kernel);
 
     let work_item = module.function(WORK_ITEM).expect("it was just named");
     device_global::read_table(&module, work_item, kernel, &variables)?;
     group_memory::place(&module, kernel);
+    spaces::answer(&module, kernel);
     for instruction in work_item.instructions() {
         // What `restrict` promises for one work-item does not hold in a loop over several.
         instruction.remove_metadata("alias.scope");
