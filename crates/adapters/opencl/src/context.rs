@@ -1,10 +1,10 @@
 //! A `cl_context`, and the allocations in it that launches must know of.
 
-use crate::lock;
 use crate::platform::Platform;
 use crate::sys::{self, Address, Api, Owned, Status};
+use crate::{build::Built, lock};
 use opencl_sys::CL_CONTEXT_PLATFORM;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub struct Context {
@@ -16,6 +16,7 @@ pub struct Context {
     pub svm: Mutex<Listed>,
     /// Its [`Mirror`]s, by address.
     pub mirrors: Mutex<BTreeMap<Address, Mirror>>,
+    pub recent_programs: Mutex<VecDeque<Built>>,
 }
 
 #[derive(Default)]
@@ -44,6 +45,7 @@ impl Context {
             handle: OnceLock::new(),
             svm: Mutex::default(),
             mirrors: Mutex::default(),
+            recent_programs: Mutex::default(),
         })
     }
 

@@ -3,6 +3,7 @@
 //! The devices of a platform share one context, which is made at the first use of any. It is never
 //! released, because that would free USM that the program's static destructors may still read.
 
+mod build;
 mod clock;
 mod context;
 mod device;

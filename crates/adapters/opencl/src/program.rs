@@ -1,7 +1,7 @@
 //! A kernel that the driver has built, and its launches.
 
 use crate::sys::{self, Address, Owned, Status};
-use crate::{context::Mirror, device::ClDevice, lock, memory, platform::Version, query::Usm};
+use crate::{build, context::Mirror, device::ClDevice, lock, memory, query::Usm};
 use crate::{shape::Shape, stream::ClStream, transfer::Spot};
 use falx_hal::{Aspect, Error, ErrorKind, KernelLaunch, Program, Result};
 use falx_image::spirv::{Arguments, BUFFER_SLOTS, Features};
@@ -38,39 +38,10 @@ struct Staged {
     buffer: Owned<sys::Mem>,
 }
 
-fn build_program(device: &ClDevice, code: &[u8]) -> Result<Owned<sys::Program>> {
-    let (description, context) = (&device.description, &device.context);
-    let (api, handle, id) = (context.api, context.handle()?, description.id);
-    // SAFETY: the device takes SPIR-V through this function, which copies the code.
-    let program = unsafe {
-        let program = if description.version >= Version(2, 1) {
-            api.clCreateProgramWithIL(handle, code.as_ptr(), code.len())
-        } else {
-            context.platform.extensions.clCreateProgramWithILKHR(handle, code.as_ptr(), code.len())
-        };
-        Owned::new(api, program?)
-    };
-    let options = match description.rounds_division_correctly {
-        true => c"-cl-fp32-correctly-rounded-divide-sqrt",
-        false => c"",
-    };
-    // SAFETY: the device is in the program's context, and without a callback the call blocks.
-    let built = unsafe { api.clBuildProgram(program.handle(), 1, &id, options.as_ptr(), 0, 0) };
-    built.map_err(|failure| {
-        // SAFETY: the program is alive, and `text` gives room for as much as it says.
-        let log = sys::text(|room, to, size| unsafe {
-            api.clGetProgramBuildInfo(program.handle(), id, CL_PROGRAM_BUILD_LOG, room, to, size)
-        });
-        let message = format!("{}\n{}", Error::from(failure), log.unwrap_or_default());
-        Error::new(ErrorKind::Build, message.trim_end())
-    })?;
-    Ok(program)
-}
-
 impl ClKernel {
     pub fn build(device: ClDevice, kernel: &Kernel, binary: &Binary) -> Result<Self> {
         let (api, description) = (device.context.api, device.description.clone());
-        let program = build_program(&device, &binary.code)?;
+        let program = build::program(&device, &binary.code)?;
         let name = [binary.entry.as_bytes(), b"\0"].concat();
         // SAFETY: the program is built, and the name is terminated. The kernel keeps the program.
         let made =
