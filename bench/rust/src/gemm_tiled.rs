@@ -28,23 +28,31 @@ fn multiply(queue: &Queue, a: &Matrix, b: &Matrix, c: &mut Matrix) -> falx::Resu
 }
 
 fn multiply_in_rayon(a: &[f32], b: &[f32], c: &mut [f32], n: usize) {
-    let places = || (0..TILE).flat_map(|y| (0..TILE).map(move |x| (y, x)));
     c.par_chunks_mut(TILE * n).enumerate().for_each(|(band, c)| {
         for left in (0..n).step_by(TILE) {
             let [mut a_tile, mut b_tile, mut sum] = [[[0.0; TILE]; TILE]; 3];
             for start in (0..n).step_by(TILE) {
-                places().for_each(|(y, x)| {
+                each_place(|y, x| {
                     a_tile[y][x] = a[(band * TILE + y) * n + start + x];
                     b_tile[y][x] = b[(start + y) * n + left + x];
                 });
-                places().for_each(|(y, x)| {
+                each_place(|y, x| {
                     sum[y][x] =
                         (0..TILE).fold(sum[y][x], |sum, k| a_tile[y][k] * b_tile[k][x] + sum);
                 });
             }
-            places().for_each(|(y, x)| c[y * n + left + x] = sum[y][x]);
+            each_place(|y, x| c[y * n + left + x] = sum[y][x]);
         }
     });
+}
+
+#[inline]
+fn each_place(mut visit: impl FnMut(usize, usize)) {
+    for y in 0..TILE {
+        for x in 0..TILE {
+            visit(y, x);
+        }
+    }
 }
 
 pub fn run(bench: &Bench) -> Outcome {

@@ -2,7 +2,7 @@
 //! kernel computes with the `num-complex` crate.
 
 use crate::harness::{Bench, Outcome, check_near, report, sample};
-use falx::{Buffer, Usm};
+use falx::{Buffer, Usm, math::Float};
 use num_complex::Complex;
 use rayon::prelude::*;
 
@@ -11,9 +11,9 @@ const LIMIT: u32 = 256;
 #[inline]
 fn escape_time([row, column]: [usize; 2], pixel: f32) -> u32 {
     let c = Complex::new(-2.0, -1.25) + Complex::new(column as f32, row as f32) * pixel;
-    let (mut z, mut count) = (Complex::new(0.0, 0.0), 0);
+    let (mut z, mut count) = (Complex::new(0.0f32, 0.0), 0);
     while count < LIMIT && z.norm_sqr() <= 4.0 {
-        z = z * z + c;
+        z = Complex::new(z.re.mad(z.re, c.re - z.im * z.im), (2.0 * z.re).mad(z.im, c.im));
         count += 1;
     }
     count
@@ -43,10 +43,20 @@ pub fn run(bench: &Bench) -> Outcome {
         (time, image)
     };
 
-    // Rust's arithmetic is exact on every device, so even chaotic orbits agree.
-    let unwritten = image.iter().position(|&count| count > LIMIT);
-    for i in sample(image.len(), 1 << 18).into_iter().chain(unwritten) {
-        check_near("image", i, image[i], escape_time([i / side, i % side], pixel), 0.0)?;
+    // Orbits near the set's edge are chaotic, and a fused multiply-add can change their count. So
+    // quick escapes must agree closely, and only a few others may differ.
+    let (indices, mut differing) = (sample(image.len(), 1 << 18), 0);
+    for &i in indices.iter().chain(&image.iter().position(|&count| count > LIMIT)) {
+        let want = escape_time([i / side, i % side], pixel);
+        differing += usize::from(image[i] != want);
+        let tolerance = if want <= 10 { 1.0 } else { LIMIT.into() };
+        check_near(
+            "image",
+            i,
+            image[i],
+            want,
+            if differing > indices.len() / 200 { 0.0 } else { tolerance },
+        )?;
     }
     report("mandelbrot", time);
     Ok(())

@@ -98,16 +98,24 @@ impl<T, const D: usize> Index<[usize; D]> for View<'_, T, D> {
 #[inline]
 #[track_caller]
 pub(crate) fn check_bounds<S: Shape>(shape: S, index: S) {
-    /// It takes numbers, so that the index need not be in memory where the check passes.
     #[cold]
     #[inline(never)]
     #[track_caller]
-    fn fail<S: Shape>(shape: S, slice: usize, row: usize, column: usize) -> ! {
-        let index = S::from_padded([slice, row, column]);
-        panic!("index out of bounds: the shape is {shape:?} but the index is {index:?}")
+    fn fail<const DIMENSION: usize>(rank: usize, size: usize, index: usize) -> ! {
+        let dimension = DIMENSION + rank - 3;
+        panic!(
+            "index out of bounds: dimension {dimension} has size {size} but the index is {index}"
+        )
     }
-    let [slice, row, column] = index.padded(0);
-    if !contains(shape.padded(1), [slice, row, column]) {
-        fail(shape, slice, row, column);
+    // Tests that fail apart stay apart, so one that is the same for many work-items can be hoisted.
+    let (shape, index) = (shape.padded(1), index.padded(0));
+    if index[0] >= shape[0] {
+        fail::<0>(S::RANK, shape[0], index[0]);
+    }
+    if index[1] >= shape[1] {
+        fail::<1>(S::RANK, shape[1], index[1]);
+    }
+    if index[2] >= shape[2] {
+        fail::<2>(S::RANK, shape[2], index[2]);
     }
 }

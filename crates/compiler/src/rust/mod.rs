@@ -5,6 +5,7 @@
 
 mod captures;
 mod check;
+mod iterators;
 mod libraries;
 mod panics;
 mod phases;
@@ -67,6 +68,9 @@ fn outline(module: &Module, crates: &Crates) -> Result<device::DeviceCode, Error
     }
     panics::replace(module);
     describe_builtins(module);
+    device::flatten(module);
+    module.definitions().into_iter().for_each(iterators::simplify_counters);
+    module.run("function(correlated-propagation,adce)");
     device::flatten(module);
 
     let kernels = name_kernels(module)?;

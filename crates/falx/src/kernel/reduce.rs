@@ -154,7 +154,7 @@ struct Reduce<S, B, T, O, F> {
     args: (B, Region<T, 1, Trusted>),
     range: S,
     /// Whether a sub-group's indices are adjacent, which suits a CPU's caches, or are interleaved
-    /// with those of the others, which suits a GPU's.
+    /// with those of its group's others, which suits a GPU's.
     contiguous: usize,
     op: O,
     function: F,
@@ -283,16 +283,17 @@ where
 fn deal<S: Shape>(range: S, contiguous: bool, mut visit: impl FnMut(S, usize)) {
     let range = range.padded(1);
     let (worker, workers) = (builtin::__falx_global_id(0), builtin::__falx_global_size(0).max(1));
-    let lanes =
-        (builtin::__falx_sub_group_max_size() as usize).min(builtin::__falx_local_size(0)).max(1);
+    let size = builtin::__falx_local_size(0).max(1);
+    let lanes = (builtin::__falx_sub_group_max_size() as usize).clamp(1, size);
     let team = builtin::__falx_group_id(0) * builtin::__falx_sub_group_count() as usize
         + builtin::__falx_sub_group_id() as usize;
     let (items, columns) = (volume(range), range[2]);
 
     if S::RANK == 1 || columns < lanes {
         let mut visit = |linear| visit(S::from_padded(unravel(S::RANK, range, linear)), linear);
-        let (trips, step) = (items / workers, if contiguous { lanes } else { workers });
-        let first = if contiguous { worker - team * lanes + team * lanes * trips } else { worker };
+        let (trips, step) = (items / workers, if contiguous { lanes } else { size });
+        let skipped = if contiguous { team } else { builtin::__falx_group_id(0) } * step;
+        let first = worker + skipped * trips - skipped;
         (0..trips).for_each(|trip| visit(first + trip * step));
         if trips * workers + worker < items {
             visit(trips * workers + worker);

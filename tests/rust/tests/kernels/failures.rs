@@ -24,7 +24,7 @@ fn a_panic_is_an_error_with_its_place() -> Result<()> {
     let event = queue.for_each(100, (&mut out, &row), |i, (out, row)| *out = row[i])?;
     assert_panicked_above(&queue, event, "index out of bounds");
     let event = queue.for_each(5, &grid, |i, grid| _ = grid[[0, i]])?;
-    assert_panicked_above(&queue, event, "index out of bounds: the shape is");
+    assert_panicked_above(&queue, event, "index out of bounds: dimension");
     let event = queue.for_each(100, &mut out, |i, out| *out = 1 / (i as i32 - 50))?;
     assert_panicked_above(&queue, event, "attempt to divide by zero");
     let event = queue.for_each(9, (), |i, ()| _ = i.checked_sub(1).expect("it is positive"))?;
