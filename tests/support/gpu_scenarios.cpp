@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -245,9 +246,16 @@ void few_events() {
   sycl::buffer<int> buffer{1};
   for (int i = 0; i < 1000; ++i) launch(q);
   for (int i = 0; i < 1000; ++i) launch(q).wait();
-  for (int i = 0; i < 1000; ++i) {
+  // The chain behind this task is most likely issued while the queue is being waited for.
+  std::promise<void> submitted;
+  unordered.submit([&](sycl::handler &h) {
+    sycl::accessor{buffer, h, sycl::write_only_host_task};
+    h.host_task([future = submitted.get_future()] { future.wait(); });
+  });
+  for (int i = 0; i < 1000; ++i)
     unordered.submit([&](sycl::handler &h) { h.fill(sycl::accessor{buffer, h}, i); });
-  }
+  submitted.set_value();
+  unordered.wait();
   EXPECT(sycl::host_accessor{buffer}[0] == 999);
   EXPECT(calls("cuEventRecord") < 750 && calls("cuStreamWaitEvent") == 0);
 }

@@ -159,6 +159,7 @@ impl Queue {
         if !self.device.info.is_host {
             // One wait for the newest command covers its whole stream.
             commands.reverse();
+            commands.iter().for_each(|command| command.note_bystander());
         }
         let mut outcome = Ok(());
         loop {

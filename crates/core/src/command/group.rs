@@ -243,7 +243,9 @@ impl<'q> Group<'q> {
             self.local_bytes,
             &buffer_at,
             &self.selection,
-        )? {
+        )
+        .map_err(|error| device.lanes.blame(device, error))?
+        {
             Some(run) => self.set_action(Action::Kernel(run), self.queue.route()),
             None => self.set_action(Action::Nothing, Route::Inline),
         }
@@ -346,10 +348,26 @@ impl<'q> Group<'q> {
             return None;
         }
         let event = self.draft.run_immediately(self.queue, &self.required)?;
-        (self.has_action, self.local_bytes) = (false, 0);
-        self.arguments.clear();
-        while self.required.pop().is_some() {}
-        while self.owners.pop().is_some() {}
+        // Every field is named, so that a new one cannot be left to leak into the next command. Those
+        // that are skipped are as they began, or a kernel or a copy would not have been the action.
+        let Self {
+            queue: _,
+            capture: _,
+            draft: _,
+            side: _,
+            graph: _,
+            barrier: _,
+            has_action,
+            local_bytes,
+            selection,
+            arguments,
+            required,
+            owners,
+        } = self;
+        (*has_action, *local_bytes, *selection) = Default::default();
+        arguments.clear();
+        while required.pop().is_some() {}
+        while owners.pop().is_some() {}
         Some(event)
     }
 

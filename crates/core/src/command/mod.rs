@@ -67,6 +67,8 @@ pub struct Record {
     node: Option<Arc<graph::Node>>,
     /// The command with which it began, if it is the last of several for one run of a graph.
     first: Option<Arc<Command>>,
+    /// How many references to it belong to waits that are for later commands too.
+    bystanders: AtomicUsize,
     /// The driver's object that the user has been given for it.
     pub(crate) native: OnceLock<Box<dyn Any + Send + Sync>>,
     generation: usize,
@@ -215,6 +217,7 @@ impl Record {
             may_overlap: false,
             lane: AtomicPtr::default(),
             position: AtomicU64::new(0),
+            bystanders: AtomicUsize::new(0),
             node: None,
             first: None,
             native: OnceLock::new(),
@@ -275,6 +278,17 @@ impl Command {
     fn place_on(&self, device: &Device) -> Option<(&'static Lane, u64)> {
         let (own, lane, position) = self.place()?;
         (own == device).then_some((lane, position))
+    }
+
+    /// Says that a new reference to it is no reason to give it a mark. This may lose a count.
+    pub(crate) fn note_bystander(&self) {
+        self.bystanders.store(self.bystanders.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+    }
+
+    /// Whether it has come far enough for `successor` to start.
+    fn frees(&self, successor: &Self) -> bool {
+        matches!(successor.route, Route::Stream(device, _) if self.place_on(device).is_some())
+            || self.is_finished()
     }
 
     /// Says that a command or a task has been told to wait for it to finish.

@@ -57,7 +57,7 @@ pub struct Waiter {
 }
 
 enum Step {
-    Finished,
+    Passed,
     Descend(Arc<Command>),
 }
 
@@ -107,8 +107,11 @@ impl Waiter {
         let mut outcome = Ok(());
         while !target.is_finished() && outcome.is_ok() {
             match self.step(&path, later) {
-                Ok(Step::Finished) => _ = path.pop(),
-                Ok(Step::Descend(next)) => path.push(next),
+                Ok(Step::Passed) => _ = path.pop(),
+                Ok(Step::Descend(next)) => {
+                    next.note_bystander();
+                    path.push(next);
+                }
                 Err(never) => outcome = Err(never),
             }
         }
@@ -119,7 +122,7 @@ impl Waiter {
         outcome
     }
 
-    /// Sees to the last command of `path` until it finishes, or turns out to wait for another.
+    /// Sees to the last command of `path` until it is out of the way, or turns out to wait for another.
     fn step(
         &self,
         path: &[Arc<Command>],
@@ -132,8 +135,9 @@ impl Waiter {
         let jobs = || command.jobs.load(Ordering::Acquire);
         loop {
             let stage = command.stage();
-            if stage == Stage::Finished || target.is_finished() {
-                return Ok(Step::Finished);
+            let successor = path.iter().rev().nth(1);
+            if successor.is_some_and(|next| command.frees(next)) || target.is_finished() {
+                return Ok(Step::Passed);
             }
             if command.is_stale() {
                 return Err(Never::Forked);
@@ -145,7 +149,7 @@ impl Waiter {
             let mut ready = Commands::new();
             match (stage, command.route) {
                 (Stage::Waiting, _) => {
-                    if let Some(predecessor) = unfinished_predecessor(command) {
+                    if let Some(predecessor) = hindrance(command) {
                         return Ok(Step::Descend(predecessor));
                     }
                 }
@@ -228,11 +232,12 @@ fn takes_over_tasks(slept: Duration) -> bool {
     workers::tasks_may_stall() && (!slept.is_zero() || lifecycle::phase() >= Phase::Alone)
 }
 
-fn unfinished_predecessor(command: &Command) -> Option<Arc<Command>> {
+/// A predecessor that holds a command back.
+fn hindrance(command: &Command) -> Option<Arc<Command>> {
     loop {
         let mut slot = command.slot.lock();
         if !slot.after.last()?.is_finished() {
-            return slot.after.last().cloned();
+            return slot.after.iter().rev().find(|other| !other.frees(command)).cloned();
         }
         let finished = slot.after.pop();
         drop(slot);

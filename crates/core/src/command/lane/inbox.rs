@@ -63,15 +63,16 @@ impl Lane {
         let sink = command.sink.as_ref().map_or(0, |sink| Arc::as_ptr(sink).addr());
         let mut inbox = self.inbox.lock();
         let (last, last_sink) = std::mem::replace(&mut inbox.last, (Arc::downgrade(command), sink));
-        let follows_last = after.iter().any(|other| Arc::as_ptr(other) == last.as_ptr());
+        let followed = after.iter().find(|other| Arc::as_ptr(other) == last.as_ptr());
+        let harmless = followed.map_or(0, |last| 1 + last.bystanders.load(Ordering::Relaxed));
         // Could something come to wait for the last command but not for this one? The lane and the
         // last one's queue have a reference each. The count only has to be right often enough:
         // without a mark, such a wait takes longer.
-        let marks_previous = last.strong_count() > 2 + usize::from(follows_last)
+        let marks_previous = last.strong_count() > 2 + harmless
             || last_sink != sink
             || inbox.newest.is_multiple_of(COMMANDS_PER_SWEEP);
         inbox.newest += 1;
-        inbox.chain = if follows_last { inbox.chain + 1 } else { 1 };
+        inbox.chain = if followed.is_some() { inbox.chain + 1 } else { 1 };
         let (position, chain) = (inbox.newest, inbox.chain);
         if !after.is_empty() {
             command.slot.lock().after = after;
