@@ -72,6 +72,7 @@ bool works_with(unsigned threads) {
 
 int main() {
   unsetenv("FALX_NUM_THREADS");
+  setenv("ONEAPI_DEVICE_SELECTOR", "cpu:*", 1);
   using Setting = std::pair<void (*)(), unsigned>;
   for (const auto &[limit, threads] :
        {Setting{limit_affinity, 1}, Setting{limit_quota, 1}, Setting{override_limits, 24}}) {
