@@ -90,11 +90,6 @@ fn phase_blocks(lowering: &Lowering) -> Option<HashSet<Block>> {
         if values.any(|value| value.users().iter().any(|user| !phase.contains(&user.block()))) {
             return None;
         }
-        // A phi just after a phase tells whether this thread had any work-item.
-        let mut exits = phase.iter().flat_map(|block| block.successors());
-        if exits.any(|next| !phase.contains(&next) && !next.phis().is_empty()) {
-            return None;
-        }
         all.extend(phase);
     }
     Some(all)
