@@ -3,7 +3,7 @@
 //! Such a command never enters the graph. Its buffers and its in-order queue stay locked while it
 //! runs, which is all the ordering that it needs, and its event is finished from the start.
 
-use super::{Command, Route, compute, run, submit::Draft};
+use super::{Action, Command, Route, compute, run, submit::Draft};
 use crate::buffer::{Accessor, Side};
 use crate::lifecycle;
 use crate::sched::graph::Stage;
@@ -31,10 +31,12 @@ impl Draft {
                 && other.upstream.is_empty()
                 && other.sink.as_ref().is_none_or(|sink| Arc::ptr_eq(sink, &queue.sink))
         };
+        let max_buffers =
+            if matches!(self.work.action, Action::Kernel(_)) { MAX_BUFFERS } else { 0 };
         let can_run = matches!(self.route, Route::Compute(_))
             && !self.is_timed
             && self.work.is_trivial()
-            && required.len() <= if self.work.closure.is_some() { MAX_BUFFERS } else { 0 }
+            && required.len() <= max_buffers
             && self.module.is_none_or(|module| module.is_loaded())
             && self.after.iter().all(is_past);
         if !can_run {
