@@ -1,5 +1,6 @@
-// Plain OpenCL, without falx: a library whose constructor runs a kernel and waits for it. A driver
-// whose own threads take the loader's lock never returns from `dlopen`.
+// Plain OpenCL, without falx: a library whose constructor, which holds the loader's lock, waits for
+// a kernel and then for a thread that builds one. PoCL 7.1 hangs at the first, and Intel's CPU
+// runtime 2025.3 at the second.
 //
 //   c++ -shared -fPIC -DLIBRARY opencl_in_constructor.cpp -lOpenCL -o library.so
 //   c++ opencl_in_constructor.cpp -o main && ./main
@@ -8,6 +9,7 @@
 #ifdef LIBRARY
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <thread>
 
 [[gnu::constructor]] static void run_a_kernel() {
   const char *source = "kernel void nothing() {}";
@@ -18,14 +20,18 @@
   clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
   cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   cl_command_queue queue = clCreateCommandQueue(context, device, 0, nullptr);
-  cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
-  clBuildProgram(program, 1, &device, "", nullptr, nullptr);
-  cl_kernel kernel = clCreateKernel(program, "nothing", nullptr);
+  const auto build = [&] {
+    cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+    clBuildProgram(program, 1, &device, "", nullptr, nullptr);
+    return clCreateKernel(program, "nothing", nullptr);
+  };
   cl_event event;
-  clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, nullptr, 0, nullptr, &event);
+  clEnqueueNDRangeKernel(queue, build(), 1, nullptr, &items, nullptr, 0, nullptr, &event);
   clFlush(queue);
-  std::fputs("waiting\n", stderr);
-  std::fprintf(stderr, "status %d\n", clWaitForEvents(1, &event));
+  std::fputs("waiting for a kernel\n", stderr);
+  clWaitForEvents(1, &event);
+  std::fputs("waiting for a build\n", stderr);
+  std::thread(build).join();
 }
 #else
 #include <dlfcn.h>

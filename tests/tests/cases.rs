@@ -51,6 +51,12 @@ fn on_gpu(case: &Case, selector: &str) -> Result<(), &'static str> {
 fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
     let environment = runtime.environment()?;
     require(case.name() != "exit_global_owner", "a driver closes before the earliest globals do")?;
+    // `support/opencl_in_constructor.cpp` shows both without falx.
+    let hangs = matches!(
+        (case.name(), runtime),
+        ("unload_with_work_pending", _) | ("load_while_another_thread_starts", Runtime::Pocl)
+    );
+    require(!hangs, "the driver waits for the loader's lock, which a constructor holds")?;
     // A driver starts and compiles anew in each run, so these are repeated a third as often.
     for _ in 0..repeats().div_ceil(3) {
         let mut main = case.built().command("./main");

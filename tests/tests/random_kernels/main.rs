@@ -1,7 +1,8 @@
 //! Checks the CPU lowering on seeded random kernels, with divergent branches, loops and barriers.
 //!
 //! One lane and every width must give exactly what the same source gives on host threads.
-//! `FALX_TEST_SEEDS=10..50` runs other seeds, and a failure leaves its program in `target/tmp`.
+//! `FALX_TEST_SEEDS=10..50` runs other seeds, on OpenCL too. A failure leaves its program in
+//! `target/tmp`.
 
 mod generator;
 
@@ -30,6 +31,12 @@ fn check(seed: u64) {
     }
     // The default device is a GPU where there is one.
     sandbox.command("./main").prints_ok();
+    // The drivers take long to compile these, so only a longer run asks them to.
+    if ["FALX_TEST_SLOW", "FALX_TEST_SEEDS"].iter().any(|name| env::var_os(name).is_some()) {
+        for environment in opencl::Runtime::ALL.into_iter().flat_map(opencl::Runtime::environment) {
+            sandbox.command("./main").envs(environment).prints_ok();
+        }
+    }
     // Code made ahead of time knows nothing of the work-group's size.
     if seed.is_multiple_of(3) {
         sandbox.cxx().args(["-fsycl-targets=native_cpu", "main.o", "-o", "ahead"]).succeeds();
