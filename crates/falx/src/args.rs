@@ -69,7 +69,7 @@ pub type InItem<'a, A> = <<A as Args>::Bound as ForItem>::Item<'a>;
 ///
 /// ```
 /// # use falx::{*, args::InGroup, group::Group};
-/// fn number(group: &mut Group<usize>, mut output: InGroup<&mut Buffer<usize>>) {
+/// fn number<'g>(group: &mut Group<'g, usize>, mut output: InGroup<'g, &mut Buffer<usize>>) {
 ///     group.each(&mut output, |item, element| *element = item.local());
 /// }
 /// let mut numbers = Buffer::filled(4, 0)?;

@@ -4,6 +4,9 @@
 //! for every work-item, and ends in a barrier. So no barrier can diverge, and no phase can race: it
 //! writes only each work-item's own element of what it borrows mutably, and reads any of the rest.
 //!
+//! A function that is given both the group and its memory names their one lifetime, as in
+//! `fn step<'g>(group: &mut Group<'g, usize>, tile: &mut Local<'g, f32, usize>)`.
+//!
 //! ```
 //! use falx::{Buffer, Queue, local};
 //!
