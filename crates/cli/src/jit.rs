@@ -17,6 +17,13 @@ enum Command {
     Serve,
     /// As `serve`, but lists the fields of the closure that are worth specialising on.
     Survey,
+    /// As `serve`, with the checks of FALX_CHECK compiled in.
+    Check,
+    /// As `serve`, but prints the kernel at one stage of lowering.
+    Inspect {
+        #[arg(value_enum)]
+        stage: StageName,
+    },
     /// Prints the version of LLVM and where libdevice is.
     Doctor,
     /// Prints the kernels of a file at one stage of lowering.
@@ -61,6 +68,7 @@ struct Show {
 enum StageName {
     Linked,
     Scalar,
+    Explained,
     Widened,
     Cut,
     Optimised,
@@ -71,7 +79,8 @@ fn main() -> Result<()> {
     let program = std::env::current_exe()?;
     let options = Options::find(program.parent().unwrap_or(&program));
     match Command::parse() {
-        Command::Serve => {
+        command @ (Command::Serve | Command::Check) => {
+            let options = Options { checks: matches!(command, Command::Check), ..options };
             let response = Response(
                 answer(|job| falx_compiler::lower(job, &options))
                     .map_err(|error| format!("{error:#}")),
@@ -79,6 +88,9 @@ fn main() -> Result<()> {
             stdout().write_all(&response.to_bytes())?;
         }
         Command::Survey => stdout().write_all(&answer(falx_compiler::survey)?.to_bytes())?,
+        Command::Inspect { stage } => {
+            print!("{}", answer(|job| falx_compiler::inspect(job, &options, stage.into()))?);
+        }
         Command::Doctor => {
             println!("llvm {}", falx_compiler::llvm_version());
             match options.libdevice.filter(|path| path.is_file()) {
@@ -107,15 +119,22 @@ fn answer<T>(work: impl FnOnce(Job) -> Result<T, falx_compiler::Error>) -> Resul
     Ok(work(job)?)
 }
 
+impl From<StageName> for Stage {
+    fn from(name: StageName) -> Self {
+        match name {
+            StageName::Explained => Stage::Explained,
+            StageName::Linked => Stage::Linked,
+            StageName::Scalar => Stage::Scalar,
+            StageName::Widened => Stage::Widened,
+            StageName::Cut => Stage::Cut,
+            StageName::Optimised => Stage::Optimised,
+            StageName::Assembly => Stage::Assembly,
+        }
+    }
+}
+
 fn show(show: &Show, options: &Options) -> Result<()> {
-    let stage = match show.stage {
-        StageName::Linked => Stage::Linked,
-        StageName::Scalar => Stage::Scalar,
-        StageName::Widened => Stage::Widened,
-        StageName::Cut => Stage::Cut,
-        StageName::Optimised => Stage::Optimised,
-        StageName::Assembly => Stage::Assembly,
-    };
+    let stage = show.stage.into();
     let cpu = Target::Cpu { isa: show.isa, lanes: show.lanes, libmvec: true };
     let newest =
         |size| Spirv { minor_version: Spirv::NEWEST_MINOR_VERSION, ..Spirv::portable(size) };

@@ -5,6 +5,7 @@
 
 mod builtins;
 mod cfg;
+mod debug;
 mod error;
 mod libm;
 mod llvm;

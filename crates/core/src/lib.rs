@@ -6,6 +6,7 @@
 mod backlog;
 pub mod buffer;
 pub mod bundle;
+mod check;
 pub mod command;
 mod context;
 mod error;
@@ -17,8 +18,11 @@ mod pool;
 pub mod program;
 mod queue;
 mod sched;
+mod stepwise;
 mod sync;
+mod trace;
 pub mod usm;
+mod watch;
 
 pub use command::graph;
 pub use context::Context;

@@ -5,6 +5,7 @@ use crate::command::{Command, Route, graph::Graph, lane::Lane, lanes::Lease, wai
 use crate::error::{ErrorSink, ensure};
 use crate::platform::Device;
 use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering};
+use crate::watch::Awaited;
 use crate::{AsyncErrors, Context, Object, Result, lifecycle};
 use falx_hal::{self as hal, Stream};
 use std::sync::{Arc, Weak};
@@ -26,6 +27,8 @@ pub struct Queue {
     pub device: &'static Device,
     /// How it behaves.
     pub options: QueueOptions,
+    /// Counts queues from 1.
+    pub(crate) number: u64,
     pub(crate) sink: Arc<ErrorSink>,
     /// Its own stream. An out-of-order queue uses others too, unless it is confined to this.
     pub(crate) lane: &'static Lane,
@@ -77,9 +80,11 @@ impl Queue {
             device.check_profiling()?;
         }
         let lease = stream.map(|stream| Arc::new(device.lanes.adopt(device, stream)));
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
         Ok(Arc::new_cyclic(|queue| Self {
             device,
             options,
+            number: COUNT.fetch_add(1, Ordering::Relaxed) as u64 + 1,
             sink: ErrorSink::new(queue.clone(), context, handler),
             lane: lease.as_ref().map_or_else(|| device.lanes.assign(), |lease| lease.lane),
             is_confined: AtomicBool::new(options.in_order || lease.is_some()),
@@ -143,7 +148,9 @@ impl Queue {
 
     /// Whether every command has finished.
     pub fn is_empty(&self) -> bool {
-        self.backlog.all(|command| command.is_finished() || command.is_stale())
+        let awaited = Awaited::queue(self);
+        let is_empty = self.backlog.all(|command| command.is_finished() || command.is_stale());
+        is_empty.then(|| awaited.seen()).is_some()
     }
 
     /// Waits for the commands that have been submitted so far.
@@ -153,7 +160,7 @@ impl Queue {
             Invalid,
             "a queue cannot be waited for while it records to a graph; call `end_recording` first"
         );
-        let mut waiter = Waiter::new();
+        let (mut waiter, awaited) = (Waiter::new(), Awaited::queue(self));
         let mut follow_ups = self.follow_ups.load(Ordering::Acquire);
         let mut commands = self.backlog.unfinished(|_| true);
         if !self.device.info.is_host {
@@ -171,6 +178,7 @@ impl Queue {
             }
             commands = self.backlog.unfinished(|command| command.is_follow_up);
         }
+        awaited.waited("a queue");
         outcome.or_else(|never| {
             self.backlog.prune(|command| command.is_stale());
             never.explain()

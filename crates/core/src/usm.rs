@@ -3,7 +3,7 @@
 use crate::error::ensure;
 use crate::platform::{Allocation, Device};
 use crate::sync::Lock;
-use crate::{Context, Errc, Result};
+use crate::{Context, Errc, Result, check};
 use falx_hal::{Aspect, MemoryKind};
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -66,6 +66,9 @@ pub fn allocate(
     let found = Found { kind, device, end: address + size };
     let record = Record { found, context: context.clone(), _allocation: allocation };
     ALLOCATIONS.lock().insert(address, record);
+    if check::is_on() {
+        check::note_allocation(address, size, kind);
+    }
     Ok(Some(address))
 }
 
@@ -77,6 +80,9 @@ pub fn free(address: usize) -> Result<()> {
         Invalid,
         "cannot free {address:#x}: no USM allocation starts there, or it has been freed already"
     );
+    if let Some(record) = record.filter(|_| check::is_on()) {
+        check::note_free(address, Box::new(record._allocation));
+    }
     Ok(())
 }
 

@@ -11,6 +11,7 @@ pub mod jit;
 mod libm;
 pub mod nvptx;
 pub mod spirv;
+pub mod stepwise;
 mod target;
 mod v1;
 

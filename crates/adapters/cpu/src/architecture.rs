@@ -22,7 +22,7 @@ pub fn version(_: Target) -> String {
     ARCH.to_owned()
 }
 
-pub fn load(_: &Binary) -> hal::Result<Box<dyn hal::Program>> {
+pub fn load(_: &str, _: &Binary) -> hal::Result<Box<dyn hal::Program>> {
     let why = format!("falx cannot load lowered kernels on {ARCH} {OS}; build with plain cargo");
     Err(Error::new(ErrorKind::Unsupported, why))
 }

@@ -47,7 +47,7 @@ impl hal::Device for Cpu {
         Ok(Box::new(HostMemory::new(size, align)?))
     }
 
-    fn load(&self, _: &Kernel, binary: &Binary) -> hal::Result<Box<dyn hal::Program>> {
-        native::load(binary).map_or_else(|| architecture::load(binary), Ok)
+    fn load(&self, kernel: &Kernel, binary: &Binary) -> hal::Result<Box<dyn hal::Program>> {
+        native::load(binary).map_or_else(|| architecture::load(&kernel.name, binary), Ok)
     }
 }

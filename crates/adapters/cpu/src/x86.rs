@@ -60,8 +60,8 @@ pub fn version(target: Target) -> String {
     target.to_string()
 }
 
-pub fn load(binary: &Binary) -> hal::Result<Box<dyn hal::Program>> {
-    let program = loader::Program::load(binary);
+pub fn load(name: &str, binary: &Binary) -> hal::Result<Box<dyn hal::Program>> {
+    let program = loader::Program::load(name, binary);
     Ok(Box::new(program.map_err(|error| Error::new(ErrorKind::Build, error.to_string()))?))
 }
 

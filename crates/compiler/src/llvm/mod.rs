@@ -17,6 +17,7 @@ macro_rules! ffi {
 mod block;
 mod builder;
 mod debug;
+mod lines;
 mod machine;
 mod memory;
 mod metadata;
@@ -28,6 +29,7 @@ mod value;
 pub use block::Block;
 pub use builder::Builder;
 pub use debug::SourcePlace;
+pub use lines::Line;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as RmwOp, LLVMIntPredicate as IntPredicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate,

@@ -160,6 +160,11 @@ impl Module {
         ffi!(LLVMABISizeOfType(self.layout(), ty.0))
     }
 
+    /// How many bytes a load or a store of `ty` touches.
+    pub fn stored_size_of(&self, ty: Type) -> u64 {
+        ffi!(LLVMStoreSizeOfType(self.layout(), ty.0))
+    }
+
     /// Whether values of `ty` fill their place in an array, as they do in a vector.
     pub fn is_dense(&self, ty: Type) -> bool {
         ffi!(LLVMSizeOfTypeInBits(self.layout(), ty.0)) == 8 * self.size_of(ty)

@@ -18,8 +18,8 @@ mod spaces;
 mod specialization;
 mod spirv;
 
-use crate::Error;
 use crate::llvm::Module;
+use crate::{Error, debug};
 use falx_image::facts::{Facts, Survey};
 use falx_image::jit::Specialisation;
 use falx_image::{Binary, Image, Kernel, KernelKind, Target};
@@ -47,6 +47,8 @@ pub struct Job<'a> {
 pub struct Options {
     /// NVIDIA's `libdevice.10.bc`, which only kernels with transcendental maths need.
     pub libdevice: Option<PathBuf>,
+    /// Whether code for the CPU is to be checked as it runs.
+    pub checks: bool,
 }
 
 impl Options {
@@ -58,7 +60,8 @@ impl Options {
             .chain(["/usr/local/cuda", "/usr/lib/cuda"].map(PathBuf::from));
         let mut places = std::iter::once(folder.join(FILE))
             .chain(toolkits.map(|toolkit| toolkit.join("nvvm/libdevice").join(FILE)));
-        Self { libdevice: set("FALX_LIBDEVICE").or_else(|| places.find(|path| path.is_file())) }
+        let libdevice = set("FALX_LIBDEVICE").or_else(|| places.find(|path| path.is_file()));
+        Self { libdevice, checks: false }
     }
 }
 
@@ -69,6 +72,8 @@ pub enum Stage {
     Linked,
     /// CPU only: optimised code for one work-item.
     Scalar,
+    /// CPU only: no code, but how it is going to be widened, for people to read.
+    Explained,
     /// CPU only: code for one sub-group.
     Widened,
     /// CPU only: the same, cut at its barriers.
@@ -104,8 +109,18 @@ fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error
     let known = job.specialisation.filter(|known| has_groups && known.fixes_groups());
     let group_size = known.map(|known| known.group_size).or_else(|| required_group_size(kernel));
     let facts = job.specialisation.and_then(|known| known.facts.as_ref());
-    let lowering = Lowering { module, kernel, group_size, facts, observer };
-    if !matches!(job.target, Target::Cpu { .. }) || !cpu::leaves_together(&lowering.module) {
+    let is_cpu = matches!(job.target, Target::Cpu { .. });
+    let is_explained = observer.wanted == Some(Stage::Explained);
+    let is_debugged = is_cpu && !options.checks && !is_explained && debug::has_mirrors(&module);
+    let is_stepwise = is_debugged || is_cpu && options.checks;
+    if !is_debugged {
+        debug::remove_mirrors(&module);
+    }
+    if !is_stepwise && !is_explained {
+        module.strip_debug_info();
+    }
+    let lowering = Lowering { module, kernel, group_size, facts, is_stepwise, observer };
+    if !is_cpu || is_stepwise || !cpu::leaves_together(&lowering.module) {
         faults::leave_alone(&lowering.module);
     }
     if !matches!(job.target, Target::Nvptx { .. }) {
@@ -141,6 +156,8 @@ struct Lowering<'a> {
     group_size: Option<[u32; 3]>,
     /// What is known of the range and the closure.
     facts: Option<&'a Facts>,
+    /// Whether it is to run one work-item at a time, for the checker or a debugger.
+    is_stepwise: bool,
     observer: &'a Observer,
 }
 

@@ -3,9 +3,9 @@
 use super::attributes::Declarations;
 use super::markers::Markers;
 use super::{check, complex, device_global, group_memory, library, names, needs, strict_fp};
-use crate::Error;
 use crate::builtins::{self, entry_name};
 use crate::llvm::{Builder, Module, Type, Value};
+use crate::{Error, debug};
 use falx_image::{Export, Image, Kernel};
 use std::collections::{BTreeSet, HashMap};
 
@@ -36,6 +36,15 @@ const FLATTEN: &str = "cgscc(devirt<8>(inline,function(sroa,early-cse,instcombin
     sroa,early-cse,instcombine,simplifycfg),globaldce";
 
 pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
+    // A mirror can keep a virtual call from resolving, and `-g` must not get code refused.
+    extract_with(host, markers, debug::add_mirrors).or_else(|_| extract_with(host, markers, |_| {}))
+}
+
+fn extract_with(
+    host: &Module,
+    markers: &Markers,
+    prepare: fn(&Module),
+) -> Result<DeviceCode, Error> {
     let declarations = Declarations::find(host)?;
     let module = host.clone();
     let mut roots = add_entries(&module, markers);
@@ -51,6 +60,7 @@ pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
     module.run("globaldce");
 
     identify_constants(&module, markers);
+    prepare(&module);
     forget_the_host(&module);
     strict_fp::relax(&module);
     complex::define(&module);
@@ -114,7 +124,7 @@ pub fn finish<'a>(
     for call in module.calls(builtins::STEADY) {
         call.replace(call.operand(0));
     }
-    module.strip_debug_info();
+    debug::trim(module);
     module.run("globaldce");
     module.verify().map_err(Error::Bug)?;
     Ok(DeviceCode {

@@ -314,8 +314,12 @@ fn end(storage: &Arc<Storage>, bytes: Range<usize>, destination: Destination) {
         };
         (state.tracker.users(&bytes).collect::<crate::command::Commands>(), needed)
     };
+    let access =
+        Access { storage, bytes: bytes.clone(), write: false, discard: false, pinned: false };
+    let awaited = crate::watch::Awaited::buffer(&Access { write: true, ..access.clone() });
     let mut waiter = Waiter::new();
     users.iter().for_each(|user| _ = waiter.wait(user));
+    awaited.waited("a buffer");
 
     let write_back = || {
         let side = match destination {
@@ -323,8 +327,6 @@ fn end(storage: &Arc<Storage>, bytes: Range<usize>, destination: Destination) {
             Destination::Adopted(device) => Side::Native(device),
             _ => Side::Host,
         };
-        let access =
-            Access { storage, bytes: bytes.clone(), write: false, discard: false, pinned: false };
         let (_hold, address, waited) = access.acquire(side)?;
         if let (Ok(()), Destination::Elsewhere(to, write)) = (waited, &destination) {
             // SAFETY: `set_final_data` requires this, and the hold keeps the bytes current.

@@ -283,7 +283,7 @@ impl Storage {
                 Location::Device(index) => Some(state.devices[index].0),
                 _ => None,
             });
-            let command = Command::new(Record::new(Route::Blocking(device)));
+            let command = Command::new(Record::of_transfer(Route::Blocking(device)));
             let mut work = Work::new(Action::Transfer(bytes.len()));
             work.buffers =
                 smallvec![self.bind(state, to, bytes.start), self.bind(state, from, bytes.start)];

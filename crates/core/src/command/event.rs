@@ -4,6 +4,7 @@ use super::{Command, Commands, Record, Route, lane::Mark, run, wait::Waiter};
 use crate::error::{ErrorSink, ensure};
 use crate::sched::graph::Stage;
 use crate::sync::Ordering;
+use crate::watch::Awaited;
 use crate::{AsyncErrors, Context, Errc, Error, Result, os};
 use std::sync::{Arc, Weak};
 use std::task::Waker;
@@ -67,14 +68,21 @@ impl Command {
             }
             Stage::Waiting | Stage::Ready => Status::Submitted,
             Stage::Running | Stage::Issued => Status::Running,
-            Stage::Finished => Status::Complete,
+            Stage::Finished => {
+                Awaited::command(self).seen();
+                Status::Complete
+            }
         }
     }
 
     /// Waits for it, and helps to run it and what it depends on.
     pub fn wait(self: &Arc<Self>) -> Result<()> {
         self.check_runs()?;
-        Waiter::new().wait(self).or_else(|never| never.explain())
+        let awaited = Awaited::command(self);
+        Waiter::new()
+            .wait(self)
+            .map(|()| awaited.waited("an event"))
+            .or_else(|never| never.explain())
     }
 
     /// Has a task woken when it finishes. Returns false if there is nothing to wait for.
@@ -134,7 +142,8 @@ impl Command {
         if let Some(first) = self.first.as_ref().filter(|_| moment != Moment::End) {
             return first.time(moment);
         }
-        let times = self.times.as_ref().ok_or_else(|| {
+        let is_hidden = self.watched.as_ref().is_some_and(|watched| watched.hides_times);
+        let times = self.times.as_ref().filter(|_| !is_hidden).ok_or_else(|| {
             Errc::Invalid.because(
                 "this event has no profiling times; make its queue with \
                  `property::queue::enable_profiling`, and finalize a graph with \
@@ -143,8 +152,17 @@ impl Command {
         })?;
         if times[moment as usize].load(Ordering::Acquire) == 0 {
             self.wait()?;
+        } else if moment == Moment::End {
+            Awaited::command(self).seen();
         }
         Ok(times[moment as usize].load(Ordering::Acquire))
+    }
+
+    /// When it started and ended, once it has, if it is timed.
+    pub(crate) fn span(&self) -> Option<[u64; 2]> {
+        let [_, start, end] =
+            self.times.as_ref()?.each_ref().map(|time| time.load(Ordering::Acquire));
+        Some([start, end])
     }
 
     /// Records a time, if the command is profiled. Times from a device's clock are kept in order.

@@ -13,7 +13,7 @@ use crate::buffer::{self, Accessor, Side};
 use crate::bundle::{Bundle, Selection};
 use crate::error::ensure;
 use crate::platform::MIN_ALIGN;
-use crate::{Module, Object, Queue, Result, program};
+use crate::{Module, Object, Queue, Result, check, program};
 use falx_image::{KernelKind, abi::KernelRef};
 use smallvec::SmallVec;
 use std::{ffi::c_void, sync::Arc};
@@ -33,6 +33,8 @@ pub struct Group<'q> {
     side: Side,
     local_bytes: usize,
     selection: Selection,
+    /// The bytes of each local accessor, if kernels are checked.
+    locals: Vec<std::ops::Range<usize>>,
     required: SmallVec<[Arc<Accessor>; 2]>,
     /// Puts off the write-back of a buffer that dies inside the command group function.
     owners: SmallVec<[Arc<buffer::Owner>; 2]>,
@@ -54,6 +56,7 @@ impl<'q> Group<'q> {
             side: Side::of(queue.device),
             local_bytes: 0,
             selection: Selection::default(),
+            locals: Vec::new(),
             required: SmallVec::new(),
             owners: SmallVec::new(),
             arguments: Vec::new(),
@@ -120,6 +123,9 @@ impl<'q> Group<'q> {
         let align = align.max(if bytes >= MIN_ALIGN { MIN_ALIGN } else { 1 });
         let offset = self.local_bytes.checked_next_multiple_of(align).unwrap_or(usize::MAX);
         self.local_bytes = offset.saturating_add(bytes);
+        if check::is_on() {
+            self.locals.push(offset..self.local_bytes);
+        }
         offset
     }
 
@@ -246,7 +252,12 @@ impl<'q> Group<'q> {
         )
         .map_err(|error| device.lanes.blame(device, error))?
         {
-            Some(run) => self.set_action(Action::Kernel(run), self.queue.route()),
+            Some(mut run) => {
+                run.prepare(&closure, || {
+                    check::Captures::new(closure.patches(), &self.required, &self.locals)
+                });
+                self.set_action(Action::Kernel(run), self.queue.route())
+            }
             None => self.set_action(Action::Nothing, Route::Inline),
         }
         self.draft.module = module;

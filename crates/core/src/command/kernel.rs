@@ -3,10 +3,12 @@
 use super::{closure::Closure, fault::FaultRecord};
 use crate::buffer::Bound;
 use crate::bundle::Selection;
+use crate::check::Captures;
 use crate::error::ensure;
 use crate::platform::Device;
 use crate::pool::Pooled;
 use crate::program::{self, Program};
+use crate::stepwise::Stepwise;
 use crate::{Errc, Result};
 use falx_hal::{
     self as hal, Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Stream, Strided,
@@ -36,6 +38,8 @@ pub struct KernelRun {
     scratch_bytes: usize,
     scratch: Option<Arc<Pooled>>,
     fault: Option<FaultRecord>,
+    /// If its code is for the checker or a debugger.
+    pub stepwise: Option<Box<Stepwise>>,
 }
 
 /// This many instructions, before vectors are made of them, take about as long as it does to hand a
@@ -69,7 +73,7 @@ impl Workspace {
 }
 
 /// Sizes or ids as the user wrote them, in SYCL's order of dimensions.
-fn as_written(kernel: &Kernel, by_axis: [u64; 3]) -> String {
+pub fn as_written(kernel: &Kernel, by_axis: [u64; 3]) -> String {
     let numbers: Vec<_> =
         by_axis[..kernel.dimensions.into()].iter().rev().map(u64::to_string).collect();
     format!("{{{}}}", numbers.join(", "))
@@ -186,15 +190,34 @@ impl KernelRun {
         } else {
             shape.scratch_bytes.max(SCRATCH_ZEROED_BYTES)
         };
-        let mut run =
-            Self { program, launch, local_bytes, scratch_bytes, scratch: None, fault: None };
+        let mut run = Self {
+            program,
+            launch,
+            local_bytes,
+            scratch_bytes,
+            scratch: None,
+            fault: None,
+            stepwise: None,
+        };
         run.allocate(device, info.is_host)?;
         Ok(Some(run))
     }
 
+    /// Completes a launch whose code runs stepwise.
+    #[inline]
+    pub fn prepare(&mut self, closure: &Closure, captures: impl FnOnce() -> Captures) {
+        if Stepwise::suits(&self.program) {
+            let arguments = (closure.as_ptr().cast_const(), &self.launch);
+            self.stepwise =
+                Some(Stepwise::new(&self.program, arguments, self.local_bytes, captures()));
+        }
+    }
+
     /// The same launch with memory of its own, for a graph.
     pub fn duplicate(&self, device: &'static Device) -> Result<Self> {
-        let mut run = Self { program: self.program.clone(), scratch: None, fault: None, ..*self };
+        let stepwise = self.stepwise.as_ref().map(|own| own.duplicate());
+        let mut run =
+            Self { program: self.program.clone(), stepwise, scratch: None, fault: None, ..*self };
         run.allocate(device, true).map(|()| run)
     }
 
@@ -236,6 +259,7 @@ impl KernelRun {
     pub fn release(&mut self) {
         self.scratch = None;
         self.fault = None;
+        self.stepwise = None;
     }
 
     pub fn name(&self) -> &str {
@@ -280,6 +304,9 @@ impl KernelRun {
         part: Range<u64>,
         workspace: &mut Workspace,
     ) -> Result<()> {
+        if let Some(stepwise) = &self.stepwise {
+            return stepwise.run(closure.as_ptr(), &self.launch, part);
+        }
         let frame_offset = self.local_bytes.next_multiple_of(MEMORY_ALIGN);
         let binary = &self.program.binary;
         // Most kernels are spared the division.

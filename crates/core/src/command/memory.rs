@@ -48,6 +48,16 @@ impl std::fmt::Display for Base {
     }
 }
 
+impl MemoryOp {
+    /// How many bytes it is about.
+    pub fn bytes(&self) -> usize {
+        match *self {
+            Self::Copy { target, .. } | Self::Fill { target, .. } => target.1.bytes(),
+            Self::Prefetch { size, .. } | Self::Advise { size, .. } => size,
+        }
+    }
+}
+
 impl Spot {
     /// The rows of `region`, one after another.
     fn packed(base: Base, offset: usize, region: Region) -> Self {
@@ -67,7 +77,7 @@ impl Spot {
         Strided { start, row_pitch: self.row_pitch, slice_pitch: self.slice_pitch }
     }
 
-    fn row(self, region: Region, index: usize) -> usize {
+    pub fn row(self, region: Region, index: usize) -> usize {
         self.offset + index / region.rows * self.slice_pitch + index % region.rows * self.row_pitch
     }
 }

@@ -11,7 +11,7 @@ mod kernel;
 pub(crate) mod lane;
 pub(crate) mod lanes;
 pub(crate) mod memory;
-mod operation;
+pub(crate) mod operation;
 pub mod output;
 pub(crate) mod run;
 pub(crate) mod submit;
@@ -22,6 +22,7 @@ pub use closure::{note_accessor, note_local_accessor};
 pub use event::{Moment, Status};
 pub use group::{CopyEnd, Group, UsmOp};
 pub use kernel::LaunchShape;
+pub(crate) use kernel::as_written;
 
 use crate::buffer::Bound;
 use crate::error::ErrorSink;
@@ -77,6 +78,8 @@ pub struct Record {
     upstream: Vec<Weak<ErrorSink>>,
     /// By [`Moment`], if its queue profiles.
     times: Option<Box<[AtomicU64; 3]>>,
+    /// Only under `FALX_CHECK` or `FALX_TRACE`.
+    pub(crate) watched: Option<Box<crate::watch::Watched>>,
     slot: Latch<Slot>,
 }
 
@@ -193,6 +196,11 @@ impl Work {
         routine(self.closure_address())
     }
 
+    /// Whether it owns some of the memory that it uses.
+    pub fn keeps_objects(&self) -> bool {
+        !self.kept.is_empty()
+    }
+
     /// Says in an error which kernel it is about, if there is just one.
     fn name_in(&self, error: Error) -> Error {
         match &self.action {
@@ -225,8 +233,15 @@ impl Record {
             sink: None,
             upstream: Vec::new(),
             times: None,
+            watched: None,
             slot: Latch::default(),
         }
+    }
+
+    /// That of a copy which keeps a buffer coherent.
+    pub(crate) fn of_transfer(route: Route) -> Self {
+        let watched = crate::watch::transfer();
+        Self { times: watched.is_some().then(Box::default), watched, ..Self::new(route) }
     }
 
     fn holder(&self) -> usize {

@@ -82,6 +82,9 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
         command.stamp(Moment::Start, || now);
         command.stamp(Moment::End, || now);
     }
+    if let Some(watched) = &command.watched {
+        crate::watch::end(command, watched, &work);
+    }
     conclude(command, &work, outcome);
     retiring(command, || work.release());
     // A host task that forks returns into a child in which its successors are not to run.

@@ -6,7 +6,7 @@ use crate::buffer::{self, Access, Side};
 use crate::error::ErrorSink;
 use crate::lifecycle::{self, Phase};
 use crate::sched::graph::Until;
-use crate::{Context, Errc, Module, Queue, Result};
+use crate::{Context, Errc, Module, Queue, Result, watch};
 use falx_hal as hal;
 use std::sync::{Arc, Weak};
 
@@ -72,8 +72,13 @@ impl Draft {
         self
     }
 
-    fn make_command(&mut self, queue: &Queue) -> Arc<Command> {
+    fn make_command(&mut self, queue: &Queue, accesses: &[Access<'_>]) -> Arc<Command> {
         let first = self.first.take();
+        let watched = watch::is_on().then(|| {
+            let watched = watch::submit(queue, self.order, &self.after, accesses, self.is_timed);
+            self.is_timed |= watch::has(watch::TRACE) && queue.device.check_profiling().is_ok();
+            watched
+        });
         let record = |sink: Option<Arc<ErrorSink>>| Record {
             module: self.module,
             is_nested: run::is_in_command(),
@@ -83,6 +88,7 @@ impl Draft {
             upstream: if self.after.is_empty() { Vec::new() } else { upstream(queue, &self.after) },
             times: self.is_timed.then(Box::default),
             first,
+            watched,
             ..Record::new(self.route)
         };
         let Some(mut spent) = self.spent.take() else { return Command::new(record(None)) };
@@ -118,7 +124,7 @@ impl Draft {
         device.check().map_err(|error| device.lanes.blame(device, error))?;
         lifecycle::note_submission();
         self.work.lease.clone_from(&queue.lease);
-        let command = self.make_command(queue);
+        let command = self.make_command(queue, accesses);
         command.stamp(Moment::Submit, hal::now);
         let Self { route, mut work, mut after, order, .. } = self;
 

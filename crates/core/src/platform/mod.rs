@@ -37,7 +37,12 @@ fn filter() -> Result<&'static Filter> {
     static FILTER: OnceLock<Filter> = OnceLock::new();
     match FILTER.get() {
         Some(filter) => Ok(filter),
-        None => Filter::from_env().map(|filter| FILTER.get_or_init(|| filter)),
+        None => {
+            crate::watch::configure()?;
+            // Only the host runs checks, so it is the one device, whatever the selector says.
+            let filter = if crate::check::is_on() { Filter::parse("") } else { Filter::from_env() };
+            filter.map(|filter| FILTER.get_or_init(|| filter))
+        }
     }
 }
 
@@ -85,7 +90,10 @@ pub enum Status {
 
 /// Opens a back end, if the filter could show a device of a `wanted` type in it.
 fn open(backend: &'static Backend, filter: &Filter, wanted: impl Fn(DeviceType) -> bool) -> Status {
-    let hal::Backend { names, device_types, .. } = backend.description;
+    let hal::Backend { names, device_types, resident, .. } = backend.description;
+    if crate::check::is_on() && !resident {
+        return Status::RuledOut;
+    }
     let named = filter.naming(names);
     let filter = match (backend.role, &named) {
         (Role::OptIn, None) => return Status::RuledOut,

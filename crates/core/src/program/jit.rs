@@ -76,12 +76,20 @@ impl Jit {
         };
         let mut hasher = blake3::Hasher::new();
         hasher.update(&self.identity.0.to_le_bytes()).update(&self.identity.1.to_le_bytes());
+        hasher.update(Self::lowering().as_bytes());
         hasher.update(&T::MAGIC).update(&by_hash.to_bytes()).finalize().into()
+    }
+
+    /// The command that lowers a kernel.
+    fn lowering() -> &'static str {
+        if crate::check::is_on() { "check" } else { "serve" }
     }
 
     /// Has the kernel of an encoded request lowered.
     pub fn lower(&self, request: &[u8]) -> Result<Binary> {
-        self.ask::<Response>("serve", request)?.0.map_err(|message| Errc::Build.because(message))
+        self.ask::<Response>(Self::lowering(), request)?
+            .0
+            .map_err(|message| Errc::Build.because(message))
     }
 
     /// Has the kernel of an encoded request surveyed.

@@ -15,10 +15,10 @@ pub use features::logical_group_size;
 pub use registry::KernelId;
 pub(crate) use variants::Arguments;
 
-use crate::Result;
 use crate::lifecycle::fork;
 use crate::platform::{Device, Owned};
 use crate::sync::{AtomicU64, Lock, Ordering};
+use crate::{Result, check, trace};
 use cache::Cache;
 use falx_hal as hal;
 use falx_image::{Binary, Document, Kernel};
@@ -85,7 +85,7 @@ pub(crate) fn get(
     loop {
         match with_entry(reference, |entry| entry.choose(device, arguments)) {
             Some(Choice::Run(program)) => return Ok(program),
-            Some(Choice::Survey) if !is_prebuilt() => {
+            Some(Choice::Survey) if !is_prebuilt() && !check::is_on() => {
                 // Whatever makes a survey fail, lowering fails too, and explains it.
                 let survey = ask(reference, device, &None, jit::Jit::survey).unwrap_or_default();
                 with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
@@ -118,9 +118,13 @@ pub(crate) fn build(
         ))
     };
     let has_defaults = specialisation.as_ref().is_none_or(|wanted| wanted.constants.is_empty());
-    let prebuilt = registry::prebuilt(reference, device.info.target).filter(|_| has_defaults);
-    let is_prebuilt = prebuilt.is_some();
-    let specialisation = specialisation.filter(|_| !is_prebuilt);
+    // Checked code is never made ahead of time, but it too serves every launch with its constants.
+    let prebuilt = registry::prebuilt(reference, device.info.target)
+        .filter(|_| has_defaults && !check::is_on());
+    let is_prebuilt = prebuilt.is_some() || check::is_on();
+    let specialisation = specialisation.and_then(|own| {
+        if is_prebuilt { Specialisation::general(&own.constants) } else { Some(own) }
+    });
     let lower = || ask(reference, device, &specialisation, jit::Jit::lower).map_err(building);
     let mut binary = prebuilt.map_or_else(lower, Ok)?;
     features::check_binary(kernel, &binary, device)?;
@@ -157,7 +161,9 @@ fn ask<T: for<'a> Document<'a>>(
     let key = registry::with_request(reference, target, specialisation, |request, hashes| {
         jit.key::<T>(request, hashes)
     })?;
-    let cached = || cache.as_ref()?.get(&key);
+    let (kernel, start) = (describe(reference)?, hal::now());
+    let note = |is_cached| trace::compiled(&kernel.name, T::NAME, start, is_cached);
+    let cached = || cache.as_ref()?.get(&key).inspect(|_| note(true));
     if let Some(answer) = cached() {
         return Ok(answer);
     }
@@ -172,6 +178,7 @@ fn ask<T: for<'a> Document<'a>>(
             (jit.key::<T>(request, hashes), request.to_bytes())
         })?;
     let answer = question(&jit, &request)?;
+    note(false);
     // A cache that cannot be written costs only time.
     cache.inspect(|cache| _ = cache.put(&key, &answer));
     Ok(answer)

@@ -66,6 +66,12 @@ impl Layout {
         self.segments.iter().cloned()
     }
 
+    /// The index and the place of each section that is mapped.
+    #[cfg(target_os = "linux")]
+    pub fn sections(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
+        self.sections.iter().map(|(&index, bytes)| (index, bytes.clone()))
+    }
+
     /// The offset of the function `name`.
     pub fn entry(&self, object: &Elf, name: &str) -> Result<usize, LoadError> {
         let missing = || LoadError::Damaged(format!("it does not define the function `{name}`"));

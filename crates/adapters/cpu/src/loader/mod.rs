@@ -3,6 +3,8 @@
 //! The system's loader is not involved, so loading needs no linker, no executable folder and no
 //! loader lock, and works the same on Linux and Windows.
 
+#[cfg(target_os = "linux")]
+mod debug;
 mod imports;
 mod layout;
 mod libmvec;
@@ -53,6 +55,8 @@ pub struct Program {
     entry: CpuEntry,
     /// The value of [`CPU_STEPS`], if the object has one.
     pub steps: Option<u32>,
+    #[cfg(target_os = "linux")]
+    _debugger: Option<debug::Registration>,
     _memory: region::Allocation,
 }
 
@@ -63,7 +67,11 @@ unsafe impl Sync for Program {}
 
 impl Program {
     /// Maps and relocates `binary`. It never takes the system loader's lock.
-    pub fn load(binary: &Binary) -> Result<Self, LoadError> {
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(unused_variables, reason = "no tool is told the name")
+    )]
+    pub fn load(name: &str, binary: &Binary) -> Result<Self, LoadError> {
         let object = Elf::parse(&*binary.code)?;
         let layout = Layout::plan(&object)?;
         let entry = layout.entry(&object, &binary.entry)?;
@@ -78,7 +86,13 @@ impl Program {
         }
         // SAFETY: `entry` lies in the executable segment, and lowering gives it this signature.
         let entry = unsafe { std::mem::transmute::<*mut u8, CpuEntry>(base.add(entry)) };
-        Ok(Self { entry, steps: steps(&object), _memory: memory })
+        Ok(Self {
+            entry,
+            steps: steps(&object),
+            #[cfg(target_os = "linux")]
+            _debugger: debug::announce(name, &object, &layout, base.addr()),
+            _memory: memory,
+        })
     }
 
     /// The kernel's entry function, which is valid for as long as the program lives.

@@ -19,7 +19,7 @@ fn compile(source: &str, flags: &[&str]) -> Binary {
 }
 
 fn run<const N: usize>(binary: &Binary, mut values: [f64; N]) -> [f64; N] {
-    let program = Program::load(binary).unwrap();
+    let program = Program::load("test", binary).unwrap();
     let (closure, null) = (values.as_mut_ptr().cast(), ptr::null_mut());
     // SAFETY: the kernels here use only their first parameter, within its length.
     unsafe { program.entry()(closure, ptr::null(), 0, 0, null, null) };
@@ -74,7 +74,7 @@ fn libmvec_is_found_beside_the_c_library() {
 #[test]
 fn code_is_not_writable_and_constants_are_not_executable() {
     let source = "const int answer = 42; void kernel(const int **v) { *v = &answer; }";
-    let program = Program::load(&compile(source, &[])).unwrap();
+    let program = Program::load("test", &compile(source, &[])).unwrap();
     let (mut answer, null) = (ptr::null::<i32>(), ptr::null_mut());
     // SAFETY: the kernel writes one pointer.
     unsafe { program.entry()((&raw mut answer).cast(), ptr::null(), 0, 0, null, null) };
@@ -91,7 +91,7 @@ fn what_cannot_be_loaded_is_named() {
         ("const int kernel = 1;", "does not define the function `kernel`"),
         ("_Thread_local int x; void kernel(void) {}", "thread-local"),
     ] {
-        let error = Program::load(&compile(source, &[])).unwrap_err().to_string();
+        let error = Program::load("test", &compile(source, &[])).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
 }
@@ -104,9 +104,9 @@ fn a_damaged_object_never_panics() {
     for at in 0..good.code.len() {
         let mut damaged = good.clone();
         damaged.code[at] ^= 0xff;
-        refused += usize::from(Program::load(&damaged).is_err());
+        refused += usize::from(Program::load("test", &damaged).is_err());
         damaged.code.truncate(at);
-        assert!(Program::load(&damaged).is_err());
+        assert!(Program::load("test", &damaged).is_err());
     }
     assert!(refused > 0);
 }

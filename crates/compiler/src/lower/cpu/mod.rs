@@ -9,6 +9,7 @@ mod block_moves;
 mod deferred;
 mod driver;
 mod exchange;
+mod explain;
 mod formulas;
 mod jam;
 mod latency;
@@ -19,6 +20,7 @@ mod panics;
 mod private_memory;
 mod recipe;
 mod step;
+mod stepwise;
 mod unlock;
 mod vector_maths;
 mod widen;
@@ -76,10 +78,18 @@ pub fn lower(
         && module.function(WORK_ITEM).is_some_and(order::suits_bands);
     let length = module.function(WORK_ITEM).and_then(length::of);
     let width = width::choose(lowering, isa, lanes);
+    if lowering.is_stepwise {
+        return stepwise::lower(
+            lowering,
+            &cpu,
+            if width.required { width.lanes } else { isa.lanes() },
+        );
+    }
     position::allocate_group_arrays(module, abi::MAX_CPU_GROUP_ITEMS)?;
     atomics::expand(module, &ATOMICS)?;
     collectives::expand(module, &exchange::InTurn)?;
     builtins::describe(module);
+    explain::without_plan(lowering);
     let deferred = module.function(WORK_ITEM).and_then(deferred::Deferred::find);
 
     let build = |width: Width| -> Result<Option<Vec<_>>, Error> {
@@ -100,17 +110,22 @@ pub fn lower(
         1 => cpu.machine.run_vectorising(module, "default<O2>"),
         _ => cpu.machine.run(module, "default<O2>"),
     }
-    for (function, symbol) in maths::in_use(module) {
-        function.set_name(&symbol);
-    }
     if let Some(length) = length {
         module.link_text(&format!("@{} = constant i32 {length}", abi::CPU_STEPS));
+    }
+    Ok(Binary { code: emit(lowering, &cpu)?, ..binary })
+}
+
+fn emit(lowering: &Lowering, cpu: &Cpu) -> Result<Vec<u8>, Error> {
+    let module = &lowering.module;
+    for (function, symbol) in maths::in_use(module) {
+        function.set_name(&symbol);
     }
     lowering.reach(Stage::Optimised)?;
     lowering.show(Stage::Assembly, || {
         String::from_utf8_lossy(&cpu.machine.assembly(&module.clone()).unwrap_or_default()).into()
     });
-    Ok(Binary { code: cpu.machine.object(module).map_err(Error::Bug)?, ..binary })
+    cpu.machine.object(module).map_err(Error::Bug)
 }
 
 fn tune(module: &Module, isa: Isa) {

@@ -154,6 +154,8 @@ pub fn build<'a>(
         lowering.reach(Stage::Scalar)?;
         let scalar = function;
         let plan = widen::Plan::new(module, scalar, lanes, cpu);
+        plan.iter()
+            .for_each(|plan| super::explain::with_plan(lowering, plan, lanes, width.required));
         let Some(plan) = plan.filter(|plan| width.required || plan.pays_off()) else {
             scalar.delete_function();
             return Ok(None);

@@ -44,11 +44,12 @@ impl Access<'_> {
             .record(&hold.0, &mut after, &mut ready);
         submit::link(&hold.0, Box::default(), after.clone());
         run::dispatch(ready);
-        let mut waiter = Waiter::new();
+        let (mut waiter, awaited) = (Waiter::new(), crate::watch::Awaited::buffer(self));
         let waited = after
             .iter()
             .filter(|other| !other.is_abandoned_hold())
             .try_for_each(|other| waiter.wait(other));
+        awaited.waited("a buffer");
         self.storage.check_intact()?;
         Ok((hold, bound[0].position, waited))
     }

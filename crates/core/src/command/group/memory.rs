@@ -36,11 +36,7 @@ impl Group<'_> {
             self.set_action(Action::Nothing, Route::Inline);
             return Ok(());
         };
-        let bytes = |op: &MemoryOp| match *op {
-            MemoryOp::Copy { target, .. } | MemoryOp::Fill { target, .. } => target.1.bytes(),
-            MemoryOp::Prefetch { size, .. } | MemoryOp::Advise { size, .. } => size,
-        };
-        let size: usize = ops.iter().map(bytes).sum();
+        let size: usize = ops.iter().map(MemoryOp::bytes).sum();
 
         let device = self.queue.device;
         let mut reachable = 0;

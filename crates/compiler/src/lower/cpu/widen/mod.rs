@@ -10,6 +10,7 @@ mod conditions;
 mod control;
 mod cost;
 mod division;
+mod explain;
 mod fields;
 mod group;
 mod lanes;

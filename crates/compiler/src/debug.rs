@@ -1,0 +1,143 @@
+//! Debug information in device code.
+//!
+//! An image keeps its source's line tables. Device code is always inlined and simplified, which
+//! would lose the variables too. So at `-g -O0` each variable of the user's gets a *mirror*: a copy
+//! that is brought up to date after each change, and that the debug information describes instead.
+
+use crate::llvm::{Builder, Line, Module, Opcode, Type, Value};
+use std::collections::HashSet;
+
+/// `void (ptr)`: keeps the optimiser away from a mirror. Every lowering drops it.
+const KEEP: &str = "__falx_keep";
+
+/// A larger variable stays in memory itself, instead of being copied after each change.
+const LARGEST_MIRROR: u64 = 256;
+
+/// Whether a line is in the SYCL headers, falx's crate or a standard library.
+fn is_library(line: &Line) -> bool {
+    let path = format!("{}/{}", line.folder, line.file).replace('\\', "/");
+    let in_crate = path.rsplit_once("/src/").and_then(|(root, _)| root.rsplit_once('/'));
+    let is_falx = |(parent, name): (&str, &str)| {
+        name == concat!("falx-", env!("CARGO_PKG_VERSION"))
+            || name == "falx" && parent.ends_with("/crates")
+    };
+    ["/include/sycl/", "/include/c++/", "/rustc/", "/rustlib/src/"]
+        .iter()
+        .any(|part| path.contains(part))
+        || in_crate.is_some_and(is_falx)
+}
+
+/// The lines of the user's own source that an instruction stems from, from the inside out.
+pub fn users_lines(instruction: Value) -> impl Iterator<Item = Line> {
+    instruction.lines().filter(|line| line.number != 0 && !is_library(line))
+}
+
+/// The first of those, or else a library's line.
+pub fn users_line(instruction: Value) -> Option<Line> {
+    users_lines(instruction).next().or_else(|| instruction.lines().find(|line| line.number != 0))
+}
+
+/// Gives mirrors to the variables of the user's unoptimised functions, before any pass has run.
+pub fn add_mirrors(module: &Module) {
+    for function in module.definitions() {
+        let Some(subprogram) = function.subprogram() else { continue };
+        if subprogram.line().is_none_or(|line| is_library(&line)) || subprogram.is_optimised() {
+            continue;
+        }
+        let instructions = function.instructions();
+        let mut seen = HashSet::new();
+        let declared: Vec<_> = instructions.iter().flat_map(|i| i.declared_addresses()).collect();
+        let calls: Vec<_> = instructions.into_iter().filter(|i| i.callee().is_some()).collect();
+        for variable in declared.into_iter().filter(|&variable| seen.insert(variable)) {
+            add_mirror(module, function, variable, &calls);
+        }
+    }
+}
+
+fn add_mirror(module: &Module, function: Value, variable: Value, calls: &[Value]) -> Option<()> {
+    let parameter = function.parameters().into_iter().position(|own| own == variable);
+    let ty = match parameter {
+        Some(index) => function.passed_by_value(index)?,
+        None if variable.is(Opcode::LLVMAlloca) => variable.allocated_type(),
+        None => return None,
+    };
+    let size = module.size_of(ty);
+    let body = function.entry().instructions().into_iter().find(|i| !i.is(Opcode::LLVMAlloca))?;
+    if size > LARGEST_MIRROR {
+        let after = if parameter.is_some() { body } else { variable.next()? };
+        Builder::before(after).call_named(KEEP, Type::void(), &[variable]);
+        return Some(());
+    }
+
+    // LLVM tracks a scalar's values instead of its memory, but leaves an array alone.
+    let mirror = Builder::before(body).variable(Type::int(8).array(size)).aligned(16);
+    let changes = changes(variable, calls);
+    let users = variable.users();
+    variable.replace_uses(mirror);
+    for user in users {
+        for (index, _) in user.operands().into_iter().enumerate().filter(|used| used.1 == mirror) {
+            user.set_operand(index, variable);
+        }
+    }
+    let update = |b: Builder| {
+        let arguments = [mirror, variable, Value::i64(size), Value::bool(false)];
+        let copy = b.call_named("llvm.memcpy.p0.p0.i64", Type::void(), &arguments);
+        [copy, b.call_named(KEEP, Type::void(), &[mirror])]
+    };
+    if parameter.is_some() {
+        update(Builder::before(body));
+    }
+    for change in changes {
+        let after = || Builder::at_start(change.block().successors()[0]);
+        let added = update(change.next().map_or_else(after, Builder::before));
+        added.into_iter().for_each(|added| added.set_location_of(change));
+    }
+    Some(())
+}
+
+/// The instructions that may change a variable. Once a lambda has captured it, any call may.
+fn changes(variable: Value, calls: &[Value]) -> Vec<Value> {
+    let (mut found, mut pending) = (Vec::new(), variable.users());
+    let mut is_captured = false;
+    while let Some(user) = pending.pop() {
+        match user.opcode() {
+            Some(Opcode::LLVMGetElementPtr) => pending.extend(user.users()),
+            Some(Opcode::LLVMStore) if user.operand(0).origin() == variable => is_captured = true,
+            Some(Opcode::LLVMStore | Opcode::LLVMCall | Opcode::LLVMInvoke) => found.push(user),
+            _ => {}
+        }
+    }
+    if is_captured {
+        found.retain(|change| change.callee().is_none());
+        found.extend(calls);
+    }
+    found
+}
+
+/// Whether the code was compiled for a debugger to step through.
+pub fn has_mirrors(module: &Module) -> bool {
+    !module.calls(KEEP).is_empty()
+}
+
+/// Drops the debug information that an image has no use for.
+pub fn trim(module: &Module) {
+    if !has_mirrors(module) {
+        module.run("strip-nonlinetable-debuginfo");
+    }
+}
+
+/// Leaves the mirrors to the passes that follow, if any do.
+pub fn release_mirrors(module: &Module) {
+    module.calls(KEEP).into_iter().for_each(Value::erase);
+}
+
+/// Makes the code what it would have been without mirrors.
+pub fn remove_mirrors(module: &Module) {
+    if has_mirrors(module) {
+        release_mirrors(module);
+        module.run(
+            "strip-nonlinetable-debuginfo,function(sroa,early-cse,instcombine,sroa,\
+                    early-cse,instcombine,simplifycfg),globaldce",
+        );
+    }
+}

@@ -1,0 +1,113 @@
+//! Debug information: where instructions come from, and which memory holds a named variable.
+
+use super::{Type, Value, context, copy_text};
+use llvm_sys::LLVMDbgRecordKind;
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::*;
+use std::iter::successors;
+
+/// A line of a source file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Line {
+    /// As the compiler was given it.
+    pub file: String,
+    pub number: u32,
+    /// What `file` is relative to.
+    pub folder: String,
+}
+
+/// A function as its source has it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Subprogram(LLVMMetadataRef);
+
+fn present<T>(pointer: *mut T) -> Option<*mut T> {
+    (!pointer.is_null()).then_some(pointer)
+}
+
+fn as_value(node: LLVMMetadataRef) -> Value {
+    Value(ffi!(LLVMMetadataAsValue(context(), node)))
+}
+
+fn line_in(scope: LLVMMetadataRef, number: u32) -> Option<Line> {
+    let file = present(ffi!(LLVMDIScopeGetFile(scope)))?;
+    let [file, folder] = [LLVMDIFileGetFilename, LLVMDIFileGetDirectory].map(|get| {
+        let mut length = 0;
+        copy_text(ffi!(get(file, &mut length)), length as usize)
+    });
+    Some(Line { file, number, folder })
+}
+
+impl Subprogram {
+    pub fn line(self) -> Option<Line> {
+        line_in(self.0, ffi!(LLVMDISubprogramGetLine(self.0)))
+    }
+
+    /// Whether it was compiled with optimisation. The C API tells only in print.
+    pub fn is_optimised(self) -> bool {
+        as_value(self.0).to_string().contains("DISPFlagOptimized")
+    }
+}
+
+/// Instructions.
+impl Value {
+    fn locations(self) -> impl Iterator<Item = LLVMMetadataRef> {
+        let first = present(ffi!(LLVMInstructionGetDebugLoc(self.0)));
+        successors(first, |&inner| present(ffi!(LLVMDILocationGetInlinedAt(inner))))
+    }
+
+    /// Its line, and then those of the calls that it was inlined through.
+    pub fn lines(self) -> impl Iterator<Item = Line> {
+        self.locations().filter_map(|location| {
+            line_in(ffi!(LLVMDILocationGetScope(location)), ffi!(LLVMDILocationGetLine(location)))
+        })
+    }
+
+    /// The function in which the last of its [lines](Value::lines) is.
+    pub fn outermost_subprogram(self) -> Option<Subprogram> {
+        let innermost = ffi!(LLVMDILocationGetScope(self.locations().last()?));
+        // The second operand of a lexical block is the scope around it.
+        let outer = |&block: &_| Some(ffi!(LLVMValueAsMetadata(as_value(block).operand(1).0)));
+        let is_function = |&scope: &_| {
+            matches!(
+                ffi!(LLVMGetMetadataKind(scope)),
+                LLVMMetadataKind::LLVMDISubprogramMetadataKind
+            )
+        };
+        successors(Some(innermost), outer).find(is_function).map(Subprogram)
+    }
+
+    pub fn set_location_of(self, other: Self) {
+        ffi!(LLVMInstructionSetDebugLoc(self.0, LLVMInstructionGetDebugLoc(other.0)));
+    }
+
+    /// The addresses of the variables that are declared just before it.
+    pub fn declared_addresses(self) -> Vec<Self> {
+        let first = present(ffi!(LLVMGetFirstDbgRecord(self.0)));
+        let is_declaration = |&record: &_| {
+            matches!(ffi!(LLVMDbgRecordGetKind(record)), LLVMDbgRecordKind::LLVMDbgRecordDeclare)
+        };
+        successors(first, |&record| present(ffi!(LLVMGetNextDbgRecord(record))))
+            .filter(is_declaration)
+            .filter_map(|record| Self::nullable(ffi!(LLVMDbgVariableRecordGetValue(record, 0))))
+            .collect()
+    }
+}
+
+/// Functions.
+impl Value {
+    pub fn subprogram(self) -> Option<Subprogram> {
+        present(ffi!(LLVMGetSubprogram(self.0))).map(Subprogram)
+    }
+
+    pub fn set_subprogram(self, subprogram: Subprogram) {
+        ffi!(LLVMSetSubprogram(self.0, subprogram.0));
+    }
+
+    /// What a parameter points to, if the caller makes a copy of that for the call.
+    pub fn passed_by_value(self, parameter: usize) -> Option<Type> {
+        let kind = super::value::attribute_kind("byval");
+        let found = ffi!(LLVMGetEnumAttributeAtIndex(self.0, parameter as u32 + 1, kind));
+        Some(Type(ffi!(LLVMGetTypeAttributeValue(present(found)?))))
+    }
+}

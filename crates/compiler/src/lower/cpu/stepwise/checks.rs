@@ -1,0 +1,144 @@
+//! Announces to the runtime each access to memory that work-items may share.
+
+use super::Entry;
+use crate::llvm::{Builder, Module, Opcode::*, Ordering::*, Type, Value};
+use falx_image::stepwise::{ANY_LOCAL, Callbacks, SiteKind};
+use std::collections::{HashMap, HashSet};
+use std::mem::offset_of;
+
+pub fn insert(entry: &mut Entry) {
+    let [closure, launch, _, _, local_memory, item] = entry.function.parameters()[..] else {
+        unreachable!("an entry has these parameters")
+    };
+    let b = Builder::at_start(entry.function.entry());
+    let any_local = b.cast(LLVMIntToPtr, Value::i64(ANY_LOCAL as u64), Type::pointer());
+    let mut origins =
+        Origins { closure, launch, local_memory, item, any_local, merged: HashMap::new() };
+    for instruction in entry.function.instructions() {
+        if instruction.is_atomic() {
+            announce_order(entry, instruction);
+        }
+        for (address, size, kind) in accesses(entry.module, instruction) {
+            if origins.is_own(address) {
+                continue;
+            }
+            let b = Builder::before(instruction);
+            let mut arguments = vec![entry.site(instruction, kind), origins.of(address), address];
+            let callback = match size.as_int() {
+                Some(bytes @ (1 | 2 | 4 | 8)) if !kind.is_atomic() => {
+                    let index = 4 * usize::from(kind.writes()) + bytes.ilog2() as usize;
+                    offset_of!(Callbacks, sized) + index * size_of::<usize>()
+                }
+                _ => {
+                    arguments.push(b.resize(size, Type::int(64)));
+                    offset_of!(Callbacks, access)
+                }
+            };
+            entry.call_back(&b, callback, Type::void(), &arguments);
+        }
+    }
+}
+
+fn announce_order(entry: &Entry, atomic: Value) {
+    let (acquires, releases) = match atomic.ordering() {
+        LLVMAtomicOrderingAcquire => (true, false),
+        LLVMAtomicOrderingRelease => (false, true),
+        LLVMAtomicOrderingAcquireRelease | LLVMAtomicOrderingSequentiallyConsistent => {
+            (!atomic.is(LLVMStore), !atomic.is(LLVMLoad))
+        }
+        _ => return,
+    };
+    let flags = [acquires, releases].map(|flag| Value::i32(flag.into()));
+    entry.call_back(&Builder::before(atomic), offset_of!(Callbacks, order), Type::void(), &flags);
+}
+
+/// The address, the size and the kind of each access that an instruction makes.
+fn accesses(module: &Module, instruction: Value) -> Vec<(Value, Value, SiteKind)> {
+    let size = |ty: Type| Value::i64(module.stored_size_of(ty));
+    let operand = |index| instruction.operand(index);
+    if let Some((address, ty)) = instruction.access() {
+        let kind = match (instruction.is(LLVMStore), instruction.is_atomic()) {
+            (false, false) => SiteKind::Read,
+            (true, false) => SiteKind::Write,
+            (false, true) => SiteKind::AtomicRead,
+            (true, true) => SiteKind::AtomicWrite,
+        };
+        return vec![(address, size(ty), kind)];
+    }
+    let callee = instruction.callee_name().unwrap_or_default();
+    let is_call = |name: &str| callee.starts_with(name);
+    if instruction.is(LLVMAtomicRMW) || instruction.is(LLVMAtomicCmpXchg) {
+        vec![(operand(0), size(operand(1).ty()), SiteKind::AtomicUpdate)]
+    } else if is_call("llvm.memcpy.") || is_call("llvm.memmove.") {
+        vec![(operand(1), operand(2), SiteKind::Read), (operand(0), operand(2), SiteKind::Write)]
+    } else if is_call("llvm.memset.") {
+        vec![(operand(0), operand(2), SiteKind::Write)]
+    } else {
+        Vec::new()
+    }
+}
+
+/// Finds what each address was computed from. An index that runs out of one allocation and into
+/// another is wrong, though the address alone would look right.
+struct Origins {
+    closure: Value,
+    launch: Value,
+    local_memory: Value,
+    item: Value,
+    any_local: Value,
+    /// The origin of each phi and `select` of pointers.
+    merged: HashMap<Value, Value>,
+}
+
+impl Origins {
+    /// Whether a pointer is to private or constant memory, or to the runtime's.
+    fn is_own_root(&self, root: Value) -> bool {
+        root.is(LLVMAlloca)
+            || root.is_constant() && root != Type::pointer().zero()
+            || [self.closure, self.launch, self.item].contains(&root)
+            || root.is_captured_in(self.launch)
+    }
+
+    fn is_own(&self, address: Value) -> bool {
+        let (mut seen, mut pending) = (HashSet::new(), vec![address]);
+        while let Some(root) = pending.pop().map(Value::origin) {
+            match root.opcode() {
+                _ if !seen.insert(root) => {}
+                Some(LLVMPHI) => pending.extend(root.operands()),
+                Some(LLVMSelect) => pending.extend(&root.operands()[1..]),
+                _ if self.is_own_root(root) => {}
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    fn of(&mut self, address: Value) -> Value {
+        let (mut root, mut first_step) = (address, None);
+        while root.is(LLVMGetElementPtr) {
+            (root, first_step) = (root.operand(0), Some(root));
+        }
+        if let Some(&origin) = self.merged.get(&root) {
+            return origin;
+        }
+        match root.opcode() {
+            // A local accessor starts at an offset that the closure holds.
+            _ if root == self.local_memory => {
+                let start = first_step.filter(|step| step.operand(1).is_captured_in(self.closure));
+                start.unwrap_or(self.any_local)
+            }
+            _ if self.is_own_root(root) => root.ty().zero(),
+            _ if root.is_captured_in(self.closure) => root.operand(0),
+            Some(LLVMPHI | LLVMSelect) => {
+                let origin = Builder::before(root).copy(root, &[]);
+                self.merged.insert(root, origin);
+                let pointers = root.operands().into_iter().enumerate();
+                for (index, pointer) in pointers.skip(root.is(LLVMSelect).into()) {
+                    origin.set_operand(index, self.of(pointer));
+                }
+                origin
+            }
+            _ => root,
+        }
+    }
+}

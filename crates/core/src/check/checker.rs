@@ -1,0 +1,274 @@
+//! Checks each access that the work-items of one thread make.
+//!
+//! An earlier access *precedes* the present one if it is the same work-item's, or if a barrier of
+//! their work-group or sub-group lies between. Order through atomics is judged generously, without
+//! regard to which atomic: a work-group that has acquired follows all that have released.
+
+use super::bounds::{self, Window};
+use super::launch::{Fields, Launch};
+use super::report;
+use super::shadow::{CLASSES, PAGE_BYTES, Page, Shadow};
+use crate::sync::{AtomicU64, Ordering::Relaxed};
+use falx_image::stepwise::SiteKind;
+use std::sync::Arc;
+
+/// What the running work-group has done with atomics and fences.
+#[derive(Default)]
+struct Synchronisation {
+    is_acquiring: bool,
+    is_releasing: bool,
+    has_read: bool,
+    /// Since its last barrier.
+    has_released: bool,
+}
+
+pub struct Checker {
+    /// By site: where it last was found to be within bounds.
+    windows: Box<[Window]>,
+    /// The cell for the running work-item and site zero.
+    stamp: u64,
+    /// The lowest cell of the running group.
+    group_floor: u64,
+    /// How far above that the cells from before the group's last barrier reach.
+    before_barrier: u64,
+    fields: Fields,
+    /// The epoch, at its place in a cell.
+    epoch: u64,
+    synchronisation: Synchronisation,
+    /// A read of local memory that nothing had written: its cell and address. If a write follows
+    /// before the next barrier, that is a race instead.
+    unwritten: Option<(u64, usize)>,
+    local: Shadow,
+    memory: bounds::Memory,
+    launch: Arc<Launch>,
+}
+
+impl Checker {
+    pub fn new(launch: Arc<Launch>, closure: usize, local: usize) -> Self {
+        Self {
+            windows: vec![Window::default(); launch.code.site_count()].into(),
+            stamp: 0,
+            group_floor: 0,
+            before_barrier: 0,
+            fields: launch.fields,
+            epoch: 0,
+            synchronisation: Synchronisation::default(),
+            unwritten: None,
+            local: Shadow::default(),
+            memory: bounds::Memory::new(launch.clone(), closure, local),
+            launch,
+        }
+    }
+
+    #[inline]
+    pub fn begin_group(&mut self, group: u64) {
+        self.group_floor = group << self.fields.group;
+        (self.stamp, self.before_barrier, self.epoch) = (self.group_floor + 1, 0, 0);
+        self.synchronisation = Synchronisation::default();
+        self.local.wipe();
+    }
+
+    #[inline]
+    pub fn switch_to(&mut self, index: usize) {
+        self.stamp = self.group_floor + self.epoch + ((index as u64) << self.fields.index) + 1;
+    }
+
+    pub fn pass_sub_group_barrier(&mut self) {
+        let (next, end) = (self.epoch + (1 << self.fields.epoch), 1 << self.fields.group);
+        // When the epochs run out, all accesses within the group count as ordered.
+        if next < end { self.epoch = next } else { self.before_barrier = end }
+    }
+
+    pub fn pass_barrier(&mut self) {
+        self.end_phase();
+        self.pass_sub_group_barrier();
+        self.before_barrier = self.before_barrier.max(self.epoch);
+        self.synchronisation.has_released = false;
+    }
+
+    /// Notes that every work-item has reached a barrier, or the end.
+    #[inline]
+    pub fn end_phase(&self) {
+        if let Some((cell, address)) = self.unwritten {
+            report::unwritten(&self.launch.access(cell), &self.memory.describe(0, address));
+        }
+    }
+
+    /// Reports a work-item that waits at a site, and one that is elsewhere or has ended.
+    pub fn diverged(&self, present: (usize, u32), absent: (usize, Option<u32>)) -> ! {
+        let (launch, group) = (&self.launch, self.group_floor >> self.fields.group);
+        let at = |index: usize, site| {
+            launch.access(
+                self.group_floor + ((index as u64) << self.fields.index) + u64::from(site) + 1,
+            )
+        };
+        let missing = absent.1.map(|site| at(absent.0, site));
+        let missing = missing.ok_or_else(|| launch.work_item(group, absent.0 as u64));
+        report::divergence(&at(present.0, present.1), missing)
+    }
+
+    pub fn order(&mut self, acquires: bool, releases: bool) {
+        self.synchronisation.is_acquiring |= acquires;
+        self.synchronisation.is_releasing |= releases;
+    }
+
+    /// Whether a cell is empty or tells of an access that precedes the present one, short of
+    /// looking at sub-groups.
+    #[inline(always)]
+    fn plainly_precedes(&self, cell: u64) -> bool {
+        (cell == 0)
+            | (cell.wrapping_sub(self.group_floor) < self.before_barrier)
+            | ((cell ^ self.stamp) >> self.fields.index == 0)
+    }
+
+    fn precedes(&self, cell: u64) -> bool {
+        let Fields { epoch, group, .. } = self.fields;
+        let lanes = u64::from(self.launch.code.program.binary.sub_group_size).ilog2();
+        self.plainly_precedes(cell)
+            || (cell ^ self.stamp) >> group == 0
+                && cell >> epoch < self.stamp >> epoch
+                && self.fields.index(cell ^ self.stamp) >> lanes == 0
+    }
+
+    /// Checks a plain access of `1 << CLASS` bytes. Nearly all take the short way through here.
+    #[inline(always)]
+    pub fn sized_access<const WRITES: bool, const CLASS: usize>(
+        &mut self,
+        site: u32,
+        origin: usize,
+        address: usize,
+    ) {
+        let window = &self.windows[site as usize];
+        if window.admits(origin, address, 1 << CLASS) {
+            let Some(chunk) = window.chunk else { return };
+            let page = chunk.page(address);
+            if page.classes() == 1 << CLASS
+                && address.is_multiple_of(1 << CLASS)
+                && let Some(own) = page.cell(CLASS, WRITES, address)
+            {
+                let other = page.cell(CLASS, !WRITES, address).map_or(0, |cell| cell.load(Relaxed));
+                let before = own.load(Relaxed);
+                if self.plainly_precedes(other) && (WRITES || other != 0 || !window.is_local) {
+                    if self.plainly_precedes(before) {
+                        return own.store(self.stamp + u64::from(site), Relaxed);
+                    } else if !WRITES && self.epoch == self.before_barrier {
+                        return;
+                    }
+                }
+            }
+        }
+        self.access(site, origin, address, 1 << CLASS);
+    }
+
+    /// Checks any access.
+    #[inline(never)]
+    pub fn access(&mut self, site: u32, origin: usize, mut address: usize, size: usize) {
+        let (kind, cell) = (self.launch.code.kind(site), self.stamp + u64::from(site));
+        if kind.is_atomic() {
+            self.note_atomic(kind);
+        }
+        let (first, mut left, mut is_unwritten) = (address, size, kind.reads() && size != 0);
+        while left != 0 {
+            let run = left.min(PAGE_BYTES - address % PAGE_BYTES);
+            if !self.windows[site as usize].admits(origin, address, run) {
+                let found = self.memory.window(origin, address, run, &self.local);
+                let report = |fault| report::outside(&self.launch.access(cell), size, fault);
+                self.windows[site as usize] = found.unwrap_or_else(report);
+            }
+            let window = &self.windows[site as usize];
+            is_unwritten &= window.is_local;
+            if let Some(chunk) = window.chunk {
+                let shadow = if window.is_local { &self.local } else { &self.launch.shadow };
+                let page = chunk.page(address);
+                is_unwritten &= !self.compare(page, (cell, kind), (origin, address, run));
+                self.record(shadow, page, (cell, kind), address, run);
+            }
+            (address, left) = (address + run, left - run);
+        }
+        // Padding is never written, so one written byte is enough.
+        if is_unwritten {
+            self.unwritten.get_or_insert((cell, first));
+        }
+    }
+
+    fn note_atomic(&mut self, kind: SiteKind) {
+        let own = &mut self.synchronisation;
+        own.has_read |= kind.reads();
+        if kind.writes() && own.is_releasing && !std::mem::replace(&mut own.has_released, true) {
+            self.launch.release(self.group_floor >> self.fields.group);
+        }
+        if (own.is_acquiring || own.is_releasing) && !self.launch.synchronises.load(Relaxed) {
+            self.launch.synchronises.store(true, Relaxed);
+        }
+    }
+
+    /// Reports any race with earlier accesses to some bytes of a page, and tells whether one wrote.
+    fn compare(
+        &self,
+        page: &Page,
+        (cell, kind): (u64, SiteKind),
+        run: (usize, usize, usize),
+    ) -> bool {
+        let ((origin, address, size), classes) = (run, page.classes());
+        let mut was_written = false;
+        for class in (0..CLASSES).filter(|class| classes >> class & 1 != 0) {
+            for unit in address >> class..=(address + size - 1) >> class {
+                let at = |writes| {
+                    page.cell(class, writes, unit << class).map_or(0, |old| old.load(Relaxed))
+                };
+                let (write, read) = (at(true), if kind.writes() { at(false) } else { 0 });
+                was_written |= write != 0;
+                if let Some(earlier) =
+                    [write, read].into_iter().find(|&old| self.races_with(old, kind))
+                {
+                    let what = self.memory.describe(origin, address.max(unit << class));
+                    report::race(&self.launch.access(earlier), &self.launch.access(cell), &what);
+                }
+            }
+        }
+        was_written
+    }
+
+    #[inline]
+    fn races_with(&self, old: u64, kind: SiteKind) -> bool {
+        let (own, group) = (&self.synchronisation, self.fields.group);
+        let is_published = || match (old ^ self.stamp) >> group {
+            0 => own.has_released,
+            _ => self.launch.has_released(old >> group),
+        };
+        old != 0
+            && self.launch.code.kind(self.fields.site(old)).conflicts_with(kind)
+            && !self.precedes(old)
+            && !(own.is_acquiring && own.has_read && is_published())
+    }
+
+    /// Puts an access into the shadow, in pieces of a class that the page has already if possible.
+    fn record(
+        &self,
+        shadow: &Shadow,
+        page: &Page,
+        (cell, kind): (u64, SiteKind),
+        address: usize,
+        size: usize,
+    ) {
+        let largest = (address | size | 8).trailing_zeros() as usize;
+        let fitting = page.classes() % (2 << largest);
+        let class = fitting.checked_ilog2().map_or(largest, |class| class as usize);
+        if page.cell(class, kind.writes(), address).is_none() {
+            shadow.add_plane(page, class, kind.writes(), address);
+        }
+        let pieces = (address..address + size).step_by(1 << class);
+        for own in pieces.filter_map(|piece| page.cell(class, kind.writes(), piece)) {
+            self.replace(own, cell, kind);
+        }
+    }
+
+    /// Of two accesses that may be concurrent, the older stays. Whatever races with the newer
+    /// either races with that too, or is its own work-item's.
+    fn replace(&self, own: &AtomicU64, cell: u64, kind: SiteKind) {
+        let old = own.load(Relaxed);
+        if self.precedes(old) || self.launch.code.kind(self.fields.site(old)).conflicts_with(kind) {
+            own.store(cell, Relaxed);
+        }
+    }
+}

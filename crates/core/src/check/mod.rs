@@ -1,0 +1,116 @@
+//! `FALX_CHECK`: finds bad accesses, races and divergent barriers. `docs/debugging.md` has the rules.
+//!
+//! Kernels are lowered stepwise, and announce each access to their thread's [`Checker`]. What a
+//! command has touched is then compared with what those did that it has no order with.
+
+mod allocations;
+mod bounds;
+mod checker;
+mod footprint;
+mod launch;
+mod report;
+mod shadow;
+
+pub use checker::Checker;
+pub use footprint::Footprint;
+pub use launch::{Captures, Launch};
+
+use crate::command::run;
+use crate::sync::Lock;
+use crate::watch::{self, Frontier};
+use std::{collections::VecDeque, sync::Arc};
+
+pub use allocations::add as note_allocation;
+
+/// How much memory the footprints of earlier commands may take, besides the latest.
+const HISTORY_BYTES: usize = 1 << 30;
+
+/// A command that has ended.
+struct Ended {
+    past: Frontier,
+    footprints: Vec<Footprint>,
+    weight: usize,
+    /// Whether it kept its memory alive itself, so that nobody has to wait for it before a free.
+    owned_its_memory: bool,
+}
+
+/// Those that a command which has not ended may have no order with, oldest first.
+static HISTORY: Lock<VecDeque<Arc<Ended>>> = Lock::new(VecDeque::new());
+
+/// Whether kernels are checked.
+#[inline]
+pub fn is_on() -> bool {
+    watch::has(watch::CHECK)
+}
+
+/// Compares what a command has touched with the others. `past` ends with the command itself.
+pub fn note_end(past: &Frontier, footprints: Vec<Footprint>, owned_its_memory: bool) {
+    let starts = footprints.iter().filter_map(|footprint| match footprint {
+        Footprint::Bytes { bytes, .. } => {
+            allocations::holding(bytes.start).filter(|block| block.is_freed)
+        }
+        Footprint::Kernel(..) => None,
+    });
+    let freed: Vec<_> = starts.chain(allocations::freed_since(past.latest())).collect();
+    freed.into_iter().for_each(|block| check_unused(&footprints, block));
+
+    let weight = footprints.iter().map(Footprint::weight).sum();
+    let own = Arc::new(Ended { past: past.clone(), footprints, weight, owned_its_memory });
+    let mut history = HISTORY.lock();
+    let is_unordered = |other: &&Arc<Ended>| {
+        !past.covers(other.past.latest()) && !other.past.covers(past.latest())
+    };
+    let unordered: Vec<_> = history.iter().filter(is_unordered).cloned().collect();
+    let mut weight: usize = history.iter().map(|old| old.weight).sum();
+    let mut forgotten = Vec::new();
+    while (history.len() >= watch::WINDOW || weight > HISTORY_BYTES)
+        && let Some(oldest) = history.pop_front()
+    {
+        weight -= oldest.weight;
+        forgotten.push(oldest);
+    }
+    history.push_back(own.clone());
+    drop(history);
+
+    for other in &unordered {
+        let [first, second] =
+            if other.past.latest() < past.latest() { [other, &own] } else { [&own, other] };
+        let pairs =
+            first.footprints.iter().flat_map(|a| second.footprints.iter().map(move |b| (a, b)));
+        if let Some((address, block, accesses)) = pairs.into_iter().find_map(|(a, b)| a.conflict(b))
+        {
+            report::unordered(&accesses, &block.locate(address));
+        }
+    }
+}
+
+/// Forgets the commands that every command to come is sure to follow.
+pub fn forget(settled: &Frontier) {
+    let mut history = HISTORY.lock();
+    let (forgotten, kept): (VecDeque<_>, _) =
+        history.drain(..).partition(|old| settled.covers(old.past.latest()));
+    *history = kept;
+    drop(history);
+    drop(forgotten);
+}
+
+/// Notes that an allocation is freed, and keeps its `memory` from being used again for a while.
+pub fn note_free(start: usize, memory: Box<dyn Send>) {
+    let (seen, latest) = watch::seen_by_host();
+    let Some(block) = allocations::quarantine(start, latest, memory) else { return };
+    // A task frees in its own order, and a capture's destructor after the last use.
+    if !run::is_in_command() {
+        let is_unseen =
+            |old: &&Arc<Ended>| !old.owned_its_memory && !seen.covers(old.past.latest());
+        let unseen: Vec<_> = HISTORY.lock().iter().filter(is_unseen).cloned().collect();
+        unseen.iter().for_each(|old| check_unused(&old.footprints, block));
+    }
+}
+
+fn check_unused(footprints: &[Footprint], freed: allocations::Block) {
+    if let Some((address, access)) =
+        footprints.iter().find_map(|footprint| footprint.find_in(freed))
+    {
+        report::freed(&access, &freed.locate(address));
+    }
+}
