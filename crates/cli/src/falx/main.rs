@@ -3,7 +3,9 @@
 //! It does not link LLVM, so that it can say when LLVM is missing.
 
 mod doctor;
+mod explain;
 mod ls;
+mod profile;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
@@ -23,6 +25,10 @@ enum Command {
     },
     /// Says what is missing and how to get it.
     Doctor,
+    /// Shows how each kernel of a program is compiled, and what would make it faster.
+    Explain(explain::Arguments),
+    /// Runs a program, and prints its time by kernel and by copy.
+    Profile(profile::Arguments),
     /// Shows or clears the kernel cache.
     Cache {
         #[command(subcommand)]
@@ -52,6 +58,11 @@ fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Command::command(), "falx", &mut script);
             out.write_all(&script).map_err(Into::into)
         }
+        Command::Explain(arguments) => explain::run(out, &arguments),
+        Command::Profile(arguments) => match profile::run(out, &arguments) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
         Command::Cache { action } => cache(out, action.unwrap_or(CacheAction::Show)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
