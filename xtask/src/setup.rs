@@ -21,7 +21,7 @@ pub enum Need {
     Compiler,
     /// The C++ formatter.
     Formatter,
-    /// Valgrind and the sanitisers' libraries.
+    /// Valgrind, gdb and the sanitisers' libraries.
     Checkers,
     /// libdevice, and for tests `ptxas` and `cuda.h`.
     Nvidia,
@@ -29,7 +29,7 @@ pub enum Need {
     OpenCl,
     /// The build tools that falx must fit into.
     BuildTools,
-    /// What only the slow tests use: clangd, Python's headers and Open MPI.
+    /// What only the slow tests use: clangd, perf, Chromium, Python's headers and Open MPI.
     Ecosystem,
     /// LLVM's liboffload.
     Offload,
@@ -55,6 +55,7 @@ impl Need {
             Self::Formatter => &[("clang-format-22", "clang-format-22")],
             Self::Checkers => &[
                 ("valgrind", "valgrind"),
+                ("gdb", "gdb"),
                 ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),
                 ("lld-22", "ld.lld-22"),
                 ("git", "git"),
@@ -74,6 +75,8 @@ impl Need {
             ],
             Self::Ecosystem => &[
                 ("clangd-22", "clangd-22"),
+                ("linux-perf", "perf"),
+                ("chromium", "chromium"),
                 ("python3-dev", "/usr/bin/python3-config"),
                 ("python3-numpy", "/usr/lib/python3/dist-packages/numpy"),
                 ("pybind11-dev", "/usr/include/pybind11"),

@@ -1,0 +1,90 @@
+//! The checker, the trace, `falx profile`, `falx explain`, gdb and perf, on the programs of
+//! `tests/tools`.
+
+mod check;
+mod debuggers;
+mod explain;
+mod rust;
+mod trace;
+
+use falx_tests::*;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::OnceLock;
+use std::{env, fs};
+
+/// A program of `tests/tools`, which the first test to need it compiles.
+struct Program {
+    name: &'static str,
+    flags: &'static [&'static str],
+    built: OnceLock<(Sandbox, Outcome)>,
+}
+
+static WRONG: Program = Program::new("wrong", &["-g", "-O2"]);
+static RIGHT: Program = Program::new("right", &["-O2"]);
+static SLOW: Program = Program::new("slow", &["-g", "-O2"]);
+static STEPPED: Program = Program::new("stepped", &["-g", "-O0"]);
+
+impl Program {
+    const fn new(name: &'static str, flags: &'static [&'static str]) -> Self {
+        Self { name, flags, built: OnceLock::new() }
+    }
+
+    fn source(&self) -> PathBuf {
+        repository().join(format!("tests/tools/{}.cpp", self.name))
+    }
+
+    fn path(&self) -> PathBuf {
+        let (sandbox, outcome) = self.built.get_or_init(|| {
+            let sandbox = Sandbox::new();
+            let outcome =
+                sandbox.cxx().args(self.flags).arg(self.source()).args(["-o", self.name]).run();
+            (sandbox, outcome)
+        });
+        outcome.clone().succeeded();
+        sandbox.path(self.name)
+    }
+
+    fn lines(&self, mark: &str) -> Vec<String> {
+        marked_lines(&self.source(), mark)
+    }
+}
+
+/// `file:line` for each line that ends in the comment `@mark`.
+fn marked_lines(file: &Path, mark: &str) -> Vec<String> {
+    let (source, name) = (fs::read_to_string(file).unwrap(), file.file_name().unwrap().display());
+    let marked = source.lines().zip(1..).filter(|(text, _)| text.ends_with(&format!("// @{mark}")));
+    marked.map(|(_, number)| format!("{name}:{number}")).collect()
+}
+
+/// A command whose kernels run on the CPU.
+fn on_cpu(mut command: Command) -> Command {
+    command.env("ONEAPI_DEVICE_SELECTOR", "cpu:*");
+    command
+}
+
+fn require_slow() -> Result<(), &'static str> {
+    require(env::var_os("FALX_TEST_SLOW").is_some(), "run `cargo xtask test --slow`")
+}
+
+fn require_tool(name: &str, reason: &'static str) -> Result<(), &'static str> {
+    require(
+        Command::new(name).arg("--version").output().is_ok_and(|out| out.status.success()),
+        reason,
+    )
+}
+
+/// A trial for each function, under its name.
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        vec![$(trial(concat!(module_path!(), "::", stringify!($test)).trim_start_matches("tools::"), $test)),*]
+    };
+}
+use trials;
+
+type Verdict = Result<(), &'static str>;
+
+fn main() -> ExitCode {
+    let all = [check::all(), debuggers::all(), explain::all(), trace::all(), rust::all()];
+    run_trials(all.into_iter().flatten().collect())
+}
