@@ -4,7 +4,7 @@
 //! would lose the variables too. So at `-g -O0` each variable of the user's gets a *mirror*: a copy
 //! that is brought up to date after each change, and that the debug information describes instead.
 
-use crate::llvm::{Builder, Line, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, Line, Linkage, Module, Opcode, Type, Value};
 use std::collections::HashSet;
 
 /// `void (ptr)`: keeps the optimiser away from a mirror. Every lowering drops it.
@@ -15,7 +15,7 @@ const LARGEST_MIRROR: u64 = 256;
 
 /// Whether a line is in the SYCL headers, falx's crate or a standard library.
 fn is_library(line: &Line) -> bool {
-    let path = format!("{}/{}", line.folder, line.file).replace('\\', "/");
+    let path = line.path.to_string_lossy().replace('\\', "/");
     let in_crate = path.rsplit_once("/src/").and_then(|(root, _)| root.rsplit_once('/'));
     let is_falx = |(parent, name): (&str, &str)| {
         name == concat!("falx-", env!("CARGO_PKG_VERSION"))
@@ -112,6 +112,32 @@ fn changes(variable: Value, calls: &[Value]) -> Vec<Value> {
         found.extend(calls);
     }
     found
+}
+
+/// Keeps unoptimised `entries` in the host's code, where they never run. A debugger then knows their
+/// lines and variables before any kernel is loaded. What only they use is cut off from other files.
+pub fn keep_stand_ins(host: &Module, mut entries: Vec<Value>) {
+    entries.retain(|entry| entry.subprogram().is_some_and(|own| !own.is_optimised()));
+    if entries.is_empty() || host.triple().contains("windows") {
+        return;
+    }
+    let needed = host.clone();
+    needed.run("globaldce");
+    for global in [host.functions(), host.variables()].concat() {
+        let name = global.name();
+        if name.is_empty() || name.starts_with("llvm.") || needed.function(&name).or(needed.variable(&name)).is_some() {
+            continue;
+        }
+        match global.is_declaration() || global.linkage() == Linkage::LLVMAvailableExternallyLinkage {
+            true => global.replace_uses(Type::pointer().zero()),
+            false => global.relink(Linkage::LLVMInternalLinkage),
+        }
+    }
+    for entry in entries {
+        entry.relink(Linkage::LLVMWeakAnyLinkage);
+        entry.hide();
+        entry.set_name("falx.stand_in");
+    }
 }
 
 /// Whether the code was compiled for a debugger to step through.

@@ -90,11 +90,14 @@ impl Invocation {
                 _ => arguments.extend([name.into(), value.clone()]),
             }
         }
+        // Debuggers get the variables of unoptimised kernels.
+        let is_debugged = self.values("-C").any(|option| option == "debuginfo=2")
+            && !self.values("-C").any(|option| option.starts_with("opt-level=") && option != "opt-level=0");
         let own = [
             "--emit=llvm-bc",
             "-Cno-prepopulate-passes",
             "-Ccodegen-units=1",
-            "-Cdebuginfo=1",
+            if is_debugged { "-Cdebuginfo=2" } else { "-Cdebuginfo=1" },
             "-o",
         ];
         arguments.extend(own.map(OsString::from).into_iter().chain([file.into()]));

@@ -6,15 +6,16 @@ use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 use std::iter::successors;
+use std::path::{Path, PathBuf};
 
 /// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Line {
-    /// As the compiler was given it.
+    /// Absolute, or relative to where the compiler ran.
     pub file: String,
     pub number: u32,
-    /// What `file` is relative to.
-    pub folder: String,
+    /// Always absolute.
+    pub path: PathBuf,
 }
 
 /// A function as its source has it.
@@ -29,13 +30,34 @@ fn as_value(node: LLVMMetadataRef) -> Value {
     Value(ffi!(LLVMMetadataAsValue(context(), node)))
 }
 
-fn line_in(scope: LLVMMetadataRef, number: u32) -> Option<Line> {
+/// The name of a scope's file, and the folder that it is relative to.
+fn file_of(scope: LLVMMetadataRef) -> Option<[String; 2]> {
     let file = present(ffi!(LLVMDIScopeGetFile(scope)))?;
-    let [file, folder] = [LLVMDIFileGetFilename, LLVMDIFileGetDirectory].map(|get| {
+    Some([LLVMDIFileGetFilename, LLVMDIFileGetDirectory].map(|get| {
         let mut length = 0;
         copy_text(ffi!(get(file, &mut length)), length as usize)
-    });
-    Some(Line { file, number, folder })
+    }))
+}
+
+/// The C API has no accessors for the scope around a lexical block, or a function's compile unit.
+fn operand(node: LLVMMetadataRef, index: usize) -> Option<LLVMMetadataRef> {
+    Some(ffi!(LLVMValueAsMetadata(present(as_value(node).operand(index).0)?)))
+}
+
+fn function_around(scope: LLVMMetadataRef) -> Option<Subprogram> {
+    let is_function = |&scope: &_| {
+        matches!(ffi!(LLVMGetMetadataKind(scope)), LLVMMetadataKind::LLVMDISubprogramMetadataKind)
+    };
+    successors(Some(scope), |&block| operand(block, 1)).find(is_function).map(Subprogram)
+}
+
+fn line_in(scope: LLVMMetadataRef, number: u32) -> Option<Line> {
+    let [file, folder] = file_of(scope)?;
+    let path = Path::new(&folder).join(&file);
+    // clang splits an absolute path after the part that it shares with the working directory.
+    let unit = function_around(scope).and_then(|function| file_of(operand(function.0, 5)?));
+    let is_near = unit.is_some_and(|[_, working]| working == folder);
+    Some(Line { file: if is_near { file } else { path.display().to_string() }, number, path })
 }
 
 impl Subprogram {
@@ -65,16 +87,7 @@ impl Value {
 
     /// The function in which the last of its [lines](Value::lines) is.
     pub fn outermost_subprogram(self) -> Option<Subprogram> {
-        let innermost = ffi!(LLVMDILocationGetScope(self.locations().last()?));
-        // The second operand of a lexical block is the scope around it.
-        let outer = |&block: &_| Some(ffi!(LLVMValueAsMetadata(as_value(block).operand(1).0)));
-        let is_function = |&scope: &_| {
-            matches!(
-                ffi!(LLVMGetMetadataKind(scope)),
-                LLVMMetadataKind::LLVMDISubprogramMetadataKind
-            )
-        };
-        successors(Some(innermost), outer).find(is_function).map(Subprogram)
+        function_around(ffi!(LLVMDILocationGetScope(self.locations().last()?)))
     }
 
     pub fn set_location_of(self, other: Self) {

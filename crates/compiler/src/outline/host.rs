@@ -21,6 +21,8 @@ pub fn finish(module: &Module, markers: &Markers, image: Option<&[u8]>) {
     }
     if image.is_some() || module.variable(MODULE).is_some() {
         add_unit(module, markers, image);
+        let entries = markers.kernels.iter().filter_map(|kernel| module.function(&kernel.entry));
+        crate::debug::keep_stand_ins(module, entries.collect());
         // Drops the entries, and with them calls of functions that only devices have.
         module.run("globaldce");
     }

@@ -37,7 +37,9 @@ pub struct Crates {
 pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
     let machine = Machine::new("x86_64-unknown-linux-gnu", "x86-64", "");
     let empty = || Module::parse(b"").inspect(|module| machine.adopt(module)).map_err(Error::Bug);
-    let image = outline(&empty()?, crates)?.image().to_bytes();
+    // As in C++, what is kept for debuggers must not get code refused.
+    let code = outline(&empty()?, crates, crate::debug::add_mirrors);
+    let image = code.or_else(|_| outline(&empty()?, crates, |_| {}))?.image().to_bytes();
 
     let module = empty()?;
     let bytes = module.add_constant("falx.image", Value::bytes(&image)).aligned(8);
@@ -52,10 +54,11 @@ pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
     machine.object(&module).map_err(Error::Bug)
 }
 
-fn outline(module: &Module, crates: &Crates) -> Result<device::DeviceCode, Error> {
+fn outline(module: &Module, crates: &Crates, prepare: fn(&Module)) -> Result<device::DeviceCode, Error> {
     let mut libraries = Libraries::new(crates, |found| add_entries(module, found))?;
     loop {
         module.internalize(|name| name.starts_with(FOUND));
+        prepare(module);
         device::forget_the_host(module);
         drop_precondition_checks(module);
         replace_maths(module);

@@ -8,7 +8,6 @@ use crate::lower::collectives::Group;
 use crate::lower::{Lowering, Stage, WORK_ITEM};
 use falx_image::KernelKind;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::Path;
 
 /// Something that an instruction does, and that costs time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -164,7 +163,7 @@ fn local_memory(lowering: &Lowering) -> (Vec<Value>, usize) {
 
 /// The text of a line, if its file is still there.
 fn quote(line: &Line) -> Option<String> {
-    let path = Some(Path::new(&line.folder).join(&line.file)).filter(|path| path.is_file())?;
+    let path = Some(&line.path).filter(|path| path.is_file())?;
     let source = std::fs::read(path).ok()?;
     let text =
         String::from_utf8_lossy(source.split(|&byte| byte == b'\n').nth(line.number as usize - 1)?);
