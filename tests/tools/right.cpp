@@ -1,6 +1,7 @@
 // Correct programs that come close to each of FALX_CHECK's findings.
-#include <cstdio>
 #include <sycl/sycl.hpp>
+
+#include <cstdio>
 
 using namespace sycl;
 constexpr std::size_t n = 64;

@@ -1,9 +1,12 @@
 // A pipeline for the trace, the profile and `falx explain`. Its argument is the number of rounds.
+#include <sycl/sycl.hpp>
+
 #include <cstdio>
 #include <cstdlib>
-#include <sycl/sycl.hpp>
 #include <vector>
 
+class Scale;
+class Fold;
 constexpr std::size_t n = 1024;
 
 int main(int argc, char **argv) {
@@ -13,14 +16,13 @@ int main(int argc, char **argv) {
   float *out = sycl::malloc_device<float>(n * n, q);
   for (int round = argc > 1 ? std::atoi(argv[1]) : 1; round > 0; --round) {
     const sycl::event copied = q.memcpy(in, host.data(), n * n * sizeof(float));
-    const sycl::event scaled =
-        q.parallel_for<class Scale>(sycl::range(n, n), copied, [=](sycl::id<2> i) {
-          out[i[1] * n + i[0]] = 2 * in[i[1] * n + i[0]]; // @gather
-        });
+    const sycl::event scaled = q.parallel_for<Scale>(sycl::range(n, n), copied, [=](sycl::id<2> i) {
+      out[i[1] * n + i[0]] = 2 * in[i[1] * n + i[0]]; // @gather
+    });
     q.submit([&](sycl::handler &h) {
       h.depends_on(scaled);
       sycl::local_accessor<float> tile(64, h);
-      h.parallel_for<class Fold>(sycl::nd_range<1>(n, 64), [=](sycl::nd_item<1> it) {
+      h.parallel_for<Fold>(sycl::nd_range<1>(n, 64), [=](sycl::nd_item<1> it) {
         const std::size_t i = it.get_global_id(0), rank = it.get_local_id(0);
         float sum = 0;
         for (std::size_t row = 0; row < i; ++row) sum += out[row * n + i]; // @loop

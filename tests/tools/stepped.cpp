@@ -1,6 +1,7 @@
 // Kernels for gdb to stop in. A comment `@name` marks each line that the test breaks at.
-#include <cstdio>
 #include <sycl/sycl.hpp>
+
+#include <cstdio>
 
 int twice(int value) {
   const int result = 2 * value;

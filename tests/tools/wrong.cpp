@@ -1,7 +1,8 @@
 // Programs with one fault each, for FALX_CHECK to find. A comment `@name` marks each line that the
 // report on the program `name` must give.
-#include <cstring>
 #include <sycl/sycl.hpp>
+
+#include <cstring>
 
 using namespace sycl;
 using local_ints = local_accessor<int>;

@@ -125,10 +125,14 @@ pub fn keep_stand_ins(host: &Module, mut entries: Vec<Value>) {
     needed.run("globaldce");
     for global in [host.functions(), host.variables()].concat() {
         let name = global.name();
-        if name.is_empty() || name.starts_with("llvm.") || needed.function(&name).or(needed.variable(&name)).is_some() {
+        if name.is_empty()
+            || name.starts_with("llvm.")
+            || needed.function(&name).or(needed.variable(&name)).is_some()
+        {
             continue;
         }
-        match global.is_declaration() || global.linkage() == Linkage::LLVMAvailableExternallyLinkage {
+        match global.is_declaration() || global.linkage() == Linkage::LLVMAvailableExternallyLinkage
+        {
             true => global.replace_uses(Type::pointer().zero()),
             false => global.relink(Linkage::LLVMInternalLinkage),
         }

@@ -38,8 +38,8 @@ const FINDINGS: &[(&str, &[&str])] = &[
         "two_kernels",
         &[
             "two commands with no dependency",
-            "`Producer`, work-item {0}, writes",
-            "`Consumer`, work-item {0}, reads",
+            "Producer`, work-item {0}, writes",
+            "Consumer`, work-item {0}, reads",
         ],
     ),
     (

@@ -55,7 +55,7 @@ fn perf_shows_kernels_by_name() -> Verdict {
         perf
     };
     require(record().arg("true").run().status.success(), "perf may not sample here")?;
-    let shell = ["sh", "-c", "echo $$ && exec \"$0\" 50"];
+    let shell = ["sh", "-c", "echo $$ && exec \"$0\" 20"];
     let outcome = record().args(shell).arg(SLOW.path()).prints_ok();
     let report = sandbox.command("perf").args(["report", "--stdio", "--sort", "symbol"]).run();
     fs::remove_file(format!("/tmp/perf-{}.map", outcome.stdout.lines().next().unwrap())).unwrap();

@@ -27,7 +27,7 @@ fn program() -> PathBuf {
 }
 
 fn line(mark: &str) -> String {
-    marked_lines(&repository().join("tests/tools/tools.rs"), mark).remove(0)
+    marked_lines(&repository().join("tests/rust/examples/tools.rs"), mark).remove(0)
 }
 
 fn the_checker_names_lines() -> Verdict {

@@ -8,8 +8,8 @@ mod contender;
 mod cpu;
 mod figures;
 mod gpu;
-mod start;
 mod rust;
+mod start;
 
 use crate::command::{Run, step};
 use crate::install;

@@ -91,8 +91,8 @@ impl Invocation {
             }
         }
         // Debuggers get the variables of unoptimised kernels.
-        let is_debugged = self.values("-C").any(|option| option == "debuginfo=2")
-            && !self.values("-C").any(|option| option.starts_with("opt-level=") && option != "opt-level=0");
+        let is_debugged = self.codegen("debuginfo") == Some("2")
+            && self.codegen("opt-level").is_none_or(|level| level == "0");
         let own = [
             "--emit=llvm-bc",
             "-Cno-prepopulate-passes",

@@ -4,7 +4,12 @@ use crate::{describe_cache, find_cache, ls};
 use anyhow::{Context, Result, anyhow, ensure};
 use falx_core::platform::{self, Role, Status};
 use falx_core::{filter, jit};
-use std::{env, fs, io::Write, path::Path, process::Command};
+use std::{
+    env, fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 const REINSTALL: &str = "install falx again with `cargo xtask install --prefix DIR`";
 
@@ -53,13 +58,12 @@ impl<W: Write> Report<W> {
 }
 
 pub fn run(out: &mut impl Write) -> Result<()> {
-    let program = env::current_exe()?;
-    let prefix = program.ancestors().nth(2).context("falx is not in an install's bin folder")?;
+    let prefix = &prefix()?;
     let mut report = Report { out, problems: 0 };
 
     report.add("install", Need::Required, files(prefix))?;
     report.add("clang", Need::Required, clang())?;
-    let jit = ask_jit(prefix);
+    let jit = ask_jit();
     let answer = |key| jit.as_ref().ok()?.lines().find_map(|line| line.strip_prefix(key));
     let libdevice = answer("libdevice ").map(libdevice);
     let llvm = format!("LLVM {}", answer("llvm ").unwrap_or_default());
@@ -110,12 +114,22 @@ fn clang() -> Result<String> {
     help(version, "run `apt-get install clang-22`, or set FALX_CLANG to a clang++ of version 22")
 }
 
-fn ask_jit(prefix: &Path) -> Result<String> {
+fn prefix() -> Result<PathBuf> {
+    let program = env::current_exe()?;
+    Ok(program.ancestors().nth(2).context("falx is not in an install's bin folder")?.into())
+}
+
+/// The `falx-jit` of this install, or the one that the environment names.
+pub fn find_jit() -> Result<PathBuf> {
     let is_overridden = env::var_os(jit::VARIABLE).is_some_and(|path| !path.is_empty());
-    let path = if is_overridden { jit::location()? } else { prefix.join("lib/falx/falx-jit") };
+    let path = if is_overridden { jit::location()? } else { prefix()?.join("lib/falx/falx-jit") };
     ensure!(path.is_file(), "{} is missing\nhelp: {REINSTALL}", path.display());
+    Ok(path)
+}
+
+fn ask_jit() -> Result<String> {
     help(
-        output(Command::new(path).arg("doctor")),
+        output(Command::new(find_jit()?).arg("doctor")),
         "it needs LLVM 22; run `apt-get install libllvm22`",
     )
 }

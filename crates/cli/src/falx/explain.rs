@@ -150,7 +150,7 @@ fn shape(kernel: &Kernel, group_size: Option<[u32; 3]>) -> String {
 
 /// A kernel's text at a stage, or why there is none.
 fn inspect(request: &Request, stage: &str) -> Result<Result<String, String>> {
-    let jit = falx_core::jit::location()?;
+    let jit = crate::doctor::find_jit()?;
     let mut input = tempfile::tempfile()?;
     input.write_all(&request.to_bytes())?;
     input.rewind()?;

@@ -54,7 +54,11 @@ pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
     machine.object(&module).map_err(Error::Bug)
 }
 
-fn outline(module: &Module, crates: &Crates, prepare: fn(&Module)) -> Result<device::DeviceCode, Error> {
+fn outline(
+    module: &Module,
+    crates: &Crates,
+    prepare: fn(&Module),
+) -> Result<device::DeviceCode, Error> {
     let mut libraries = Libraries::new(crates, |found| add_entries(module, found))?;
     loop {
         module.internalize(|name| name.starts_with(FOUND));

@@ -35,6 +35,7 @@ impl Draft {
             if matches!(self.work.action, Action::Kernel(_)) { MAX_BUFFERS } else { 0 };
         let can_run = matches!(self.route, Route::Compute(_))
             && !self.is_timed
+            && !crate::watch::is_on()
             && self.work.is_trivial()
             && required.len() <= max_buffers
             && self.module.is_none_or(|module| module.is_loaded())
