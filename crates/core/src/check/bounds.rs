@@ -1,7 +1,7 @@
 //! Finds the memory that an address is meant to be in, and whether it is.
 
 use super::allocations::{self, Block};
-use super::launch::{CapturedAccessor, Launch};
+use super::launch::{CapturedAccessor, Captures, Launch};
 use super::report::{Fault, Location};
 use super::shadow::{CHUNK_BYTES, Chunk, PAGE_BYTES, Shadow};
 use crate::command::memory::Area;
@@ -33,8 +33,8 @@ impl Window {
 enum Owner<'a> {
     /// With its buffer's address.
     Accessor(&'a CapturedAccessor, usize),
-    /// With its index.
-    Local(usize, Range<usize>),
+    /// With its index, if it is an accessor.
+    Local(Option<usize>, Range<usize>),
     Usm(Block),
 }
 
@@ -80,7 +80,11 @@ impl Owner<'_> {
                 };
                 (name, *base)
             }
-            Self::Local(index, bytes) => {
+            Self::Local(None, bytes) => (
+                format!("local objects of group_local_memory ({} bytes)", bytes.len()),
+                bytes.start,
+            ),
+            Self::Local(Some(index), bytes) => {
                 (format!("local accessor #{} ({} bytes)", index + 1, bytes.len()), bytes.start)
             }
             Self::Usm(block) => return block.locate(address),
@@ -118,10 +122,13 @@ impl Memory {
     }
 
     fn locals(&self) -> impl Iterator<Item = Owner<'_>> {
-        let place = |(index, own): (_, &Range<usize>)| {
-            Owner::Local(index, self.local + own.start..self.local + own.end)
+        let Captures { locals, group_memory, .. } = &self.launch.captures;
+        let start = self.local + group_memory;
+        let place = move |(index, own): (_, &Range<usize>)| {
+            Owner::Local(Some(index), start + own.start..start + own.end)
         };
-        self.launch.captures.locals.iter().enumerate().map(place)
+        let objects = (*group_memory != 0).then_some(Owner::Local(None, self.local..start));
+        locals.iter().enumerate().map(place).chain(objects)
     }
 
     /// What an address belongs to, going by its origin where that tells.

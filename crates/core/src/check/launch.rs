@@ -33,6 +33,8 @@ pub struct Captures {
     pub accessors: Vec<CapturedAccessor>,
     /// The bytes of local memory that each local accessor has.
     pub locals: Vec<Range<usize>>,
+    /// How many bytes come before those, for the objects of `group_local_memory`.
+    pub group_memory: usize,
 }
 
 impl Captures {
@@ -55,7 +57,7 @@ impl Captures {
                 is_written: required.iter().any(writes),
             }
         };
-        Self { accessors: patches.map(capture).collect(), locals: locals.to_vec() }
+        Self { accessors: patches.map(capture).collect(), locals: locals.to_vec(), group_memory: 0 }
     }
 }
 

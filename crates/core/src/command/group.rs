@@ -368,6 +368,7 @@ impl<'q> Group<'q> {
             side: _,
             graph: _,
             barrier: _,
+            locals: _,
             has_action,
             local_bytes,
             selection,

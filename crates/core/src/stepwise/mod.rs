@@ -137,8 +137,9 @@ impl Stepwise {
         program: &Arc<Program>,
         (closure, launch): (*const u8, &Launch),
         local_bytes: usize,
-        captures: check::Captures,
+        mut captures: check::Captures,
     ) -> Box<Self> {
+        captures.group_memory = program.kernel.needs.group_memory().unwrap_or(0) as usize;
         let mut description = MaybeUninit::<Description>::uninit();
         // SAFETY: with an empty part, a stepwise kernel only writes its description to the frame.
         let description = unsafe {

@@ -116,7 +116,8 @@ impl Origins {
     fn of(&mut self, address: Value) -> Value {
         let (mut root, mut first_step) = (address, None);
         while root.is(LLVMGetElementPtr) {
-            (root, first_step) = (root.operand(0), Some(root));
+            first_step = Some(root).filter(|step| !step.operand(1).is_constant()).or(first_step);
+            root = root.operand(0);
         }
         if let Some(&origin) = self.merged.get(&root) {
             return origin;
