@@ -21,13 +21,9 @@ public:
   constexpr range<Dimensions> get_range() const noexcept { return range_; }
   constexpr std::size_t get_range(int dimension) const noexcept { return range_[dimension]; }
   FALX_DEPRECATED("add the offset in the kernel")
-  constexpr id<Dimensions> get_offset() const noexcept {
-    return offset_;
-  }
+  constexpr id<Dimensions> get_offset() const noexcept { return offset_; }
   FALX_DEPRECATED("add the offset in the kernel")
-  constexpr std::size_t get_offset(int dimension) const noexcept {
-    return offset_[dimension];
-  }
+  constexpr std::size_t get_offset(int dimension) const noexcept { return offset_[dimension]; }
   constexpr std::size_t get_linear_id() const noexcept {
     return detail::linearize(id_, range_) - detail::linearize(offset_, range_);
   }

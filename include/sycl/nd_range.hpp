@@ -20,9 +20,7 @@ public:
   constexpr range<Dimensions> get_global_range() const noexcept { return global_; }
   constexpr range<Dimensions> get_local_range() const noexcept { return local_; }
   FALX_DEPRECATED("add the offset in the kernel")
-  constexpr id<Dimensions> get_offset() const noexcept {
-    return offset_;
-  }
+  constexpr id<Dimensions> get_offset() const noexcept { return offset_; }
 
   // A local size of zero is for a launch to refuse, so here it gives no groups.
   constexpr range<Dimensions> get_group_range() const noexcept {

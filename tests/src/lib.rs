@@ -21,7 +21,7 @@ pub use case::{Case, Toolchain};
 pub use run::{Outcome, Run};
 pub use sandbox::Sandbox;
 
-use falx_image::{Document, Image, Isa};
+use falx_image::{Image, Isa};
 use libtest_mimic::{Arguments, Completion, Trial};
 use object::{Object, ObjectSection};
 use std::{
@@ -100,16 +100,9 @@ pub fn stem(path: &Path) -> &str {
 /// The device images in the bytes of an object file, a program or a library.
 pub fn images(file: &[u8]) -> Vec<Image<'_>> {
     let file = object::File::parse(file).expect("an object file");
-    let mut images = Vec::new();
-    for section in file.sections().filter(|section| section.name() == Ok(Image::SECTION)) {
-        let mut rest = section.data().expect("the section is in the file");
-        while let Some(start) = rest.iter().position(|&byte| byte != 0) {
-            let image;
-            (image, rest) = Image::from_prefix(&rest[start..]).expect("a whole image");
-            images.push(image);
-        }
-    }
-    images
+    let sections = file.sections().filter(|section| section.name() == Ok(Image::SECTION));
+    let bytes = sections.map(|section| section.data().expect("the section is in the file"));
+    bytes.flat_map(|bytes| Image::all_in(bytes).expect("whole images")).collect()
 }
 
 /// A test that fails by panicking, or is listed as skipped with the reason that it returns.

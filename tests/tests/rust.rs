@@ -67,8 +67,7 @@ fn every_kernel_becomes_ptx_that_ptxas_takes() -> Skip {
 
 fn what_a_device_cannot_run_is_refused_with_its_call_chain() -> Skip {
     built("kernels");
-    let outcome =
-        cargo("falx build -p falx-rust-tests --example refused").run_within(BUILD_LIMIT);
+    let outcome = cargo("falx build -p falx-rust-tests --example refused").run_within(BUILD_LIMIT);
     let said = outcome.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
     let source = fs::read_to_string(repository().join("tests/rust/examples/refused.rs")).unwrap();
     for expected in source.lines().filter_map(|line| line.strip_prefix("    // ")) {

@@ -1,7 +1,7 @@
 //! Finds the device images in an object file, a program or a library.
 
 use anyhow::{Context, Result};
-use falx_image::{Document, Image};
+use falx_image::Image;
 use object::{Object, ObjectSection, ReadCache, ReadRef, read::archive::ArchiveFile};
 use std::fs::File;
 use std::path::Path;
@@ -22,15 +22,4 @@ fn of_object<'a>(file: impl ReadRef<'a>) -> Result<Vec<u8>> {
         .context("it is damaged, or is no program, library or object file")?;
     let named = object.sections().filter(|section| section.name() == Ok(Image::SECTION));
     Ok(named.map(|section| section.data()).collect::<Result<Vec<_>, _>>()?.concat())
-}
-
-/// The images in a [`section`].
-pub fn decode(mut section: &[u8]) -> Result<Vec<Image<'_>>> {
-    let mut images = Vec::new();
-    while let Some(start) = section.iter().position(|&byte| byte != 0) {
-        let (image, rest) = Image::from_prefix(&section[start..])?;
-        images.push(image);
-        section = rest;
-    }
-    Ok(images)
 }

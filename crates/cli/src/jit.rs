@@ -147,7 +147,7 @@ fn show(show: &Show, options: &Options) -> Result<()> {
     });
 
     let section = images::section(&show.file)?;
-    let libraries = &images::decode(&section)?;
+    let libraries = &Image::all_in(&section)?;
     let mut shown = 0;
     for image in libraries {
         let kernels = (0..).zip(&image.kernels);

@@ -29,10 +29,21 @@ pub struct Image<'a> {
     pub prebuilt: Vec<Prebuilt>,
 }
 
-impl Image<'_> {
+impl<'a> Image<'a> {
     /// The section of an object file, program or library that holds its images, one after
     /// another with zeros between them. It is short enough for PE files.
     pub const SECTION: &'static str = ".falximg";
+
+    /// The images in the bytes of a [`Image::SECTION`].
+    pub fn all_in(mut section: &'a [u8]) -> Result<Vec<Self>, crate::FormatError> {
+        let mut images = Vec::new();
+        while let Some(start) = section.iter().position(|&byte| byte != 0) {
+            let image;
+            (image, section) = Self::from_prefix(&section[start..])?;
+            images.push(image);
+        }
+        Ok(images)
+    }
 }
 
 impl<'a> Document<'a> for Image<'a> {

@@ -81,8 +81,7 @@ public:
   falx_group *release() { return std::exchange(group_, nullptr); }
 
   event finish() {
-    if (falx_group *group = release())
-      check(falx_group_submit(group, &event_));
+    if (falx_group *group = release()) check(falx_group_submit(group, &event_));
     return handles::wrap<event>(event_);
   }
 

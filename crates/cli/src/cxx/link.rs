@@ -35,7 +35,7 @@ pub fn run(build: &Build, mut job: Job) -> Result<()> {
 /// An object with the kernels that `linked` still lacks for its targets, if there are any.
 fn supplement(build: &Build, linked: &Path) -> Result<Option<PathBuf>> {
     let section = images::section(linked)?;
-    let outcome = ahead::lower_missing(build, &images::decode(&section)?)?;
+    let outcome = ahead::lower_missing(build, &Image::all_in(&section)?)?;
     for kernel in outcome.incomplete {
         eprintln!(
             "falx++: warning: kernel `{kernel}` calls a SYCL_EXTERNAL function from outside {}, so \

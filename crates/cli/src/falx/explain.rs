@@ -51,7 +51,7 @@ pub fn run(out: &mut impl Write, arguments: &Arguments) -> Result<()> {
     let file = arguments.file.display();
     let section = images::section(&arguments.file)?;
     let images =
-        images::decode(&section).with_context(|| format!("cannot use the kernels of {file}"))?;
+        Image::all_in(&section).with_context(|| format!("cannot use the kernels of {file}"))?;
     let all = || {
         images
             .iter()
