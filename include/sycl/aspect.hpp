@@ -25,7 +25,9 @@ enum class aspect {
   usm_atomic_host_allocations,
   usm_shared_allocations,
   usm_atomic_shared_allocations,
-  usm_system_allocations
+  usm_system_allocations,
+  ext_oneapi_limited_graph,
+  ext_oneapi_graph
 };
 
 // Kernels are lowered for whichever device is found at run time, so nothing is known earlier.

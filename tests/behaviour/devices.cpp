@@ -83,7 +83,7 @@ TEST_CASE("a device answers every query") {
 TEST_CASE("the list of aspects agrees with has") {
   const sycl::device device;
   const auto listed = device.get_info<info::device::aspects>();
-  for (int i = 0; i <= int(aspect::usm_system_allocations); ++i)
+  for (int i = 0; i <= int(aspect::ext_oneapi_graph); ++i)
     CHECK_EQ(device.has(aspect(i)), contains(listed, aspect(i)));
   CHECK(device.is_cpu() != device.is_gpu());
   CHECK(device.get_platform().has(aspect::usm_device_allocations));

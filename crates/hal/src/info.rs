@@ -36,6 +36,8 @@ pub enum Aspect {
     UsmSharedAllocations,
     UsmAtomicSharedAllocations,
     UsmSystemAllocations,
+    ExtOneapiLimitedGraph,
+    ExtOneapiGraph,
 }
 
 /// A set of aspects, as a mask of `1 << aspect`.

@@ -52,7 +52,7 @@ pub enum Need {
 }
 
 /// The names of `sycl::aspect`, by number.
-pub const ASPECT_NAMES: [&str; 19] = [
+pub const ASPECT_NAMES: [&str; 21] = [
     "cpu",
     "gpu",
     "accelerator",
@@ -72,6 +72,8 @@ pub const ASPECT_NAMES: [&str; 19] = [
     "usm_shared_allocations",
     "usm_atomic_shared_allocations",
     "usm_system_allocations",
+    "ext_oneapi_limited_graph",
+    "ext_oneapi_graph",
 ];
 
 /// The names of the aspects in a mask of `1 << aspect`.

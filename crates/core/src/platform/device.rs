@@ -55,8 +55,14 @@ impl Device {
         adapter: &'static dyn hal::Device,
     ) -> &'static Self {
         let mut info = adapter.info().clone();
-        // `falx-jit` compiles and links for every device, and images are buffers to it.
-        let universal = [Aspect::OnlineCompiler, Aspect::OnlineLinker, Aspect::Image];
+        // `falx-jit` compiles and links for every device, and images are buffers to it. The core
+        // replays graphs on any.
+        let universal = [
+            Aspect::ExtOneapiLimitedGraph,
+            Aspect::OnlineCompiler,
+            Aspect::OnlineLinker,
+            Aspect::Image,
+        ];
         info.aspects.0 |= hal::Aspects::from_iter(universal).0;
         Box::leak(Box::new(Self {
             backend,
