@@ -37,7 +37,7 @@ struct Lists {
 pub enum Order {
     Free,
     /// It follows the one before.
-    InOrder,
+    Chained,
     /// All later ones follow it. It may follow all earlier ones too.
     Barrier {
         follows_all: bool,
@@ -113,7 +113,7 @@ impl Backlog {
         }
         barrier.take_if(|barrier| barrier.is_finished() || barrier.is_stale());
         let count = match order {
-            Order::InOrder => 1,
+            Order::Chained => 1,
             Order::Barrier { follows_all: true } => usize::MAX,
             Order::Free | Order::Barrier { .. } => 0,
         };

@@ -117,8 +117,8 @@ pub(crate) fn watch_panics() {
     fn install() {
         let programs = panic::take_hook();
         panic::set_hook(Box::new(move |panic| match PANIC_PLACE.get() {
-            // SAFETY: `guard` keeps the place alive, and does not use it, until it unsets this.
             Some(mut place) => {
+                // SAFETY: `guard` keeps the place alive, and does not use it, until it unsets this.
                 *unsafe { place.as_mut() } = panic.location().map(|at| at.to_string())
             }
             None => programs(panic),

@@ -60,7 +60,7 @@ pub fn describe() -> Result<DeviceInfo> {
         local_memory_bytes: LOCAL_MEMORY_BYTES,
         global_memory_bytes: memory,
         max_allocation_bytes: memory,
-        cache_bytes: cache_bytes as u64,
+        cache_bytes,
         cache_line_bytes: 64,
         error_correction: false,
         timer_resolution_ns: if cfg!(windows) { 100 } else { 1 },

@@ -96,8 +96,8 @@ impl Native for Gpu {
         // An event that has never been recorded counts as complete, so one serves for good.
         if self.unrecorded.get().is_none() {
             let mut event = sys::Event::default();
-            // SAFETY: the pointer is to a local.
             self.context
+                // SAFETY: the pointer is to a local.
                 .call(|api| unsafe { api.cuEventCreate(&mut event, sys::EVENT_DISABLE_TIMING) })?;
             self.unrecorded.get_or_init(|| event);
         }

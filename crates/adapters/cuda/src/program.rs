@@ -55,8 +55,8 @@ impl Module {
 
     fn attribute(&self, function: sys::Function, attribute: FunctionAttribute) -> Result<u32> {
         let mut value = 0;
-        // SAFETY: the function is in this module, and the pointer is to a local.
         self.context
+            // SAFETY: the function is in this module, and the pointer is to a local.
             .call(|api| unsafe { api.cuFuncGetAttribute(&mut value, attribute, function) })?;
         Ok(value as u32)
     }

@@ -41,8 +41,8 @@ impl Command {
         let untimed = || Error::new(ErrorKind::Invalid, "the event was recorded without timing");
         let (clock, enqueued_at) = self.timing.as_ref().ok_or_else(untimed)?;
         let (api, event) = (self.event.api, self.event.handle());
-        // SAFETY: the event is alive, and a timestamp is a `cl_ulong`.
         let stamp = |name| {
+            // SAFETY: the event is alive, and a timestamp is a `cl_ulong`.
             sys::number::<u64>(|room, to, size| unsafe {
                 api.clGetEventProfilingInfo(event, name, room, to, size)
             })

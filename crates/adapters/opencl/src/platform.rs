@@ -112,8 +112,8 @@ impl Platform {
 
     /// Whether `clGetDeviceAndHostTimer` works. OpenCL 3.0 made it optional again.
     pub fn has_timer(&self) -> bool {
-        // SAFETY: the resolution is a `cl_ulong`.
         let resolution = || {
+            // SAFETY: the resolution is a `cl_ulong`.
             sys::number::<u64>(|room, to, size| unsafe {
                 self.api.clGetPlatformInfo(
                     self.id,

@@ -46,8 +46,8 @@ impl ClKernel {
         // SAFETY: the program is built, and the name is terminated. The kernel keeps the program.
         let made =
             unsafe { Owned::new(api, api.clCreateKernel(program.handle(), name.as_ptr().cast())?) };
-        // SAFETY: the kernel is alive, and both answers have eight bytes.
         let ask = |name| {
+            // SAFETY: the kernel is alive, and both answers have eight bytes.
             sys::number::<u64>(|room, to, size| unsafe {
                 api.clGetKernelWorkGroupInfo(made.handle(), description.id, name, room, to, size)
             })

@@ -34,7 +34,7 @@ fn annotations(module: &Module) -> impl Iterator<Item = (Value, Option<String>, 
 /// Lets the host drop the kernels that only falx's own annotations refer to.
 pub fn forget(module: &Module) {
     if annotations(module).all(|(_, label, _)| label.is_some()) {
-        module.variable("llvm.global.annotations").map(Value::delete_variable);
+        module.variable("llvm.global.annotations").into_iter().for_each(Value::delete_variable);
     }
 }
 

@@ -225,7 +225,7 @@ mod tests {
     #[test]
     fn readers_follow_the_writer_but_not_each_other_and_the_next_writer_follows_all() {
         let tracker = &mut Tracker::new(8, None);
-        assert_eq!(access(tracker, 0..8, Own, true, 1), []);
+        assert_eq!(access(tracker, 0..8, Own, true, 1), [0u32; 0]);
         assert_eq!(access(tracker, 0..8, Own, false, 2), [1]);
         assert_eq!(access(tracker, 2..4, Own, false, 3), [1]);
         assert_eq!(access(tracker, 4..8, Own, true, 4), [1, 2]);

@@ -253,7 +253,7 @@ impl<'q> Group<'q> {
         .map_err(|error| device.lanes.blame(device, error))?
         {
             Some(mut run) => {
-                run.prepare(&closure, || {
+                run.prepare(closure, || {
                     check::Captures::new(closure.patches(), &self.required, &self.locals)
                 });
                 self.set_action(Action::Kernel(run), self.queue.route())

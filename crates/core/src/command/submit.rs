@@ -39,7 +39,7 @@ impl Draft {
             module: None,
             work,
             after: Commands::new(),
-            order: if queue.options.in_order { Order::InOrder } else { Order::Free },
+            order: if queue.options.in_order { Order::Chained } else { Order::Free },
             is_timed: queue.options.profiling,
             first: None,
             spent,

@@ -35,7 +35,7 @@ mod system {
     #[test]
     fn only_render_nodes_of_real_devices_count() {
         let tree = tempfile::tempdir().unwrap();
-        assert_eq!(vendors_in(tree.path()), []);
+        assert_eq!(vendors_in(tree.path()), [0u32; 0]);
         for (node, vendor) in
             [("card0", "0x1a03\n"), ("renderD128", "0x8086\n"), ("renderD129", "")]
         {

@@ -103,7 +103,7 @@ impl State {
     fn in_queue(&self, queue: u64, order: Order) -> Vec<&Recent> {
         let mut own = self.recent.iter().rev().filter(|old| old.queue == queue);
         match order {
-            Order::InOrder => own.take(1).collect(),
+            Order::Chained => own.take(1).collect(),
             Order::Barrier { follows_all: true } => own.collect(),
             _ => own.find(|old| old.order != Order::Free).into_iter().collect(),
         }

@@ -196,7 +196,9 @@ impl Drop for Unified {
 
 /// The last command to write some unified memory, and those that have read it since.
 #[derive(Default)]
-pub(crate) struct Users(Mutex<(Option<Arc<Command>>, Vec<Arc<Command>>)>);
+pub(crate) struct Users(Mutex<WriterAndReaders>);
+
+type WriterAndReaders = (Option<Arc<Command>>, Vec<Arc<Command>>);
 
 impl Users {
     /// The commands that a new use must follow.

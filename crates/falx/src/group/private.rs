@@ -70,8 +70,8 @@ impl<T> Private<'_, T> {
     /// The values that this thread has: one on a device, and all on the host.
     #[inline]
     pub(super) fn values(&self) -> &[T] {
-        // SAFETY: it is initialised on a device.
         if is_device() {
+            // SAFETY: it is initialised on a device.
             std::slice::from_ref(unsafe { self.own.assume_init_ref() })
         } else {
             &self.all
@@ -80,8 +80,8 @@ impl<T> Private<'_, T> {
 
     #[inline]
     pub(super) fn values_mut(&mut self) -> &mut [T] {
-        // SAFETY: it is initialised on a device.
         if is_device() {
+            // SAFETY: it is initialised on a device.
             std::slice::from_mut(unsafe { self.own.assume_init_mut() })
         } else {
             &mut self.all

@@ -72,7 +72,7 @@ fn maths_from_std_and_from_other_crates_agrees_with_the_host() -> Result<()> {
         [
             x.sin() + x.cos() + x.tanh() + x.atan2(2.0),
             x.exp() + x.ln() + x.powf(1.5) + x.powi(3) + x.cbrt(),
-            x.floor() + x.round() + x % 0.75 + x.max(1.0).min(3.0) + x.clamp(1.0, 2.0),
+            x.floor() + x.round() + x % 0.75 + x.max(1.0) + x.min(3.0) + x.clamp(1.0, 2.0),
             x.rsqrt() + x.mad(x, 1.0) + x.mul_add(x, 1.0) + x.hypot(2.0),
             libm::erff(x) + libm::sqrtf(x),
             libm::j0f(x) + 2.0,

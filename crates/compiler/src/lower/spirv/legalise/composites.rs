@@ -48,16 +48,20 @@ impl Composites<'_> {
     }
 }
 
+fn constant_leaves(value: Value) -> Option<Vec<Value>> {
+    let Some(members) = value.ty().members() else { return Some(vec![value]) };
+    let value = Some(value).filter(|value| value.is_constant())?;
+    let parts = (0..members.len() as u32).map(|index| constant_leaves(value.member(index)?));
+    Some(parts.collect::<Option<Vec<_>>>()?.concat())
+}
+
 impl Rules for Composites<'_> {
     fn part_types(&self, ty: Type) -> Option<Vec<Type>> {
         ty.members().map(|_| self.leaves(ty, 0).into_iter().map(|(ty, _)| ty).collect())
     }
 
-    fn take_apart(&self, b: &Builder, value: Value) -> Option<Vec<Value>> {
-        let Some(members) = value.ty().members() else { return Some(vec![value]) };
-        let value = Some(value).filter(|value| value.is_constant())?;
-        let parts = (0..members.len() as u32).map(|index| self.take_apart(b, value.member(index)?));
-        Some(parts.collect::<Option<Vec<_>>>()?.concat())
+    fn take_apart(&self, _: &Builder, value: Value) -> Option<Vec<Value>> {
+        constant_leaves(value)
     }
 
     fn rebuild(&self, b: &Builder, old: Value, inputs: &[Vec<Value>]) -> Option<Vec<Value>> {

@@ -59,7 +59,7 @@ impl Rules for Limbs {
         }
         result.resize(count(ty.bits()), limb().zero());
         let top = result.last_mut()?;
-        *top = b.and(*top, Value::i64(u64::MAX >> ty.bits().wrapping_neg() % 64));
+        *top = b.and(*top, Value::i64(u64::MAX >> (ty.bits().wrapping_neg() % 64)));
         Some(result)
     }
 }
