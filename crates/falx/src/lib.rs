@@ -49,6 +49,8 @@
 //! | `ndarray` | Buffers from, and as, `ndarray` views |
 //! | `num-complex` | `Complex<T>` is [`Data`] |
 
+#![allow(clippy::redundant_closure, reason = "under `cargo falx`, built-ins are not `Fn`")]
+
 pub mod args;
 mod atomic;
 mod buffer;

@@ -69,7 +69,7 @@ mod place {
         /// On a device, the calling work-item's id in the group.
         #[inline]
         pub fn own_id(&self) -> Triple {
-            let id = along(self.rank, 0, builtin::__falx_local_id);
+            let id = along(self.rank, 0, |axis| builtin::__falx_local_id(axis));
             // SAFETY: an id is less than the size. Saying so removes checks on local memory.
             each(|d| unsafe { std::hint::assert_unchecked(id[d] < self.size[d]) });
             id

@@ -73,9 +73,9 @@ where
 
     unsafe fn on_device(&self) {
         let place = Place {
-            id: along(S::RANK, 0, builtin::__falx_group_id),
-            count: along(S::RANK, 1, builtin::__falx_group_count),
-            size: along(S::RANK, 1, builtin::__falx_local_size),
+            id: along(S::RANK, 0, |axis| builtin::__falx_group_id(axis)),
+            count: along(S::RANK, 1, |axis| builtin::__falx_group_count(axis)),
+            size: along(S::RANK, 1, |axis| builtin::__falx_local_size(axis)),
             rank: S::RANK,
             local_memory: builtin::__falx_local_memory(),
         };

@@ -57,8 +57,8 @@ impl<S: Shape, B: ForItem, F: Fn(S, B::Item<'_>) + Copy + 'static> Kernel for Fo
     const RANK: usize = S::RANK;
 
     unsafe fn on_device(&self) {
-        let index = along(S::RANK, 0, __falx_global_id);
-        let range = along(S::RANK, 1, __falx_global_size);
+        let index = along(S::RANK, 0, |axis| __falx_global_id(axis));
+        let range = along(S::RANK, 1, |axis| __falx_global_size(axis));
         // SAFETY: each work-item has its own index.
         let args = unsafe { self.args.for_item(linear(range, index)) };
         captured(&self.function)(S::from_padded(index), args);
