@@ -56,6 +56,10 @@ pub fn keep_in_step(module: &Module) {
             b.store(Value::i32(0), rounds);
             relaxed(b.store(Value::i32(0), last_busy()));
             barrier(&b, Group::Work);
+            // This is zero too. A driver that knew it would enter the loop in the middle, and Intel's
+            // can then not vectorise it, and gets its sub-groups wrong.
+            let busy = relaxed(b.load(Type::int(32), last_busy()));
+            b.store(b.binary(Opcode::LLVMLShr, busy, Value::i32(31)), place);
             b.jump(round);
         } else {
             relaxed(b.store(b.load(Type::int(32), rounds), last_busy()));
