@@ -67,6 +67,11 @@ inline bool within(double actual, double expected, double tolerance, const char 
               text + (" is " + show(actual) + ", not " + show(expected) + " ± " + show(tolerance)));
 }
 
+// For a case that the device cannot run: `return check::skip("why");`.
+inline void skip(const char *why) {
+  std::fprintf(stderr, "skipped \"%s\": %s\n", current_case, why);
+}
+
 // Runs the cases in the order of their definitions, and gives the program's exit status.
 inline int run_cases() {
   const char *only = std::getenv("CHECK_ONLY");

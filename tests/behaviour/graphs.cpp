@@ -183,7 +183,7 @@ TEST_CASE("an update changes later runs, and only an updatable graph takes one")
 }
 
 TEST_CASE("a run has times only if its graph was finalized for them") {
-  if (!sycl::device{}.has(sycl::aspect::queue_profiling)) return;
+  if (!sycl::device{}.has(sycl::aspect::queue_profiling)) return check::skip("no profiling");
   using namespace info::event_profiling;
   fixture f{sycl::property::queue::enable_profiling{}};
   f.graph.add([](sycl::handler &h) { h.host_task([] {}); }, {depends_on(f.add(1))});

@@ -34,6 +34,7 @@ struct gate {
 auto status(const sycl::event &e) { return e.get_info<info::event::command_execution_status>(); }
 
 TEST_CASE("a queue reports its properties") {
+  if (!sycl::device{}.has(sycl::aspect::queue_profiling)) return check::skip("no profiling");
   const sycl::queue plain, both({in_order(), enable_profiling()}), ordered{in_order()};
   CHECK(!plain.is_in_order() && both.is_in_order() && ordered.has_property<in_order>());
   CHECK(both.has_property<enable_profiling>() && !ordered.has_property<enable_profiling>());
@@ -103,6 +104,7 @@ TEST_CASE("a default event is complete and equals only its copies") {
 }
 
 TEST_CASE("profiling gives ordered times, and only where it was asked for") {
+  if (!sycl::device{}.has(sycl::aspect::queue_profiling)) return check::skip("no profiling");
   using namespace info::event_profiling;
   sycl::queue q{enable_profiling()}, plain;
   unsigned *state = sycl::malloc_device<unsigned>(1, q);
