@@ -205,6 +205,10 @@ kernel_bundle<State> get_kernel_bundle(const context &owner, Selector selector) 
 
 template <bundle_state State>
 kernel_bundle<State> join(const std::vector<kernel_bundle<State>> &bundles) {
+  // No bundles have no context in common, so theirs is the default one.
+  if (bundles.empty())
+    return sycl::get_kernel_bundle<State>(platform().khr_get_default_context(),
+                                          std::vector<kernel_id>());
   return detail::combine_bundles<State>(bundles, detail::all_devices);
 }
 

@@ -111,6 +111,7 @@ TEST_CASE("bundles are equal when they hold the same images") {
   const auto both = join(std::vector{one, bundle_of<Weigh, state>()});
   CHECK(both != one && both.has_kernel<Weigh>(own) && both.get_devices().size() == 1);
   CHECK_THROWS(errc::invalid, join(std::vector{one, get_kernel_bundle<state>(context(own))}));
+  CHECK(join<state>({}).empty());
   CHECK_THROWS(errc::invalid, compile(one, std::vector<device>()));
   CHECK(has_kernel_bundle<state>(own_context()) && has_kernel_bundle<Other, state>(own_context()));
   CHECK(get_kernel_bundle<state>(own_context(), std::vector<kernel_id>()).empty());

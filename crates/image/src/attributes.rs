@@ -1,6 +1,6 @@
 //! What a kernel's source says about it. These types are stored in images: only append variants.
 
-use crate::{Kernel, KernelKind, Needs};
+use crate::{Kernel, KernelKind, Needs, Uses};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -146,7 +146,6 @@ impl Needs {
 
     /// The aspects of the optional features that the code uses, as a mask of `1 << aspect`.
     pub fn used_aspects(&self) -> u64 {
-        use crate::Uses;
         let features = [(Uses::FP16, "fp16"), (Uses::FP64, "fp64"), (Uses::ATOMIC64, "atomic64")];
         (features.into_iter().filter(|&(feature, _)| self.uses.contains(feature)))
             .filter_map(|(_, name)| ASPECT_NAMES.iter().position(|&aspect| aspect == name))
