@@ -15,6 +15,8 @@ pub struct Libraries<'a> {
     /// Those that have not been read yet.
     rlibs: std::slice::Iter<'a, PathBuf>,
     standard: std::slice::Iter<'a, PathBuf>,
+    /// What has been linked in. It must be kept, or recursion among crates would never end.
+    pub linked: BTreeSet<String>,
 }
 
 fn unreadable(path: &Path, why: impl std::fmt::Display) -> Error {
@@ -28,7 +30,8 @@ impl<'a> Libraries<'a> {
         mut found: impl FnMut(Module) -> Result<(), Error>,
     ) -> Result<Self, Error> {
         let (rlibs, standard) = (crates.rlibs.iter(), crates.standard.iter());
-        let mut libraries = Self { bitcode: Vec::new(), definers: HashMap::new(), rlibs, standard };
+        let (bitcode, definers, linked) = Default::default();
+        let mut libraries = Self { bitcode, definers, rlibs, standard, linked };
         for path in &crates.unoptimised {
             let bitcode = std::fs::read(path).map_err(|why| unreadable(path, why))?;
             let module = Module::parse(&bitcode).map_err(|why| unreadable(path, why))?;
@@ -55,18 +58,21 @@ impl<'a> Libraries<'a> {
         let calls = entries.flat_map(Value::instructions).filter(|&call| !panics::is_panic(call));
         let wanted = calls.filter_map(Value::callee).chain(module.variables());
         let missing = wanted.filter(|global| global.is_global() && global.is_declaration());
-        let mut any = false;
+        let before = self.linked.len();
         for symbol in missing.map(Value::name).collect::<BTreeSet<_>>() {
             let is_provided = symbol.starts_with("llvm.")
                 || symbol.starts_with(crate::builtins::PREFIX)
                 || crate::libm::Function::named(&symbol).is_some();
-            if !is_provided && let Some(bitcode) = self.find(&symbol)? {
+            if !is_provided
+                && !self.linked.contains(&symbol)
+                && let Some(bitcode) = self.find(&symbol)?
+            {
                 let part = Module::extract(bitcode, &symbol);
                 part.and_then(|part| module.link(part)).map_err(Error::BadInput)?;
-                any = true;
+                self.linked.insert(symbol);
             }
         }
-        Ok(any)
+        Ok(self.linked.len() > before)
     }
 
     fn find(&mut self, symbol: &str) -> Result<Option<&[u8]>, Error> {
@@ -90,7 +96,7 @@ impl<'a> Libraries<'a> {
             let symbol = symbol?;
             let name = String::from_utf8_lossy(symbol.name()).into_owned();
             // An error is clearest where it names the first call that needs the host.
-            if !is_standard || is_from(&readable(&name), &["core"]) {
+            if !(is_standard && is_from(&readable(&name), &["std", "alloc", "__rustc"])) {
                 members.entry(symbol.offset().0).or_default().push(name);
             }
         }

@@ -61,7 +61,7 @@ fn outline(
 ) -> Result<device::DeviceCode, Error> {
     let mut libraries = Libraries::new(crates, |found| add_entries(module, found))?;
     loop {
-        module.internalize(|name| name.starts_with(FOUND));
+        module.internalize(|name| name.starts_with(FOUND) || libraries.linked.contains(name));
         prepare(module);
         device::forget_the_host(module);
         drop_precondition_checks(module);
@@ -73,6 +73,7 @@ fn outline(
             break;
         }
     }
+    module.internalize(|name| name.starts_with(FOUND));
     panics::replace(module);
     describe_builtins(module);
     device::flatten(module);
