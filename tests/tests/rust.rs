@@ -114,7 +114,11 @@ fn a_crate_outside_the_checkout_runs_both_ways() -> Skip {
     let (_, program) = readme.split_once("```rust\n").expect("the README has a Rust block");
     sandbox.write("src/main.rs", program.split("```").next().unwrap());
     for command in ["run", "falx run"] {
-        cargo(command).current_dir(sandbox.path("")).run_within(BUILD_LIMIT).succeeded();
+        let mut run = cargo(command);
+        run.env_remove("CARGO_PROFILE_DEV_DEBUG")
+            .current_dir(sandbox.path(""))
+            .run_within(BUILD_LIMIT)
+            .succeeded();
     }
     Ok(())
 }

@@ -18,9 +18,11 @@ pub fn run(bench: &Bench) -> Outcome {
         let triad = bench.time(|| {
             queue.for_each(n, (&mut a, &b, &c), |i, (a, b, c)| *a = b[i] + FACTOR * c[i])
         })?;
+        let mut result = None;
         let dot = bench.time(|| {
-            queue.sum(n, (&b, &c), |i, (b, c)| b[i] * c[i])?.wait().map(|dot| sum = dot)
+            queue.sum(n, (&b, &c), |i, (b, c)| b[i] * c[i]).map(|new| result = Some(new))
         })?;
+        sum = result.expect("it has run").wait()?;
         (a.to_vec()?, triad, dot)
     } else {
         let mut a = vec![f32::NAN; n];

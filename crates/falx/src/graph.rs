@@ -142,6 +142,10 @@ impl Graph {
         );
         submission.uses = self.uses.iter().cloned().collect();
         submission.group.run_graph(&self.executable)?;
+        // No borrow keeps two threads from ordering their uses of a dropped buffer at once.
+        static UNOWNED: Mutex<()> = Mutex::new(());
+        let is_unowned = |(memory, _): &Use| memory.unified().is_some() && !memory.is_owned();
+        let _alone = self.uses.iter().any(is_unowned).then(|| lock(&UNOWNED));
         submission.submit()
     }
 }

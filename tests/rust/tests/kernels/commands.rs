@@ -70,6 +70,25 @@ fn dropping_or_forgetting_frees_nothing_that_a_command_uses() -> Result<()> {
 }
 
 #[test]
+fn threads_share_a_queue_and_what_they_only_read() -> Result<()> {
+    let queue = Queue::new()?;
+    for one in buffers(&queue, 100)? {
+        let count = || {
+            let mut total = Buffer::filled(100, 0)?;
+            let graph = queue.record(|queue| add(queue, &mut total, &one))?;
+            (0..20).try_for_each(|_| graph.replay((&mut total, &one)).map(drop))?;
+            Result::<_>::Ok((graph, total))
+        };
+        for counted in
+            std::thread::scope(|all| [all.spawn(count), all.spawn(count)].map(|one| one.join()))
+        {
+            assert_eq!(counted.unwrap()?.1.as_slice()?, [20; 100]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_pending_future_is_woken() -> Result<()> {
     let (queue, mut total, one) = (Queue::new()?, Buffer::filled(1, 0)?, Buffer::filled(1, 1)?);
     let (sender, gate) = gate(&queue)?;
