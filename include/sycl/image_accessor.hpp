@@ -103,6 +103,13 @@ FALX_IMAGE_ACCESSOR(host_sampled_image_accessor, sampled_image, access_mode::rea
 
 #undef FALX_IMAGE_ACCESSOR
 
+namespace detail {
+template <class T, int D, access_mode M, image_target Target>
+struct owner_of<unsampled_image_accessor<T, D, M, Target>> : owner_is<property_owner::accessor> {};
+template <class T, int D, access_mode M>
+struct owner_of<host_unsampled_image_accessor<T, D, M>> : owner_is<property_owner::accessor> {};
+} // namespace detail
+
 } // namespace sycl
 
 template <class T, int Dims, sycl::access_mode Mode, sycl::image_target Target>

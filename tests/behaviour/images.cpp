@@ -72,5 +72,6 @@ TEST_CASE("a sampler addresses and filters as OpenCL's does") {
 }
 
 static_assert(is_property_of_v<property::image::use_mutex, sampled_image<1>>);
+static_assert(is_property_of_v<property::no_init, host_unsampled_image_accessor<int4>>);
 
 int main() { return check::run_cases(); }
