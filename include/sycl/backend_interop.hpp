@@ -58,6 +58,14 @@ template <backend Backend, class T> backend_return_t<Backend, T> get_native(cons
   }
 }
 
+// It compiles, because portable programs ask for it under a test of the back end.
+template <backend Backend, bundle_state State>
+backend_return_t<Backend, kernel_bundle<State>> get_native(const kernel_bundle<State> &bundle) {
+  detail::fail(
+      bundle.get_backend() == Backend ? errc::feature_not_supported : errc::backend_mismatch,
+      "falx gives out no native programs of a bundle; build one with the back end's own API");
+}
+
 template <backend Backend>
 platform make_platform(const backend_input_t<Backend, platform> &native) {
   const falx_device *first = detail::find_device<platform, Backend>(native);

@@ -17,6 +17,7 @@ struct _cl_command_queue;
 struct _cl_event;
 struct _cl_mem;
 struct _cl_kernel;
+struct _cl_program;
 
 struct CUctx_st;
 struct CUstream_st;
@@ -54,6 +55,9 @@ FALX_NATIVE(opencl, queue, _cl_command_queue *);
 FALX_NATIVE(opencl, event, std::vector<_cl_event *>);
 FALX_NATIVE(opencl, buffer_base, _cl_mem *, std::vector<_cl_mem *>);
 FALX_NATIVE(opencl, kernel, _cl_kernel *);
+template <bundle_state State>
+struct native_of<backend::opencl, kernel_bundle<State>>
+    : native_types<_cl_program *, std::vector<_cl_program *>> {};
 
 FALX_NATIVE(ext_falx_cuda, device, int);
 FALX_NATIVE(ext_falx_cuda, context, CUctx_st *);
