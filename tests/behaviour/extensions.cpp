@@ -93,7 +93,7 @@ TEST_CASE("bfloat16 rounds to nearest even, and its fma rounds once") {
     bfloat16 x = 3 * one;
     static_assert(std::is_same_v<decltype(x * 2.0), bfloat16>);
     EXPECT(x + x == 6 && 2 * x - 1.0f == 5 && -x < 0.0 && x / bfloat16(2) == 1.5f);
-    EXPECT(x++ == 3 && (x *= 4) == 16 && sycl::half(x) == 16 && bfloat16(sycl::half(x)) == x);
+    EXPECT(x++ == 3 && (x *= 4) == 16);
     EXPECT(sqrt(x) == 4 && log2(x) == 4 && fmax(x, from(0x7fc00000)) == x);
     EXPECT(oneapi::floor(sycl::marray<bfloat16, 2>(x / 3, -x / 3))[1] == -6);
 
@@ -101,6 +101,8 @@ TEST_CASE("bfloat16 rounds to nearest even, and its fma rounds once") {
     const bfloat16 a = 17 * one, tiny = 1e-30f;
     EXPECT(fma(a, a, tiny) == 290 && fma(a, a, -tiny) == 288 && fma(-a, a, -tiny) == -290);
   });
+  // A device need not have `half`.
+  CHECK(sycl::half(bfloat16(1.5f)) == 1.5f && bfloat16(sycl::half(257)) == 256);
 }
 
 device_global<int> total;
