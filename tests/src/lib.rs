@@ -10,7 +10,7 @@
 //! | `FALX_TEST_NVIDIA` | A folder with NVIDIA's `bin/ptxas` and `include/cuda.h` |
 //! | `FALX_TEST_OPENCL` | A folder with Intel's OpenCL runtime, PoCL and `spirv-val` |
 //! | `FALX_TEST_WINDOWS` | The install has the Windows runtime, and Wine is there |
-//! | `FALX_TEST_SLOW` | Run the tests that build falx once more |
+//! | `FALX_TEST_SLOW` | Run the slow tests too |
 
 mod case;
 pub mod opencl;
@@ -95,6 +95,11 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 /// The name of a file without its extension.
 pub fn stem(path: &Path) -> &str {
     path.file_stem().and_then(|stem| stem.to_str()).expect("a test has a plain name")
+}
+
+/// Skips a test unless the slow ones were asked for.
+pub fn slow() -> Result<(), &'static str> {
+    require(env::var_os("FALX_TEST_SLOW").is_some(), "slow; run `cargo xtask test --slow`")
 }
 
 /// The device images in the bytes of an object file, a program or a library.

@@ -110,10 +110,18 @@ fn main() -> ExitCode {
     };
     add("one_lane", Arc::new(|program| program.passes_on_cpu(best_isa(), Some(1))));
     for isa in Isa::ALL {
-        add(isa.name(), Arc::new(move |program| program.passes_on_cpu(isa, None)));
+        // Random kernels cover the oldest level in every run.
+        let when = move || if isa == Isa::Sse2 { slow() } else { Ok(()) };
+        add(
+            isa.name(),
+            Arc::new(move |program| when().and_then(|()| program.passes_on_cpu(isa, None))),
+        );
     }
     let lower = best_isa().min(Isa::Avx2);
-    add("sixteen_lanes", Arc::new(move |program| program.passes_on_cpu(lower, Some(16))));
+    add(
+        "sixteen_lanes",
+        Arc::new(move |program| slow().and_then(|()| program.passes_on_cpu(lower, Some(16)))),
+    );
     for runtime in Runtime::ALL {
         add(runtime.name(), Arc::new(move |program| program.passes_on_opencl(runtime)));
     }

@@ -92,7 +92,7 @@ fn the_demo_draws_a_picture_and_prints_its_device_and_speed() -> Skip {
 }
 
 fn cargo_install_from_git_gives_a_compiler_that_needs_no_checkout() -> Skip {
-    require(env::var_os("FALX_TEST_SLOW").is_some(), "slow; run `cargo xtask test --slow`")?;
+    slow()?;
     let sandbox = Sandbox::new();
     // A home of its own for Cargo, so that the checkout can be deleted. It shares the downloads.
     let shared =

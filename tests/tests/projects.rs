@@ -7,11 +7,6 @@ use std::{env, fs, process::Command, process::ExitCode, time::Duration};
 
 type Skip = Result<(), &'static str>;
 
-/// Skips a test whose packages are too large to install for every run.
-fn slow() -> Skip {
-    require(env::var_os("FALX_TEST_SLOW").is_some(), "slow; run `cargo xtask test --slow`")
-}
-
 /// A sandbox with the files of a folder in `tests/projects`.
 fn copy_of(project: &str) -> Sandbox {
     let sandbox = Sandbox::new();

@@ -89,10 +89,6 @@ fn a_rust_library_comes_and_goes_beside_the_runtime_of_cpp() -> Skip {
     Ok(())
 }
 
-fn slow() -> Skip {
-    require(env::var_os("FALX_TEST_SLOW").is_some(), "slow; run `cargo xtask test --slow`")
-}
-
 fn the_benchmarks_verify_both_ways() -> Skip {
     slow()?;
     for command in ["run", "falx run"] {

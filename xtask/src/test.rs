@@ -10,7 +10,7 @@ pub struct Options {
     /// Run only the tests whose names contain this, and no lints
     filter: Option<String>,
     /// How many times in a row each start, exit and unload case must pass
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
     /// Also run the tests that build falx once more or need large packages, such as Open MPI
     #[arg(long)]

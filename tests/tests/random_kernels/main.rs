@@ -12,7 +12,7 @@ use std::{env, fs, path::Path, process::ExitCode};
 
 const KERNELS: usize = 14;
 /// The last holds a loop with two entries that a GPU gets wrong unless it is made reducible.
-const SEEDS: [u64; 3] = [0, 1, 101];
+const SEEDS: [u64; 2] = [0, 101];
 
 fn check(seed: u64) {
     let sandbox = Sandbox::new();

@@ -129,7 +129,7 @@ fn a_bad_value_is_named() -> Verdict {
 }
 
 fn is_clean(source: PathBuf) -> Verdict {
-    require_slow()?;
+    slow()?;
     let sandbox = Sandbox::new();
     sandbox.cxx().args(["-g", "-O2"]).arg(source).succeeds();
     checked(&sandbox, "./a.out".into())

@@ -64,7 +64,7 @@ fn perf_shows_kernels_by_name() -> Verdict {
 }
 
 fn a_virtual_call_still_resolves_with_debug_information() -> Verdict {
-    require_slow()?;
+    slow()?;
     let sandbox = Sandbox::new();
     let source = "#include <sycl/sycl.hpp>
         struct shape { virtual int corners() const { return 3; } };

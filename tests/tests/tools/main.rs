@@ -11,7 +11,7 @@ use falx_tests::*;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::OnceLock;
-use std::{env, fs};
+use std::fs;
 
 /// A program of `tests/tools`, which the first test to need it compiles.
 struct Program {
@@ -61,10 +61,6 @@ fn marked_lines(file: &Path, mark: &str) -> Vec<String> {
 fn on_cpu(mut command: Command) -> Command {
     command.env("ONEAPI_DEVICE_SELECTOR", "cpu:*");
     command
-}
-
-fn require_slow() -> Result<(), &'static str> {
-    require(env::var_os("FALX_TEST_SLOW").is_some(), "run `cargo xtask test --slow`")
 }
 
 fn require_tool(name: &str, reason: &'static str) -> Result<(), &'static str> {

@@ -89,7 +89,7 @@ fn any_kernel_name_stays_text() -> Verdict {
 }
 
 fn a_long_trace_takes_no_more_memory() -> Verdict {
-    require_slow()?;
+    slow()?;
     let sandbox = Sandbox::new();
     let source = r#"#include <sycl/sycl.hpp>
         #include <sys/resource.h>
@@ -158,7 +158,7 @@ fn a_browser_shows_the_page() -> Verdict {
             shown('#graph .arrow').length, performance.getEntriesByType('resource').length,
             getComputedStyle(shown('#timeline .copy rect')[0]).fill]);
         </script>";
-    require_slow()?;
+    slow()?;
     require_tool("chromium", "no chromium")?;
     let sandbox = Sandbox::new();
     on_cpu(sandbox.falx())
