@@ -86,7 +86,7 @@ private:
                         threads = __falx_phase_step(Dimensions - 1 - d);
       // Logical work-items with one physical id share its private memory, so one thread runs them.
       const bool spreads = (extent[d] <= local_range_[d]) | (local_range_[d] % threads == 0);
-      first[d] = spreads | (own == 0) ? own : extent[d];
+      first[d] = (spreads | (own == 0)) ? own : extent[d];
       step[d] = spreads ? threads : 1;
     }
     for_each_point(first, step, extent, body);
