@@ -86,7 +86,7 @@ TEST_CASE("compiling a bundle fixes its constants") {
 }
 
 TEST_CASE("a command group refuses a bundle that does not suit it") {
-  check::queue().parallel_for(nd_range<2>({1, 2}, {1, 2}), Other());
+  check::queue().parallel_for(nd_range<2>({1, 2}, {1, 2}), Other()).wait();
   const auto other = bundle_of<Other, bundle_state::executable>();
   const auto bind = [&](handler &h) { h.use_kernel_bundle(other); };
   const auto set = [&](handler &h) { h.set_specialization_constant<count>(1); };
