@@ -185,6 +185,7 @@ pub fn spin_until(pauses: u32, mut done: impl FnMut() -> bool) -> bool {
 }
 
 /// Starts to load a value's cache lines.
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "it does nothing there"))]
 pub fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
     for offset in (0..size_of::<T>()).step_by(64) {

@@ -34,8 +34,7 @@ pub unsafe fn load(name: &str, path: Option<&Path>) -> Result<&'static Library> 
 #[cfg(unix)]
 mod system {
     use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
-    use std::ffi::{CStr, OsStr, c_int, c_void};
-    use std::os::unix::ffi::OsStrExt;
+    use std::ffi::OsStr;
     use std::path::{Path, PathBuf};
 
     /// Where distributions, container runtimes and WSL put drivers.
@@ -51,9 +50,19 @@ mod system {
         "/usr/local/cuda/compat",
     ];
 
+    /// Apple's systems have none of the drivers.
+    #[cfg(target_vendor = "apple")]
+    pub fn already_loaded(_: &str) -> Option<super::Library> {
+        None
+    }
+
     /// Looks through the loaded files, because `RTLD_NOLOAD` with a bare name that is not loaded
     /// still opens files along the search path.
+    #[cfg(not(target_vendor = "apple"))]
     pub fn already_loaded(name: &str) -> Option<super::Library> {
+        use std::ffi::{CStr, c_int, c_void};
+        use std::os::unix::ffi::OsStrExt;
+
         extern "C" fn note(info: *mut libc::dl_phdr_info, _: usize, files: *mut c_void) -> c_int {
             // SAFETY: the loader passes a valid record, and `files` is the vector below.
             unsafe {
