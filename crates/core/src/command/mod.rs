@@ -270,6 +270,12 @@ impl Record {
 }
 
 impl Command {
+    /// The transfers to or from a device that it follows. They are in no queue.
+    pub(crate) fn transfers_before(&self) -> Commands {
+        let is_transfer = |other: &&Arc<Self>| matches!(other.route, Route::Blocking(Some(_)));
+        self.slot.lock().after.iter().filter(is_transfer).cloned().collect()
+    }
+
     pub(crate) fn is_finished(&self) -> bool {
         self.stage() == Stage::Finished
     }

@@ -61,6 +61,14 @@ pub fn drain(patience: Patience, wanted: impl Fn(&Command) -> bool) -> Vec<Arc<C
     }
 }
 
+/// Waits for the transfers that queued commands need, such as a host task that reads a GPU's results.
+pub fn drain_transfers() {
+    let mut waiter = Waiter::draining();
+    for transfer in queue::unfinished(|_| true).iter().flat_map(|next| next.transfers_before()) {
+        _ = waiter.wait(&transfer);
+    }
+}
+
 /// Lets the commands that are under way finish before static destructors take away what they use.
 ///
 /// A command may also be waiting for such a destructor to tell it to stop. So this runs nothing

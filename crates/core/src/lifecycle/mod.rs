@@ -154,6 +154,7 @@ pub(crate) fn close_at_exit(backend: &'static Backend) {
 fn close_backend(backend: &'static Backend) {
     if backend.needs_closing() {
         drain(Patience::at_exit(), |command| command.uses(backend));
+        drain::drain_transfers();
         for storage in backend.take_buffers() {
             storage.bring_home();
         }
