@@ -110,8 +110,8 @@ fn main() -> ExitCode {
     };
     add("one_lane", Arc::new(|program| program.passes_on_cpu(best_isa(), Some(1))));
     for isa in Isa::ALL {
-        // Random kernels cover the oldest level in every run.
-        let when = move || if isa == Isa::Sse2 { slow() } else { Ok(()) };
+        // Random kernels cover the older levels in every run.
+        let when = move || if isa < best_isa() { slow() } else { Ok(()) };
         add(
             isa.name(),
             Arc::new(move |program| when().and_then(|()| program.passes_on_cpu(isa, None))),

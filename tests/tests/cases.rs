@@ -28,6 +28,7 @@ fn cpu(case: &Case) -> Result<(), &'static str> {
 
 /// Keeps every core busy meanwhile, so that the runtime's threads are held up at odd moments.
 fn busy(case: &Case) -> Result<(), &'static str> {
+    slow()?;
     case.built();
     let running = Arc::new(());
     for _ in 0..thread::available_parallelism().map_or(1, usize::from) {

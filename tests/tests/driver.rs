@@ -178,8 +178,8 @@ fn testing_the_device_only_macro_gets_a_warning_with_its_place() {
 fn a_precompiled_header_changes_no_object_and_survives_damage() {
     let sandbox = project(INLINE);
     let compile = |cache: &str| {
-        sandbox.cxx().env("FALX_HEADER_CACHE", cache).args(["-c", "-g", "main.cpp"]).succeeds();
-        fs::read(sandbox.path("main.o")).unwrap()
+        sandbox.cxx().env("FALX_HEADER_CACHE", cache).args(["-c", "-MD", "main.cpp"]).succeeds();
+        ["main.o", "main.d"].map(|file| fs::read(sandbox.path(file)).unwrap())
     };
     let entry = || fs::read_dir(sandbox.path("headers")).unwrap().next().unwrap().unwrap().path();
     let parsed = compile("headers");

@@ -8,10 +8,10 @@ mod rust;
 mod trace;
 
 use falx_tests::*;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::OnceLock;
-use std::fs;
 
 /// A program of `tests/tools`, which the first test to need it compiles.
 struct Program {

@@ -31,7 +31,8 @@ const PER_FILE: [&str; 10] = [
     "-coverage-data-file",
 ];
 /// The starts of the options that read something before the source, or report on its headers.
-const INCOMPATIBLE: [&str; 8] = [
+/// Full debug information would come out in another order, and builds must be reproducible.
+const INCOMPATIBLE: [&str; 11] = [
     "-include",
     "-imacros",
     "-fmodule",
@@ -40,6 +41,9 @@ const INCOMPATIBLE: [&str; 8] = [
     "-H",
     "-Wsystem-headers",
     "-ftime-trace",
+    "-debug-info-kind=constructor",
+    "-debug-info-kind=limited",
+    "-debug-info-kind=standalone",
 ];
 
 /// An entry of the cache. One without code only notes that its options have been used before.
@@ -109,7 +113,21 @@ pub fn add(build: &Build, parse: &mut Job, source: &Path) -> Result<()> {
     };
     if let Some(precompiled) = precompiled {
         fs::write(&file, precompiled.code)?;
+        write_dependencies(build, parse)?;
         parse.add([Path::new("-include-pch"), &file]);
+    }
+    Ok(())
+}
+
+/// Has the preprocessor alone write the dependency file, in which the source must come first.
+fn write_dependencies(build: &Build, parse: &mut Job) -> Result<()> {
+    if parse.has("-dependency-file") {
+        let mut scan = parse.clone();
+        scan.remove(&CODE_ACTIONS, 0);
+        scan.add(["-Eonly"]);
+        // The parse reports whatever is wrong.
+        scan.command(build)?.output()?;
+        parse.remove(&["-dependency-file", "-MT"], 1);
     }
     Ok(())
 }
