@@ -83,7 +83,11 @@ inline int run_cases() {
     try {
       each.body();
     } catch (const std::exception &error) {
-      fail(__FILE__, __LINE__, std::string("unexpected exception: ") + error.what());
+      // Some OpenCL devices have no `half`. What the case has checked up to there still counts.
+      if (std::strstr(error.what(), "needs aspect::fp16"))
+        skip("the rest needs half");
+      else
+        fail(__FILE__, __LINE__, std::string("unexpected exception: ") + error.what());
     }
   }
   if (ran == 0) fail(__FILE__, __LINE__, "no case ran");

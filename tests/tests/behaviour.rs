@@ -52,7 +52,15 @@ impl Program {
 
     /// Also validates the SPIR-V that the driver was given, which is in the kernel cache.
     fn passes_on_opencl(&self, runtime: Runtime) -> Result<(), &'static str> {
-        let (environment, sandbox) = (runtime.environment()?, self.built());
+        let environment = runtime.environment()?;
+        match (runtime, stem(&self.source)) {
+            (Runtime::Pocl, "math_accuracy") => {
+                Err("PoCL's tgamma underflows to +0 where -0 is due")
+            }
+            (Runtime::Pocl, "reductions") => Err("PoCL takes minutes to compile these kernels"),
+            _ => Ok(()),
+        }?;
+        let sandbox = self.built();
         let cache = Sandbox::new();
         let mut main = sandbox.command("./main");
         main.envs(environment).env("FALX_CACHE_DIR", cache.path("")).prints_ok();

@@ -66,7 +66,7 @@ impl Features {
     pub const GENERIC: Self = Self(1 << 1);
     /// Atomics whose scope is the whole system.
     pub const SYSTEM_ATOMICS: Self = Self(1 << 2);
-    /// Sub-groups of twice the usual size, which a processor runs as two vectors side by side.
+    /// It is a processor that runs a sub-group as a vector, and one of twice the usual size as two.
     pub const DOUBLE_WIDTH: Self = Self(1 << 3);
 
     /// Whether every feature of `other` is in this set.

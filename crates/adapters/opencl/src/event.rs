@@ -6,6 +6,9 @@ use falx_hal::{Error, ErrorKind, Event, Result};
 use opencl_sys::*;
 use std::sync::{Arc, OnceLock};
 
+/// A short command ends sooner than a driver can put a thread to sleep and wake it.
+const POLL_NS: u64 = 20_000;
+
 /// A command in a queue.
 pub struct Command {
     event: Owned<sys::Event>,
@@ -61,11 +64,23 @@ pub struct ClEvent {
     command: Arc<Command>,
     /// The start of the next command tells better than a marker's end when the work began.
     opens: Option<Opening>,
+    /// The queue that may still be holding the command back.
+    unflushed: Option<Arc<Owned<sys::Queue>>>,
 }
 
 impl ClEvent {
     pub fn new(command: Arc<Command>, opens: Option<Opening>) -> Self {
-        Self { command, opens }
+        Self { command, opens, unflushed: None }
+    }
+
+    pub fn unflushed(command: Arc<Command>, queue: Arc<Owned<sys::Queue>>) -> Self {
+        Self { unflushed: Some(queue), ..Self::new(command, None) }
+    }
+
+    /// Only `clWaitForEvents` does this by itself.
+    fn flush(&self) {
+        // SAFETY: the queue is alive. If this fails, so does the wait for the command.
+        let _ = self.unflushed.as_ref().map(|queue| unsafe { queue.api.clFlush(queue.handle()) });
     }
 
     /// Stands for an event that someone else has made.
@@ -73,19 +88,32 @@ impl ClEvent {
         Self::new(Command::new(event, None), None)
     }
 
+    /// The event, which any queue can wait for.
     pub fn handle(&self) -> sys::Event {
+        self.flush();
         self.command.handle()
     }
 }
 
 impl Event for ClEvent {
     fn is_complete(&self) -> Result<bool> {
-        Ok(self.command.is_complete()?)
+        let is_complete = self.command.is_complete()?;
+        if !is_complete {
+            self.flush();
+        }
+        Ok(is_complete)
     }
 
     fn wait(&self) -> Result<()> {
+        let end = falx_hal::now() + POLL_NS;
+        while falx_hal::now() < end {
+            if self.command.is_complete()? {
+                return Ok(());
+            }
+            std::hint::spin_loop();
+        }
         // SAFETY: the event is alive.
-        Ok(unsafe { self.command.event.api.clWaitForEvents(1, &self.handle()) }?)
+        Ok(unsafe { self.command.event.api.clWaitForEvents(1, &self.command.handle()) }?)
     }
 
     fn time(&self) -> Result<u64> {
@@ -93,23 +121,5 @@ impl Event for ClEvent {
             Some(next) if next.is_complete()? => next.time(CL_PROFILING_COMMAND_START),
             _ => self.command.time(CL_PROFILING_COMMAND_END),
         }
-    }
-}
-
-/// The end of a queue, wherever that is when it is waited for.
-pub struct Tail(pub Owned<sys::Queue>);
-
-impl Event for Tail {
-    fn is_complete(&self) -> Result<bool> {
-        self.wait().map(|()| true)
-    }
-
-    fn wait(&self) -> Result<()> {
-        // SAFETY: the queue is alive.
-        Ok(unsafe { self.0.api.clFinish(self.0.handle()) }?)
-    }
-
-    fn time(&self) -> Result<u64> {
-        Err(Error::new(ErrorKind::Invalid, "the end of a queue has no time"))
     }
 }

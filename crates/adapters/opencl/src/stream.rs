@@ -1,6 +1,6 @@
 //! An in-order command queue.
 
-use crate::event::{ClEvent, Command, Opening, Tail};
+use crate::event::{ClEvent, Command, Opening};
 use crate::sys::{self, Owned, Status};
 use crate::{device::ClDevice, error::foreign, platform::Version, program::ClKernel, query::Usm};
 use falx_hal::{DeviceType, Event, KernelLaunch, Region, Result, Stream, Strided};
@@ -9,13 +9,16 @@ use std::{any::Any, cell::Cell, ptr, sync::Arc};
 
 pub struct ClStream {
     pub device: ClDevice,
-    queue: Owned<sys::Queue>,
+    queue: Arc<Owned<sys::Queue>>,
     /// The user's out-of-order queue, if this works beside one.
     pub stands_for: Option<Owned<sys::Queue>>,
     /// Whether others may put commands into the queue.
     is_shared: Cell<bool>,
-    /// The marker that is the last command, if there is one.
-    last_marker: Option<Arc<Command>>,
+    /// The last command, if it has an event.
+    last: Option<Arc<Command>>,
+    /// Whether an event was asked for since then. The next command probably needs one too, and its
+    /// own is much cheaper than a marker.
+    was_marked: bool,
     /// Profiling slows every command of a queue, so timed commands have one of their own.
     timed_queue: Option<Owned<sys::Queue>>,
     /// The span that a timed event has opened, and that the next one closes.
@@ -50,9 +53,9 @@ impl ClStream {
 
     /// Uses an in-order queue of the device in its context.
     pub fn adopt(device: ClDevice, queue: Owned<sys::Queue>) -> Self {
-        let (stands_for, last_marker, timed_queue, span) = Default::default();
-        let is_shared = Cell::new(true);
-        Self { device, queue, stands_for, is_shared, last_marker, timed_queue, span }
+        let (stands_for, last, was_marked, timed_queue, span) = Default::default();
+        let (queue, is_shared) = (Arc::new(queue), Cell::new(true));
+        Self { device, queue, stands_for, is_shared, last, was_marked, timed_queue, span }
     }
 
     /// The queue, for others to use too.
@@ -63,8 +66,15 @@ impl ClStream {
 
     /// Makes one `clEnqueue…` call, given the queue and where to put an event.
     pub fn enqueue(&mut self, call: impl FnOnce(sys::Queue, *mut sys::Event) -> Status) -> Status {
-        self.last_marker = None;
-        let Some(span) = &mut self.span else { return call(self.queue.handle(), ptr::null_mut()) };
+        self.last = None;
+        let Some(span) = &mut self.span else {
+            let queue = self.queue.handle();
+            if !std::mem::take(&mut self.was_marked) {
+                return call(queue, ptr::null_mut());
+            }
+            self.last = Some(command(&self.device, false, |event| call(queue, event))?);
+            return Ok(());
+        };
         let command = command(&self.device, true, |event| call(span.queue, event))?;
         span.first.get_or_init(|| command.clone());
         span.last = Some(command);
@@ -73,8 +83,8 @@ impl ClStream {
 
     /// Whether all its commands are known to be complete.
     pub fn is_idle(&self) -> bool {
-        let is_complete = |marker: &Command| marker.is_complete().unwrap_or(false);
-        !self.is_shared.get() && self.last_marker.as_deref().is_some_and(is_complete)
+        let is_complete = |last: &Command| last.is_complete().unwrap_or(false);
+        !self.is_shared.get() && self.last.as_deref().is_some_and(is_complete)
     }
 
     /// Sends the commands to a device, whose driver may otherwise hold them back. One that runs
@@ -99,9 +109,10 @@ impl ClStream {
     }
 
     fn mark(&mut self) -> Status<Arc<Command>> {
-        let known = self.last_marker.take().filter(|_| !self.is_shared.get());
+        self.was_marked = !self.is_shared.get();
+        let known = self.last.take().filter(|_| !self.is_shared.get());
         let marker = known.map_or_else(|| self.marker(self.queue.handle(), None), Ok)?;
-        Ok(self.last_marker.insert(marker).clone())
+        Ok(self.last.insert(marker).clone())
     }
 
     fn open_span(&mut self) -> Status<ClEvent> {
@@ -110,9 +121,10 @@ impl ClStream {
             None => self.timed_queue.insert(create_queue(&self.device, CL_QUEUE_PROFILING_ENABLE)?),
         };
         let (queue, before, first) = (queue.handle(), self.mark()?, Opening::default());
+        // SAFETY: the queue is alive.
+        unsafe { self.queue.api.clFlush(self.queue.handle()) }?;
         let start = self.marker(queue, Some(&before))?;
-        (self.last_marker, self.span) =
-            (None, Some(Span { queue, first: first.clone(), last: None }));
+        (self.last, self.span) = (None, Some(Span { queue, first: first.clone(), last: None }));
         Ok(ClEvent::new(start, Some(first)))
     }
 
@@ -124,7 +136,7 @@ impl ClStream {
         };
         // SAFETY: the queue is alive.
         unsafe { self.queue.api.clFlush(queue) }?;
-        self.last_marker = Some(self.marker(self.queue.handle(), Some(&last))?);
+        self.last = Some(self.marker(self.queue.handle(), Some(&last))?);
         Ok(ClEvent::new(last, None))
     }
 }
@@ -177,11 +189,11 @@ impl Stream for ClStream {
         let event = match self.span.take_if(|_| timed) {
             Some(span) => self.close_span(span),
             None if timed => self.open_span(),
-            None => self.mark().map(|marker| ClEvent::new(marker, None)),
+            None => self.mark().map(|last| ClEvent::unflushed(last, self.queue.clone())),
         };
         if event.is_err() {
             // Nothing else could tell when the memory that earlier operations use may be freed.
-            for queue in self.timed_queue.iter().chain([&self.queue]) {
+            for queue in self.timed_queue.iter().chain([&*self.queue]) {
                 // SAFETY: the queue is alive.
                 unsafe { queue.api.clFinish(queue.handle()) }?;
             }
@@ -196,10 +208,5 @@ impl Stream for ClStream {
         Ok(self.enqueue(|queue, event| unsafe {
             api.clEnqueueMarkerWithWaitList(queue, 1, &after, event)
         })?)
-    }
-
-    fn tail(&mut self) -> Option<Box<dyn Event>> {
-        // SAFETY: the queue is alive.
-        Some(Box::new(Tail(unsafe { Owned::retain(self.queue.api, self.queue.handle()) }.ok()?)))
     }
 }

@@ -10,16 +10,17 @@ mod flow;
 mod groups;
 mod instruction;
 mod legalise;
+mod pinning;
 mod print;
 mod spaces;
 mod stragglers;
+mod width;
 
 use super::atomics::{self, Scope};
 use super::{Lowering, Stage, maths, position};
 use crate::Error;
-use crate::llvm::{Module, Opcode, Value};
-use falx_image::spirv::{Features, Spirv};
-use falx_image::{Binary, KernelKind};
+use falx_image::Binary;
+use falx_image::spirv::Spirv;
 
 const ATOMICS: atomics::Model = atomics::Model {
     scope_name: |scope| match scope {
@@ -59,25 +60,13 @@ pub fn lower(lowering: &Lowering, target: Spirv) -> Result<Binary, Error> {
     module.run(OPTIMISE);
     legalise::run(module, entry, target).map_err(explain)?;
     lowering.reach(Stage::Optimised)?;
-    let is_doubled = target.features.contains(Features::DOUBLE_WIDTH)
-        && kernel.kind == KernelKind::Range
-        && mostly_computes(module, entry);
-    let width = if is_doubled { 2 * target.sub_group_size } else { groups.sub_group_size };
+    let width = width::choose(lowering, entry, target, groups.sub_group_size);
     let code = emit::kernel(lowering, entry, target, width).map_err(explain)?;
     lowering.show(Stage::Assembly, || code.to_string());
     let code =
         code.to_bytes().ok_or_else(|| explain(Refusal::of("an instruction of 64 Ki words")))?;
     let entry = entry.name();
     Ok(Binary { code, entry, sub_group_size: groups.sub_group_size, ..Binary::default() })
-}
-
-/// Whether a kernel waits on chains of arithmetic, which a second vector of work-items can overlap,
-/// and has no private memory to crowd the cache with.
-fn mostly_computes(module: &Module, entry: Value) -> bool {
-    let instructions = entry.instructions();
-    let carries_real = |value: &Value| value.is(Opcode::LLVMPHI) && value.ty().is_float();
-    (instructions.iter().any(carries_real) || !maths::in_use(module).is_empty())
-        && !instructions.iter().any(|value| value.is(Opcode::LLVMAlloca))
 }
 
 /// Something in a kernel that the device cannot run.

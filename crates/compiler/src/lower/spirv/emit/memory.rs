@@ -114,7 +114,7 @@ impl Emitter<'_> {
         let pointer = self.typed_pointer(address, self.spaces.class(address), ty)?;
         // The closure's own alignment is lost on its way into the kernel.
         let most = if self.spaces.is_in_arguments(address) { 8 } else { u32::MAX };
-        let (flags, names) = match access.is_volatile() {
+        let (flags, names) = match access.is_volatile() || self.pinned.contains(&access) {
             true => (MemoryAccess::VOLATILE | MemoryAccess::ALIGNED, "Volatile|Aligned"),
             false => (MemoryAccess::ALIGNED, "Aligned"),
         };

@@ -9,7 +9,7 @@ mod code;
 mod constants;
 mod memory;
 
-use super::{Refusal, spaces::Spaces};
+use super::{Refusal, pinning, spaces::Spaces, width::Width};
 use crate::cfg::Cfg;
 use crate::llvm::{Block, Module, Opcode::*, Type, Value};
 use crate::lower::Lowering;
@@ -17,7 +17,7 @@ use code::{Code, Id, Line, Operand, Section, operands};
 use falx_image::spirv::{Arguments, Features, Spirv, is_flat};
 use falx_image::{KernelKind, abi};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 type Emitted<T = Id> = Result<T, Refusal>;
 
@@ -32,16 +32,13 @@ struct Emitter<'a> {
     /// The module's variables, as they are declared.
     variables: HashMap<Value, Option<Id>>,
     built_ins: HashMap<BuiltIn, Id>,
+    /// The loads to make volatile.
+    pinned: HashSet<Value>,
     /// The variables that the entry point lists.
     interface: Vec<Operand>,
 }
 
-pub fn kernel(
-    lowering: &Lowering,
-    function: Value,
-    target: Spirv,
-    sub_group_size: u32,
-) -> Emitted<Code> {
+pub fn kernel(lowering: &Lowering, function: Value, target: Spirv, width: Width) -> Emitted<Code> {
     let Lowering { module, kernel, .. } = lowering;
     let arguments = Arguments::new(kernel.closure_size, target.features);
     let mut classes = vec![StorageClass::CrossWorkgroup; function.parameters().len()];
@@ -58,8 +55,21 @@ pub fn kernel(
     code.require(Capability::Kernel);
     let library = code.define(Section::Imports, Op::ExtInstImport, None, operands!["OpenCL.std"]);
     let (values, variables, built_ins, interface) = Default::default();
-    let mut emitter =
-        Emitter { module, target, code, spaces, library, values, variables, built_ins, interface };
+    // Drivers with real sub-groups keep their values, and would not vectorise such loads.
+    let must_pin = target.sub_group_size == 1;
+    let pinned = if must_pin { pinning::loads_across_barriers(function) } else { HashSet::new() };
+    let mut emitter = Emitter {
+        module,
+        target,
+        code,
+        spaces,
+        library,
+        values,
+        variables,
+        built_ins,
+        pinned,
+        interface,
+    };
     let entry = emitter.function(function, &classes, arguments)?;
 
     let Emitter { mut code, interface, .. } = emitter;
@@ -69,6 +79,15 @@ pub fn kernel(
     code.state(Section::Header, Op::EntryPoint, [head, interface].concat());
     // Where the source allows contraction, the IR says so with `fmuladd`.
     let mut modes = vec![operands![ExecutionMode::ContractionOff]];
+    let sub_group_size = match width {
+        Width::SubGroups(size) => size,
+        Width::Scalar => {
+            // A driver leaves a kernel alone that claims to compute with vectors already.
+            const FLOAT4: u32 = 4 << 16 | 5;
+            modes.push(operands![ExecutionMode::VecTypeHint, FLOAT4]);
+            1
+        }
+    };
     if let Some([x, y, z]) = lowering.group_size {
         let [x, y, z] =
             if is_flat(sub_group_size, x.into()) { [x * y * z, 1, 1] } else { [x, y, z] };
