@@ -57,7 +57,7 @@ impl Program {
             (Runtime::Pocl, "math_accuracy") => {
                 Err("PoCL's tgamma underflows to +0 where -0 is due")
             }
-            (Runtime::Pocl, "reductions") => Err("PoCL takes minutes to compile these kernels"),
+            (Runtime::Pocl, "reductions") => Err("one of its kernels never ends on PoCL"),
             _ => Ok(()),
         }?;
         let sandbox = self.built();

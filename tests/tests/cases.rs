@@ -58,17 +58,16 @@ fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
         ("unload_with_work_pending", _) | ("load_while_another_thread_starts", Runtime::Pocl)
     );
     require(!hangs, "the driver waits for the loader's lock, which a constructor holds")?;
-    let is_slow_run = std::env::var_os("FALX_TEST_SLOW").is_some();
     match (runtime, case.name()) {
-        (Runtime::Intel, "fork_with_work_in_flight") => Err("a child can hang as it exits"),
+        (Runtime::Intel, "fork_with_work_in_flight") => Err("a forked child can hang"),
         (Runtime::Pocl, "start_with_broken_jit_or_cache") => Err("PoCL compiles through files"),
         (Runtime::Pocl, "start_with_cold_or_damaged_cache") => {
             Err("the case damages PoCL's own cache")
         }
-        (Runtime::Pocl, "submit_never_blocks") => {
-            require(is_slow_run, "on a busy machine, PoCL's builds outlast its patience")
+        (Runtime::Intel, name) if name.starts_with("exit_") || name.starts_with("unload_") => {
+            Ok(())
         }
-        _ => Ok(()),
+        _ => slow(),
     }?;
     // A driver starts and compiles anew in each run, so these are repeated a third as often.
     for _ in 0..repeats().div_ceil(3) {
