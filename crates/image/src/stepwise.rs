@@ -4,7 +4,7 @@
 //! [`crate::abi::CpuEntry`] named [`ENTRY`]. With `begin < end` it runs the one work-item that the
 //! [`Item`] at `frame` describes. Otherwise it writes its [`Description`] to `frame`.
 //!
-//! Images may hold such kernels, so this only ever grows.
+//! Images may hold unchecked ones, so what those use only ever grows.
 
 use std::ffi::c_char;
 
@@ -22,6 +22,64 @@ pub struct Item {
     pub index: u32,
     /// What the kernel may call.
     pub callbacks: Callbacks,
+    /// Only for a checked kernel.
+    pub shortcuts: *mut Shortcuts,
+}
+
+/// The size of [`Shortcuts::memo`].
+pub const MEMO_ENTRIES: usize = 2048;
+
+/// What lets a checked kernel do without most calls of [`Callbacks::sized`]. No image holds such a
+/// kernel, so this may change.
+///
+/// One without work-groups runs `end - begin` work-items along axis 0 in each call.
+#[repr(C)]
+pub struct Shortcuts {
+    /// The running work-item's cell for site zero.
+    pub stamp: u64,
+    /// What the kernel adds to that from one work-item to the next.
+    pub stamp_step: u64,
+    /// One for each site.
+    pub by_site: *const Shortcut,
+    /// Changing it empties the memo.
+    pub salt: u64,
+    /// Reads of local memory that need no second look.
+    pub memo: [u64; MEMO_ENTRIES],
+}
+
+impl Shortcuts {
+    /// Notes that a read of `1 << class` bytes may be repeated.
+    #[inline]
+    pub fn remember(&mut self, origin: usize, address: usize, class: usize) {
+        let parts = [(origin as u64) << 24, (class as u64) << 60, address as u64];
+        self.memo[(address >> 2) % MEMO_ENTRIES] =
+            parts.into_iter().fold(self.salt, u64::wrapping_add);
+    }
+
+    /// Forgets every such read.
+    #[inline]
+    pub fn forget(&mut self) {
+        self.salt = self.salt.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    }
+}
+
+/// Addresses that are within a site's bounds, in memory that has only been read, or only written, and
+/// only in the site's own size. The first access to each just fills its cell.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Shortcut {
+    /// The origin that it holds for.
+    pub origin: usize,
+    /// The first address.
+    pub start: usize,
+    /// How many there are.
+    pub count: usize,
+    /// The address of the cell for `start`, or zero if accesses need no record.
+    pub cells: usize,
+    /// With cells: the address of a word that changes when the shortcut no longer holds.
+    pub guard: usize,
+    /// That word's value.
+    pub expected: usize,
 }
 
 /// The addresses of System V functions, whose first argument is the [`Item`]. Only checked kernels

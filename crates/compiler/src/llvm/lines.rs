@@ -5,6 +5,7 @@ use llvm_sys::LLVMDbgRecordKind;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
+use std::collections::HashSet;
 use std::iter::successors;
 use std::path::{Path, PathBuf};
 
@@ -94,16 +95,17 @@ impl Value {
         ffi!(LLVMInstructionSetDebugLoc(self.0, LLVMInstructionGetDebugLoc(other.0)));
     }
 
+    fn declarations(self) -> impl Iterator<Item = LLVMDbgRecordRef> {
+        let first = present(ffi!(LLVMGetFirstDbgRecord(self.0)));
+        successors(first, |&record| present(ffi!(LLVMGetNextDbgRecord(record)))).filter(|&record| {
+            matches!(ffi!(LLVMDbgRecordGetKind(record)), LLVMDbgRecordKind::LLVMDbgRecordDeclare)
+        })
+    }
+
     /// The addresses of the variables that are declared just before it.
     pub fn declared_addresses(self) -> Vec<Self> {
-        let first = present(ffi!(LLVMGetFirstDbgRecord(self.0)));
-        let is_declaration = |&record: &_| {
-            matches!(ffi!(LLVMDbgRecordGetKind(record)), LLVMDbgRecordKind::LLVMDbgRecordDeclare)
-        };
-        successors(first, |&record| present(ffi!(LLVMGetNextDbgRecord(record))))
-            .filter(is_declaration)
-            .filter_map(|record| Self::nullable(ffi!(LLVMDbgVariableRecordGetValue(record, 0))))
-            .collect()
+        let address = |record| Self::nullable(ffi!(LLVMDbgVariableRecordGetValue(record, 0)));
+        self.declarations().filter_map(address).collect()
     }
 }
 
@@ -115,6 +117,43 @@ impl Value {
 
     pub fn set_subprogram(self, subprogram: Subprogram) {
         ffi!(LLVMSetSubprogram(self.0, subprogram.0));
+    }
+
+    /// Takes the types of its variables out of the functions that define them. gdb sees no members
+    /// in a type whose function has no code, as the one around a kernel's lambda has none.
+    pub fn hoist_local_types(self) {
+        use LLVMMetadataKind::*;
+        let records = self.instructions().into_iter().flat_map(Self::declarations);
+        let mut pending: Vec<_> =
+            records.map(|record| ffi!(LLVMDbgVariableRecordGetVariable(record))).collect();
+        let (mut seen, mut local) = (HashSet::new(), Vec::new());
+        while let Some(node) = pending.pop() {
+            let kind = ffi!(LLVMGetMetadataKind(node));
+            let leads_to_types = matches!(
+                kind,
+                LLVMDILocalVariableMetadataKind
+                    | LLVMDIDerivedTypeMetadataKind
+                    | LLVMDICompositeTypeMetadataKind
+                    | LLVMMDTupleMetadataKind
+            );
+            if !leads_to_types || !seen.insert(node) {
+                continue;
+            }
+            let is_in_function = |scope| {
+                let kind = ffi!(LLVMGetMetadataKind(scope));
+                matches!(kind, LLVMDISubprogramMetadataKind | LLVMDILexicalBlockMetadataKind)
+            };
+            if matches!(kind, LLVMDICompositeTypeMetadataKind)
+                && operand(node, 1).is_some_and(is_in_function)
+            {
+                local.push(node);
+            }
+            let count = ffi!(LLVMGetMDNodeNumOperands(as_value(node).0)) as usize;
+            pending.extend((0..count).filter_map(|index| operand(node, index)));
+        }
+        for node in local {
+            ffi!(LLVMReplaceMDNodeOperandWith(as_value(node).0, 1, std::ptr::null_mut()));
+        }
     }
 
     /// What a parameter points to, if the caller makes a copy of that for the call.

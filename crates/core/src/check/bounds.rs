@@ -22,6 +22,11 @@ pub struct Window {
 
 impl Window {
     #[inline(always)]
+    pub fn bytes(&self) -> Range<usize> {
+        self.start..self.start + self.size
+    }
+
+    #[inline(always)]
     pub fn admits(&self, origin: usize, address: usize, size: usize) -> bool {
         let offset = address.wrapping_sub(self.start);
         (origin.wrapping_sub(self.first_origin) < self.origins)

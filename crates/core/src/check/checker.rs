@@ -9,8 +9,8 @@ use super::launch::{Fields, Launch};
 use super::report;
 use super::shadow::{CLASSES, PAGE_BYTES, Page, Shadow};
 use crate::sync::{AtomicU64, Ordering::Relaxed};
-use falx_image::stepwise::SiteKind;
-use std::sync::Arc;
+use falx_image::stepwise::{MEMO_ENTRIES, Shortcut, Shortcuts, SiteKind};
+use std::{ops::Range, sync::Arc};
 
 /// What the running work-group has done with atomics and fences.
 #[derive(Default)]
@@ -25,8 +25,8 @@ struct Synchronisation {
 pub struct Checker {
     /// By site: where it last was found to be within bounds.
     windows: Box<[Window]>,
-    /// The cell for the running work-item and site zero.
-    stamp: u64,
+    by_site: Box<[Shortcut]>,
+    pub shortcuts: Shortcuts,
     /// The lowest cell of the running group.
     group_floor: u64,
     /// How far above that the cells from before the group's last barrier reach.
@@ -45,9 +45,17 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(launch: Arc<Launch>, closure: usize, local: usize) -> Self {
+        let by_site: Box<[_]> = vec![Shortcut::default(); launch.code.site_count()].into();
         Self {
             windows: vec![Window::default(); launch.code.site_count()].into(),
-            stamp: 0,
+            shortcuts: Shortcuts {
+                stamp: 0,
+                stamp_step: 1 << launch.fields.group,
+                by_site: by_site.as_ptr(),
+                salt: 0,
+                memo: [0; MEMO_ENTRIES],
+            },
+            by_site,
             group_floor: 0,
             before_barrier: 0,
             fields: launch.fields,
@@ -63,17 +71,20 @@ impl Checker {
     #[inline]
     pub fn begin_group(&mut self, group: u64) {
         self.group_floor = group << self.fields.group;
-        (self.stamp, self.before_barrier, self.epoch) = (self.group_floor + 1, 0, 0);
+        (self.shortcuts.stamp, self.before_barrier, self.epoch) = (self.group_floor + 1, 0, 0);
         self.synchronisation = Synchronisation::default();
         self.local.wipe();
+        self.shortcuts.forget();
     }
 
     #[inline]
     pub fn switch_to(&mut self, index: usize) {
-        self.stamp = self.group_floor + self.epoch + ((index as u64) << self.fields.index) + 1;
+        self.shortcuts.stamp =
+            self.group_floor + self.epoch + ((index as u64) << self.fields.index) + 1;
     }
 
     pub fn pass_sub_group_barrier(&mut self) {
+        self.shortcuts.forget();
         let (next, end) = (self.epoch + (1 << self.fields.epoch), 1 << self.fields.group);
         // When the epochs run out, all accesses within the group count as ordered.
         if next < end { self.epoch = next } else { self.before_barrier = end }
@@ -118,19 +129,19 @@ impl Checker {
     fn plainly_precedes(&self, cell: u64) -> bool {
         (cell == 0)
             | (cell.wrapping_sub(self.group_floor) < self.before_barrier)
-            | ((cell ^ self.stamp) >> self.fields.index == 0)
+            | ((cell ^ self.shortcuts.stamp) >> self.fields.index == 0)
     }
 
     fn precedes(&self, cell: u64) -> bool {
         let Fields { epoch, group, .. } = self.fields;
         let lanes = u64::from(self.launch.code.program.binary.sub_group_size).ilog2();
         self.plainly_precedes(cell)
-            || (cell ^ self.stamp) >> group == 0
-                && cell >> epoch < self.stamp >> epoch
-                && self.fields.index(cell ^ self.stamp) >> lanes == 0
+            || (cell ^ self.shortcuts.stamp) >> group == 0
+                && cell >> epoch < self.shortcuts.stamp >> epoch
+                && self.fields.index(cell ^ self.shortcuts.stamp) >> lanes == 0
     }
 
-    /// Checks a plain access of `1 << CLASS` bytes. Nearly all take the short way through here.
+    /// Checks a plain access of `1 << CLASS` bytes, and opens a shortcut for the next if it can.
     #[inline(always)]
     pub fn sized_access<const WRITES: bool, const CLASS: usize>(
         &mut self,
@@ -139,31 +150,55 @@ impl Checker {
         address: usize,
     ) {
         let window = &self.windows[site as usize];
-        if window.admits(origin, address, 1 << CLASS) {
-            let Some(chunk) = window.chunk else { return };
-            let page = chunk.page(address);
-            if page.classes() == 1 << CLASS
-                && address.is_multiple_of(1 << CLASS)
-                && let Some(own) = page.cell(CLASS, WRITES, address)
-            {
-                let other = page.cell(CLASS, !WRITES, address).map_or(0, |cell| cell.load(Relaxed));
-                let before = own.load(Relaxed);
-                if self.plainly_precedes(other) && (WRITES || other != 0 || !window.is_local) {
-                    if self.plainly_precedes(before) {
-                        return own.store(self.stamp + u64::from(site), Relaxed);
-                    } else if !WRITES && self.epoch == self.before_barrier {
-                        return;
-                    }
-                }
-            }
+        if !window.admits(origin, address, 1 << CLASS) || !address.is_multiple_of(1 << CLASS) {
+            return self.access(site, origin, address, 1 << CLASS);
         }
-        self.access(site, origin, address, 1 << CLASS);
+        let over = |bytes: Range<usize>| {
+            let start = bytes.start.next_multiple_of(1 << CLASS);
+            Shortcut {
+                origin,
+                start,
+                count: bytes.end - start - ((1 << CLASS) - 1),
+                ..Shortcut::default()
+            }
+        };
+        let Some(page) = window.chunk.map(|chunk| chunk.page(address)) else {
+            self.by_site[site as usize] = over(window.bytes());
+            return;
+        };
+        let Some(own) = page.cell(CLASS, WRITES, address).filter(|_| page.classes() == 1 << CLASS)
+        else {
+            return self.access(site, origin, address, 1 << CLASS);
+        };
+        let other = page.cell(CLASS, !WRITES, address).map_or(0, |cell| cell.load(Relaxed));
+        if !self.plainly_precedes(other) || !WRITES && other == 0 && window.is_local {
+            return self.access(site, origin, address, 1 << CLASS);
+        }
+        if self.plainly_precedes(own.load(Relaxed)) {
+            own.store(self.shortcuts.stamp + u64::from(site), Relaxed);
+        } else if WRITES || self.epoch != self.before_barrier {
+            return self.access(site, origin, address, 1 << CLASS);
+        }
+
+        if window.is_local {
+            if WRITES && other != 0 {
+                self.shortcuts.forget();
+            } else if !WRITES && other.wrapping_sub(self.group_floor) < self.before_barrier {
+                self.shortcuts.remember(origin, address, CLASS);
+            }
+        } else if let Some((guard, expected)) = page.guard(CLASS, WRITES) {
+            let (bytes, first) = (window.bytes(), address - address % PAGE_BYTES);
+            let shortcut = over(bytes.start.max(first)..bytes.end.min(first + PAGE_BYTES));
+            let cells =
+                own.as_ptr().expose_provenance() - ((address - shortcut.start) >> CLASS) * 8;
+            self.by_site[site as usize] = Shortcut { cells, guard, expected, ..shortcut };
+        }
     }
 
     /// Checks any access.
     #[inline(never)]
     pub fn access(&mut self, site: u32, origin: usize, mut address: usize, size: usize) {
-        let (kind, cell) = (self.launch.code.kind(site), self.stamp + u64::from(site));
+        let (kind, cell) = (self.launch.code.kind(site), self.shortcuts.stamp + u64::from(site));
         if kind.is_atomic() {
             self.note_atomic(kind);
         }
@@ -177,11 +212,20 @@ impl Checker {
             }
             let window = &self.windows[site as usize];
             is_unwritten &= window.is_local;
+            if window.is_local && kind.writes() {
+                self.shortcuts.forget();
+            }
             if let Some(chunk) = window.chunk {
                 let shadow = if window.is_local { &self.local } else { &self.launch.shadow };
                 let page = chunk.page(address);
+                // Making a plane is slow, so it comes first: other threads go unseen from the
+                // comparison until the cells are written.
+                let class = shadow.prepare(page, kind.writes(), address, run);
                 is_unwritten &= !self.compare(page, (cell, kind), (origin, address, run));
-                self.record(shadow, page, (cell, kind), address, run);
+                let pieces = (address..address + run).step_by(1 << class);
+                for own in pieces.filter_map(|piece| page.cell(class, kind.writes(), piece)) {
+                    self.replace(own, cell, kind);
+                }
             }
             (address, left) = (address + run, left - run);
         }
@@ -232,7 +276,7 @@ impl Checker {
     #[inline]
     fn races_with(&self, old: u64, kind: SiteKind) -> bool {
         let (own, group) = (&self.synchronisation, self.fields.group);
-        let is_published = || match (old ^ self.stamp) >> group {
+        let is_published = || match (old ^ self.shortcuts.stamp) >> group {
             0 => own.has_released,
             _ => self.launch.has_released(old >> group),
         };
@@ -240,27 +284,6 @@ impl Checker {
             && self.launch.code.kind(self.fields.site(old)).conflicts_with(kind)
             && !self.precedes(old)
             && !(own.is_acquiring && own.has_read && is_published())
-    }
-
-    /// Puts an access into the shadow, in pieces of a class that the page has already if possible.
-    fn record(
-        &self,
-        shadow: &Shadow,
-        page: &Page,
-        (cell, kind): (u64, SiteKind),
-        address: usize,
-        size: usize,
-    ) {
-        let largest = (address | size | 8).trailing_zeros() as usize;
-        let fitting = page.classes() % (2 << largest);
-        let class = fitting.checked_ilog2().map_or(largest, |class| class as usize);
-        if page.cell(class, kind.writes(), address).is_none() {
-            shadow.add_plane(page, class, kind.writes(), address);
-        }
-        let pieces = (address..address + size).step_by(1 << class);
-        for own in pieces.filter_map(|piece| page.cell(class, kind.writes(), piece)) {
-            self.replace(own, cell, kind);
-        }
     }
 
     /// Of two accesses that may be concurrent, the older stays. Whatever races with the newer

@@ -16,7 +16,7 @@ pub use footprint::Footprint;
 pub use launch::{Captures, Launch};
 
 use crate::command::run;
-use crate::sync::Lock;
+use crate::sync::{AtomicBool, Lock, Ordering};
 use crate::watch::{self, Frontier};
 use std::{collections::VecDeque, sync::Arc};
 
@@ -41,6 +41,17 @@ static HISTORY: Lock<VecDeque<Arc<Ended>>> = Lock::new(VecDeque::new());
 #[inline]
 pub fn is_on() -> bool {
     watch::has(watch::CHECK)
+}
+
+/// Says, once, that silence does not mean that all is well.
+#[cold]
+pub fn warn_of_native_code() {
+    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+    if !HAS_WARNED.swap(true, Ordering::Relaxed) {
+        crate::os::warn(format_args!(
+            "FALX_CHECK cannot check kernels that plain cargo has compiled; build with `cargo falx`"
+        ));
+    }
 }
 
 /// Compares what a command has touched with the others. `past` ends with the command itself.

@@ -59,15 +59,27 @@ impl Drop for Plane {
 
 /// Finds the planes of one page.
 pub struct Page {
-    /// A bit for each class that has a plane.
-    classes: AtomicUsize,
+    /// A bit for each class that has a plane, and above those one for each direction.
+    state: AtomicUsize,
     planes: [[AtomicPtr<AtomicU64>; 2]; CLASSES],
 }
 
 impl Page {
     #[inline(always)]
     pub fn classes(&self) -> usize {
-        self.classes.load(Ordering::Relaxed)
+        self.state.load(Ordering::Relaxed) % (1 << CLASSES)
+    }
+
+    /// If it has just this plane: the address and the value of a word that changes when it gets more.
+    #[inline(always)]
+    pub fn guard(&self, class: usize, writes: bool) -> Option<(usize, usize)> {
+        let state = self.state.load(Ordering::Relaxed);
+        (state == Self::bits(class, writes))
+            .then(|| (self.state.as_ptr().expose_provenance(), state))
+    }
+
+    fn bits(class: usize, writes: bool) -> usize {
+        1 << class | 1 << (CLASSES + usize::from(writes))
     }
 
     /// The cell for `address`, if its plane exists.
@@ -109,15 +121,28 @@ impl Shadow {
         self.0.lock().0.entry(address / CHUNK_BYTES).or_insert_with(spare)
     }
 
-    /// Gives one of its pages a plane, unless another thread just has.
+    /// Makes sure that one of its pages has a plane for an access, and returns that plane's class.
+    /// It prefers a class that the page has already, into whose pieces the access can be cut.
+    #[inline]
+    pub fn prepare(&self, page: &Page, writes: bool, address: usize, size: usize) -> usize {
+        let largest = (address | size | 8).trailing_zeros() as usize;
+        let fitting = page.classes() % (2 << largest);
+        let class = fitting.checked_ilog2().map_or(largest, |class| class as usize);
+        if page.cell(class, writes, address).is_none() {
+            self.add_plane(page, class, writes, address);
+        }
+        class
+    }
+
+    /// Gives a page a plane, unless another thread just has.
     #[cold]
-    pub fn add_plane(&self, page: &Page, class: usize, writes: bool, address: usize) {
+    fn add_plane(&self, page: &Page, class: usize, writes: bool, address: usize) {
         let plane = Plane::new(class, writes);
         let slot = &page.planes[class][usize::from(writes)];
         let planes = &mut self.0.lock().1;
         if slot.load(Ordering::Relaxed).is_null() {
             planes.push((address - address % PAGE_BYTES, plane));
-            page.classes.fetch_or(1 << class, Ordering::Relaxed);
+            page.state.fetch_or(Page::bits(class, writes), Ordering::Relaxed);
             slot.store(planes[planes.len() - 1].1.cells.as_ptr().cast_mut(), Ordering::Release);
         }
     }
@@ -133,7 +158,7 @@ impl Shadow {
         let (chunks, planes) = std::mem::take(&mut *self.0.lock());
         for (address, plane) in &planes {
             let page = chunks[&(address / CHUNK_BYTES)].page(*address);
-            page.classes.store(0, Ordering::Relaxed);
+            page.state.store(0, Ordering::Relaxed);
             page.planes[plane.class][usize::from(plane.writes)]
                 .store(std::ptr::null_mut(), Ordering::Relaxed);
         }

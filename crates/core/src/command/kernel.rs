@@ -210,6 +210,8 @@ impl KernelRun {
             let arguments = (closure.as_ptr().cast_const(), &self.launch);
             self.stepwise =
                 Some(Stepwise::new(&self.program, arguments, self.local_bytes, captures()));
+        } else if crate::check::is_on() {
+            crate::check::warn_of_native_code();
         }
     }
 

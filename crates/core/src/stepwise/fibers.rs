@@ -3,7 +3,7 @@
 //! A sub-group runs all the way to the work-group's next barrier before the next one starts.
 
 use super::{Call, points};
-use crate::Result;
+use crate::{Result, sync::Lock};
 use corosensei::stack::{Stack, StackPointer};
 use corosensei::{Coroutine, CoroutineResult};
 use falx_hal::HostMemory;
@@ -81,23 +81,38 @@ unsafe impl Stack for Slice {
 pub struct Fibers {
     all: Vec<Fiber>,
     count: usize,
-    stacks: HostMemory,
+    /// It is there until this is dropped.
+    stacks: Option<HostMemory>,
     stack_bytes: usize,
+}
+
+/// The stacks of earlier launches, with their sizes. Fresh ones cost more than most launches do.
+static SPARE_STACKS: Lock<Vec<(usize, HostMemory)>> = Lock::new(Vec::new());
+
+impl Drop for Fibers {
+    fn drop(&mut self) {
+        SPARE_STACKS
+            .lock()
+            .extend(self.stacks.take().map(|stacks| (self.count * self.stack_bytes, stacks)));
+    }
 }
 
 impl Fibers {
     pub fn new(count: usize, kernel_bytes: usize) -> Result<Self> {
         let stack_bytes = kernel_bytes.next_multiple_of(4096) + SPARE_STACK_BYTES;
-        let stacks = HostMemory::new(stack_bytes.saturating_mul(count), 64)?;
+        let size = stack_bytes.saturating_mul(count);
+        let spare = SPARE_STACKS.lock().pop().filter(|spare| spare.0 >= size);
+        let stacks = Some(spare.map_or_else(|| HostMemory::new(size, 64), |spare| Ok(spare.1))?);
         Ok(Self { all: Vec::with_capacity(count), count, stacks, stack_bytes })
     }
 
     pub fn run_group(&mut self, call: Call) {
+        let stacks = self.stacks.as_ref().map_or(0, |stacks| stacks.as_ptr().expose_provenance());
         for (local_id, index) in points(0, call.launch.local).zip(0..self.count) {
-            let start = self.stacks.as_ptr().expose_provenance() + index * self.stack_bytes;
+            let start = stacks + index * self.stack_bytes;
             let body = move |yielder: &Yielder, _| {
                 call.with(|context| context.yielder = yielder);
-                call.run();
+                call.run(1);
             };
             let stack = Slice(start..start + self.stack_bytes);
             // SAFETY: every fiber has ended by the time that this function returns.

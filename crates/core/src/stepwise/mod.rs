@@ -8,6 +8,7 @@ use crate::program::Program;
 use crate::sync::Lock;
 use crate::{Result, check::Footprint};
 use falx_hal::HostMemory;
+use falx_image::KernelKind;
 use falx_image::abi::{Launch, MEMORY_ALIGN};
 use falx_image::stepwise::{Description, ENTRY, Item, SiteKind};
 use fibers::{Fibers, Yielder};
@@ -53,6 +54,8 @@ impl Code {
 pub struct Stepwise {
     code: Code,
     local_bytes: usize,
+    /// Whether the checker need not hear where each work-item begins.
+    runs_rows: bool,
     check: Option<Arc<check::Launch>>,
     /// Those that no thread is using.
     workers: Lock<Vec<Worker>>,
@@ -88,11 +91,11 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// Runs the work-item that the context describes.
-    fn run(self) {
+    /// Runs the work-item that the context describes, and its neighbours up to `count` in all.
+    fn run(self, count: u64) {
         let Self { code, closure, launch, local, context } = self;
         // SAFETY: the launch has been checked, and the context starts with an `Item`.
-        unsafe { code.program.code.run(closure, launch, 0..1, local, context.cast()) };
+        unsafe { code.program.code.run(closure, launch, 0..count, local, context.cast()) };
     }
 
     /// Lends the context, while no work-item is running.
@@ -154,7 +157,11 @@ impl Stepwise {
         };
         let code = Code { program: program.clone(), description };
         let check = check::is_on().then(|| check::Launch::new(code.clone(), launch, captures));
-        Box::new(Self { code, local_bytes, check, workers: Lock::default() })
+        let is_plain = |site| matches!(code.kind(site), SiteKind::Read | SiteKind::Write);
+        let runs_rows = check.is_some()
+            && program.kernel.kind != KernelKind::NdRange
+            && (0..description.site_count).all(is_plain);
+        Box::new(Self { code, local_bytes, runs_rows, check, workers: Lock::default() })
     }
 
     /// The same launch, with a shadow of its own.
@@ -175,28 +182,44 @@ impl Stepwise {
             .check
             .clone()
             .map(|check| Checker::new(check, closure.addr(), local.as_ptr().addr()));
-        let item = Item { group_id: [0; 3], local_id: [0; 3], index: 0, callbacks: callbacks::ALL };
+        let item = Item {
+            group_id: [0; 3],
+            local_id: [0; 3],
+            index: 0,
+            callbacks: callbacks::ALL,
+            shortcuts: ptr::null_mut(),
+        };
         let context = Box::new(Context { item, yielder: ptr::null(), checker });
         Ok(Worker { context, fibers: fibers.transpose()?, local })
     }
 
     /// Runs some of the work-groups on the calling thread.
-    pub fn run(&self, closure: *const u8, launch: &Launch, part: Range<u64>) -> Result<()> {
+    pub fn run(&self, closure: *const u8, launch: &Launch, mut part: Range<u64>) -> Result<()> {
         let idle = self.workers.lock().pop();
         let mut worker = idle.map_or_else(|| self.new_worker(closure, launch), Ok)?;
         let (local, context) = (worker.local.as_ptr(), &raw mut *worker.context);
         let call = Call { code: &self.code, closure, launch, local, context };
         let items = launch.local.iter().product::<u64>() as usize;
+        call.with(|Context { item, checker, .. }| {
+            checker.iter_mut().for_each(|checker| item.shortcuts = &raw mut checker.shortcuts);
+        });
+        while self.runs_rows && !part.is_empty() {
+            let first = point(part.start, launch.groups);
+            let count = (launch.groups[0] - first[0]).min(part.end - part.start);
+            call.with(|context| context.item.group_id = first);
+            call.check(|checker| checker.begin_group(part.start));
+            call.run(count);
+            part.start += count;
+        }
         for (group_id, group) in points(part.start, launch.groups).zip(part) {
             call.with(|context| context.item.group_id = group_id);
             call.check(|checker| checker.begin_group(group));
             match &mut worker.fibers {
                 Some(fibers) => fibers.run_group(call),
-                None if items == 1 => call.run(),
                 None => {
                     for (local_id, index) in points(0, launch.local).zip(0..items) {
                         call.switch_to(index, local_id);
-                        call.run();
+                        call.run(1);
                     }
                 }
             }

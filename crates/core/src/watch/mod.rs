@@ -232,7 +232,11 @@ impl Awaited {
     pub fn queue(queue: &Queue) -> Self {
         let all = Order::Barrier { follows_all: true };
         Self::new(|state, past| {
-            state.in_queue(queue.number, all).iter().for_each(|old| past.join(&old.past))
+            for old in state.in_queue(queue.number, all) {
+                if !past.covers(old.past.latest()) && !state.host.covers(old.past.latest()) {
+                    past.join(&old.past);
+                }
+            }
         })
     }
 

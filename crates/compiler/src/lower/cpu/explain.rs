@@ -121,7 +121,11 @@ fn text(lowering: &Lowering, width: &str, mut remarks: Vec<(Value, Remark)>) -> 
         by_line.entry(users_line(instruction)).or_default().insert(remark);
     }
     let mut hinted = BTreeSet::new();
-    for (line, remarks) in by_line {
+    for (line, mut remarks) in by_line {
+        // The test before a loop's first round is part of the loop.
+        if line.is_some() && remarks.contains(&Remark::DivergentLoop) {
+            remarks.remove(&Remark::DivergentBranch);
+        }
         text += &match line {
             Some(line) => {
                 format!("  {}:{}:{}\n", line.file, line.number, quote(&line).unwrap_or_default())

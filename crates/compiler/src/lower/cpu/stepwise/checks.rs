@@ -1,8 +1,8 @@
 //! Announces to the runtime each access to memory that work-items may share.
 
-use super::Entry;
+use super::{Entry, shortcuts::Check};
 use crate::llvm::{Builder, Module, Opcode::*, Ordering::*, Type, Value};
-use falx_image::stepwise::{ANY_LOCAL, Callbacks, SiteKind};
+use falx_image::stepwise::{ANY_LOCAL, Callbacks, Item, Shortcuts, SiteKind};
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 
@@ -14,7 +14,15 @@ pub fn insert(entry: &mut Entry) {
     let any_local = b.cast(LLVMIntToPtr, Value::i64(ANY_LOCAL as u64), Type::pointer());
     let mut origins =
         Origins { closure, launch, local_memory, item, any_local, merged: HashMap::new() };
-    for instruction in entry.function.instructions() {
+    let instructions = entry.function.instructions();
+    // The first block also serves calls that only ask for the description.
+    let b = Builder::at_start(entry.function.entry().successors()[1]);
+    let pointer_at =
+        |base, offset: usize| b.load(Type::pointer(), b.offset(base, Value::i64(offset as u64)));
+    let shortcuts = pointer_at(item, offset_of!(Item, shortcuts));
+    let by_site = pointer_at(shortcuts, offset_of!(Shortcuts, by_site));
+    let mut checks = HashSet::new();
+    for instruction in instructions {
         if instruction.is_atomic() {
             announce_order(entry, instruction);
         }
@@ -24,19 +32,29 @@ pub fn insert(entry: &mut Entry) {
             }
             let b = Builder::before(instruction);
             let mut arguments = vec![entry.site(instruction, kind), origins.of(address), address];
-            let callback = match size.as_int() {
-                Some(bytes @ (1 | 2 | 4 | 8)) if !kind.is_atomic() => {
-                    let index = 4 * usize::from(kind.writes()) + bytes.ilog2() as usize;
-                    offset_of!(Callbacks, sized) + index * size_of::<usize>()
+            match size.as_int() {
+                Some(bytes @ (1 | 2 | 4 | 8))
+                    if instruction.access().is_some()
+                        && !kind.is_atomic()
+                        && i64::from(instruction.align()) >= bytes =>
+                {
+                    let is_local = address.origin() == local_memory;
+                    let check = Check { writes: kind.writes(), class: bytes.ilog2(), is_local };
+                    checks.insert(check);
+                    b.call_named(
+                        &check.name(),
+                        Type::void(),
+                        &[&[item, shortcuts, by_site], &arguments[..]].concat(),
+                    );
                 }
                 _ => {
                     arguments.push(b.resize(size, Type::int(64)));
-                    offset_of!(Callbacks, access)
+                    entry.call_back(&b, offset_of!(Callbacks, access), Type::void(), &arguments);
                 }
-            };
-            entry.call_back(&b, callback, Type::void(), &arguments);
+            }
         }
     }
+    checks.into_iter().for_each(|check| check.define(entry.module));
 }
 
 fn announce_order(entry: &Entry, atomic: Value) {
@@ -97,6 +115,7 @@ impl Origins {
             || root.is_constant() && root != Type::pointer().zero()
             || [self.closure, self.launch, self.item].contains(&root)
             || root.is_captured_in(self.launch)
+            || root.is_captured_in(self.item)
     }
 
     fn is_own(&self, address: Value) -> bool {

@@ -5,12 +5,13 @@
 
 mod checks;
 mod meetings;
+mod shortcuts;
 
 use super::{ATOMICS, Cpu, vector_maths};
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 use crate::lower::{Lowering, WORK_ITEM, atomics, maths, position};
 use crate::{Error, builtins, debug};
-use falx_image::stepwise::{Description, ENTRY, Item, SiteKind};
+use falx_image::stepwise::{Description, ENTRY, Item, Shortcuts, SiteKind};
 use falx_image::{Binary, KernelKind, abi};
 use std::collections::HashSet;
 use std::mem::offset_of;
@@ -33,7 +34,11 @@ pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error
     debug::release_mirrors(module);
     position::allocate_group_arrays(module, abi::MAX_CPU_GROUP_ITEMS)?;
     atomics::expand(module, &ATOMICS)?;
-    module.link_text(&wrapper(lowering, lanes));
+    module.link_text(&wrapper(
+        lowering,
+        lanes,
+        is_checked && lowering.kernel.kind != KernelKind::NdRange,
+    ));
     let function = module.function(ENTRY).expect("it was just linked");
     position::bind(module, function);
     module.internalize(|name| name == ENTRY);
@@ -53,7 +58,7 @@ pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error
     super::tune(module, cpu.isa);
     if is_checked {
         module.strip_debug_info();
-        cpu.machine.run(module, "default<O2>");
+        cpu.machine.run(module, "always-inline,default<O2>");
     } else {
         entry.prepare_for_debugger();
     }
@@ -61,15 +66,32 @@ pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error
     Ok(Binary { code, entry: ENTRY.into(), sub_group_size: lanes, ..Binary::default() })
 }
 
-fn wrapper(lowering: &Lowering, lanes: u32) -> String {
-    let field = |name: &str, ty: &str, offset: usize| {
-        format!(
-            "%{name}.at = getelementptr inbounds i8, ptr %item, i64 {offset}
-             %{name} = load {ty}, ptr %{name}.at\n"
-        )
+fn wrapper(lowering: &Lowering, lanes: u32, runs_rows: bool) -> String {
+    let field = |name: &str, ty: &str, offset: usize| shortcuts::field(name, ty, "item", offset);
+    let next = match runs_rows {
+        false => "ret void".into(),
+        true => format!(
+            "{} {} {}
+             %stamp.next = add i64 %stamp, %stamp_step
+             store i64 %stamp.next, ptr %stamp.at
+             %more = icmp ult i64 %round.next, %end
+             br i1 %more, label %next, label %done
+           done:
+             ret void",
+            field("shortcuts.now", "ptr", offset_of!(Item, shortcuts)),
+            shortcuts::field("stamp", "i64", "shortcuts.now", offset_of!(Shortcuts, stamp)),
+            shortcuts::field(
+                "stamp_step",
+                "i64",
+                "shortcuts.now",
+                offset_of!(Shortcuts, stamp_step)
+            ),
+        ),
     };
+    let round =
+        if runs_rows { "phi i64 [ 0, %run ], [ %round.next, %next ]" } else { "add i64 0, 0" };
     let ids = (0..3).map(|axis| {
-        field(&format!("group_id.{axis}"), "i64", offset_of!(Item, group_id) + 8 * axis)
+        field(&format!("first.{axis}"), "i64", offset_of!(Item, group_id) + 8 * axis)
             + &field(&format!("local_id.{axis}"), "i64", offset_of!(Item, local_id) + 8 * axis)
     });
     format!(
@@ -89,9 +111,16 @@ fn wrapper(lowering: &Lowering, lanes: u32) -> String {
           {index}
           %sub_group_id = udiv i32 %index, {lanes}
           %sub_group_local_id = urem i32 %index, {lanes}
+          br label %next
+        next:
+          %round = {round}
+          %round.next = add i64 %round, 1
+          %group_id.0 = add i64 %first.0, %round
+          %group_id.1 = add i64 %first.1, 0
+          %group_id.2 = add i64 %first.2, 0
           {group}
           call void @{WORK_ITEM}(ptr %closure)
-          ret void
+          {next}
         }}",
         words = format_args!("[{} x i64]", size_of::<Description>() / 8),
         launch = position::launch_values(lowering),
@@ -168,6 +197,7 @@ impl Entry<'_> {
             // Only the functions that it imports have debug information.
             _ => self.module.strip_debug_info(),
         }
+        self.function.hoist_local_types();
         self.function.add_attributes("optnone noinline");
         self.function.set_string_attribute("frame-pointer", "all");
     }
