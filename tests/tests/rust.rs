@@ -54,12 +54,11 @@ fn only(selector: &str) -> opencl::Environment {
 fn every_kernel_becomes_ptx_that_ptxas_takes() -> Skip {
     let (ptxas, sandbox) = (nvidia_file("bin/ptxas")?, Sandbox::new());
     let mut show = sandbox.command(prefix().join("lib/falx/falx-jit"));
-    let text = show.arg("show").arg(built("kernels")).args(["--sm", "90"]).succeeds().stdout;
-    let kernels: Vec<_> = text.split(".version").skip(1).collect();
-    assert_eq!(kernels.len(), images(&fs::read(built("kernels")).unwrap())[0].kernels.len());
-    for ptx in kernels {
-        let file =
-            sandbox.write("kernel.ptx", format!(".version{}", &ptx[..=ptx.rfind('}').unwrap()]));
+    fs::create_dir(sandbox.path("ptx")).unwrap();
+    show.arg("show").arg(built("kernels")).args(["--sm", "90", "--output", "ptx"]).succeeds();
+    let files = entries(&sandbox.path("ptx"));
+    assert_eq!(files.len(), images(&fs::read(built("kernels")).unwrap())[0].kernels.len());
+    for file in files {
         sandbox.command(&ptxas).args(["-arch=sm_90", "-O0"]).arg(file).succeeds();
     }
     Ok(())
