@@ -31,6 +31,7 @@ fn line(mark: &str) -> String {
 }
 
 fn the_checker_names_lines() -> Verdict {
+    slow()?;
     let sandbox = Sandbox::new();
     let checked = || check::checked(&sandbox, program());
     checked().prints_ok();
@@ -45,6 +46,7 @@ fn the_checker_names_lines() -> Verdict {
 }
 
 fn the_profile_and_the_explanation_name_kernels() -> Verdict {
+    slow()?;
     let sandbox = Sandbox::new();
     on_cpu(sandbox.falx()).args(["profile", "--"]).arg(program()).succeeds().says("tools::main");
     sandbox
@@ -59,6 +61,7 @@ fn the_profile_and_the_explanation_name_kernels() -> Verdict {
 }
 
 fn gdb_steps_through_a_kernel() -> Verdict {
+    slow()?;
     let stop = format!("{} if square == 25", line("range"));
     debuggers::debug(program(), &stop, &["print i", "next", "print sum"])?
         .says("$1 = 5")
