@@ -69,6 +69,10 @@ impl Emitter<'_> {
         }
         match parting {
             Parting::Restart => self.b.ret(Some(Value::bool(false))),
+            Parting::Abandon { path, onwards } => {
+                all.for_each(|item| self.copy_alone(block, path, *onwards, item));
+                self.b.unreachable();
+            }
             Parting::InTurn { region, join, .. } => {
                 all.for_each(|item| self.copy_alone(block, region, *join, item));
                 self.b.jump(together[join]);

@@ -1,5 +1,6 @@
 //! Which values differ between the work-items of a thread, and what to do where they part.
 
+use crate::builtins;
 use crate::cfg::Cfg;
 use crate::llvm::{Block, Opcode::*, Value};
 use crate::lower::nvptx::warp;
@@ -10,6 +11,9 @@ pub enum Parting {
     /// They seldom disagree, and none has had an effect yet. If they do, the thread starts again
     /// and runs them one after another.
     Restart,
+    /// One has panicked, after which results are unspecified. The first that does not go `onwards`
+    /// takes `path`, which ends the thread.
+    Abandon { path: Vec<Block>, onwards: Block },
     /// Each runs `region` by itself, and they meet again at `join`.
     InTurn {
         region: Vec<Block>,
@@ -44,10 +48,15 @@ impl Plan {
                 continue;
             }
             pending.extend(value.users());
-            if value.condition().is_some() {
+            if value.condition().is_none() {
+                continue;
+            }
+            let can_restart = pristine.contains(&number);
+            if let Some(parting) = abandonment(value).filter(|_| !can_restart) {
+                plan.partings.insert(value.block(), parting);
+            } else {
                 let region = plan.region(number);
-                let can_restart = pristine.contains(&number);
-                if !(can_restart && checks_for_failure(value)) {
+                if !(can_restart && failing_way(value).is_some()) {
                     pending.extend(escaping_values(region.as_ref()?));
                 }
                 branches.push((value, number, region, can_restart));
@@ -57,7 +66,7 @@ impl Plan {
         let first_loop = plan.cfg.latch.keys().copied().min().unwrap_or(usize::MAX);
         for (branch, number, region, can_restart) in branches {
             let by_position = !plan.depends_on_data(branch);
-            let is_check = checks_for_failure(branch);
+            let is_check = failing_way(branch).is_some();
             let parting = if can_restart && (is_check || by_position && number < first_loop) {
                 Parting::Restart
             } else {
@@ -153,8 +162,24 @@ fn is_ordered(instruction: Value) -> bool {
     instruction.access().is_some() && !instruction.is_plain_access()
 }
 
-/// Whether one way from a branch leads straight to the record of a failed assertion.
-fn checks_for_failure(branch: Value) -> bool {
+/// How to leave at a check, in a kernel whose failures are panics.
+fn abandonment(branch: Value) -> Option<Parting> {
+    let here = branch.block();
+    let failing =
+        failing_way(branch).filter(|_| here.function().has_string_attribute(builtins::PANICS))?;
+    let (mut path, mut pending) = (Vec::new(), vec![failing]);
+    while let Some(block) = pending.pop() {
+        if !path.contains(&block) {
+            path.push(block);
+            pending.extend(block.successors());
+        }
+    }
+    let onwards = here.successors().into_iter().find(|next| !path.contains(next))?;
+    Some(Parting::Abandon { path, onwards })
+}
+
+/// The successor of a branch that leads straight to the record of a failed assertion.
+fn failing_way(branch: Value) -> Option<Block> {
     let claims_fault = |i: Value| {
         i.is(LLVMAtomicCmpXchg) && i.operand(0).callee_name().as_deref() == Some("__falx_fault")
     };
@@ -162,6 +187,6 @@ fn checks_for_failure(branch: Value) -> bool {
         |block: &Block| <[Block; 1]>::try_from(block.successors()).ok().map(|[next]| next);
     // Canonical loops put a few empty blocks on the way.
     let onwards = |first| std::iter::successors(Some(first), only_successor).take(4);
-    let mut blocks = branch.block().successors().into_iter().flat_map(onwards);
-    blocks.any(|block| block.instructions().into_iter().any(claims_fault))
+    let fails = |&first: &Block| onwards(first).flat_map(Block::instructions).any(claims_fault);
+    branch.block().successors().into_iter().find(fails)
 }
