@@ -30,7 +30,8 @@ fn wine_command(sandbox: &Sandbox, program: &str) -> Command {
     let libraries = prefix().join("x86_64-w64-mingw32/bin");
     command.env("WINEPREFIX", wine_prefix()).env("WINEPATH", format!("Z:{}", libraries.display()));
     // A crash must end the program, and not start a debugger or an installer.
-    command.env("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=");
+    // Wine would put its own OpenCL.dll in the place of any file of that name.
+    command.env("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=;opencl=n");
     command
         .env("WINEDEBUG", "-all,err+module")
         .env_remove("DISPLAY")
