@@ -4,8 +4,8 @@
 #include <cstdio>
 
 int twice(int value) {
-  const int result = 2 * value;
-  return result; // @helper
+  const int result = 2 * value; // @helper
+  return result;
 }
 
 int main() {

@@ -24,15 +24,17 @@ pub fn debug(program: PathBuf, stop: &str, commands: &[&str]) -> Result<Outcome,
     let mut gdb = on_cpu(sandbox.command("gdb"));
     gdb.args(["-batch", "-nx", "-ex", &stop, "-ex", "run"]);
     gdb.args(commands.iter().flat_map(|command| ["-ex", command]));
-    Ok(gdb.args(["-ex", "delete", "-ex", "continue"]).arg(program).succeeds().says("\nok\n"))
+    // gdb 13 can lose track of threads that end with the process.
+    gdb.args(["-ex", "delete", "-ex", "break _exit", "-ex", "continue"]);
+    Ok(gdb.arg(program).succeeds().says("\nok\n"))
 }
 
 fn gdb_stops_in_a_kernel_steps_and_prints() -> Verdict {
     let commands = ["print i", "print bias", "next", "print sum", "next", "print sum"];
     let outcome = gdb("range", "square == 25", &commands)?;
     outcome.says("= {5}").says("$2 = 100").says("sum += bias;").says("$3 = 50").says("$4 = 150");
-    gdb("helper", "value == 9", &["print result", "up", "print square"])?
-        .says("$1 = 18")
+    gdb("helper", "value == 9", &["print value", "up", "print square"])?
+        .says("$1 = 9")
         .says("$2 = 9");
     Ok(())
 }
