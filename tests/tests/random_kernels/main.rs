@@ -1,8 +1,8 @@
 //! Checks the CPU lowering on seeded random kernels, with divergent branches, loops and barriers.
 //!
 //! One lane and every width must give exactly what the same source gives on host threads.
-//! `FALX_TEST_SEEDS=10..50` runs other seeds, on OpenCL too. A failure leaves its program in
-//! `target/tmp`.
+//! `FALX_TEST_SEEDS=10..50` runs other seeds, on OpenCL and ahead of time too. A failure leaves its
+//! program in `target/tmp`.
 
 mod generator;
 
@@ -31,14 +31,15 @@ fn check(seed: u64) {
     }
     // The default device is a GPU where there is one.
     sandbox.command("./main").prints_ok();
-    // The drivers take long to compile these, so only a longer run asks them to.
-    if ["FALX_TEST_SLOW", "FALX_TEST_SEEDS"].iter().any(|name| env::var_os(name).is_some()) {
+    // The drivers take long to compile these, and so does every level at once.
+    let is_long_run = slow().is_ok() || env::var_os("FALX_TEST_SEEDS").is_some();
+    if is_long_run {
         for environment in opencl::Runtime::ALL.into_iter().flat_map(opencl::Runtime::environment) {
             sandbox.command("./main").envs(environment).prints_ok();
         }
     }
     // Code made ahead of time knows nothing of the work-group's size.
-    if seed.is_multiple_of(3) {
+    if is_long_run && seed.is_multiple_of(3) {
         sandbox.cxx().args(["-fsycl-targets=native_cpu", "main.o", "-o", "ahead"]).succeeds();
         sandbox.command("./ahead").env("ONEAPI_DEVICE_SELECTOR", "cpu:*").prints_ok();
     }
