@@ -3,8 +3,10 @@
 #include "../black_scholes.cpp"
 #undef main
 
+extern "C" {
 #pragma omp declare simd notinbranch
-extern "C" float erff(float) noexcept;
+float erff(float) noexcept;
+}
 
 static void twin(double scale) {
   const std::size_t n = bench::scaled(1 << 22, scale);

@@ -13,14 +13,15 @@ static void twin(double scale) {
 #pragma omp parallel for collapse(2) schedule(static)
     for (std::size_t top = 0; top < n; top += tile)
       for (std::size_t left = 0; left < n; left += tile) {
-        using Row = float __attribute__((vector_size(4 * tile), aligned(4)));
+        using Row = float __attribute__((vector_size(4 * tile)));
         Row sums[tile] = {};
         for (std::size_t k = 0; k < n; ++k) {
-          const Row row = *reinterpret_cast<const Row *>(&b[k * n + left]);
+          Row row;
+          std::memcpy(&row, &b[k * n + left], sizeof row);
           for (std::size_t y = 0; y < tile; ++y) sums[y] += a[(top + y) * n + k] * row;
         }
         for (std::size_t y = 0; y < tile; ++y)
-          *reinterpret_cast<Row *>(&c[(top + y) * n + left]) = sums[y];
+          std::memcpy(&c[(top + y) * n + left], &sums[y], sizeof(Row));
       }
   });
   for (std::size_t i : bench::sample(n * n, 2000)) {
