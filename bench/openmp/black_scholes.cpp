@@ -1,12 +1,7 @@
-// One SIMD loop, with glibc's vector maths.
+// One loop, which stays scalar: clang 22 knows no vector form of erff.
 #define main sycl_main
 #include "../black_scholes.cpp"
 #undef main
-
-extern "C" {
-#pragma omp declare simd notinbranch
-float erff(float) noexcept;
-}
 
 static void twin(double scale) {
   const std::size_t n = bench::scaled(1 << 22, scale);
@@ -17,7 +12,7 @@ static void twin(double scale) {
   sycl::queue q = bench::in_order_queue();
   const double seconds = bench::median_seconds(q, [&] {
     const auto cdf = [](float x) { return 0.5f + 0.5f * erff(x * 0.70710678f); };
-#pragma omp parallel for simd schedule(static)
+#pragma omp parallel for schedule(static)
     for (std::size_t i = 0; i < n; ++i) {
       const float spread = volatility * std::sqrt(t[i]), discounted = k[i] * std::exp(-rate * t[i]);
       const float d1 = (std::log(s[i] / k[i]) + rate * t[i]) / spread + 0.5f * spread;
