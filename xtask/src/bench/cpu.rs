@@ -51,7 +51,8 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
             name,
             compiler: compiler.clone(),
             flags,
-            environment: Vec::new(),
+            // Its warnings go to standard output, among the figures.
+            environment: vec![("ACPP_DEBUG_LEVEL", "0".into())],
             twins: None,
         }));
     }

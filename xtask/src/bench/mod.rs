@@ -77,12 +77,13 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
 }
 
 /// Figures that are averaged together.
-const GROUPS: [&str; 3] = ["kernels", "overheads", "start-up"];
+const GROUPS: [&str; 4] = ["kernels", "overheads", "start-up", "others"];
 
 fn group_of(program: &str) -> &'static str {
     match program {
         "overhead" => GROUPS[1],
         "hello" => GROUPS[2],
+        "copies" | "graph" | "overlap" => GROUPS[3],
         _ => GROUPS[0],
     }
 }
