@@ -5,7 +5,7 @@
 
 int twice(int value) {
   const int result = 2 * value; // @helper
-  return result;
+  return result;                // @return
 }
 
 int main() {

@@ -88,6 +88,39 @@ int main(int, char **argv) {
       group_barrier(it.get_group());
       a[it.get_global_id(0)] = second[i]; // @unwritten_local
     });
+  if (is("read_then_rewritten"))
+    in_groups([=](auto it, auto i, auto first, auto) {
+      first[i] = 1;
+      group_barrier(it.get_group());
+      const int seen = first[0];       // @read_then_rewritten
+      if (seen + i == 1) first[0] = 2; // @read_then_rewritten
+    });
+  if (is("local_atomic_and_plain"))
+    in_groups([=](auto it, auto i, auto first, auto) {
+      using atomic = atomic_ref<int, memory_order::relaxed, memory_scope::work_group>;
+      first[i] = 0;
+      group_barrier(it.get_group());
+      atomic(first[i / 2]).fetch_add(1);         // @local_atomic_and_plain
+      if (i == 8) a[it.get_group(0)] = first[5]; // @local_atomic_and_plain
+    });
+  if (is("unwritten_counter"))
+    in_groups([=](auto it, auto i, auto first, auto) {
+      using atomic = atomic_ref<int, memory_order::relaxed, memory_scope::work_group>;
+      if (i != 7) first[i] = 0;
+      group_barrier(it.get_group());
+      atomic(first[i]).fetch_add(1); // @unwritten_counter
+    });
+  if (is("read_in_two_phases"))
+    q.parallel_for(nd_range<1>(n, n), [=](nd_item<1> it) {
+      const std::size_t i = it.get_local_id(0);
+      int sum = 0;
+      for (int phase = 0; phase < int(it.get_group_range(0)) + 1; ++phase) {
+        group_barrier(it.get_group());
+        if (i == 0) sum += a[5];            // @read_in_two_phases
+        if (i == 1 && phase == 1) a[5] = 1; // @read_in_two_phases
+      }
+      b[i] = sum;
+    });
   if (is("shared_sum")) q.parallel_for(n, [=](id<1> i) { a[0] += i; }); // @shared_sum
   if (is("across_groups"))
     in_groups([=](auto it, auto, auto, auto) {

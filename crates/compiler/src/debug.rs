@@ -4,10 +4,11 @@
 //! would lose the variables too. So at `-g -O0` each variable of the user's gets a *mirror*: a copy
 //! that is brought up to date after each change, and that the debug information describes instead.
 
-use crate::llvm::{Builder, Line, Linkage, Module, Opcode, Type, Value};
+use crate::llvm::{Block, Builder, Line, Linkage, Module, Opcode, Type, Value};
 use std::collections::HashSet;
 
-/// `void (ptr)`: keeps the optimiser away from a mirror. Every lowering drops it.
+/// `void (ptr)`: keeps the optimiser away from a mirror. With a constant, it marks a line that a
+/// debugger must be able to stop at. Every lowering drops it.
 const KEEP: &str = "__falx_keep";
 
 /// A larger variable stays in memory itself, instead of being copied after each change.
@@ -50,6 +51,26 @@ pub fn add_mirrors(module: &Module) {
         let calls: Vec<_> = instructions.into_iter().filter(|i| i.callee().is_some()).collect();
         for variable in declared.into_iter().filter(|&variable| seen.insert(variable)) {
             add_mirror(module, function, variable, &calls);
+        }
+        mark_exits(function);
+    }
+}
+
+/// Marks the lines of `return`, `break` and `continue`, of which inlining would leave no code.
+fn mark_exits(function: Value) {
+    let returns = |block: Block| block.terminator().is(Opcode::LLVMRet);
+    for block in function.blocks() {
+        let exit = block.terminator();
+        let jumps_away =
+            matches!(block.successors()[..], [to] if returns(to) || block.first() == Some(exit));
+        if let Some(line) = exit.lines().next().filter(|line| line.number != 0)
+            && (returns(block) || jumps_away)
+        {
+            // Marks that differ are not merged.
+            let b = Builder::before(exit);
+            let mark =
+                b.cast(Opcode::LLVMIntToPtr, Value::i64(line.number.into()), Type::pointer());
+            b.call_named(KEEP, Type::void(), &[mark]).set_location_of(exit);
         }
     }
 }
@@ -159,6 +180,15 @@ pub fn trim(module: &Module) {
 /// Leaves the mirrors to the passes that follow, if any do.
 pub fn release_mirrors(module: &Module) {
     module.calls(KEEP).into_iter().for_each(Value::erase);
+}
+
+/// Prepares for a debugger code that no pass will optimise: each marked line gets an instruction.
+pub fn hand_over(module: &Module) {
+    for mark in module.calls(KEEP).into_iter().filter(|keep| keep.operand(0).is_constant()) {
+        let b = Builder::before(mark);
+        b.store(Type::int(8).zero(), b.variable(Type::int(8))).set_location_of(mark);
+    }
+    release_mirrors(module);
 }
 
 /// Makes the code what it would have been without mirrors.

@@ -1,8 +1,13 @@
 //! The ABI of *stepwise* kernels, which run on the CPU one work-item at a time.
 //!
 //! A kernel is lowered so when it is to be checked, or was compiled with `-g -O0`. Its entry is a
-//! [`crate::abi::CpuEntry`] named [`ENTRY`]. With `begin < end` it runs the one work-item that the
-//! [`Item`] at `frame` describes. Otherwise it writes its [`Description`] to `frame`.
+//! [`crate::abi::CpuEntry`] named [`ENTRY`]. With `begin == end` it writes its [`Description`] to
+//! `frame`. Otherwise `frame` is an [`Item`], and
+//!
+//! - an unchecked kernel runs the one work-item that this describes;
+//! - a checked one with work-groups runs those in the [`Seat`]s from `begin` to `end`, each until it
+//!   ends or has to wait;
+//! - a checked one without runs the work-items that are `begin` to `end` further along axis 0.
 //!
 //! Images may hold unchecked ones, so what those use only ever grows.
 
@@ -24,24 +29,63 @@ pub struct Item {
     pub callbacks: Callbacks,
     /// Only for a checked kernel.
     pub shortcuts: *mut Shortcuts,
+    /// Only for a checked kernel: one for each work-item of the group, instead of `local_id` and
+    /// `index`.
+    pub seats: *mut Seat,
+    /// Only for a checked kernel: [`Description::frame_bytes`] for each seat.
+    pub frames: *mut u8,
+}
+
+/// How far a work-item has come, and what it brings to the others of its group.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Seat {
+    /// The site at which it waits, or [`Seat::START`] or [`Seat::END`].
+    pub at: u32,
+    /// This and the next three are the arguments of [`Callbacks::meet`].
+    pub exchange: Exchange,
+    /// The runtime replaces it by the result.
+    pub value: u64,
+    /// An index or an identity.
+    pub operand: u64,
+    /// The address of a function.
+    pub combine: usize,
+    /// By axis.
+    pub local_id: [u32; 3],
+}
+
+impl Seat {
+    /// It has not begun.
+    pub const START: u32 = u32::MAX;
+    /// It has left the kernel.
+    pub const END: u32 = u32::MAX - 1;
 }
 
 /// The size of [`Shortcuts::memo`].
 pub const MEMO_ENTRIES: usize = 2048;
 
-/// What lets a checked kernel do without most calls of [`Callbacks::sized`]. No image holds such a
-/// kernel, so this may change.
-///
-/// One without work-groups runs `end - begin` work-items along axis 0 in each call.
+/// The shadow's cells for this many aligned bytes are next to each other.
+pub const PAGE_BYTES: usize = 1 << 12;
+
+/// What lets a checked kernel do without most callbacks. No image holds such a kernel, so this may
+/// change.
 #[repr(C)]
 pub struct Shortcuts {
     /// The running work-item's cell for site zero.
     pub stamp: u64,
     /// What the kernel adds to that from one work-item to the next.
     pub stamp_step: u64,
+    /// The bits of a cell that tell the site.
+    pub site_mask: u64,
+    /// The lowest cell of the running group.
+    pub group_floor: u64,
+    /// How far above that the cells from before the group's last barrier reach.
+    pub before_barrier: u64,
+    /// The same for the last barrier of any of its sub-groups.
+    pub epoch: u64,
     /// One for each site.
     pub by_site: *const Shortcut,
-    /// Changing it empties the memo.
+    /// Changing it empties the memo. It stays the same while the kernel runs.
     pub salt: u64,
     /// Reads of local memory that need no second look.
     pub memo: [u64; MEMO_ENTRIES],
@@ -56,34 +100,46 @@ impl Shortcuts {
             parts.into_iter().fold(self.salt, u64::wrapping_add);
     }
 
-    /// Forgets every such read.
+    /// Forgets the reads that may overlap some bytes.
     #[inline]
-    pub fn forget(&mut self) {
+    pub fn forget(&mut self, address: usize, size: usize) {
+        for word in address / 8 * 2..(address + size).div_ceil(4) {
+            self.memo[word % MEMO_ENTRIES] = 0;
+        }
+    }
+
+    /// Forgets every read.
+    #[inline]
+    pub fn forget_all(&mut self) {
         self.salt = self.salt.wrapping_add(0x9e37_79b9_7f4a_7c15);
     }
 }
 
-/// Addresses that are within a site's bounds, in memory that has only been read, or only written, and
-/// only in the site's own size. The first access to each just fills its cell.
+/// Elements of a site's own size that are within its bounds, and the way to their cells.
+///
+/// A *directory* has a word for each page. The word is zero unless the page's cells for this site are
+/// all that an access must look at. Both are biased, as if they began at address zero.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Shortcut {
-    /// The origin that it holds for.
-    pub origin: usize,
-    /// The first address.
-    pub start: usize,
+    /// The first origin that it holds for.
+    pub first_origin: usize,
     /// How many there are.
-    pub count: usize,
-    /// The address of the cell for `start`, or zero if accesses need no record.
-    pub cells: usize,
-    /// With cells: the address of a word that changes when the shortcut no longer holds.
-    pub guard: usize,
-    /// That word's value.
-    pub expected: usize,
+    pub origins: usize,
+    /// The address of the first element.
+    pub start: usize,
+    /// How many there are, if they are in global memory.
+    pub global_count: usize,
+    /// How many there are, if they are in local memory.
+    pub local_count: usize,
+    /// The directory of the cells that the site fills, or zero if its accesses need no record.
+    pub directory: usize,
+    /// For local memory, the directory of the cells of reads.
+    pub reads: usize,
 }
 
-/// The addresses of System V functions, whose first argument is the [`Item`]. Only checked kernels
-/// call any but `meet`.
+/// The addresses of System V functions, whose first argument is the [`Item`]. Unchecked kernels
+/// call only `meet`, and checked ones only the others.
 ///
 /// A *site* is an index into [`Description::sites`]. An *origin* tells what an address was computed
 /// from: the address of the closure's field that held the pointer, or else the pointer itself, or
@@ -133,6 +189,10 @@ pub struct Description {
     pub site_count: u32,
     /// How many of them are barriers or collectives.
     pub meeting_count: u32,
+    /// How much a checked work-item keeps while it waits. Frames are aligned to the lowest bit of this.
+    pub frame_bytes: u64,
+    /// Whether a checked kernel ever calls [`Callbacks::order`].
+    pub orders: bool,
 }
 
 /// An instruction that calls back.
@@ -147,7 +207,7 @@ pub struct Site {
 /// What a [`Site`] does.
 #[allow(missing_docs, reason = "the variants are named for what they are")]
 #[repr(u32)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SiteKind {
     Read,
     Write,

@@ -36,6 +36,7 @@ fn gdb_stops_in_a_kernel_steps_and_prints() -> Verdict {
     gdb("helper", "value == 9", &["print value", "up", "print square"])?
         .says("$1 = 9")
         .says("$2 = 9");
+    gdb("return", "value == 4", &["print result"])?.says("return result;").says("$1 = 8");
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use super::launch::{CapturedAccessor, Captures, Launch};
 use super::report::{Fault, Location};
 use super::shadow::{CHUNK_BYTES, Chunk, PAGE_BYTES, Shadow};
 use crate::command::memory::Area;
-use falx_image::stepwise::ANY_LOCAL;
+use falx_image::stepwise::{ANY_LOCAL, Shortcut};
 use std::{ops::Range, sync::Arc};
 
 /// Addresses that are within bounds for some origins.
@@ -21,9 +21,21 @@ pub struct Window {
 }
 
 impl Window {
-    #[inline(always)]
-    pub fn bytes(&self) -> Range<usize> {
-        self.start..self.start + self.size
+    /// The same for a kernel's own use, in accesses of `1 << class` bytes.
+    pub fn shortcut(&self, class: usize, writes: bool) -> Shortcut {
+        let start = self.start.next_multiple_of(1 << class);
+        let count = (self.start + self.size).saturating_sub(start) >> class;
+        let directory =
+            |writes| self.chunk.map_or(0, |chunk| chunk.directory(class, writes, self.start));
+        Shortcut {
+            first_origin: self.first_origin,
+            origins: self.origins,
+            start,
+            global_count: if self.is_local { 0 } else { count },
+            local_count: if self.is_local { count } else { 0 },
+            directory: directory(writes),
+            reads: directory(false),
+        }
     }
 
     #[inline(always)]

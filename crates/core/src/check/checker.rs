@@ -9,8 +9,9 @@ use super::launch::{Fields, Launch};
 use super::report;
 use super::shadow::{CLASSES, PAGE_BYTES, Page, Shadow};
 use crate::sync::{AtomicU64, Ordering::Relaxed};
+use falx_image::KernelKind;
 use falx_image::stepwise::{MEMO_ENTRIES, Shortcut, Shortcuts, SiteKind};
-use std::{ops::Range, sync::Arc};
+use std::sync::Arc;
 
 /// What the running work-group has done with atomics and fences.
 #[derive(Default)]
@@ -27,13 +28,7 @@ pub struct Checker {
     windows: Box<[Window]>,
     by_site: Box<[Shortcut]>,
     pub shortcuts: Shortcuts,
-    /// The lowest cell of the running group.
-    group_floor: u64,
-    /// How far above that the cells from before the group's last barrier reach.
-    before_barrier: u64,
     fields: Fields,
-    /// The epoch, at its place in a cell.
-    epoch: u64,
     synchronisation: Synchronisation,
     /// A read of local memory that nothing had written: its cell and address. If a write follows
     /// before the next barrier, that is a race instead.
@@ -46,23 +41,26 @@ pub struct Checker {
 impl Checker {
     pub fn new(launch: Arc<Launch>, closure: usize, local: usize) -> Self {
         let by_site: Box<[_]> = vec![Shortcut::default(); launch.code.site_count()].into();
+        let Fields { index, group, .. } = launch.fields;
+        let has_groups = launch.code.program.kernel.kind == KernelKind::NdRange;
         Self {
             windows: vec![Window::default(); launch.code.site_count()].into(),
             shortcuts: Shortcuts {
                 stamp: 0,
-                stamp_step: 1 << launch.fields.group,
+                stamp_step: 1 << if has_groups { index } else { group },
+                site_mask: (1 << index) - 1,
+                group_floor: 0,
+                before_barrier: 0,
+                epoch: 0,
                 by_site: by_site.as_ptr(),
                 salt: 0,
                 memo: [0; MEMO_ENTRIES],
             },
             by_site,
-            group_floor: 0,
-            before_barrier: 0,
             fields: launch.fields,
-            epoch: 0,
             synchronisation: Synchronisation::default(),
             unwritten: None,
-            local: Shadow::default(),
+            local: Shadow::in_pairs(),
             memory: bounds::Memory::new(launch.clone(), closure, local),
             launch,
         }
@@ -70,30 +68,32 @@ impl Checker {
 
     #[inline]
     pub fn begin_group(&mut self, group: u64) {
-        self.group_floor = group << self.fields.group;
-        (self.shortcuts.stamp, self.before_barrier, self.epoch) = (self.group_floor + 1, 0, 0);
+        let own = &mut self.shortcuts;
+        own.group_floor = group << self.fields.group;
+        (own.stamp, own.before_barrier, own.epoch) = (own.group_floor + 1, 0, 0);
+        own.forget_all();
         self.synchronisation = Synchronisation::default();
         self.local.wipe();
-        self.shortcuts.forget();
     }
 
     #[inline]
     pub fn switch_to(&mut self, index: usize) {
-        self.shortcuts.stamp =
-            self.group_floor + self.epoch + ((index as u64) << self.fields.index) + 1;
+        let own = &mut self.shortcuts;
+        own.stamp = own.group_floor + own.epoch + ((index as u64) << self.fields.index) + 1;
     }
 
     pub fn pass_sub_group_barrier(&mut self) {
-        self.shortcuts.forget();
-        let (next, end) = (self.epoch + (1 << self.fields.epoch), 1 << self.fields.group);
+        let own = &mut self.shortcuts;
+        own.forget_all();
+        let (next, end) = (own.epoch + (1 << self.fields.epoch), 1 << self.fields.group);
         // When the epochs run out, all accesses within the group count as ordered.
-        if next < end { self.epoch = next } else { self.before_barrier = end }
+        if next < end { own.epoch = next } else { own.before_barrier = end }
     }
 
     pub fn pass_barrier(&mut self) {
         self.end_phase();
         self.pass_sub_group_barrier();
-        self.before_barrier = self.before_barrier.max(self.epoch);
+        self.shortcuts.before_barrier = self.shortcuts.before_barrier.max(self.shortcuts.epoch);
         self.synchronisation.has_released = false;
     }
 
@@ -107,10 +107,13 @@ impl Checker {
 
     /// Reports a work-item that waits at a site, and one that is elsewhere or has ended.
     pub fn diverged(&self, present: (usize, u32), absent: (usize, Option<u32>)) -> ! {
-        let (launch, group) = (&self.launch, self.group_floor >> self.fields.group);
+        let (launch, group) = (&self.launch, self.shortcuts.group_floor >> self.fields.group);
         let at = |index: usize, site| {
             launch.access(
-                self.group_floor + ((index as u64) << self.fields.index) + u64::from(site) + 1,
+                self.shortcuts.group_floor
+                    + ((index as u64) << self.fields.index)
+                    + u64::from(site)
+                    + 1,
             )
         };
         let missing = absent.1.map(|site| at(absent.0, site));
@@ -128,7 +131,7 @@ impl Checker {
     #[inline(always)]
     fn plainly_precedes(&self, cell: u64) -> bool {
         (cell == 0)
-            | (cell.wrapping_sub(self.group_floor) < self.before_barrier)
+            | (cell.wrapping_sub(self.shortcuts.group_floor) < self.shortcuts.before_barrier)
             | ((cell ^ self.shortcuts.stamp) >> self.fields.index == 0)
     }
 
@@ -141,7 +144,7 @@ impl Checker {
                 && self.fields.index(cell ^ self.shortcuts.stamp) >> lanes == 0
     }
 
-    /// Checks a plain access of `1 << CLASS` bytes, and opens a shortcut for the next if it can.
+    /// Checks a plain access of `1 << CLASS` bytes that the kernel could not settle by itself.
     #[inline(always)]
     pub fn sized_access<const WRITES: bool, const CLASS: usize>(
         &mut self,
@@ -153,19 +156,7 @@ impl Checker {
         if !window.admits(origin, address, 1 << CLASS) || !address.is_multiple_of(1 << CLASS) {
             return self.access(site, origin, address, 1 << CLASS);
         }
-        let over = |bytes: Range<usize>| {
-            let start = bytes.start.next_multiple_of(1 << CLASS);
-            Shortcut {
-                origin,
-                start,
-                count: bytes.end - start - ((1 << CLASS) - 1),
-                ..Shortcut::default()
-            }
-        };
-        let Some(page) = window.chunk.map(|chunk| chunk.page(address)) else {
-            self.by_site[site as usize] = over(window.bytes());
-            return;
-        };
+        let Some(page) = window.chunk.map(|chunk| chunk.page(address)) else { return };
         let Some(own) = page.cell(CLASS, WRITES, address).filter(|_| page.classes() == 1 << CLASS)
         else {
             return self.access(site, origin, address, 1 << CLASS);
@@ -176,22 +167,16 @@ impl Checker {
         }
         if self.plainly_precedes(own.load(Relaxed)) {
             own.store(self.shortcuts.stamp + u64::from(site), Relaxed);
-        } else if WRITES || self.epoch != self.before_barrier {
+        } else if WRITES || self.shortcuts.epoch != self.shortcuts.before_barrier {
             return self.access(site, origin, address, 1 << CLASS);
         }
 
-        if window.is_local {
-            if WRITES && other != 0 {
-                self.shortcuts.forget();
-            } else if !WRITES && other.wrapping_sub(self.group_floor) < self.before_barrier {
-                self.shortcuts.remember(origin, address, CLASS);
-            }
-        } else if let Some((guard, expected)) = page.guard(CLASS, WRITES) {
-            let (bytes, first) = (window.bytes(), address - address % PAGE_BYTES);
-            let shortcut = over(bytes.start.max(first)..bytes.end.min(first + PAGE_BYTES));
-            let cells =
-                own.as_ptr().expose_provenance() - ((address - shortcut.start) >> CLASS) * 8;
-            self.by_site[site as usize] = Shortcut { cells, guard, expected, ..shortcut };
+        if window.is_local && WRITES {
+            self.shortcuts.forget(address, 1 << CLASS);
+        } else if window.is_local
+            && other - self.shortcuts.group_floor < self.shortcuts.before_barrier
+        {
+            self.shortcuts.remember(origin, address, CLASS);
         }
     }
 
@@ -208,19 +193,22 @@ impl Checker {
             if !self.windows[site as usize].admits(origin, address, run) {
                 let found = self.memory.window(origin, address, run, &self.local);
                 let report = |fault| report::outside(&self.launch.access(cell), size, fault);
-                self.windows[site as usize] = found.unwrap_or_else(report);
+                let window = found.unwrap_or_else(report);
+                let class = (size | 8).trailing_zeros() as usize;
+                self.by_site[site as usize] = window.shortcut(class, kind.writes());
+                self.windows[site as usize] = window;
             }
             let window = &self.windows[site as usize];
             is_unwritten &= window.is_local;
             if window.is_local && kind.writes() {
-                self.shortcuts.forget();
+                self.shortcuts.forget(address, run);
             }
             if let Some(chunk) = window.chunk {
                 let shadow = if window.is_local { &self.local } else { &self.launch.shadow };
                 let page = chunk.page(address);
                 // Making a plane is slow, so it comes first: other threads go unseen from the
                 // comparison until the cells are written.
-                let class = shadow.prepare(page, kind.writes(), address, run);
+                let class = shadow.prepare(chunk, kind.writes(), address, run);
                 is_unwritten &= !self.compare(page, (cell, kind), (origin, address, run));
                 let pieces = (address..address + run).step_by(1 << class);
                 for own in pieces.filter_map(|piece| page.cell(class, kind.writes(), piece)) {
@@ -239,7 +227,7 @@ impl Checker {
         let own = &mut self.synchronisation;
         own.has_read |= kind.reads();
         if kind.writes() && own.is_releasing && !std::mem::replace(&mut own.has_released, true) {
-            self.launch.release(self.group_floor >> self.fields.group);
+            self.launch.release(self.shortcuts.group_floor >> self.fields.group);
         }
         if (own.is_acquiring || own.is_releasing) && !self.launch.synchronises.load(Relaxed) {
             self.launch.synchronises.store(true, Relaxed);

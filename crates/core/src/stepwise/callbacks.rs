@@ -1,7 +1,7 @@
 //! The functions that a stepwise kernel calls.
 
 use super::Context;
-use super::fibers::{Combine, Meeting};
+use super::fibers::Meeting;
 use crate::check::Checker;
 use falx_image::stepwise::{Callbacks, Exchange};
 
@@ -43,7 +43,7 @@ system_v! {
         exchange: Exchange,
         value: u64,
         operand: u64,
-        combine: Option<Combine>,
+        combine: usize,
     ) -> u64 {
         // SAFETY: a kernel that meets runs on a fiber, which has put its yielder in the context.
         unsafe {

@@ -1,24 +1,16 @@
-//! Runs a work-group whose work-items wait for each other, each on a stack of its own.
-//!
-//! A sub-group runs all the way to the work-group's next barrier before the next one starts.
+//! Gives each work-item of a group a stack of its own to wait on, where a debugger can follow it.
 
-use super::{Call, points};
+use super::Call;
 use crate::{Result, sync::Lock};
 use corosensei::stack::{Stack, StackPointer};
 use corosensei::{Coroutine, CoroutineResult};
 use falx_hal::HostMemory;
-use falx_image::abi::Fault;
-use falx_image::stepwise::{Exchange, SiteKind};
-use std::{ops::Range, sync::atomic::Ordering};
+use falx_image::stepwise::{Exchange, Seat};
+use std::ops::Range;
 
 /// Room for what a kernel calls, and for signal handlers. It is no multiple of a page, so that the
 /// tops of the stacks fall into different sets of the cache.
 const SPARE_STACK_BYTES: usize = (96 << 10) + 320;
-
-#[cfg(target_arch = "x86_64")]
-pub type Combine = extern "sysv64" fn(u64, u64) -> u64;
-#[cfg(not(target_arch = "x86_64"))]
-pub type Combine = extern "C" fn(u64, u64) -> u64;
 
 pub type Yielder = corosensei::Yielder<u64, Meeting>;
 
@@ -29,26 +21,7 @@ pub struct Meeting {
     pub exchange: Exchange,
     pub value: u64,
     pub operand: u64,
-    pub combine: Option<Combine>,
-}
-
-enum State {
-    /// It can go on, with this result.
-    Ready(u64),
-    Waiting(Meeting),
-    Done,
-}
-
-struct Fiber {
-    coroutine: Coroutine<u64, Meeting, (), Slice>,
-    local_id: [u64; 3],
-    state: State,
-}
-
-impl Fiber {
-    fn meeting(&self) -> Option<Meeting> {
-        if let State::Waiting(meeting) = self.state { Some(meeting) } else { None }
-    }
+    pub combine: usize,
 }
 
 /// A part of one allocation. Guard pages would take more mappings than a process may have.
@@ -79,8 +52,8 @@ unsafe impl Stack for Slice {
 }
 
 pub struct Fibers {
-    all: Vec<Fiber>,
-    count: usize,
+    /// By work-item, from its start to its end.
+    all: Vec<Option<Coroutine<u64, Meeting, (), Slice>>>,
     /// It is there until this is dropped.
     stacks: Option<HostMemory>,
     stack_bytes: usize,
@@ -93,7 +66,7 @@ impl Drop for Fibers {
     fn drop(&mut self) {
         SPARE_STACKS
             .lock()
-            .extend(self.stacks.take().map(|stacks| (self.count * self.stack_bytes, stacks)));
+            .extend(self.stacks.take().map(|stacks| (self.all.len() * self.stack_bytes, stacks)));
     }
 }
 
@@ -103,97 +76,28 @@ impl Fibers {
         let size = stack_bytes.saturating_mul(count);
         let spare = SPARE_STACKS.lock().pop().filter(|spare| spare.0 >= size);
         let stacks = Some(spare.map_or_else(|| HostMemory::new(size, 64), |spare| Ok(spare.1))?);
-        Ok(Self { all: Vec::with_capacity(count), count, stacks, stack_bytes })
+        Ok(Self { all: (0..count).map(|_| None).collect(), stacks, stack_bytes })
     }
 
-    pub fn run_group(&mut self, call: Call) {
-        let stacks = self.stacks.as_ref().map_or(0, |stacks| stacks.as_ptr().expose_provenance());
-        for (local_id, index) in points(0, call.launch.local).zip(0..self.count) {
+    /// Runs a work-item until it ends or has to wait.
+    pub fn resume(&mut self, call: Call, index: usize, seat: &mut Seat) {
+        if seat.at == Seat::START {
+            let stacks = self.stacks.as_ref().map_or(0, |own| own.as_ptr().expose_provenance());
             let start = stacks + index * self.stack_bytes;
             let body = move |yielder: &Yielder, _| {
                 call.with(|context| context.yielder = yielder);
-                call.run(1);
+                call.run(0..1);
             };
             let stack = Slice(start..start + self.stack_bytes);
-            // SAFETY: every fiber has ended by the time that this function returns.
-            let coroutine = unsafe { Coroutine::with_stack_unchecked(stack, body) };
-            self.all.push(Fiber { coroutine, local_id, state: State::Ready(0) });
+            // SAFETY: a group is run until every fiber has ended, and `call` outlives that.
+            self.all[index] = Some(unsafe { Coroutine::with_stack_unchecked(stack, body) });
         }
-        let lanes = call.code.program.binary.sub_group_size as usize;
-        loop {
-            for first in (0..self.count).step_by(lanes) {
-                self.run_sub_group(call, first..self.count.min(first + lanes));
+        let Some(fiber) = &mut self.all[index] else { return };
+        match fiber.resume(seat.value) {
+            CoroutineResult::Yield(Meeting { site, exchange, value, operand, combine }) => {
+                *seat = Seat { at: site, exchange, value, operand, combine, ..*seat };
             }
-            let Some(meeting) = self.all.iter().find_map(Fiber::meeting) else { break };
-            self.settle(call, 0..self.count, meeting);
-            call.check(|checker| checker.pass_barrier());
-        }
-        self.all.clear();
-    }
-
-    /// Runs until each of its work-items has ended, or waits for the whole work-group.
-    fn run_sub_group(&mut self, call: Call, members: Range<usize>) {
-        loop {
-            for (fiber, index) in self.all[members.clone()].iter_mut().zip(members.clone()) {
-                if let State::Ready(result) = fiber.state {
-                    call.switch_to(index, fiber.local_id);
-                    fiber.state = match fiber.coroutine.resume(result) {
-                        CoroutineResult::Yield(meeting) => State::Waiting(meeting),
-                        CoroutineResult::Return(()) => State::Done,
-                    };
-                }
-            }
-            let is_own = |at: &Meeting| call.code.kind(at.site) == SiteKind::SubGroupMeeting;
-            let mut meetings = self.all[members.clone()].iter().filter_map(Fiber::meeting);
-            let Some(meeting) = meetings.find(is_own) else { return };
-            self.settle(call, members.clone(), meeting);
-            call.check(|checker| checker.pass_sub_group_barrier());
+            CoroutineResult::Return(()) => (seat.at, self.all[index]) = (Seat::END, None),
         }
     }
-
-    /// Lets go of those among `members` that wait where `first` does.
-    fn settle(&mut self, call: Call, members: Range<usize>, first: Meeting) {
-        let group = &mut self.all[members.clone()];
-        let arrived = |fiber: &Fiber| fiber.meeting().filter(|own| own.site == first.site);
-        // A work-item that fails an assertion leaves the kernel, and that is reported otherwise.
-        if let Some(absent) = group.iter().position(|fiber| arrived(fiber).is_none())
-            && !has_failed(call)
-        {
-            let present = group.iter().position(|fiber| arrived(fiber).is_some()).unwrap_or(0);
-            let elsewhere = group[absent].meeting().map(|other| other.site);
-            let [present, absent] = [present, absent].map(|index| members.start + index);
-            call.check(|checker| checker.diverged((present, first.site), (absent, elsewhere)));
-        }
-
-        let values: Vec<_> = match first.exchange {
-            Exchange::Nothing => Vec::new(),
-            _ => group.iter().map(|fiber| arrived(fiber).map(|own| own.value)).collect(),
-        };
-        let combine = |x, y| first.combine.map_or(x, |combine| combine(x, y));
-        let mut running = match first.exchange {
-            Exchange::Reduce => values.iter().flatten().copied().reduce(combine),
-            _ => None,
-        };
-        for fiber in group {
-            let Some(own) = arrived(fiber) else { continue };
-            let before = running.unwrap_or(own.operand);
-            if let Exchange::ExclusiveScan | Exchange::InclusiveScan = own.exchange {
-                running = Some(running.map_or(own.value, |so_far| combine(so_far, own.value)));
-            }
-            fiber.state = State::Ready(match own.exchange {
-                Exchange::Pick => {
-                    values.get(own.operand as usize).copied().flatten().unwrap_or(own.value)
-                }
-                Exchange::InclusiveScan => running.unwrap_or(before),
-                _ => before,
-            });
-        }
-    }
-}
-
-fn has_failed(call: Call) -> bool {
-    // SAFETY: on the host, a launch's fault record is host memory that lasts as long as it does.
-    let fault =
-        unsafe { std::ptr::with_exposed_provenance::<Fault>(call.launch.fault as usize).as_ref() };
-    fault.is_some_and(|fault| fault.site.load(Ordering::Relaxed) != 0)
 }

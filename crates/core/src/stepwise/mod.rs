@@ -1,7 +1,9 @@
 //! Runs kernels that are lowered to one work-item at a time: see [`falx_image::stepwise`].
 
 mod callbacks;
+mod exchange;
 mod fibers;
+mod group;
 
 use crate::check::{self, Checker};
 use crate::program::Program;
@@ -11,7 +13,8 @@ use falx_hal::HostMemory;
 use falx_image::KernelKind;
 use falx_image::abi::{Launch, MEMORY_ALIGN};
 use falx_image::stepwise::{Description, ENTRY, Item, SiteKind};
-use fibers::{Fibers, Yielder};
+use fibers::Yielder;
+use group::Group;
 use std::{ffi::CStr, mem::MaybeUninit, ops::Range, ptr, sync::Arc};
 
 /// A stepwise kernel's code, with what that says of itself.
@@ -54,8 +57,6 @@ impl Code {
 pub struct Stepwise {
     code: Code,
     local_bytes: usize,
-    /// Whether the checker need not hear where each work-item begins.
-    runs_rows: bool,
     check: Option<Arc<check::Launch>>,
     /// Those that no thread is using.
     workers: Lock<Vec<Worker>>,
@@ -64,7 +65,7 @@ pub struct Stepwise {
 /// What one thread needs to run work-groups.
 struct Worker {
     context: Box<Context>,
-    fibers: Option<Fibers>,
+    group: Group,
     local: HostMemory,
 }
 
@@ -91,11 +92,11 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// Runs the work-item that the context describes, and its neighbours up to `count` in all.
-    fn run(self, count: u64) {
+    /// Calls the kernel, for some of the work-items that the context describes.
+    fn run(self, part: Range<u64>) {
         let Self { code, closure, launch, local, context } = self;
         // SAFETY: the launch has been checked, and the context starts with an `Item`.
-        unsafe { code.program.code.run(closure, launch, 0..count, local, context.cast()) };
+        unsafe { code.program.code.run(closure, launch, part, local, context.cast()) };
     }
 
     /// Lends the context, while no work-item is running.
@@ -106,12 +107,6 @@ impl Call<'_> {
 
     fn check(self, note: impl FnOnce(&mut Checker)) {
         self.with(|context| context.checker.as_mut().map(note));
-    }
-
-    /// Makes the context describe the work-item with this linear id in its group.
-    fn switch_to(self, index: usize, local_id: [u64; 3]) {
-        self.with(|context| (context.item.index, context.item.local_id) = (index as u32, local_id));
-        self.check(|checker| checker.switch_to(index));
     }
 }
 
@@ -143,8 +138,9 @@ impl Stepwise {
         mut captures: check::Captures,
     ) -> Box<Self> {
         captures.group_memory = program.kernel.needs.group_memory().unwrap_or(0) as usize;
-        let mut description = MaybeUninit::<Description>::uninit();
+        let mut description = MaybeUninit::<Description>::zeroed();
         // SAFETY: with an empty part, a stepwise kernel only writes its description to the frame.
+        // Zeros are valid for the fields that a kernel from an older image leaves out.
         let description = unsafe {
             program.code.run(
                 closure,
@@ -157,11 +153,7 @@ impl Stepwise {
         };
         let code = Code { program: program.clone(), description };
         let check = check::is_on().then(|| check::Launch::new(code.clone(), launch, captures));
-        let is_plain = |site| matches!(code.kind(site), SiteKind::Read | SiteKind::Write);
-        let runs_rows = check.is_some()
-            && program.kernel.kind != KernelKind::NdRange
-            && (0..description.site_count).all(is_plain);
-        Box::new(Self { code, local_bytes, runs_rows, check, workers: Lock::default() })
+        Box::new(Self { code, local_bytes, check, workers: Lock::default() })
     }
 
     /// The same launch, with a shadow of its own.
@@ -175,9 +167,7 @@ impl Stepwise {
 
     fn new_worker(&self, closure: *const u8, launch: &Launch) -> Result<Worker> {
         let local = HostMemory::new(self.local_bytes.max(1), MEMORY_ALIGN)?;
-        let Description { stack_bytes, meeting_count, .. } = self.code.description;
-        let items = launch.local.iter().product::<u64>() as usize;
-        let fibers = (meeting_count != 0).then(|| Fibers::new(items, stack_bytes as usize));
+        let group = Group::new(&self.code, launch, self.check.is_some())?;
         let checker = self
             .check
             .clone()
@@ -188,9 +178,11 @@ impl Stepwise {
             index: 0,
             callbacks: callbacks::ALL,
             shortcuts: ptr::null_mut(),
+            seats: ptr::null_mut(),
+            frames: ptr::null_mut(),
         };
         let context = Box::new(Context { item, yielder: ptr::null(), checker });
-        Ok(Worker { context, fibers: fibers.transpose()?, local })
+        Ok(Worker { context, group, local })
     }
 
     /// Runs some of the work-groups on the calling thread.
@@ -199,30 +191,25 @@ impl Stepwise {
         let mut worker = idle.map_or_else(|| self.new_worker(closure, launch), Ok)?;
         let (local, context) = (worker.local.as_ptr(), &raw mut *worker.context);
         let call = Call { code: &self.code, closure, launch, local, context };
-        let items = launch.local.iter().product::<u64>() as usize;
         call.with(|Context { item, checker, .. }| {
             checker.iter_mut().for_each(|checker| item.shortcuts = &raw mut checker.shortcuts);
         });
-        while self.runs_rows && !part.is_empty() {
+        let runs_rows =
+            self.check.is_some() && self.code.program.kernel.kind != KernelKind::NdRange;
+        while runs_rows && !part.is_empty() {
             let first = point(part.start, launch.groups);
-            let count = (launch.groups[0] - first[0]).min(part.end - part.start);
+            // What a work-item has acquired or released is its own, so the checker must see it begin.
+            let most = if self.code.description.orders { 1 } else { part.end - part.start };
+            let count = (launch.groups[0] - first[0]).min(most);
             call.with(|context| context.item.group_id = first);
             call.check(|checker| checker.begin_group(part.start));
-            call.run(count);
+            call.run(0..count);
             part.start += count;
         }
         for (group_id, group) in points(part.start, launch.groups).zip(part) {
             call.with(|context| context.item.group_id = group_id);
             call.check(|checker| checker.begin_group(group));
-            match &mut worker.fibers {
-                Some(fibers) => fibers.run_group(call),
-                None => {
-                    for (local_id, index) in points(0, launch.local).zip(0..items) {
-                        call.switch_to(index, local_id);
-                        call.run(1);
-                    }
-                }
-            }
+            worker.group.run(call);
             call.check(|checker| checker.end_phase());
         }
         self.workers.lock().push(worker);

@@ -13,9 +13,9 @@ use crate::llvm::{Block, Builder, Module, Opcode, Value};
 use std::collections::{HashMap, HashSet};
 
 /// A barrier: the step leaves at the end of `before`, and comes back at the start of `after`.
-struct Cut {
-    before: Block,
-    after: Block,
+pub struct Cut {
+    pub before: Block,
+    pub after: Block,
 }
 
 /// The sizes of the memory in which values cross barriers.
@@ -88,7 +88,7 @@ pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mu
     cuts.len() as u32 + 1
 }
 
-fn split(barrier: Value) -> Cut {
+pub fn split(barrier: Value) -> Cut {
     // The second split gives `after` a block of its own, which later splits leave alone.
     let rest = barrier.block();
     let before = rest.split_off_head(barrier);
@@ -108,7 +108,7 @@ fn using_blocks(value: Value, user: Value) -> Vec<Block> {
 }
 
 /// The blocks at whose start `value` is live.
-fn live_in(value: Value) -> HashSet<Block> {
+pub fn live_in(value: Value) -> HashSet<Block> {
     let mut live = HashSet::new();
     let mut pending: Vec<_> =
         value.users().into_iter().flat_map(|user| using_blocks(value, user)).collect();
@@ -121,7 +121,7 @@ fn live_in(value: Value) -> HashSet<Block> {
 }
 
 /// Makes every use of `value` go through a new stack variable, which is returned.
-fn demote(value: Value) -> Value {
+pub fn demote(value: Value) -> Value {
     let users: HashSet<_> = value.users().into_iter().collect();
     let after = match value.is(Opcode::LLVMPHI) {
         true => Builder::at_start(value.block()),

@@ -7,8 +7,12 @@ use crate::llvm::{Builder, Opcode, RmwOp, Value};
 /// Marks the loads that this makes, which no other sub-group's store may overtake.
 pub const IN_TURN: &str = "falx.in_turn";
 
-pub fn lower(function: Value) {
-    let local_memory = super::step::Parameters::of(function).local_memory;
+pub fn lower(step: Value) {
+    lower_with(step, super::step::Parameters::of(step).local_memory);
+}
+
+/// The same for any function, given where its local memory starts.
+pub fn lower_with(function: Value, local_memory: Value) {
     for atomic in function.instructions() {
         let is_update = atomic.is(Opcode::LLVMAtomicRMW);
         let is_local = || atomic.is_single_threaded() || atomic.operand(0).origin() == local_memory;

@@ -2,7 +2,7 @@
 
 use super::{Entry, shortcuts::Check};
 use crate::llvm::{Builder, Module, Opcode::*, Ordering::*, Type, Value};
-use falx_image::stepwise::{ANY_LOCAL, Callbacks, Item, Shortcuts, SiteKind};
+use falx_image::stepwise::{ANY_LOCAL, Callbacks, SiteKind};
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 
@@ -15,37 +15,39 @@ pub fn insert(entry: &mut Entry) {
     let mut origins =
         Origins { closure, launch, local_memory, item, any_local, merged: HashMap::new() };
     let instructions = entry.function.instructions();
-    // The first block also serves calls that only ask for the description.
-    let b = Builder::at_start(entry.function.entry().successors()[1]);
-    let pointer_at =
-        |base, offset: usize| b.load(Type::pointer(), b.offset(base, Value::i64(offset as u64)));
-    let shortcuts = pointer_at(item, offset_of!(Item, shortcuts));
-    let by_site = pointer_at(shortcuts, offset_of!(Shortcuts, by_site));
+    let context = ["shortcuts", "by_site", "stamp", "salt"].map(|name| entry.named[name]);
+    for &atomic in instructions.iter().filter(|instruction| instruction.is_atomic()) {
+        announce_order(entry, atomic);
+    }
     let mut checks = HashSet::new();
     for instruction in instructions {
-        if instruction.is_atomic() {
-            announce_order(entry, instruction);
-        }
         for (address, size, kind) in accesses(entry.module, instruction) {
             if origins.is_own(address) {
                 continue;
             }
             let b = Builder::before(instruction);
-            let mut arguments = vec![entry.site(instruction, kind), origins.of(address), address];
+            let origin = origins.of(address);
+            let mut arguments = vec![entry.site(instruction, kind), origin, address];
+            let can_be_brief = |bytes| match kind {
+                SiteKind::Read | SiteKind::Write => {
+                    instruction.access().is_some() && i64::from(instruction.align()) >= bytes
+                }
+                // Where atomics order other accesses, the runtime must hear of each.
+                _ => kind == SiteKind::AtomicUpdate && !entry.orders,
+            };
             match size.as_int() {
-                Some(bytes @ (1 | 2 | 4 | 8))
-                    if instruction.access().is_some()
-                        && !kind.is_atomic()
-                        && i64::from(instruction.align()) >= bytes =>
-                {
-                    let is_local = address.origin() == local_memory;
-                    let check = Check { writes: kind.writes(), class: bytes.ilog2(), is_local };
+                Some(bytes @ (1 | 2 | 4 | 8)) if can_be_brief(bytes) => {
+                    let check = Check {
+                        kind,
+                        class: bytes.ilog2(),
+                        is_local: address.origin() == local_memory,
+                        has_one_origin: origin.is_constant()
+                            || entry.module.constant_offset(origin, closure).is_some(),
+                        has_epochs: entry.meetings != 0,
+                    };
                     checks.insert(check);
-                    b.call_named(
-                        &check.name(),
-                        Type::void(),
-                        &[&[item, shortcuts, by_site], &arguments[..]].concat(),
-                    );
+                    let arguments = [&[item], &context[..], &arguments].concat();
+                    b.call_named(&check.name(), Type::void(), &arguments);
                 }
                 _ => {
                     arguments.push(b.resize(size, Type::int(64)));
@@ -57,7 +59,7 @@ pub fn insert(entry: &mut Entry) {
     checks.into_iter().for_each(|check| check.define(entry.module));
 }
 
-fn announce_order(entry: &Entry, atomic: Value) {
+fn announce_order(entry: &mut Entry, atomic: Value) {
     let (acquires, releases) = match atomic.ordering() {
         LLVMAtomicOrderingAcquire => (true, false),
         LLVMAtomicOrderingRelease => (false, true),
@@ -66,6 +68,7 @@ fn announce_order(entry: &Entry, atomic: Value) {
         }
         _ => return,
     };
+    entry.orders = true;
     let flags = [acquires, releases].map(|flag| Value::i32(flag.into()));
     entry.call_back(&Builder::before(atomic), offset_of!(Callbacks, order), Type::void(), &flags);
 }

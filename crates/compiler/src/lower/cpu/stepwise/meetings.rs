@@ -1,12 +1,15 @@
-//! Turns barriers and collectives into calls of the runtime.
+//! Turns barriers and collectives into meetings, which the runtime settles.
 
 use super::Entry;
 use crate::Error;
 use crate::builtins::{self, Combiner, typed_calls};
 use crate::llvm::{Builder, Module, Type, Value};
 use crate::lower::collectives::{Group, not_constant};
-use falx_image::stepwise::{Callbacks, Exchange, SiteKind};
+use falx_image::stepwise::{Callbacks, Exchange, Seat, SiteKind};
 use std::mem::offset_of;
+
+/// `void (i32 site)`: marks where a checked work-item waits.
+pub const WAIT: &str = "falx.wait";
 
 pub fn expand(entry: &mut Entry) -> Result<(), Error> {
     let module = entry.module;
@@ -43,14 +46,39 @@ pub fn expand(entry: &mut Entry) -> Result<(), Error> {
 
 fn meet(entry: &mut Entry, call: Value, group: Group, exchange: Exchange, operands: [Value; 3]) {
     let (b, [value, operand, combine]) = (Builder::before(call), operands);
+    if entry.is_alone {
+        let has_identity = exchange == Exchange::ExclusiveScan;
+        return call.replace(if has_identity { operand } else { value });
+    }
     let kind = match group {
         Group::Sub => SiteKind::SubGroupMeeting,
         Group::Work => SiteKind::WorkGroupMeeting,
     };
     let [value, operand] = [value, operand].map(|number| to_word(&b, number));
     let arguments = [entry.site(call, kind), Value::i32(exchange as u32), value, operand, combine];
-    let result = entry.call_back(&b, offset_of!(Callbacks, meet), Type::int(64), &arguments);
+    let result = match entry.named.get("seat") {
+        Some(&seat) => wait(&b, seat, exchange, arguments),
+        None => entry.call_back(&b, offset_of!(Callbacks, meet), Type::int(64), &arguments),
+    };
     call.replace(if call.ty().is_void() { result } else { from_word(&b, result, call.ty()) });
+}
+
+/// Leaves the arguments of [`Callbacks::meet`] in a seat, and finds the result there.
+fn wait(b: &Builder, seat: Value, exchange: Exchange, arguments: [Value; 5]) -> Value {
+    let field = |offset: usize| b.offset(seat, Value::i64(offset as u64));
+    let offsets = [
+        offset_of!(Seat, at),
+        offset_of!(Seat, exchange),
+        offset_of!(Seat, value),
+        offset_of!(Seat, operand),
+        offset_of!(Seat, combine),
+    ];
+    let count = if exchange == Exchange::Nothing { 2 } else { offsets.len() };
+    for (argument, offset) in arguments.into_iter().zip(offsets).take(count) {
+        b.store(argument, field(offset));
+    }
+    b.call_named(WAIT, Type::void(), &arguments[..1]);
+    b.load(Type::int(64), field(offset_of!(Seat, value)))
 }
 
 /// A function that combines two numbers, each in the low bits of a word.

@@ -1,19 +1,22 @@
 //! Lowers a kernel to a function that runs one work-item, for the checker and for debuggers.
 //!
-//! Nothing is widened or cut: at a barrier the function calls the runtime, which switches to another
-//! work-item's stack. [`falx_image::stepwise`] has the ABI.
+//! Nothing is widened. At a barrier, a kernel for a debugger calls the runtime, which switches to
+//! another work-item's stack, and a checked one goes on to the next work-item by itself.
+//! [`falx_image::stepwise`] has the ABI.
 
 mod checks;
+mod frames;
 mod meetings;
 mod shortcuts;
+mod wrapper;
 
-use super::{ATOMICS, Cpu, vector_maths};
+use super::{ATOMICS, Cpu, formulas, unlock, vector_maths};
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
-use crate::lower::{Lowering, WORK_ITEM, atomics, maths, position};
-use crate::{Error, builtins, debug};
-use falx_image::stepwise::{Description, ENTRY, Item, Shortcuts, SiteKind};
+use crate::lower::{Lowering, atomics, maths, position};
+use crate::{Error, builtins, debug, libm};
+use falx_image::stepwise::{ENTRY, Item, SiteKind};
 use falx_image::{Binary, KernelKind, abi};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 
 const DESCRIPTION: &str = "falx.description";
@@ -24,35 +27,53 @@ const SPILL_BYTES: u64 = 64;
 struct Entry<'a> {
     module: &'a Module,
     function: Value,
+    /// Whether each work-item is a group of its own, and never has to wait.
+    is_alone: bool,
+    /// The wrapper's values, by name.
+    named: HashMap<String, Value>,
     sites: Vec<(String, SiteKind)>,
+    meetings: usize,
+    orders: bool,
+    frame_bytes: u64,
 }
 
 pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error> {
     let module = &lowering.module;
-    let lanes = if lowering.kernel.kind == KernelKind::NdRange { lanes } else { 1 };
+    let is_alone = lowering.kernel.kind != KernelKind::NdRange;
+    let lanes = if is_alone { 1 } else { lanes };
     let is_checked = !debug::has_mirrors(module);
-    debug::release_mirrors(module);
+    debug::hand_over(module);
     position::allocate_group_arrays(module, abi::MAX_CPU_GROUP_ITEMS)?;
     atomics::expand(module, &ATOMICS)?;
-    module.link_text(&wrapper(
-        lowering,
-        lanes,
-        is_checked && lowering.kernel.kind != KernelKind::NdRange,
-    ));
+    module.link_text(&wrapper::text(lowering, lanes, is_checked));
     let function = module.function(ENTRY).expect("it was just linked");
+    let named = function.instructions().into_iter().map(|value| (value.name(), value)).collect();
     position::bind(module, function);
     module.internalize(|name| name == ENTRY);
     module.run("globaldce");
 
-    let mut entry = Entry { module, function, sites: Vec::new() };
+    let sites = Vec::new();
+    let mut entry = Entry {
+        module,
+        function,
+        is_alone,
+        named,
+        sites,
+        meetings: 0,
+        orders: false,
+        frame_bytes: 0,
+    };
     meetings::expand(&mut entry)?;
-    let meetings = entry.sites.len();
+    entry.meetings = entry.sites.len();
+    maths::canonicalise(module);
     if is_checked {
         checks::insert(&mut entry);
+        unlock::lower_with(function, function.parameters()[4]);
+        use_formulas(function, cpu);
+        entry.frame_bytes = frames::cut(&entry);
     }
-    maths::canonicalise(module);
     vector_maths::define(module, cpu);
-    entry.describe(meetings);
+    entry.describe();
     module.internalize(|name| name == ENTRY);
     builtins::describe(module);
     super::tune(module, cpu.isa);
@@ -66,68 +87,19 @@ pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error
     Ok(Binary { code, entry: ENTRY.into(), sub_group_size: lanes, ..Binary::default() })
 }
 
-fn wrapper(lowering: &Lowering, lanes: u32, runs_rows: bool) -> String {
-    let field = |name: &str, ty: &str, offset: usize| shortcuts::field(name, ty, "item", offset);
-    let next = match runs_rows {
-        false => "ret void".into(),
-        true => format!(
-            "{} {} {}
-             %stamp.next = add i64 %stamp, %stamp_step
-             store i64 %stamp.next, ptr %stamp.at
-             %more = icmp ult i64 %round.next, %end
-             br i1 %more, label %next, label %done
-           done:
-             ret void",
-            field("shortcuts.now", "ptr", offset_of!(Item, shortcuts)),
-            shortcuts::field("stamp", "i64", "shortcuts.now", offset_of!(Shortcuts, stamp)),
-            shortcuts::field(
-                "stamp_step",
-                "i64",
-                "shortcuts.now",
-                offset_of!(Shortcuts, stamp_step)
-            ),
-        ),
-    };
-    let round =
-        if runs_rows { "phi i64 [ 0, %run ], [ %round.next, %next ]" } else { "add i64 0, 0" };
-    let ids = (0..3).map(|axis| {
-        field(&format!("first.{axis}"), "i64", offset_of!(Item, group_id) + 8 * axis)
-            + &field(&format!("local_id.{axis}"), "i64", offset_of!(Item, local_id) + 8 * axis)
-    });
-    format!(
-        "@{DESCRIPTION} = external constant i8
-        declare void @{WORK_ITEM}(ptr)
-        define void @{ENTRY}(ptr noalias readonly %closure, ptr noalias readonly %launch,
-            i64 %begin, i64 %end, ptr %local_memory, ptr %item) {{
-          %is_question = icmp eq i64 %begin, %end
-          br i1 %is_question, label %describe, label %run
-        describe:
-          %description = load {words}, ptr @{DESCRIPTION}
-          store {words} %description, ptr %item
-          ret void
-        run:
-          {launch}
-          {ids}
-          {index}
-          %sub_group_id = udiv i32 %index, {lanes}
-          %sub_group_local_id = urem i32 %index, {lanes}
-          br label %next
-        next:
-          %round = {round}
-          %round.next = add i64 %round, 1
-          %group_id.0 = add i64 %first.0, %round
-          %group_id.1 = add i64 %first.1, 0
-          %group_id.2 = add i64 %first.2, 0
-          {group}
-          call void @{WORK_ITEM}(ptr %closure)
-          {next}
-        }}",
-        words = format_args!("[{} x i64]", size_of::<Description>() / 8),
-        launch = position::launch_values(lowering),
-        ids = ids.collect::<String>(),
-        index = field("index", "i32", offset_of!(Item, index)),
-        group = position::group_values(lanes),
-    )
+/// Computes maths functions as widened kernels do where they have a formula, in one lane of a vector.
+fn use_formulas(function: Value, cpu: &Cpu) {
+    for call in function.calls() {
+        let name = call.callee_name().unwrap_or_default();
+        let known = name.strip_prefix(maths::PREFIX).and_then(libm::Function::named);
+        if known.and_then(|known| formulas::named(known.name, call.ty())).is_some()
+            && let Some(variant) = vector_maths::variant(&name, call.ty().vector(4), cpu)
+        {
+            let b = Builder::before(call);
+            let argument = b.splat(call.operand(0), 4);
+            call.replace(b.extract(b.call_named(&variant, argument.ty(), &[argument]), 0));
+        }
+    }
 }
 
 impl Entry<'_> {
@@ -154,8 +126,8 @@ impl Entry<'_> {
         call
     }
 
-    /// Defines the [`Description`].
-    fn describe(&self, meetings: usize) {
+    /// Defines the [`falx_image::stepwise::Description`].
+    fn describe(&self) {
         let stack_bytes = self.function.instructions().into_iter().map(|instruction| {
             let size = |ty: Type| if ty.is_void() { 0 } else { self.module.size_of(ty) };
             match instruction.is(Opcode::LLVMAlloca) {
@@ -178,8 +150,11 @@ impl Entry<'_> {
         self.module.link_text(&format!(
             "{places}
             @sites = private constant [{count} x {{ptr, i32}}] [{sites}]
-            @{DESCRIPTION} = constant {{i64, ptr, i32, i32}}
-                {{i64 {stack_bytes}, ptr @sites, i32 {count}, i32 {meetings}}}",
+            @{DESCRIPTION} = constant {{i64, ptr, i32, i32, i64, i8}} {{i64 {stack_bytes},
+                ptr @sites, i32 {count}, i32 {meetings}, i64 {frame_bytes}, i8 {orders}}}",
+            meetings = self.meetings,
+            frame_bytes = self.frame_bytes,
+            orders = u8::from(self.orders),
             count = sites.len(),
             sites = sites.join(", "),
             stack_bytes = stack_bytes.sum::<u64>(),
