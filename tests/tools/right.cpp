@@ -29,12 +29,15 @@ int within_launches(queue q, int *a) {
      local_accessor<int> ring(n / 4, h);
      h.parallel_for(nd_range<1>(n, n / 4), [=](nd_item<1> it) {
        const std::size_t i = it.get_local_id(0);
+       // An array that is indexed at run time stays in memory, across the barriers.
+       int own[8] = {};
+       own[i % 8] = 1;
        tile[i].tag = 1, tile[i].value = 1, ring[i] = 1;
        group_barrier(it.get_sub_group());
        const padded neighbour = tile[i ^ (it.get_sub_group().get_local_range()[0] > 1)];
        const int total = reduce_over_group(it.get_group(), int(neighbour.value), plus<>());
        if (i != 0) return;
-       a[8 + it.get_group(0)] = total * ring[n / 4 - 1];
+       a[8 + it.get_group(0)] = total * ring[n / 4 - 1] * own[total % 8];
        atomic_fence(memory_order::release, memory_scope::device);
        if (atomic_int<memory_order::relaxed>(a[2]).fetch_add(1) != 3) return;
        atomic_fence(memory_order::acquire, memory_scope::device);

@@ -63,15 +63,6 @@ pub fn all() -> Vec<Trial> {
             trial(format!("check::finds_{name}"), move || finds(name, words))
         }),
     );
-    for folder in ["tests/behaviour", "bench"] {
-        let sources = entries(&repository().join(folder)).into_iter();
-        for source in sources.filter(|file| file.extension() == Some("cpp".as_ref())) {
-            all.push(trial(
-                format!("check::no_report_on::{folder}/{}", stem(&source)),
-                move || is_clean(source),
-            ));
-        }
-    }
     all
 }
 
@@ -129,15 +120,5 @@ fn a_bad_value_is_named() -> Verdict {
         .env("FALX_CHECK", "yes")
         .fails()
         .says("FALX_CHECK is `yes`; use 1 or 0");
-    Ok(())
-}
-
-fn is_clean(source: PathBuf) -> Verdict {
-    slow()?;
-    let sandbox = Sandbox::new();
-    sandbox.cxx().args(["-g", "-O2"]).arg(source).succeeds();
-    checked(&sandbox, "./a.out".into())
-        .run_within(std::time::Duration::from_secs(1800))
-        .succeeded();
     Ok(())
 }

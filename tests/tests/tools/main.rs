@@ -5,6 +5,7 @@ mod check;
 mod debuggers;
 mod explain;
 mod rust;
+mod sweep;
 mod trace;
 
 use falx_tests::*;
@@ -81,6 +82,7 @@ use trials;
 type Verdict = Result<(), &'static str>;
 
 fn main() -> ExitCode {
-    let all = [check::all(), debuggers::all(), explain::all(), trace::all(), rust::all()];
+    let all =
+        [check::all(), debuggers::all(), explain::all(), trace::all(), rust::all(), sweep::all()];
     run_trials(all.into_iter().flatten().collect())
 }

@@ -89,7 +89,7 @@ pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error
 
 /// Computes maths functions as widened kernels do where they have a formula, in one lane of a vector.
 fn use_formulas(function: Value, cpu: &Cpu) {
-    for call in function.calls() {
+    for call in function.instructions() {
         let name = call.callee_name().unwrap_or_default();
         let known = name.strip_prefix(maths::PREFIX).and_then(libm::Function::named);
         if known.and_then(|known| formulas::named(known.name, call.ty())).is_some()
