@@ -179,6 +179,7 @@ enum falx_class
   FALX_CLASS_EVENT,
   FALX_CLASS_BUFFER,
   FALX_CLASS_KERNEL,
+  FALX_CLASS_BUNDLE,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -487,6 +488,16 @@ struct falx_error *falx_bundle_exists(const struct falx_bundle_desc *desc, bool 
 // Makes a bundle of the program's kernels. An executable one is compiled now.
 struct falx_error *falx_bundle_get(const struct falx_bundle_desc *desc, const falx_bundle **bundle);
 
+// Makes a bundle of `count` native programs, which are compiled and linked as far as its state, or
+// if `are_kernels` is set, an executable one of native kernels. The description's own kernels do
+// not count.
+struct falx_error *falx_native_make_bundle(uint32_t backend,
+                                           const struct falx_bundle_desc *desc,
+                                           bool are_kernels,
+                                           const size_t *handles,
+                                           size_t count,
+                                           const falx_bundle **bundle);
+
 // Joins bundles, and compiles or links them as far as `state`. The result is for `devices`, or
 // if `all_devices` is set, for those that the bundles have in common.
 struct falx_error *falx_bundle_combine(const falx_bundle *const *bundles,
@@ -514,6 +525,9 @@ size_t falx_bundle_devices(const falx_bundle *bundle, const falx_device **device
 
 // Lends the bundle's kernels, each of which is one device image.
 const falx_kernel_id *const *falx_bundle_kernels(const falx_bundle *bundle);
+
+// Whether the bundle has neither a kernel nor a native program.
+bool falx_bundle_is_empty(const falx_bundle *bundle);
 
 // The number of the bundle's kernels.
 size_t falx_bundle_size(const falx_bundle *bundle);
@@ -862,8 +876,10 @@ struct falx_error *falx_group_fill(struct falx_group *group,
 // Sets the action to bringing the host memory of an accessor's buffer up to date.
 struct falx_error *falx_group_update_host(struct falx_group *group, const falx_accessor *accessor);
 
-// Lists the native objects of an `object` of a class: any number for an event or a buffer, and
-// otherwise one. Each one written is a reference, if the back end's API counts them. An object of
+// Lists the native objects of an `object` of a class: any number for an event, a buffer or a
+// bundle, and otherwise one.
+//
+// Each one written is a reference, if the back end's API counts them. An object of
 // another back end is `errc::backend_mismatch`, here and in the functions below.
 struct falx_error *falx_native_get(uint32_t backend,
                                    falx_class object_class,
@@ -940,8 +956,7 @@ struct falx_error *falx_bundle_kernel(const falx_bundle *bundle,
                                       const falx_kernel_id *id,
                                       const struct falx_kernel **kernel);
 
-// Gives the bundle that a kernel is in. A native kernel has none, which is
-// `errc::feature_not_supported`.
+// Gives the bundle that a kernel is in.
 struct falx_error *falx_kernel_bundle(const struct falx_kernel *kernel, const falx_bundle **bundle);
 
 // Adds a reference.

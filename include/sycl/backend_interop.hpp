@@ -21,6 +21,8 @@ template <> inline constexpr falx_class class_of<context> = FALX_CLASS_CONTEXT;
 template <> inline constexpr falx_class class_of<queue> = FALX_CLASS_QUEUE;
 template <> inline constexpr falx_class class_of<event> = FALX_CLASS_EVENT;
 template <> inline constexpr falx_class class_of<kernel> = FALX_CLASS_KERNEL;
+template <bundle_state State>
+inline constexpr falx_class class_of<kernel_bundle<State>> = FALX_CLASS_BUNDLE;
 
 template <class T, backend Backend>
 const falx_device *find_device(const backend_input_t<Backend, T> &native) {
@@ -37,6 +39,26 @@ event adopt_events(backend kind, const Native *natives, std::size_t count, const
   check(falx_native_make_event(std::uint32_t(kind), numbers.data(), count, handles::of(owner),
                                &made));
   return handles::wrap<event>(made);
+}
+
+template <bundle_state State, class Native>
+kernel_bundle<State> adopt_bundle(backend kind, const context &owner,
+                                  const std::vector<device> &devices,
+                                  const std::vector<Native> &natives) {
+  std::vector<std::size_t> numbers;
+  for (Native each : natives) numbers.push_back(to_number(each));
+  const falx_bundle_desc desc{handles::of(owner),
+                              static_cast<falx_bundle_state>(State),
+                              true,
+                              handles_at<falx_device>(devices.data()),
+                              devices.size(),
+                              nullptr,
+                              0};
+  const falx_bundle *made = nullptr;
+  check(falx_native_make_bundle(std::uint32_t(kind), &desc, std::is_same_v<Native, _cl_kernel *>,
+                                numbers.data(), numbers.size(), &made),
+        desc.context);
+  return handles::wrap<kernel_bundle<State>>(made);
 }
 
 } // namespace detail
@@ -56,14 +78,6 @@ template <backend Backend, class T> backend_return_t<Backend, T> get_native(cons
     get(handles.data(), handles.size());
     return detail::from_numbers<backend_return_t<Backend, T>>::of(handles.data(), handles.size());
   }
-}
-
-// It compiles, because portable programs ask for it under a test of the back end.
-template <backend Backend, bundle_state State>
-backend_return_t<Backend, kernel_bundle<State>> get_native(const kernel_bundle<State> &bundle) {
-  detail::fail(
-      bundle.get_backend() == Backend ? errc::feature_not_supported : errc::backend_mismatch,
-      "falx gives out no native programs of a bundle; build one with the back end's own API");
 }
 
 template <backend Backend>
@@ -121,6 +135,19 @@ make_buffer(const backend_input_t<Backend, buffer<T, Dimensions, AllocatorT>> &n
                                         detail::handles::of(owner), sizeof(T), alignof(T),
                                         detail::handles::of(available), made.receiver(), &count));
   return detail::handles::wrap<buffer<T, Dimensions, AllocatorT>>(made, count);
+}
+
+template <backend Backend, bundle_state State>
+kernel_bundle<State>
+make_kernel_bundle(const backend_input_t<Backend, kernel_bundle<State>> &native,
+                   const context &owner) {
+  try {
+    return detail::adopt_bundle<State>(Backend, owner, owner.get_devices(), std::vector{native});
+  } catch (const exception &error) {
+    // The specification gives this function another code than `build` and `create_bundle`.
+    if (error.code() == errc::build) throw exception(owner, errc::invalid, error.what());
+    throw;
+  }
 }
 
 template <backend Backend>

@@ -9,6 +9,7 @@
 #include <sycl/access.hpp>
 #include <sycl/detail/errors.hpp>
 #include <sycl/detail/unsupported.hpp>
+#include <sycl/device_image.hpp>
 
 struct _cl_platform_id;
 struct _cl_device_id;

@@ -21,7 +21,7 @@ public:
 
   kernel_bundle() = delete;
 
-  bool empty() const noexcept { return begin() == end(); }
+  bool empty() const noexcept { return falx_bundle_is_empty(handle_); }
   backend get_backend() const noexcept { return get_context().get_backend(); }
   context get_context() const noexcept {
     return detail::handles::wrap<context>(falx_bundle_context(handle_));

@@ -225,6 +225,51 @@ TEST_CASE("an OpenCL kernel takes every kind of argument, and its dimensions in 
   sycl::free(base, q);
 }
 
+cl_program new_program(const char *source) {
+  return clCreateProgramWithSource(own_context, 1, &source, nullptr, nullptr);
+}
+
+TEST_CASE("OpenCL programs make bundles in any state, which link and give their kernels") {
+  using state = sycl::bundle_state;
+  const cl_program callee = new_program("int answer() { return 42; }");
+  const cl_program caller =
+      new_program("int answer(); kernel void ask(global int *out) { *out = answer(); }");
+  const auto input = sycl::make_kernel_bundle<opencl, state::input>(caller, context);
+  CHECK(!input.empty() && sycl::get_native<opencl>(input) == std::vector{caller});
+  const auto linked =
+      sycl::link({sycl::compile(input),
+                  sycl::opencl::create_bundle<state::object>(context, {device}, {callee})});
+  CHECK_THROWS(sycl::errc::invalid,
+               sycl::make_kernel_bundle<opencl, state::input>(callee, context));
+
+  const sycl::kernel_id id = linked.get_kernel_ids().at(0);
+  CHECK(id.get_name() == std::string("ask") && linked.has_kernel(id, device));
+  const sycl::kernel kernel = linked.get_kernel(id);
+  CHECK(kernel.get_kernel_bundle() == linked);
+  const cl_kernel native = sycl::get_native<opencl>(kernel);
+  CHECK(sycl::opencl::create_bundle(context, {device}, {native}) == linked);
+  CHECK(sycl::make_kernel<opencl>(native, context).get_kernel_bundle() == linked);
+
+  sycl::buffer<int> out{1};
+  sycl::queue{context, device}.submit([&](sycl::handler &h) {
+    h.set_args(sycl::accessor{out, h});
+    h.single_task(kernel);
+  });
+  CHECK_EQ(sycl::host_accessor{out}[0], 42);
+
+  CHECK_THROWS(sycl::errc::invalid,
+               sycl::make_kernel_bundle<opencl, state::executable>(new_program("?"), context));
+  CHECK_THROWS(sycl::errc::invalid,
+               sycl::make_kernel_bundle<opencl, state::object>(callee, sycl::context{device}));
+}
+
+TEST_CASE("an executable bundle of SYCL kernels gives an OpenCL program for each") {
+  const auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(context);
+  const std::vector<cl_program> programs = sycl::get_native<opencl>(bundle);
+  CHECK_EQ(programs.size(), 1);
+  CL(clReleaseProgram(programs.at(0)));
+}
+
 TEST_CASE("exit does not wait for a command behind an event that nobody completes") {
   sycl::queue q{context, device};
   const sycl::event never =

@@ -2,8 +2,9 @@
 
 use crate::error::{fallible, falx_error, guarded};
 use crate::handle::{array, give, lend, list, release, retain};
+use crate::interop::{context_of, on_backend};
 use crate::{falx_bundle, falx_context, falx_device, falx_kernel_id, group::falx_group};
-use falx_core::bundle::State;
+use falx_core::{Result, bundle::State, interop::Kernel};
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
 use std::{mem::MaybeUninit, sync::Arc};
@@ -94,6 +95,32 @@ pub unsafe extern "C" fn falx_bundle_get(
     })
 }
 
+/// Makes a bundle of `count` native programs, which are compiled and linked as far as its state, or
+/// if `are_kernels` is set, an executable one of native kernels. The description's own kernels do
+/// not count.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_native_make_bundle(
+    backend: u32,
+    desc: &falx_bundle_desc,
+    are_kernels: bool,
+    handles: *const usize,
+    count: usize,
+    bundle: &mut MaybeUninit<*const falx_bundle>,
+) -> Option<Box<falx_error>> {
+    // SAFETY: the contract.
+    on_backend(backend, |backend| unsafe {
+        let (context, handles) = (context_of(backend, desc.context)?, array(handles, count));
+        let devices = desc.lists().0;
+        let made = if are_kernels {
+            let kernels = handles.iter().map(|&handle| Kernel::adopt(context.clone(), handle));
+            falx_bundle::around(&context, devices, &kernels.collect::<Result<Vec<_>>>()?)
+        } else {
+            falx_bundle::adopt(&context, devices, desc.state.into(), handles)
+        };
+        made.map(|made| give(made, Some(bundle)))
+    })
+}
+
 /// Joins bundles, and compiles or links them as far as `state`. The result is for `devices`, or
 /// if `all_devices` is set, for those that the bundles have in common.
 #[unsafe(no_mangle)]
@@ -156,6 +183,12 @@ pub unsafe extern "C" fn falx_bundle_devices(
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_bundle_kernels(bundle: &falx_bundle) -> *const &'static falx_kernel_id {
     bundle.ids().as_ptr()
+}
+
+/// Whether the bundle has neither a kernel nor a native program.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_bundle_is_empty(bundle: &falx_bundle) -> bool {
+    bundle.is_empty()
 }
 
 /// The number of the bundle's kernels.

@@ -4,7 +4,7 @@ use crate::error::{fallible, falx_error};
 use crate::group::falx_group;
 use crate::handle::{array, falx_object, give, lend, list, share};
 use crate::queue::falx_queue;
-use crate::{falx_accessor, falx_buffer, falx_context, falx_device, falx_event};
+use crate::{falx_accessor, falx_buffer, falx_bundle, falx_context, falx_device, falx_event};
 use crate::{falx_platform, install, interop_kernel::falx_kernel};
 use falx_core::command::Command;
 use falx_core::interop::{self, Class, Reference, Scope};
@@ -24,6 +24,7 @@ pub enum falx_class {
     FALX_CLASS_EVENT,
     FALX_CLASS_BUFFER,
     FALX_CLASS_KERNEL,
+    FALX_CLASS_BUNDLE,
 }
 use falx_class::*;
 
@@ -73,6 +74,13 @@ unsafe fn references(
                 let kernel = (*object.cast::<falx_kernel>()).native()?;
                 context_of(backend, Arc::as_ptr(&kernel.context)).and_then(|_| kernel.handle())
             }
+            FALX_CLASS_BUNDLE => {
+                let bundle = &*object.cast::<falx_bundle>();
+                return bundle.devices()[0]
+                    .backend
+                    .check_is(backend)
+                    .and_then(|()| bundle.handles());
+            }
             FALX_CLASS_EVENT => {
                 let event = share(object.cast()).unwrap_or_else(Command::finished);
                 return interop::event_handles(backend, &event);
@@ -83,8 +91,10 @@ unsafe fn references(
     Ok(vec![only?])
 }
 
-/// Lists the native objects of an `object` of a class: any number for an event or a buffer, and
-/// otherwise one. Each one written is a reference, if the back end's API counts them. An object of
+/// Lists the native objects of an `object` of a class: any number for an event, a buffer or a
+/// bundle, and otherwise one.
+///
+/// Each one written is a reference, if the back end's API counts them. An object of
 /// another back end is `errc::backend_mismatch`, here and in the functions below.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_native_get(

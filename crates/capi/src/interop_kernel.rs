@@ -13,14 +13,15 @@ use std::{mem::MaybeUninit, sync::Arc};
 
 /// A kernel object.
 pub enum falx_kernel {
-    Native(Arc<Kernel>),
+    /// With the bundle that it has come from, if any.
+    Native(Arc<Kernel>, Option<Arc<falx_bundle>>),
     Bundled(bundle::Kernel),
 }
 
 impl falx_kernel {
     pub(crate) fn native(&self) -> Result<&Arc<Kernel>> {
         match self {
-            Self::Native(kernel) => Ok(kernel),
+            Self::Native(kernel, _) => Ok(kernel),
             Self::Bundled(kernel) => Err(Errc::Invalid.because(format!(
                 "kernel {:?} is not a back end's own; to launch it, pass its function after \
                  handler::use_kernel_bundle",
@@ -56,7 +57,7 @@ pub unsafe extern "C" fn falx_native_make_kernel(
     on_backend(backend, |backend| {
         // SAFETY: the contract.
         let new = unsafe { Kernel::adopt(context_of(backend, context)?, handle) }?;
-        give(Arc::new(falx_kernel::Native(new)), Some(kernel));
+        give(Arc::new(falx_kernel::Native(new, None)), Some(kernel));
         Ok(())
     })
 }
@@ -71,25 +72,31 @@ pub unsafe extern "C" fn falx_bundle_kernel(
     // SAFETY: the contract.
     let bundle = Arc::clone(&*unsafe { lend(bundle) });
     fallible(|| {
-        let found = falx_kernel::Bundled(bundle::Kernel::of(bundle, id)?);
+        let found = match bundle.native_kernel(id).cloned() {
+            Some(native) => falx_kernel::Native(native, Some(bundle)),
+            None => falx_kernel::Bundled(bundle::Kernel::of(bundle, id)?),
+        };
         give(Arc::new(found), Some(kernel));
         Ok(())
     })
 }
 
-/// Gives the bundle that a kernel is in. A native kernel has none, which is
-/// `errc::feature_not_supported`.
+/// Gives the bundle that a kernel is in.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_kernel_bundle(
     kernel: &falx_kernel,
     bundle: &mut MaybeUninit<*const falx_bundle>,
 ) -> Option<Box<falx_error>> {
     fallible(|| {
-        let falx_kernel::Bundled(kernel) = kernel else {
-            let why = "a native kernel is in no bundle; ask its back end for its program";
-            return Err(Errc::FeatureNotSupported.because(why));
+        let owner = match kernel {
+            falx_kernel::Bundled(kernel) => kernel.bundle().clone(),
+            falx_kernel::Native(_, Some(owner)) => owner.clone(),
+            falx_kernel::Native(kernel, None) => {
+                let context = &kernel.context;
+                falx_bundle::around(context, context.devices(), std::slice::from_ref(kernel))?
+            }
         };
-        give(kernel.bundle().clone(), Some(bundle));
+        give(owner, Some(bundle));
         Ok(())
     })
 }
@@ -112,7 +119,7 @@ pub unsafe extern "C" fn falx_kernel_release(kernel: *const falx_kernel) {
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_kernel_context(kernel: &falx_kernel) -> *const falx_context {
     Arc::as_ptr(match kernel {
-        falx_kernel::Native(kernel) => &kernel.context,
+        falx_kernel::Native(kernel, _) => &kernel.context,
         falx_kernel::Bundled(kernel) => kernel.bundle().context(),
     })
 }
@@ -128,7 +135,7 @@ pub unsafe extern "C" fn falx_kernel_info(
     // SAFETY: the contract.
     unsafe {
         answer(key, info, |key| match kernel {
-            falx_kernel::Native(kernel) => kernel.query(device, key),
+            falx_kernel::Native(kernel, _) => kernel.query(device, key),
             falx_kernel::Bundled(kernel) => kernel.query(device, key),
         })
     }

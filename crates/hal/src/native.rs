@@ -1,6 +1,6 @@
 //! A back end's own objects, for programs that mix SYCL with its API.
 
-use crate::{Device, Error, ErrorKind, Event, Memory, Result, Stream};
+use crate::{Device, Error, ErrorKind, Event, Memory, Program, Result, Stream};
 use std::{ops::Range, sync::Arc};
 
 /// An object of a back end's API, such as a `cl_mem` or a `CUstream`.
@@ -17,6 +17,16 @@ pub enum Class {
     Event,
     Buffer,
     Kernel,
+    Program,
+}
+
+/// How far a program has been built: `sycl::bundle_state`.
+#[allow(missing_docs, reason = "the specification defines each")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    Input,
+    Object,
+    Executable,
 }
 
 /// A queue that the user made, as a stream.
@@ -147,6 +157,36 @@ pub trait Native: Send + Sync {
 
     /// Undoes [`Native::enter`].
     fn leave(&self) {}
+
+    /// The program behind a kernel that the device has loaded.
+    fn program(&self, _loaded: &dyn Program) -> Result<Handle> {
+        lacks("give out programs")
+    }
+
+    /// The program that a kernel is in.
+    unsafe fn program_of(&self, _kernel: Handle) -> Result<Handle> {
+        lacks("adopt programs")
+    }
+
+    /// The state on this device of a program, which must belong to its context.
+    unsafe fn state_of(&self, _program: Handle) -> Result<State> {
+        lacks("adopt programs")
+    }
+
+    /// Takes an input program to a later state for some devices, in place.
+    unsafe fn compile(&self, _program: Handle, _devices: &[Handle], _state: State) -> Result<()> {
+        lacks("adopt programs")
+    }
+
+    /// A reference to an executable program for some devices, made of object programs.
+    unsafe fn link(&self, _objects: &[Handle], _devices: &[Handle]) -> Result<Handle> {
+        lacks("adopt programs")
+    }
+
+    /// A reference to a new kernel for each function of an executable program.
+    unsafe fn kernels_in(&self, _program: Handle) -> Result<Vec<Handle>> {
+        lacks("adopt programs")
+    }
 
     /// Describes a kernel, which must belong to this device's context.
     unsafe fn describe_kernel(&self, _kernel: Handle) -> Result<KernelInfo> {

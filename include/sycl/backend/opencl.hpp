@@ -24,6 +24,18 @@ FALX_HAS_EXTENSION(platform)
 FALX_HAS_EXTENSION(device)
 #undef FALX_HAS_EXTENSION
 
+template <bundle_state State>
+kernel_bundle<State> create_bundle(const context &owner, const std::vector<device> &devices,
+                                   const std::vector<cl_program> &programs) {
+  return detail::adopt_bundle<State>(backend::opencl, owner, devices, programs);
+}
+
+inline kernel_bundle<bundle_state::executable>
+create_bundle(const context &owner, const std::vector<device> &devices,
+              const std::vector<cl_kernel> &kernels) {
+  return detail::adopt_bundle<bundle_state::executable>(backend::opencl, owner, devices, kernels);
+}
+
 #define FALX_REFERENCE_COUNT(Type, Query, KIND)                                                    \
   if constexpr (std::is_same_v<Object, Type>)                                                      \
   status = clGet##Query##Info(object, CL_##KIND##_REFERENCE_COUNT, sizeof count, &count, nullptr)

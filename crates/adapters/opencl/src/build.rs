@@ -1,6 +1,6 @@
 //! Has a driver compile SPIR-V.
 
-use crate::sys::{self, Owned};
+use crate::sys::{self, Failure, Owned};
 use crate::{device::ClDevice, lock, platform::Version};
 use falx_hal::{Error, ErrorKind, Result};
 use opencl_sys::CL_PROGRAM_BUILD_LOG;
@@ -50,13 +50,19 @@ fn compile(device: &ClDevice, code: &[u8]) -> Result<Owned<sys::Program>> {
     };
     // SAFETY: the device is in the program's context, and without a callback the call blocks.
     let built = unsafe { api.clBuildProgram(program.handle(), 1, &id, options.as_ptr(), 0, 0) };
-    built.map_err(|failure| {
-        // SAFETY: the program is alive, and `text` gives room for as much as it says.
-        let log = sys::text(|room, to, size| unsafe {
-            api.clGetProgramBuildInfo(program.handle(), id, CL_PROGRAM_BUILD_LOG, room, to, size)
-        });
-        let message = format!("{}\n{}", Error::from(failure), log.unwrap_or_default());
-        Error::new(ErrorKind::Build, message.trim_end())
-    })?;
+    built.map_err(|failure| with_log(failure, &program, &[id]))?;
     Ok(program)
+}
+
+/// The error of a failed build, with what the driver has said for each device.
+pub fn with_log(failure: Failure, program: &Owned<sys::Program>, on: &[sys::Device]) -> Error {
+    let (api, program) = (program.api, program.handle());
+    let logs = on.iter().flat_map(|&device| {
+        // SAFETY: the program is alive, and `text` gives room for as much as it says.
+        sys::text(|room, to, size| unsafe {
+            api.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, room, to, size)
+        })
+    });
+    let message = format!("{}\n{}", Error::from(failure), logs.collect::<Vec<_>>().join("\n"));
+    Error::new(ErrorKind::Build, message.trim_end())
 }

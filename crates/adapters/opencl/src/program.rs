@@ -68,6 +68,10 @@ impl ClKernel {
         Ok(built)
     }
 
+    pub fn handle(&self) -> sys::Kernel {
+        self.kernel.handle()
+    }
+
     /// The driver cannot see which pointers a closure holds, or which those lead to.
     fn allow_all_usm(&self) -> Status {
         let description = &self.device.description;

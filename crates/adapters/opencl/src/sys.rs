@@ -86,7 +86,7 @@ macro_rules! functions {
     }};
 }
 
-fn check(function: &'static str, code: i32) -> Status {
+pub fn check(function: &'static str, code: i32) -> Status {
     if code == opencl_sys::CL_SUCCESS {
         Ok(())
     } else {
@@ -131,11 +131,20 @@ functions! {
 
         clBuildProgram(program: Program, count: u32, devices: *const Device,
             options: *const c_char, callback: Null, data: Null);
+        clCompileProgram(program: Program, count: u32, devices: *const Device,
+            options: *const c_char, header_count: u32, headers: Null, header_names: Null,
+            callback: Null, data: Null);
+        clLinkProgram(context: Context, count: u32, devices: *const Device, options: *const c_char,
+            object_count: u32, objects: *const Program, callback: Null, data: Null,
+            code: &mut i32), -> Program;
+        clGetProgramInfo(of: Program, name: u32, room: usize, to: *mut c_void, size: *mut usize);
         clGetProgramBuildInfo(of: Program, device: Device, name: u32, room: usize,
             to: *mut c_void, size: *mut usize);
         clRetainProgram(program: Program);
         clReleaseProgram(program: Program);
         clCreateKernel(program: Program, name: *const c_char) => Kernel;
+        clCreateKernelsInProgram(program: Program, room: u32, kernels: *mut Kernel,
+            count: *mut u32);
         clGetKernelInfo(of: Kernel, name: u32, room: usize, to: *mut c_void, size: *mut usize);
         clGetKernelWorkGroupInfo(of: Kernel, device: Device, name: u32, room: usize,
             to: *mut c_void, size: *mut usize);

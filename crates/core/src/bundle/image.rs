@@ -16,7 +16,7 @@ pub(super) struct Image {
     /// Fixed when it leaves the input state.
     pub constants: Constants,
     /// By the device that does the work.
-    programs: Vec<(&'static Device, Arc<Program>)>,
+    pub programs: Vec<(&'static Device, Arc<Program>)>,
 }
 
 /// Those of `constants` that can matter to code with these needs.

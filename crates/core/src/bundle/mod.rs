@@ -2,12 +2,15 @@
 //!
 //! Each kernel is a device image of its own. An input image is the kernel's bitcode, an object
 //! image adds the values of its specialization constants, and an executable image has code for each
-//! device that suits every launch.
+//! device that suits every launch. A bundle may also hold programs that the user made with a back
+//! end's API.
 
 mod image;
 mod kernel;
+mod native;
 mod selection;
 
+pub use falx_hal::native::State;
 pub use kernel::Kernel;
 pub use selection::Selection;
 
@@ -15,28 +18,17 @@ use crate::error::ensure;
 use crate::platform::Device;
 use crate::program::KernelId;
 use crate::sync::Lock;
-use crate::{Context, Errc, Result};
+use crate::{Context, Errc, Result, interop};
 use falx_hal::Aspect;
 use falx_image::jit::Constants;
 use image::Image;
 use std::{collections::BTreeMap, sync::Arc};
 
-/// `sycl::bundle_state`.
-#[allow(missing_docs, reason = "the specification defines each")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
-    Input,
-    Object,
-    Executable,
-}
-
-impl State {
-    fn is_offered_by(self, device: &Device) -> bool {
-        match self {
-            Self::Input => device.info.aspects.has(Aspect::OnlineCompiler),
-            Self::Object => device.info.aspects.has(Aspect::OnlineLinker),
-            Self::Executable => true,
-        }
+fn offers(device: &Device, state: State) -> bool {
+    match state {
+        State::Input => device.info.aspects.has(Aspect::OnlineCompiler),
+        State::Object => device.info.aspects.has(Aspect::OnlineLinker),
+        State::Executable => true,
     }
 }
 
@@ -47,7 +39,8 @@ pub struct Bundle {
     state: State,
     /// By the identity of their kernels.
     images: BTreeMap<String, Image>,
-    /// Those of `images`, in their order.
+    natives: Vec<interop::Program>,
+    /// Those of `images` and then those of `natives`, in their order.
     ids: Vec<&'static KernelId>,
     /// What has been set in this bundle, or in those that it was made from.
     constants: Lock<Constants>,
@@ -75,6 +68,7 @@ impl Bundle {
         devices: Vec<&'static Device>,
         state: State,
         images: impl IntoIterator<Item = Image>,
+        natives: Vec<interop::Program>,
         constants: Constants,
     ) -> Result<Arc<Self>> {
         let mut distinct = BTreeMap::new();
@@ -84,9 +78,11 @@ impl Bundle {
         if state == State::Executable {
             distinct.values_mut().try_for_each(|image| image.build(context, &devices))?;
         }
-        let ids = distinct.values().map(|image| image.id).collect();
+        let natives = interop::Program::advance(natives, context, &devices, state)?;
+        let native_ids = natives.iter().flat_map(|program| &program.kernels).map(|kernel| kernel.0);
+        let ids = distinct.values().map(|image| image.id).chain(native_ids).collect();
         let (context, constants) = (context.clone(), Lock::new(constants));
-        Ok(Arc::new(Self { context, devices, state, images: distinct, ids, constants }))
+        Ok(Arc::new(Self { context, devices, state, images: distinct, natives, ids, constants }))
     }
 
     /// Whether [`Bundle::get`] would give a bundle, and one with a kernel unless `ids` is given.
@@ -98,7 +94,7 @@ impl Bundle {
     ) -> Result<bool> {
         let devices = chosen(devices, ("the context", context.devices()))?;
         let suits = |id: &&KernelId| devices.iter().any(|device| id.is_compatible(device));
-        Ok(devices.iter().all(|device| state.is_offered_by(device))
+        Ok(devices.iter().all(|device| offers(device, state))
             && ids.map_or_else(|| KernelId::all().iter().any(suits), |ids| ids.iter().all(suits)))
     }
 
@@ -112,7 +108,7 @@ impl Bundle {
         let devices = chosen(devices, ("the context", context.devices()))?;
         for device in &devices {
             let name = &device.info.name;
-            ensure!(state.is_offered_by(device), Invalid, "{name} has only executable bundles");
+            ensure!(offers(device, state), Invalid, "{name} has only executable bundles");
         }
         for id in ids.unwrap_or_default() {
             ensure!(
@@ -123,7 +119,8 @@ impl Bundle {
             );
         }
         let ids = ids.map_or_else(KernelId::all, <[_]>::to_vec);
-        Self::new(context, devices, state, ids.into_iter().filter_map(Image::of), Constants::new())
+        let images = ids.into_iter().filter_map(Image::of);
+        Self::new(context, devices, state, images, Vec::new(), Constants::new())
     }
 
     /// Joins bundles, and takes them to `state`, which may be the one that they are in. Without
@@ -135,7 +132,7 @@ impl Bundle {
     ) -> Result<Arc<Self>> {
         let first = bundles.first().ok_or_else(|| Errc::Invalid.because("no bundle was given"))?;
         let mut common = first.devices.clone();
-        let (mut images, mut constants) = (Vec::new(), Constants::new());
+        let (mut images, mut natives, mut constants) = (Vec::new(), Vec::new(), Constants::new());
         for bundle in bundles {
             ensure!(
                 Arc::ptr_eq(&bundle.context, &first.context),
@@ -154,10 +151,15 @@ impl Bundle {
                 true => image.with_constants(&set),
                 false => image.clone(),
             }));
+            for program in &bundle.natives {
+                if !natives.contains(program) {
+                    natives.push(program.clone());
+                }
+            }
             constants = set.into_iter().chain(constants).collect();
         }
         let devices = chosen(devices.unwrap_or(&common), ("one of the kernel bundles", &common))?;
-        Self::new(&first.context, devices, state, images, constants)
+        Self::new(&first.context, devices, state, images, natives, constants)
     }
 
     fn has_devices_of(&self, other: &Self) -> bool {
@@ -178,6 +180,11 @@ impl Bundle {
     /// Its kernels, one for each image.
     pub fn ids(&self) -> &[&'static KernelId] {
         &self.ids
+    }
+
+    /// Whether it has no code at all. A native program has no kernels until it is built.
+    pub fn is_empty(&self) -> bool {
+        self.images.is_empty() && self.natives.is_empty()
     }
 
     /// Whether a kernel reads the specialization constant `identity`, or without one, any.
@@ -204,5 +211,6 @@ impl PartialEq for Bundle {
         Arc::ptr_eq(&self.context, &other.context)
             && self.has_devices_of(other)
             && self.images == other.images
+            && self.natives == other.natives
     }
 }

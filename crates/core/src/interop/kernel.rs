@@ -4,6 +4,7 @@ use super::{Argument, Class, Handle, Reference, Scope, Space, host_task};
 use crate::command::Group;
 use crate::error::ensure;
 use crate::platform::{Answer, Device, info as answer};
+use crate::program::KernelId;
 use crate::{Context, Errc, Result, usm};
 use falx_hal::native::{self, KernelInfo};
 use std::sync::Arc;
@@ -57,6 +58,21 @@ impl Kernel {
     /// The native kernel.
     pub fn handle(&self) -> Result<Reference> {
         self.reference.duplicate()
+    }
+
+    pub(super) fn id(&self) -> &'static KernelId {
+        KernelId::native(self.reference.device.backend, &self.name)
+    }
+
+    /// The native program that it is in.
+    pub(super) fn program(&self) -> Result<Reference> {
+        let (device, handle) =
+            (self.context.working_device(self.reference.device)?, self.reference.handle);
+        // SAFETY: the reference keeps the kernel alive, and that keeps its program.
+        unsafe {
+            let program = device.native(|native| native.program_of(handle))?;
+            Reference::new(device, Class::Program, program)
+        }
     }
 
     /// Answers `info::kernel::KEY` or, given a device, `info::kernel_device_specific::KEY`.

@@ -9,6 +9,7 @@ mod buffer;
 mod context;
 mod event;
 mod kernel;
+mod program;
 mod queue;
 mod task;
 
@@ -18,6 +19,7 @@ pub use context::{adopt_context, context_handle, device_handle, find_device};
 pub use event::{adopt_events, event_handles};
 pub use falx_hal::native::{Class, Handle, Space};
 pub use kernel::Kernel;
+pub(crate) use program::{Program, program_handle};
 pub use queue::{adopt_queue, queue_handle};
 pub use task::{Scope, host_task};
 

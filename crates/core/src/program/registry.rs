@@ -5,7 +5,7 @@
 //! lock, which keeps its library from being unmapped.
 
 use super::{Entry, Slot, features};
-use crate::platform::Device;
+use crate::platform::{Backend, Device};
 use crate::sync::{Lock, Ordering};
 use crate::{Errc, Result};
 use falx_image::abi::{self, KernelRef, Unit};
@@ -296,6 +296,8 @@ pub(super) fn with_request<R>(
 pub struct KernelId {
     identity: String,
     name: CString,
+    /// The back end with whose API the user has built the kernel, if any.
+    native_to: Option<&'static str>,
 }
 
 impl KernelId {
@@ -303,7 +305,21 @@ impl KernelId {
         Self {
             identity: kernel.id.clone(),
             name: CString::new(kernel.name.as_str()).unwrap_or_default(),
+            native_to: None,
         }
+    }
+
+    /// The id of every kernel of that name that the user builds with a back end's API.
+    pub(crate) fn native(backend: &'static Backend, name: &str) -> &'static Self {
+        // No image has an identity with a null character in it.
+        let identity = format!("{}\0{name}", backend.name());
+        let name = CString::new(name).unwrap_or_default();
+        let mut registry = REGISTRY.lock();
+        let entry = registry.names.entry(identity.clone()).or_insert_with(|| {
+            let id = Self { identity, name, native_to: Some(backend.name()) };
+            (Box::leak(Box::new(id)), BTreeSet::new())
+        });
+        entry.0
     }
 
     /// Finds the id of a kernel that a loaded image holds.
@@ -349,6 +365,9 @@ impl KernelId {
 
     /// Whether a loaded image holds the kernel, and `device` has all that it uses.
     pub fn is_compatible(&self, device: &Device) -> bool {
+        if let Some(backend) = self.native_to {
+            return backend == device.backend.name();
+        }
         let holders = self.holders();
         !holders.is_empty() && holders.iter().all(|holder| holder.suits(device))
     }

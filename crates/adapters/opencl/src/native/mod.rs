@@ -1,14 +1,16 @@
 //! OpenCL's own objects, for programs that mix SYCL with OpenCL.
 
 mod kernel;
+mod program;
 
 use crate::memory::{self, Object};
+use crate::program::ClKernel;
 use crate::sys::{self, Api, Counted, Owned, Status};
 use crate::{context::Context, device::ClDevice, event::ClEvent, stream::ClStream};
 use falx_hal::native::{
-    AdoptedBuffer, AdoptedQueue, Argument, Class, Handle, KernelInfo, Native, Space,
+    AdoptedBuffer, AdoptedQueue, Argument, Class, Handle, KernelInfo, Native, Space, State,
 };
-use falx_hal::{Device, Error, ErrorKind, Event, Memory, Result, Stream};
+use falx_hal::{Device, Error, ErrorKind, Event, Memory, Program, Result, Stream};
 use falx_image::spirv::Features;
 use opencl_sys::*;
 use std::{any::Any, ops::Range, sync::Arc};
@@ -32,6 +34,7 @@ macro_rules! count {
             Class::Event => sys::Event($handle).$method($api),
             Class::Buffer => sys::Mem($handle).$method($api),
             Class::Kernel => sys::Kernel($handle).$method($api),
+            Class::Program => sys::Program($handle).$method($api),
         }
     };
 }
@@ -197,6 +200,36 @@ impl Native for ClDevice {
     unsafe fn finish(&self, queue: Handle) -> Result<()> {
         // SAFETY: the trait's contract.
         Ok(unsafe { self.api().clFinish(sys::Queue(queue)) }?)
+    }
+
+    fn program(&self, loaded: &dyn Program) -> Result<Handle> {
+        let kernel = (loaded as &dyn Any).downcast_ref::<ClKernel>().expect("it is this device's");
+        // SAFETY: the kernel is alive.
+        unsafe { self.program_of(kernel.handle().0) }
+    }
+
+    unsafe fn program_of(&self, kernel: Handle) -> Result<Handle> {
+        Ok(get!(number, self.api(), clGetKernelInfo(sys::Kernel(kernel)), CL_KERNEL_PROGRAM)?)
+    }
+
+    unsafe fn state_of(&self, program: Handle) -> Result<State> {
+        // SAFETY: the trait's contract.
+        unsafe { program::state(self, sys::Program(program)) }
+    }
+
+    unsafe fn compile(&self, program: Handle, devices: &[Handle], state: State) -> Result<()> {
+        // SAFETY: the trait's contract.
+        unsafe { program::compile(self, sys::Program(program), devices, state) }
+    }
+
+    unsafe fn link(&self, objects: &[Handle], devices: &[Handle]) -> Result<Handle> {
+        // SAFETY: the trait's contract.
+        unsafe { program::link(self, objects, devices) }
+    }
+
+    unsafe fn kernels_in(&self, program: Handle) -> Result<Vec<Handle>> {
+        // SAFETY: the trait's contract.
+        unsafe { program::kernels(self, sys::Program(program)) }
     }
 
     unsafe fn describe_kernel(&self, kernel: Handle) -> Result<KernelInfo> {
