@@ -164,6 +164,9 @@ fn main() -> ExitCode {
     }
     trials
         .push(trial("kernels_on_intel_opencl", || pass("kernels", Runtime::Intel.environment()?)));
+    trials.push(trial("kernels_under_the_checker", || {
+        slow().and_then(|()| pass("kernels", vec![("FALX_CHECK", "1".into())]))
+    }));
     trials.push(trial("kernels_on_pocl", || {
         slow().and_then(|()| pass("kernels", Runtime::Pocl.environment()?))
     }));

@@ -1,8 +1,8 @@
 //! Checks the CPU lowering on seeded random kernels, with divergent branches, loops and barriers.
 //!
 //! One lane and every width must give exactly what the same source gives on host threads.
-//! `FALX_TEST_SEEDS=10..50` runs other seeds, on OpenCL and ahead of time too. A failure leaves its
-//! program in `target/tmp`.
+//! `FALX_TEST_SEEDS=10..50` runs other seeds, checked, on OpenCL and ahead of time too. A failure
+//! leaves its program in `target/tmp`.
 
 mod generator;
 
@@ -34,6 +34,7 @@ fn check(seed: u64) {
     // The drivers take long to compile these, and so does every level at once.
     let is_long_run = slow().is_ok() || env::var_os("FALX_TEST_SEEDS").is_some();
     if is_long_run {
+        sandbox.command("./main").env("FALX_CHECK", "1").prints_ok();
         for environment in opencl::Runtime::ALL.into_iter().flat_map(opencl::Runtime::environment) {
             sandbox.command("./main").envs(environment).prints_ok();
         }

@@ -16,6 +16,7 @@ pub fn all() -> Vec<Trial> {
         a_file_that_cannot_be_written_is_named,
         the_profile_sums_up_by_kernel_and_copy,
         the_profile_passes_on_the_programs_failure,
+        the_page_puts_processes_on_one_clock,
         a_browser_shows_the_page,
     ]
 }
@@ -149,14 +150,35 @@ fn the_profile_passes_on_the_programs_failure() -> Verdict {
     Ok(())
 }
 
+fn the_page_puts_processes_on_one_clock() -> Verdict {
+    let sandbox = Sandbox::new();
+    let twice = ["profile", "--html", "--", "sh", "-c", "\"$0\" && \"$0\""];
+    on_cpu(sandbox.falx()).args(twice).arg(SLOW.path()).succeeds();
+    let page = fs::read_to_string(sandbox.path("falx-profile.html")).unwrap();
+    let mut bars: Vec<(f64, &str)> = Vec::new();
+    for name in ["copy", "Fold"] {
+        for bar in page.split(&format!("<title>{name}")).skip(1) {
+            let start =
+                bar.split_once("</title>").and_then(|(_, rest)| rest.strip_prefix("<rect x=\""));
+            bars.extend(start.map(|rest| (rest.split('%').next().unwrap().parse().unwrap(), name)));
+        }
+    }
+    bars.sort_by(|a, b| a.0.total_cmp(&b.0));
+    assert_eq!(Vec::from_iter(bars.iter().map(|bar| bar.1)), ["copy", "Fold", "copy", "Fold"]);
+    Ok(())
+}
+
 /// The test's own script measures what the browser has laid out, in a copy of the page.
 fn a_browser_shows_the_page() -> Verdict {
     const PROBE: &str = "<script>
         const shown = selector => [...document.querySelectorAll(selector)].filter(part => part.getBoundingClientRect().width > 0);
         const names = shown('#graph .node').map(node => node.querySelector('title').textContent);
+        const width = () => shown('#timeline .kernel rect')[0].getBoundingClientRect().width;
+        const before = width();
+        zoom5.click();
         document.title = JSON.stringify([shown('tr').length, shown('#timeline .kernel rect').length, names,
             shown('#graph .arrow').length, performance.getEntriesByType('resource').length,
-            getComputedStyle(shown('#timeline .copy rect')[0]).fill]);
+            getComputedStyle(shown('#timeline .copy rect')[0]).fill, Math.round(width() / before)]);
         </script>";
     slow()?;
     require_tool("chromium", "no chromium")?;
@@ -184,7 +206,7 @@ fn a_browser_shows_the_page() -> Verdict {
     // SAFETY: it only reads the process's own id.
     browser.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
     let expected =
-        r#"<title>[5,2,["copy","Scale","Fold","host task"],2,0,"rgb(247, 189, 119)"]</title>"#;
+        r#"<title>[5,2,["copy","Scale","Fold","host task"],2,0,"rgb(247, 189, 119)",5]</title>"#;
     browser.arg("--dump-dom").arg(page).succeeds().says(expected);
     Ok(())
 }

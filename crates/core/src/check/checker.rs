@@ -91,16 +91,16 @@ impl Checker {
     }
 
     pub fn pass_barrier(&mut self) {
-        self.end_phase();
         self.pass_sub_group_barrier();
         self.shortcuts.before_barrier = self.shortcuts.before_barrier.max(self.shortcuts.epoch);
         self.synchronisation.has_released = false;
     }
 
-    /// Notes that every work-item has reached a barrier, or the end.
+    /// Notes that every work-item has reached a barrier, or the end. One that has failed an assertion
+    /// has left its part of local memory unwritten, and that is reported otherwise.
     #[inline]
-    pub fn end_phase(&self) {
-        if let Some((cell, address)) = self.unwritten {
+    pub fn end_phase(&mut self, has_failed: bool) {
+        if let Some((cell, address)) = self.unwritten.take().filter(|_| !has_failed) {
             report::unwritten(&self.launch.access(cell), &self.memory.describe(0, address));
         }
     }

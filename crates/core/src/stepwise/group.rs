@@ -67,8 +67,14 @@ impl Group {
             for first in (0..count).step_by(self.batch) {
                 self.run_batch(call, first..count.min(first + self.batch));
             }
-            let Some(&first) = self.seats.iter().find(|seat| seat.at != Seat::END) else { return };
-            self.settle(call, 0..count, first);
+            let first = self.seats.iter().find(|seat| seat.at != Seat::END).copied();
+            if let Some(first) = first {
+                self.settle(call, 0..count, first);
+            }
+            call.check(|checker| checker.end_phase(has_failed(call)));
+            if first.is_none() {
+                return;
+            }
             call.check(|checker| checker.pass_barrier());
         }
     }

@@ -210,7 +210,6 @@ impl Stepwise {
             call.with(|context| context.item.group_id = group_id);
             call.check(|checker| checker.begin_group(group));
             worker.group.run(call);
-            call.check(|checker| checker.end_phase());
         }
         self.workers.lock().push(worker);
         Ok(())

@@ -12,7 +12,7 @@ use crate::{Errc, Result, os};
 use falx_hal::now;
 use file::TraceFile;
 use serde_json::{Value, json};
-use std::{cell::Cell, collections::BTreeMap, path::PathBuf};
+use std::{cell::Cell, collections::BTreeMap, path::PathBuf, time::UNIX_EPOCH};
 
 /// How many ended commands an arrow can start from, and how many queues keep their tracks.
 const REMEMBERED: usize = 4096;
@@ -67,7 +67,10 @@ pub fn open() -> Result<bool> {
 
     let program = std::env::current_exe().unwrap_or_default();
     let name = program.file_name().unwrap_or_default().to_string_lossy();
-    write(|trace| trace.add(json!({"ph": "M", "name": "process_name", "args": {"name": name}})));
+    // Times count from `origin`, in microseconds since 1970, which lines up several processes.
+    let origin = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as u64);
+    let args = json!({"name": name, "origin": origin.saturating_sub(now() / 1000)});
+    write(|trace| trace.add(json!({"ph": "M", "name": "process_name", "args": args})));
     extern "C" fn at_exit() {
         if lifecycle::phase() < Phase::Wrecked {
             flush();

@@ -7,8 +7,8 @@ use std::collections::{BTreeSet, HashMap};
 /// With more commands than this, all those of one name share a node.
 const MOST_SEPARATE: usize = 24;
 const MOST_NODES: usize = 200;
-const NODE: (f64, f64) = (136.0, 42.0);
-const PITCH: (f64, f64) = (176.0, 66.0);
+const NODE: (f64, f64) = (160.0, 42.0);
+const PITCH: (f64, f64) = (200.0, 66.0);
 const MARGIN: f64 = 24.0;
 
 struct Node {
@@ -89,14 +89,14 @@ pub fn render(trace: &Trace) -> String {
                 &format!(r#"<path class="arrow{class}" d="M{x0} {y0}C{controls} {x1} {y1}"/>"#);
         }
         let kind = &trace.kinds[node.kind];
-        let times = if node.count == 1 { String::new() } else { format!("{} in ", node.count) };
+        let times = if node.count == 1 { String::new() } else { format!("{} runs, ", node.count) };
         boxes += &format!(
             r#"<g class="node {}" transform="translate({x} {y})"><title>{}</title><rect width="{}" height="{}" rx="4"/><text x="8" y="17">{}</text><text x="8" y="34">{times}{}</text></g>"#,
-            kind.class(node.kind),
+            trace.classes[node.kind],
             escape(&kind.name),
             NODE.0,
             NODE.1,
-            label(&kind.name, 17),
+            label(&kind.name, 20),
             duration(node.total),
         );
     }

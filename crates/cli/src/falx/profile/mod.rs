@@ -75,10 +75,12 @@ fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-/// Escaped text of at most `room` characters.
+/// Escaped text of at most `room` characters. Names often differ only at the end, so that stays.
 fn label(text: &str, room: usize) -> String {
-    match text.chars().count() <= room {
-        true => escape(text),
-        false => escape(&text.chars().take(room.saturating_sub(1)).collect::<String>()) + "…",
+    let letters: Vec<_> = text.chars().collect();
+    if letters.len() <= room {
+        return escape(text);
     }
+    let (head, tail) = (&letters[..room / 3], &letters[letters.len() - (room - room / 3 - 1)..]);
+    escape(&head.iter().chain(&['…']).chain(tail).collect::<String>())
 }

@@ -9,15 +9,14 @@ pub fn render(title: &str, elapsed: f64, trace: &Trace, table: &Table) -> String
     let rows = table.rows.iter().map(|row| {
         let [numbers @ .., name] = &row.cells;
         let numbers: String = numbers.iter().map(|cell| format!("<td>{cell}</td>")).collect();
-        let class = trace.kinds[row.kind].class(row.kind);
+        let class = &trace.classes[row.kind];
         format!("<tr>{numbers}<td><i class=\"{class}\"></i>{}</td></tr>\n", escape(name))
     });
     let body = match table.rows.is_empty() {
         true => format!("<p>{table}</p>"),
         false => format!(
             "<h2>Time by command</h2>\n<div class=\"wide\"><table><tr>{headings}</tr>\n{}</table></div>\n\
-             <h2>Timeline</h2>\n<p>From the first command to the last. Point at a bar for its name and length.</p>\n\
-             <div class=\"wide\">{}</div>\n<h2>Command graph</h2>\n{}",
+             <h2>Timeline</h2>\n{}\n<h2>Command graph</h2>\n{}",
             rows.collect::<String>(),
             timeline::render(trace),
             graph::render(trace),

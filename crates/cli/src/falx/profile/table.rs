@@ -39,10 +39,11 @@ impl Table {
                 [f64::min, f64::max].map(|pick| all.iter().copied().fold(mean, pick));
             let (rate, name) = match bytes {
                 0 => (String::new(), name.replace(char::is_control, " ")),
-                _ => (
-                    format!("{:.1} GB/s", bytes as f64 / mean / 1e3),
-                    format!("{name} of {}", size(bytes)),
-                ),
+                _ => {
+                    let rate = Some(bytes as f64 / mean / 1e3).filter(|rate| *rate >= 0.05);
+                    let rate = rate.map(|rate| format!("{rate:.1} GB/s")).unwrap_or_default();
+                    (rate, format!("{name} of {}", size(bytes)))
+                }
             };
             let [share, calls] = [format!("{:.1}%", 100.0 * total / busy), all.len().to_string()];
             Row {

@@ -7,6 +7,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
+const KERNEL_COLOURS: usize = 5;
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Event {
@@ -24,6 +26,7 @@ struct Event {
 #[serde(default)]
 struct Details {
     name: String,
+    origin: u64,
     bytes: u64,
     command: u64,
     after: Vec<u64>,
@@ -40,14 +43,6 @@ impl Kind {
     /// Whether its slices are commands, and not what a host thread does.
     pub fn is_command(&self) -> bool {
         !["wait", "jit", "cache"].contains(&&*self.category)
-    }
-
-    /// Tells the page's colour for it. Kernels get several, by their place in [`Trace::kinds`].
-    pub fn class(&self, index: usize) -> String {
-        match &*self.category {
-            "kernel" => format!("kernel k{}", index % 5),
-            category => super::escape(category),
-        }
     }
 }
 
@@ -69,6 +64,8 @@ pub struct Slice {
 #[derive(Default)]
 pub struct Trace {
     pub kinds: Vec<Kind>,
+    /// By kind: what tells the page's colour for it. Kernels take turns among several.
+    pub classes: Vec<String>,
     pub tracks: Vec<String>,
     /// In order of their starts.
     pub slices: Vec<Slice>,
@@ -78,6 +75,8 @@ impl Trace {
     pub fn read(mut files: Vec<PathBuf>) -> Result<Self> {
         files.sort();
         let (mut trace, mut kinds, mut tracks) = (Self::default(), HashMap::new(), HashMap::new());
+        // Each process counts time from its own start.
+        let (mut first_origin, mut shift) = (None, 0.0);
         for path in &files {
             let file =
                 File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -88,7 +87,10 @@ impl Trace {
             {
                 let Event { ph, cat: category, name, pid, tid, ts: start, dur: length, args } =
                     event;
-                if ph == "M" && name == "thread_name" {
+                if ph == "M" && name == "process_name" {
+                    let first = *first_origin.get_or_insert(args.origin);
+                    shift = args.origin.wrapping_sub(first) as i64 as f64;
+                } else if ph == "M" && name == "thread_name" {
                     tracks.insert((pid, tid), trace.tracks.len());
                     trace.tracks.push(if files.len() == 1 {
                         args.name
@@ -104,7 +106,7 @@ impl Trace {
                     trace.slices.push(Slice {
                         kind,
                         track,
-                        start,
+                        start: start + shift,
                         length,
                         bytes: args.bytes,
                         command,
@@ -114,6 +116,12 @@ impl Trace {
             }
         }
         trace.slices.sort_by(|a, b| a.start.total_cmp(&b.start));
+        let mut colours = (0..KERNEL_COLOURS).cycle();
+        let class = |kind: &Kind| match &*kind.category {
+            "kernel" => format!("kernel k{}", colours.next().unwrap_or(0)),
+            category => super::escape(category),
+        };
+        trace.classes = trace.kinds.iter().map(class).collect();
         Ok(trace)
     }
 }
