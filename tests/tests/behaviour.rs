@@ -53,13 +53,10 @@ impl Program {
     /// Also validates the SPIR-V that the driver was given, which is in the kernel cache.
     fn passes_on_opencl(&self, runtime: Runtime) -> Result<(), &'static str> {
         let environment = runtime.environment()?;
-        match (runtime, stem(&self.source)) {
-            (Runtime::Pocl, "math_accuracy") => {
-                Err("PoCL's tgamma underflows to +0 where -0 is due")
-            }
-            (Runtime::Pocl, "reductions") => Err("one of its kernels never ends on PoCL"),
-            _ => Ok(()),
-        }?;
+        // It takes PoCL long to compile so many kernels.
+        if (runtime, stem(&self.source)) == (Runtime::Pocl, "math_accuracy") {
+            slow()?;
+        }
         let sandbox = self.built();
         let cache = Sandbox::new();
         let mut main = sandbox.command("./main");

@@ -59,11 +59,11 @@ fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
     );
     require(!hangs, "the driver waits for the loader's lock, which a constructor holds")?;
     match (runtime, case.name()) {
-        (Runtime::Intel, "fork_with_work_in_flight") => Err("a forked child can hang"),
-        (Runtime::Pocl, "start_with_broken_jit_or_cache") => Err("PoCL compiles through files"),
-        (Runtime::Pocl, "start_with_cold_or_damaged_cache") => {
-            Err("the case damages PoCL's own cache")
-        }
+        // `support/opencl_faults.cpp` shows these three without falx.
+        (Runtime::Intel, "fork_with_work_in_flight") => Err("the driver hangs in the child's exit"),
+        (Runtime::Pocl, "start_with_broken_jit_or_cache") => Err("PoCL needs to write files"),
+        (Runtime::Pocl, "start_with_cold_or_damaged_cache") => Err("PoCL trusts its own cache"),
+        (Runtime::Pocl, "exit_during_first_launch") => Ok(()),
         (Runtime::Intel, name) if name.starts_with("exit_") || name.starts_with("unload_") => {
             Ok(())
         }

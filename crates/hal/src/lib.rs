@@ -19,6 +19,7 @@
 //! destructors everywhere else.
 
 mod error;
+mod handles;
 mod info;
 pub mod library;
 mod memory;
@@ -49,6 +50,11 @@ pub struct Backend {
 
 /// An open back end.
 pub trait Adapter: Send + Sync {
+    /// Whether a driver may compile a kernel on a thread of its own, after the launch has returned.
+    fn compiles_late(&self) -> bool {
+        false
+    }
+
     /// Its platforms, with their devices. This is called once.
     fn platforms(&self) -> Vec<(PlatformInfo, Vec<Arc<dyn Device>>)>;
 

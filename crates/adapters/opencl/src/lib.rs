@@ -76,6 +76,10 @@ impl OpenCl {
 }
 
 impl Adapter for OpenCl {
+    fn compiles_late(&self) -> bool {
+        true
+    }
+
     fn platforms(&self) -> Vec<(PlatformInfo, Vec<Arc<dyn Device>>)> {
         let erase = |device: &Arc<ClDevice>| device.clone() as Arc<dyn Device>;
         let platforms = self.platforms.iter();

@@ -1,7 +1,7 @@
 //! Finishes what can run, and only that.
 
 use crate::command::{Command, wait::Waiter};
-use crate::queue;
+use crate::{platform::Backend, queue};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -74,11 +74,19 @@ pub fn drain_transfers() {
 /// A command may also be waiting for such a destructor to tell it to stop. So this runs nothing
 /// itself, and leaves what is slow to the drain that follows the destructors.
 pub fn give_head_start() {
-    let mut left = queue::unfinished(|_| true);
+    wait_while_busy(queue::unfinished(|_| true), STALL_LIMIT);
+}
+
+/// Lets the driver of `backend` finish what it has been given, which it may still have to compile.
+pub fn let_driver_finish(backend: &Backend) {
+    wait_while_busy(queue::unfinished(|command| command.uses(backend)), FOLLOW_UP_LIMIT);
+}
+
+fn wait_while_busy(mut left: Vec<Arc<Command>>, stall_limit: Duration) {
     let start = Instant::now();
     let mut progress = start;
     while left.iter().any(|command| command.is_under_way_elsewhere())
-        && progress.elapsed() < STALL_LIMIT
+        && progress.elapsed() < stall_limit
         && start.elapsed() < FOLLOW_UP_LIMIT
     {
         std::thread::sleep(

@@ -11,6 +11,7 @@
 //!
 //! | Event | What happens |
 //! |---|---|
+//! | The main thread's thread-locals end | `precede_lazy_drivers`: let drivers that compile on their own threads finish, within limits |
 //! | The handler of the first submission | `give_head_start`: let what is under way finish, within limits |
 //! | A back end's exit handler | `close_backend`: drain its devices, bring buffers home, close it |
 //! | A library's guard | [`close_unit`]: drain its commands, cancel the rest, unregister it |
@@ -149,6 +150,24 @@ pub(crate) fn close_at_exit(backend: &'static Backend) {
     let mut handlers = HANDLERS.lock();
     handlers.push(backend);
     os::at_exit(handler);
+}
+
+/// A driver that compiles on its own threads registers destructors there at any time, so no handler
+/// is sure to come before them. Only the end of the exiting thread's thread-locals does.
+pub(crate) fn precede_lazy_drivers() {
+    struct Guard;
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            let backends = platform::backends().iter();
+            let lazy =
+                backends.filter(|backend| backend.compiles_late() && backend.needs_closing());
+            lazy.for_each(drain::let_driver_finish);
+        }
+    }
+    thread_local!(static GUARD: Guard = const { Guard });
+    if os::thread_locals_start_exit() {
+        _ = GUARD.try_with(|_| ());
+    }
 }
 
 fn close_backend(backend: &'static Backend) {

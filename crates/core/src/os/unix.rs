@@ -87,6 +87,15 @@ pub fn is_inside_exit() -> bool {
     found
 }
 
+/// Whether this is the thread that runs `main`, and `exit` destroys its thread-locals first.
+pub fn thread_locals_start_exit() -> bool {
+    // SAFETY: neither call has any conditions.
+    #[cfg(target_os = "linux")]
+    return unsafe { libc::gettid() == libc::getpid() };
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
 /// Whether the system has ended every other thread, which only Windows does.
 pub fn threads_were_killed() -> bool {
     false

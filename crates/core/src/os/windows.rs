@@ -79,6 +79,11 @@ pub fn forget_threads() {}
 /// Does nothing, as there is no `fork`.
 pub fn at_fork(_before: extern "C" fn(), _parent: extern "C" fn(), _child: extern "C" fn()) {}
 
+/// Whether `exit` destroys this thread's thread-locals first. Those of a DLL come last here.
+pub fn thread_locals_start_exit() -> bool {
+    false
+}
+
 /// Whether `exit` is on the calling thread's stack. This is slow, but no handler can tell: the
 /// destructors of objects that were made after it was registered run before it.
 ///

@@ -80,6 +80,9 @@ impl Backend {
             // This takes the loader's lock, so it stays outside the cell's, for which a library's
             // constructor may be waiting. Of threads that race here, the first to finish wins.
             let adapter = (self.description.open)();
+            if adapter.as_ref().is_ok_and(|adapter| adapter.compiles_late()) {
+                lifecycle::precede_lazy_drivers();
+            }
             self.opened.get_or_init(|| adapter.map(|adapter| self.adopt(adapter, filter)))
         });
         let opened = opened.as_ref().map_err(Clone::clone)?;
@@ -120,6 +123,10 @@ impl Backend {
         if !self.description.resident {
             lifecycle::close_at_exit(self);
         }
+    }
+
+    pub(crate) fn compiles_late(&self) -> bool {
+        self.opened().is_some_and(|opened| opened.adapter.compiles_late())
     }
 
     fn opened(&self) -> Option<&Opened> {

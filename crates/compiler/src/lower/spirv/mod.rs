@@ -18,7 +18,8 @@ mod width;
 
 use super::atomics::{self, Scope};
 use super::{Lowering, Stage, maths, position};
-use crate::Error;
+use crate::llvm::{Builder, Module};
+use crate::{Error, real::Real};
 use falx_image::Binary;
 use falx_image::spirv::Spirv;
 
@@ -52,7 +53,8 @@ pub fn lower(lowering: &Lowering, target: Spirv) -> Result<Binary, Error> {
     module.link_text(include_str!("../strings.ll"));
     module.run("always-inline,function(scalarizer)");
     maths::canonicalise(module);
-    stragglers::keep_in_step(module);
+    sign_gamma(module);
+    stragglers::keep_in_step(module, target);
     groups::expand_barriers(module, &groups);
     let entry = entry::add(lowering, target, &groups);
 
@@ -67,6 +69,22 @@ pub fn lower(lowering: &Lowering, target: Spirv) -> Result<Binary, Error> {
         code.to_bytes().ok_or_else(|| explain(Refusal::of("an instruction of 64 Ki words")))?;
     let entry = entry.name();
     Ok(Binary { code, entry, sub_group_size: groups.sub_group_size, ..Binary::default() })
+}
+
+/// Gives `tgamma` its sign where it underflows, which OpenCL leaves to the driver.
+fn sign_gamma(module: &Module) {
+    let functions = maths::in_use(module).into_iter();
+    let gammas = functions.filter(|(_, symbol)| symbol.starts_with("tgamma"));
+    for call in gammas.flat_map(|(function, _)| function.calls()) {
+        let builder = &Builder::before(call);
+        let x = Real { builder, value: call.operand(0) };
+        let gamma = x.with(builder.call(call.callee().expect("it is a call"), &[x.value]));
+        // Below zero it is negative where the floor is odd.
+        let half = x.with_intrinsic("floor", &[]) * 0.5;
+        let is_odd = half.with_intrinsic("floor", &[]).less_than(half);
+        let is_lost = builder.and(is_odd, gamma.equals(x.constant(0.0)));
+        call.replace(x.constant(-0.0).when(is_lost, gamma).value);
+    }
 }
 
 /// Something in a kernel that the device cannot run.

@@ -3,6 +3,9 @@
 //! In OpenCL every work-item of a group must reach each barrier. So such a kernel is rebuilt around
 //! a single one. In each round, a work-item runs from where it stopped to its next barrier, or does
 //! nothing if it has left. The rounds end when no work-item has stopped at a barrier.
+//!
+//! The same form spares a driver that copies all the code after each barrier that may be skipped,
+//! as PoCL does, and so takes twice as long to compile for each.
 
 use crate::builtins;
 use crate::llvm::{
@@ -10,18 +13,23 @@ use crate::llvm::{
 };
 use crate::lower::collectives::{Group, barrier};
 use crate::lower::{WORK_ITEM, position};
+use falx_image::spirv::Spirv;
 use std::collections::HashSet;
 
 /// Where a work-item that has left resumes.
 const LEFT: u32 = u32::MAX;
+const MAX_SKIPPABLE_BARRIERS: usize = 8;
 
-pub fn keep_in_step(module: &Module) {
+pub fn keep_in_step(module: &Module, target: Spirv) {
     let mut barriers = module.calls(builtins::BARRIER);
     barriers.retain(|call| Group::of(call.operand(0)) == Some(Group::Work));
-    if !can_fail_before(module, &barriers) {
+    let function = module.function(WORK_ITEM).expect("it is yet to be inlined");
+    let mut skippable = barriers.iter().filter(|call| can_return_without(function, call.block()));
+    let is_intricate =
+        target.sub_group_size == 1 && skippable.nth(MAX_SKIPPABLE_BARRIERS).is_some();
+    if !is_intricate && !can_fail_before(module, &barriers) {
         return;
     }
-    let function = module.function(WORK_ITEM).expect("it is yet to be inlined");
     let is_code = |instruction: &Value| !instruction.is(Opcode::LLVMAlloca);
     let start = function.instructions().into_iter().find(is_code).expect("blocks have an end");
     let cut = |at: Value| {
@@ -83,6 +91,19 @@ pub fn keep_in_step(module: &Module) {
     b.branch(b.compare(LLVMIntUGE, busy, number), round, exit);
     b.move_to(exit);
     b.ret(None);
+}
+
+fn can_return_without(function: Value, avoided: Block) -> bool {
+    let (mut seen, mut pending) = (HashSet::from([avoided]), vec![function.entry()]);
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            if block.terminator().is(Opcode::LLVMRet) {
+                return true;
+            }
+            pending.extend(block.successors());
+        }
+    }
+    false
 }
 
 /// Whether a branch can send some work-items to record a fault, and others to a barrier.
