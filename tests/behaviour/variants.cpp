@@ -238,4 +238,32 @@ TEST_CASE("two accessors to one buffer see each other's writes") {
   }
 }
 
+TEST_CASE("a long chain of different small kernels runs each once, in order") {
+  constexpr unsigned width = 64, rounds = 600;
+  const auto mixed = [](unsigned state, unsigned by) { return state * 31 + by; };
+  sycl::queue q{sycl::property::queue::in_order{}};
+  unsigned *state = sycl::malloc_device<unsigned>(width, q);
+  std::vector<unsigned> expected(width), actual(width);
+  q.fill(state, 0u, width);
+  for (unsigned round = 0; round < rounds; ++round) {
+    const unsigned count = round % width + 1;
+    q.parallel_for(count, [=](sycl::id<1> i) { state[i] = mixed(state[i], round); });
+    for (unsigned i = 0; i < count; ++i) expected[i] = mixed(expected[i], round);
+    if (round % 3 == 0) continue;
+    q.submit([&](sycl::handler &h) {
+      sycl::local_accessor<unsigned> copy(width, h);
+      h.parallel_for(sycl::nd_range<1>(width, width), [=](sycl::nd_item<1> item) {
+        const std::size_t i = item.get_local_id(0);
+        copy[i] = state[i];
+        sycl::group_barrier(item.get_group());
+        state[i] = copy[(i + 1) % width];
+      });
+    });
+    std::rotate(expected.begin(), expected.begin() + 1, expected.end());
+  }
+  q.copy(state, actual.data(), width).wait();
+  CHECK(actual == expected);
+  sycl::free(state, q);
+}
+
 int main() { return check::run_cases(); }

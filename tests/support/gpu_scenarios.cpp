@@ -260,6 +260,19 @@ void few_events() {
   EXPECT(calls("cuEventRecord") < 750 && calls("cuStreamWaitEvent") == 0);
 }
 
+// The driver is slow, so launches pile up once the lane's watcher helps. It checks their order.
+void gathered_launches() {
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
+  int launched = 0;
+  while (calls("cuGraphLaunch") < 20)
+    for (int i = 0; i < 100; ++i) {
+      q.single_task([number = launched++] { (void)number; });
+      q.parallel_for(7, [number = launched++](sycl::id<1>) { (void)number; });
+    }
+  q.wait_and_throw();
+  EXPECT(calls("in order") == launched && calls("cuLaunchKernel") <= launched - 3 * 19);
+}
+
 // The driver has 10 MiB.
 void pooled_memory() {
   sycl::queue q = gpu_queue();
@@ -314,7 +327,7 @@ int main(int, char **argv) {
       SCENARIO(no_gpu),
 #ifndef _WIN32
       SCENARIO(forked_child),  SCENARIO(late_fault),   SCENARIO(few_events),
-      SCENARIO(pooled_memory), SCENARIO(native_graph),
+      SCENARIO(pooled_memory), SCENARIO(native_graph), SCENARIO(gathered_launches),
 #endif
   };
   scenarios.at(argv[1])();

@@ -6,9 +6,10 @@
 //
 // STAND_IN_FAIL="cuLaunchKernel 700" makes the first call of that function fail with that code.
 // STAND_IN_FAULT makes the kernels that are launched while it is set use an illegal address.
-// STAND_IN_MEMORY is how many bytes it can allocate in all.
-// STAND_IN_BAD_PTX makes every module fail to load.
-// STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and the GPU's compute capability.
+// STAND_IN_ORDER makes launches slow, and checks that the closures start with 0, 1, 2, … as they
+// run. STAND_IN_MEMORY is how many bytes it can allocate in all. STAND_IN_BAD_PTX makes every
+// module fail to load. STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and the GPU's
+// compute capability.
 #include <cuda.h>
 
 #include <algorithm>
@@ -27,7 +28,9 @@
 #include <vector>
 
 struct CUctx_st {};
-struct CUgraphNode_st {};
+struct CUgraphNode_st {
+  std::size_t operation = 0;
+};
 struct CUgraph_st {
   std::vector<std::function<void()>> operations;
   std::deque<CUgraphNode_st> nodes;
@@ -129,6 +132,22 @@ CUresult enqueue(CUstream stream, std::function<void()> operation) {
     state.pending.push_back(std::move(operation));
   }
   return CUDA_SUCCESS;
+}
+
+// Checks a launch, and gives what it does when it runs.
+std::function<void()> kernel(const CUDA_KERNEL_NODE_PARAMS &launch) {
+  const auto &[function, gx, gy, gz, bx, by, bz, shared, parameters, extra, other, context] =
+      launch;
+  require(gx && gy && gz && gx <= 0x7fffffff && gy <= 0xffff && gz <= 0xffff, "a wrong grid");
+  require(bx && by && bz && bz <= 64 && bx * by * bz <= 640, "a wrong block");
+  require(int(shared) <= function->max_dynamic_shared, "too much shared memory");
+  require(parameters[0] && parameters[1] && !extra && !other && !context, "wrong parameters");
+  const bool faults = std::getenv("STAND_IN_FAULT");
+  const long number = setting("STAND_IN_ORDER", 0) ? *static_cast<int *>(parameters[0]) : -1;
+  return [=] {
+    if (faults) state.sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
+    require(number < 0 || number == state.calls["in order"]++, "kernels run out of order");
+  };
 }
 
 // Whether the driver allocated these bytes. They must not run over an allocation's end.
@@ -348,15 +367,9 @@ IN_CONTEXT(cuLaunchKernel,
             unsigned bz, unsigned shared, CUstream stream, void **parameters, void **extra),
            {
              static Destructor registered_at_first_launch;
-             require(gx && gy && gz && gx <= 0x7fffffff && gy <= 0xffff && gz <= 0xffff,
-                     "a wrong grid");
-             require(bx && by && bz && bz <= 64 && bx * by * bz <= 640, "a wrong block");
-             require(int(shared) <= function->max_dynamic_shared, "too much shared memory");
-             require(parameters[0] && parameters[1] && !extra, "wrong parameters");
-             const bool faults = std::getenv("STAND_IN_FAULT");
-             enqueue(stream, [=] {
-               if (faults) state.sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
-             });
+             std::this_thread::sleep_for(std::chrono::microseconds{setting("STAND_IN_ORDER", 0)});
+             enqueue(stream, kernel({function, gx, gy, gz, bx, by, bz, shared, parameters, extra,
+                                     nullptr, nullptr}));
            })
 
 IN_CONTEXT(cuStreamCreate, (CUstream * stream, unsigned flags), {
@@ -404,6 +417,19 @@ IN_CONTEXT(cuStreamEndCapture, (CUstream stream, CUgraph *graph),
 IN_CONTEXT(cuGraphAddEmptyNode,
            (CUgraphNode * node, CUgraph graph, const CUgraphNode *, std::size_t),
            *node = graph->add_node())
+IN_CONTEXT(cuGraphCreate, (CUgraph * graph, unsigned), *graph = new CUgraph_st)
+IN_CONTEXT(cuGraphAddKernelNode,
+           (CUgraphNode * node, CUgraph graph, const CUgraphNode *after, std::size_t count,
+            const CUDA_KERNEL_NODE_PARAMS *launch),
+           {
+             require(graph->nodes.empty() ? !count : count == 1 && *after == &graph->nodes.back(),
+                     "the nodes are not in a line");
+             (*node = graph->add_node())->operation = graph->operations.size();
+             graph->operations.push_back(kernel(*launch));
+           })
+IN_CONTEXT(cuGraphExecKernelNodeSetParams,
+           (CUgraphExec instance, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *launch),
+           instance->operations.at(node->operation) = kernel(*launch))
 IN_CONTEXT(cuGraphInstantiateWithFlags, (CUgraphExec * instance, CUgraph graph, unsigned long long),
            *instance = new CUgraphExec_st{graph->operations})
 IN_CONTEXT(cuGraphDestroy, (CUgraph graph), delete graph)

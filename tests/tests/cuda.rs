@@ -57,6 +57,13 @@ macro_rules! tests {
 
 tests! {
     the_gpu_is_described_by_what_the_driver_says: |b| b.scenario("description", &[]),
+    launches_that_pile_up_go_together_and_in_order_or_else_singly: |b| {
+        // With one core there is no helper, and nothing piles up.
+        let has_helper = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
+        for fail in ["", "cuGraphLaunch 1", "cuGraphAddKernelNode_v2 2"].iter().filter(|_| has_helper) {
+            b.scenario("gathered_launches", &[("STAND_IN_ORDER", "50"), ("STAND_IN_FAIL", fail)]);
+        }
+    },
     every_kind_of_usm_is_filled_and_copied: |b| b.scenario("usm", &[]),
     a_buffer_moves_between_the_gpu_and_the_cpu: |b| b.scenario("buffers", &[]),
     a_refused_pitch_is_copied_row_by_row:

@@ -16,8 +16,8 @@ const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 const ERROR_LOG_BYTES: usize = 8192;
 
 /// Unloads a module when it is dropped.
-struct Module {
-    context: Arc<Context>,
+pub struct Module {
+    pub context: Arc<Context>,
     handle: sys::Module,
 }
 
@@ -70,7 +70,7 @@ impl Drop for Module {
 }
 
 pub struct Function {
-    module: Module,
+    module: Arc<Module>,
     entries: Entries<sys::Function>,
     /// Whether it calls `printf`.
     pub prints: bool,
@@ -92,7 +92,7 @@ impl Function {
         let fixed =
             module.attribute(entries.plain().handle, FunctionAttribute::StaticSharedBytes)?;
         Ok(Self {
-            module,
+            module: Arc::new(module),
             entries,
             // A function from another image may print, which this image cannot tell.
             prints: kernel.needs.uses.contains(Uses::PRINTF) || !kernel.needs.imports.is_empty(),
@@ -101,9 +101,8 @@ impl Function {
         })
     }
 
-    /// # Safety
-    /// As for [`falx_hal::Stream::launch`]. `stream` belongs to this function's device.
-    pub unsafe fn launch(&self, launch: &KernelLaunch<'_>, stream: sys::Stream) -> Result<()> {
+    /// Checks a launch, and lays it out for the driver.
+    pub fn call<'a>(&'a self, launch: &KernelLaunch<'a>) -> Result<Call<'a>> {
         let shape = self
             .entries
             .choose(launch.launch)
@@ -118,16 +117,44 @@ impl Function {
         let sizes = ptr::from_ref(launch.launch).cast::<c_void>();
         // The driver wants a valid pointer even for a parameter without bytes.
         let closure = launch.closure.first().map_or(sizes, |_| launch.closure.as_ptr().cast());
-        let mut parameters = [closure, sizes];
-        let Shape { entry: f, grid: [gx, gy, gz], block: [bx, by, bz] } = shape;
-        // SAFETY: the two parameters are those of the kernel ABI, and the driver copies them.
+        let is_large = local + self.static_shared_bytes > DEFAULT_SHARED_BYTES;
+        let (module, parameters, opt_in) =
+            (&self.module, [closure, sizes], is_large.then_some(limit));
+        Ok(Call { module, shape, local, parameters, opt_in })
+    }
+}
+
+/// A launch as the driver takes it.
+pub struct Call<'a> {
+    pub module: &'a Arc<Module>,
+    shape: Shape<sys::Function>,
+    local: u32,
+    /// The two of the kernel ABI, which the driver copies.
+    parameters: [*const c_void; 2],
+    /// The limit on shared memory to ask for first, if the default is too low.
+    pub opt_in: Option<u32>,
+}
+
+impl Call<'_> {
+    /// # Safety
+    /// As for [`falx_hal::Stream::launch`]. `stream` belongs to the function's device.
+    pub unsafe fn launch(mut self, stream: sys::Stream) -> Result<()> {
+        let Shape { entry: f, grid: [gx, gy, gz], block: [bx, by, bz] } = self.shape;
+        let (parameters, extra) = (self.parameters.as_mut_ptr().cast(), ptr::null_mut());
+        // SAFETY: the parameters are valid for as long as the call is.
         self.module.context.call(|api| unsafe {
-            if local + self.static_shared_bytes > DEFAULT_SHARED_BYTES {
+            if let Some(limit) = self.opt_in {
                 api.cuFuncSetAttribute(f, FunctionAttribute::MaxDynamicSharedBytes, limit as i32)?;
             }
-            let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
-            api.cuLaunchKernel(f, gx, gy, gz, bx, by, bz, local, stream, parameters, extra)
+            api.cuLaunchKernel(f, gx, gy, gz, bx, by, bz, self.local, stream, parameters, extra)
         })
+    }
+
+    /// The result points into this.
+    pub fn as_node(&self) -> sys::KernelNode {
+        let Shape { entry: function, grid, block } = self.shape;
+        let (shared_bytes, parameters) = (self.local, self.parameters.as_ptr());
+        sys::KernelNode { function, grid, block, shared_bytes, parameters, unused: [0; 3] }
     }
 }
 

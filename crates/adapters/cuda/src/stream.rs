@@ -1,13 +1,16 @@
 //! A CUDA stream.
 
+mod chain;
 mod graph;
 
 use crate::event::{CudaEvent, Events, Tail};
 use crate::fill::{self, Axis, Memset};
 use crate::sys::{self, Address, Api, Copy2D, Copy2DSide, Failure, code};
-use crate::{context::Context, program::Function};
+use crate::{context::Context, program::Call, program::Function};
+use chain::Chain;
 use falx_hal::{Error, ErrorKind, Event, KernelLaunch, Region, Result, Stream, Strided};
 use graph::Graph;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::{any::Any, sync::Arc};
 
 type Status = std::result::Result<(), Failure>;
@@ -21,6 +24,8 @@ pub struct CudaStream {
     is_capturing: bool,
     /// Whether any kernel that was launched here calls `printf`.
     has_printed: bool,
+    /// One for each number of launches that have been started together.
+    chains: BTreeMap<usize, Chain>,
 }
 
 impl CudaStream {
@@ -35,7 +40,15 @@ impl CudaStream {
 
     /// Works in a stream of the user's, which must be in `context` and outlive this.
     pub fn borrowed(context: Arc<Context>, events: Arc<Events>, handle: sys::Stream) -> Self {
-        Self { context, events, handle, is_borrowed: true, is_capturing: false, has_printed: false }
+        let (is_capturing, has_printed, chains) = Default::default();
+        Self { context, events, handle, is_borrowed: true, is_capturing, has_printed, chains }
+    }
+
+    fn call<'a>(&mut self, launch: &KernelLaunch<'a>) -> Result<Call<'a>> {
+        let function = (launch.program as &dyn Any).downcast_ref::<Function>();
+        let function = function.ok_or_else(|| foreign("the kernel"))?;
+        self.has_printed |= function.prints;
+        function.call(launch)
     }
 
     /// Gives a hint about memory, which the driver refuses where it would have no effect. A
@@ -107,11 +120,24 @@ fn address_of(place: Strided<'_>) -> Result<Address> {
 
 impl Stream for CudaStream {
     unsafe fn launch(&mut self, launch: KernelLaunch<'_>) -> Result<()> {
-        let function = (launch.program as &dyn Any).downcast_ref::<Function>();
-        let function = function.ok_or_else(|| foreign("the kernel"))?;
-        self.has_printed |= function.prints;
         // SAFETY: the caller keeps the same contract.
-        unsafe { function.launch(&launch, self.handle) }
+        unsafe { self.call(&launch)?.launch(self.handle) }
+    }
+
+    unsafe fn launch_together(&mut self, launches: &[KernelLaunch<'_>]) -> bool {
+        let plain = |launch| self.call(launch).ok().filter(|call| call.opt_in.is_none());
+        let Some(calls) = launches.iter().map(plain).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        // SAFETY: the caller keeps the same contract, and the context is current.
+        let launched = self.context.call(|api| unsafe {
+            let chain = match self.chains.entry(calls.len()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Chain::new(api, &calls)?),
+            };
+            chain.launch(api, &calls, self.handle)
+        });
+        launched.is_ok()
     }
 
     unsafe fn copy(&mut self, target: Strided, source: Strided, region: Region) -> Result<()> {

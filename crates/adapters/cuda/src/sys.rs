@@ -8,15 +8,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 /// An address in the unified address space.
 pub type Address = usize;
 
-macro_rules! handles {
-    ($($name:ident),*) => {$(
-        /// An object of the driver, which any thread may use. The default is null.
-        #[repr(transparent)]
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-        pub struct $name(pub usize);
-    )*};
-}
-handles!(Context, Module, Function, Stream, Event, Graph, GraphNode, GraphExec);
+falx_hal::handles!(Context, Module, Function, Stream, Event, Graph, GraphNode, GraphExec);
 
 /// A call that did not return `CUDA_SUCCESS`.
 #[derive(Clone, Copy, Debug)]
@@ -116,6 +108,12 @@ functions! {
         nodes: *mut *const GraphNode, count: *mut usize);
     cuStreamEndCapture(stream: Stream, graph: *mut Graph);
     cuGraphAddEmptyNode(node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize);
+    cuGraphCreate(graph: *mut Graph, flags: c_uint);
+    cuGraphAddKernelNode_v2(
+        node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize,
+        kernel: *const KernelNode);
+    cuGraphExecKernelNodeSetParams_v2(
+        executable: GraphExec, node: GraphNode, kernel: *const KernelNode);
     cuGraphInstantiateWithFlags(executable: *mut GraphExec, graph: Graph, flags: u64);
     cuGraphLaunch(executable: GraphExec, stream: Stream);
     cuGraphExecDestroy(executable: GraphExec);
@@ -180,6 +178,18 @@ pub const HOST_ALLOC_PORTABLE: c_uint = 1;
 pub const HOST_ALLOC_DEVICE_MAP: c_uint = 2;
 /// The values of `CUmem_advise`.
 pub const MEMORY_ADVICE: std::ops::RangeInclusive<c_int> = 1..=6;
+
+/// `CUDA_KERNEL_NODE_PARAMS_v2`.
+#[repr(C)]
+pub struct KernelNode {
+    pub function: Function,
+    pub grid: [c_uint; 3],
+    pub block: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub parameters: *const *const c_void,
+    /// Other ways to give the parameters and the function.
+    pub unused: [usize; 3],
+}
 
 /// `CUDA_MEMCPY2D`.
 #[repr(C)]

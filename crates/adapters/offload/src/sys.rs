@@ -8,15 +8,7 @@ use std::ffi::{CStr, c_char, c_void};
 /// An address in the one address space that the host and all devices share.
 pub type Address = usize;
 
-macro_rules! handles {
-    ($($name:ident),*) => {$(
-        /// An object of the library, which any thread may use. The default is null.
-        #[repr(transparent)]
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub struct $name(usize);
-    )*};
-}
-handles!(Platform, Device, Queue, Event, Program, Symbol);
+falx_hal::handles!(Platform, Device, Queue, Event, Program, Symbol);
 
 /// `ol_error_struct_t`.
 #[repr(C)]

@@ -356,15 +356,28 @@ impl KernelRun {
         };
         let mut bindings = SmallVec::<[_; 8]>::new();
         closure.patches().filter_map(bind).for_each(|binding| bindings.push(binding));
-        let launch = KernelLaunch {
+        // SAFETY: the command's work is kept until the stream has passed it.
+        unsafe { stream.launch(self.as_launch(closure, &bindings)) }
+    }
+
+    /// The launch, if a stream needs nothing but that.
+    pub fn as_bare_launch<'a>(
+        &'a self,
+        closure: &'a Closure,
+        buffers: &[Bound],
+    ) -> Option<KernelLaunch<'a>> {
+        let is_patched = buffers.iter().all(|buffer| buffer.place(0).address().is_some());
+        (self.scratch_bytes == 0 && is_patched).then(|| self.as_launch(closure, &[]))
+    }
+
+    fn as_launch<'a>(&'a self, closure: &'a Closure, bindings: &'a [Binding]) -> KernelLaunch<'a> {
+        KernelLaunch {
             program: &*self.program.code,
             closure: closure.bytes(),
-            bindings: &bindings,
+            bindings,
             launch: &self.launch,
             local_bytes: self.local_bytes,
-        };
-        // SAFETY: the command's work is kept until the stream has passed it.
-        unsafe { stream.launch(launch) }
+        }
     }
 
     /// The assertion that failed, once the launch has ended.

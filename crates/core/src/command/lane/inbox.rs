@@ -22,6 +22,8 @@ const COMMANDS_PER_SWEEP: u64 = 128;
 const CHAIN_FOR_HELP: u64 = 32;
 /// How far a submitting thread runs ahead of the helper.
 const MAX_WAITING: usize = 16;
+/// Fewer launches than this gain nothing by going to the driver together.
+const FEWEST_TOGETHER: usize = 3;
 
 #[derive(Default)]
 pub struct Inbox {
@@ -42,6 +44,20 @@ pub struct Waiting {
     /// Whether the command before it gets a mark.
     marks_previous: bool,
     is_timed: bool,
+}
+
+impl Waiting {
+    /// Its launch, if that is all that it puts into the stream.
+    fn bare(&self) -> Option<hal::KernelLaunch<'_>> {
+        let work = &self.issued.work;
+        let needs_events = self.marks_previous || self.is_timed || !self.elsewhere.is_empty();
+        match (&work.action, &work.closure) {
+            (Action::Kernel(kernel), Some(closure)) if !needs_events => {
+                kernel.as_bare_launch(closure, &work.buffers)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Lane {
@@ -162,7 +178,9 @@ impl Lane {
         }
         while !batch.is_empty() {
             let entered = device.call(|adapter| {
-                while let Some(mut waiting) = batch.pop_front() {
+                loop {
+                    while self.put_together(device, stream, batch) {}
+                    let Some(mut waiting) = batch.pop_front() else { break };
                     // Another thread may have written these, and the driver's call hides the misses.
                     batch.get(1).inspect(|later| prefetch(&*later.issued.work));
                     batch.front().inspect(|next| next.issued.work.prefetch_closure());
@@ -181,6 +199,28 @@ impl Lane {
                 self.admit(device, refused, Err(error));
             }
         }
+    }
+
+    /// Hands the driver the launches at the front of `batch` in one call, if it takes them so.
+    fn put_together(
+        &self,
+        device: &Device,
+        stream: &mut Option<Box<dyn Stream>>,
+        batch: &mut VecDeque<Waiting>,
+    ) -> bool {
+        if batch.len() < FEWEST_TOGETHER || self.is_exposed.load(Ordering::Relaxed) {
+            return false;
+        }
+        let launches: Vec<_> = batch.iter().take(MAX_WAITING).map_while(Waiting::bare).collect();
+        let count = launches.len();
+        // SAFETY: each command's work is kept until the stream has passed it.
+        let launch = |stream: &mut dyn Stream| unsafe { stream.launch_together(&launches) };
+        if count < FEWEST_TOGETHER || !stream.as_deref_mut().is_some_and(launch) {
+            return false;
+        }
+        device.after(First::Launch);
+        batch.drain(..count).for_each(|waiting| _ = self.admit(device, waiting, Ok(None)));
+        true
     }
 
     /// Makes the driver's calls for one command, and gives its mark if it gets one at once.
