@@ -11,6 +11,7 @@
 //! | `FALX_TEST_OPENCL` | A folder with Intel's OpenCL runtime, PoCL and `spirv-val` |
 //! | `FALX_TEST_WINDOWS` | The install has the Windows runtime, and Wine is there |
 //! | `FALX_TEST_SLOW` | Run the slow tests too |
+//! | `FALX_TEST_FAILURES` | A folder that gets a file with the message of each test that fails |
 
 mod case;
 pub mod opencl;
@@ -25,7 +26,7 @@ use falx_image::{Image, Isa};
 use libtest_mimic::{Arguments, Completion, Trial};
 use object::{Object, ObjectSection};
 use std::{
-    env, fs,
+    env, fs, panic,
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
@@ -115,9 +116,26 @@ pub fn trial(
     name: impl Into<String>,
     test: impl FnOnce() -> Result<(), &'static str> + Send + 'static,
 ) -> Trial {
-    Trial::ignorable_test(name, || {
-        Ok(test().map_or_else(Completion::ignored_with, |()| Completion::Completed))
+    let name = name.into();
+    Trial::ignorable_test(name.clone(), move || {
+        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(test)).unwrap_or_else(|cause| {
+            note_failure(&name, cause.downcast_ref::<String>().map_or("", String::as_str));
+            panic::resume_unwind(cause)
+        });
+        Ok(outcome.map_or_else(Completion::ignored_with, |()| Completion::Completed))
     })
+}
+
+fn note_failure(name: &str, message: &str) {
+    if let Some(folder) = env::var_os("FALX_TEST_FAILURES") {
+        _ = fs::write(Path::new(&folder).join(name.replace([':', '/'], "-")), message);
+    }
+}
+
+/// A list of [`trial`]s, each with the name of its function.
+#[macro_export]
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => { vec![$($crate::trial(stringify!($test), $test)),*] };
 }
 
 /// Gives the `reason` to skip a test, unless `condition` holds.
@@ -128,6 +146,6 @@ pub fn require(condition: bool, reason: &'static str) -> Result<(), &'static str
 /// Runs `trials` as the standard harness would.
 pub fn run_trials(trials: Vec<Trial>) -> std::process::ExitCode {
     // A failure is reported with its test's name at the end, so the panic need not be printed too.
-    std::panic::set_hook(Box::new(|_| {}));
+    panic::set_hook(Box::new(|_| {}));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -120,9 +120,6 @@ fn cargo_install_from_git_gives_a_compiler_that_needs_no_checkout() -> Skip {
 }
 
 fn main() -> ExitCode {
-    macro_rules! trials {
-        ($($test:ident,)*) => { vec![$(trial(stringify!($test), $test)),*] };
-    }
     run_trials(trials![
         a_moved_install_with_an_awkward_path_uses_only_its_own_files,
         links_to_the_programs_work_from_another_folder,

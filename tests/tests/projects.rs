@@ -193,9 +193,6 @@ fn each_package_runs_the_demo_outside_the_checkout() -> Skip {
 }
 
 fn main() -> ExitCode {
-    macro_rules! trials {
-        ($($test:ident,)*) => { vec![$(trial(stringify!($test), $test)),*] };
-    }
     run_trials(trials![
         cmake_with_make_rebuilds_when_a_header_changes,
         cmake_with_ninja_rebuilds_too_and_clangd_understands_its_commands,

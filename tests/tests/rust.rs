@@ -145,9 +145,6 @@ fn plain_cargo_checks_for(target: &str) -> Skip {
 }
 
 fn main() -> ExitCode {
-    macro_rules! trials {
-        ($($test:ident),* $(,)?) => { vec![$(trial(stringify!($test), $test)),*] };
-    }
     let mut trials = trials![
         every_kernel_becomes_ptx_that_ptxas_takes,
         what_a_device_cannot_run_is_refused_with_its_call_chain,

@@ -1,9 +1,11 @@
 //! Runs the lints, then the unit tests and the end-to-end tests against a fresh install.
 
 use crate::command::{Run, step};
+use crate::project::{Project, files_below};
 use crate::setup::{self, Need};
-use crate::{install, lint, project::Project, windows};
+use crate::{install, lint, windows};
 use anyhow::Result;
+use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -59,7 +61,24 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     }
 
     step("Running the tests");
-    cargo.run()?;
+    let failures = tempfile::tempdir()?;
+    let outcome = cargo.env("FALX_TEST_FAILURES", failures.path()).run();
+    repeat_failures(failures.path())?;
+    outcome?;
     step("All tests passed");
+    Ok(())
+}
+
+/// Shows why tests failed once more, because thousands of lines have followed.
+fn repeat_failures(folder: &Path) -> Result<()> {
+    const LINES: usize = 30;
+    for file in files_below(folder)? {
+        step(format_args!("{} failed", file.strip_prefix(folder)?.display()));
+        let message = std::fs::read_to_string(file)?;
+        let lines: Vec<_> = message.lines().collect();
+        let (start, rest) = lines.split_at(lines.len().min(LINES));
+        let end = &rest[rest.len().saturating_sub(LINES)..];
+        start.iter().chain(end).for_each(|line| eprintln!("{line}"));
+    }
     Ok(())
 }
