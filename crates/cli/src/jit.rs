@@ -1,7 +1,7 @@
 //! `falx-jit`: lowers kernels in a process of its own, so that LLVM never enters a user's.
 
 use anyhow::{Context, Result, ensure};
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 use falx_cli::images;
 use falx_compiler::{Job, Options, Stage};
 use falx_image::jit::{Request, Response, Specialisation};
@@ -22,7 +22,7 @@ enum Command {
     /// As `serve`, but prints the kernel at one stage of lowering.
     Inspect {
         #[arg(value_enum)]
-        stage: StageName,
+        stage: Stage,
     },
     /// Prints the version of LLVM and where libdevice is.
     Doctor,
@@ -39,7 +39,7 @@ struct Show {
     kernel: String,
     /// Where to stop.
     #[arg(long, value_enum, default_value = "assembly")]
-    stage: StageName,
+    stage: Stage,
     /// The CPU level: sse2, avx2 or avx512.
     #[arg(long, default_value = "avx2")]
     isa: Isa,
@@ -64,17 +64,6 @@ struct Show {
     steady: Vec<u64>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum StageName {
-    Linked,
-    Scalar,
-    Explained,
-    Widened,
-    Cut,
-    Optimised,
-    Assembly,
-}
-
 fn main() -> Result<()> {
     let program = std::env::current_exe()?;
     let options = Options::find(program.parent().unwrap_or(&program));
@@ -89,7 +78,7 @@ fn main() -> Result<()> {
         }
         Command::Survey => stdout().write_all(&answer(falx_compiler::survey)?.to_bytes())?,
         Command::Inspect { stage } => {
-            print!("{}", answer(|job| falx_compiler::inspect(job, &options, stage.into()))?);
+            print!("{}", answer(|job| falx_compiler::inspect(job, &options, stage))?);
         }
         Command::Doctor => {
             println!("llvm {}", falx_compiler::llvm_version());
@@ -119,22 +108,8 @@ fn answer<T>(work: impl FnOnce(Job) -> Result<T, falx_compiler::Error>) -> Resul
     Ok(work(job)?)
 }
 
-impl From<StageName> for Stage {
-    fn from(name: StageName) -> Self {
-        match name {
-            StageName::Explained => Stage::Explained,
-            StageName::Linked => Stage::Linked,
-            StageName::Scalar => Stage::Scalar,
-            StageName::Widened => Stage::Widened,
-            StageName::Cut => Stage::Cut,
-            StageName::Optimised => Stage::Optimised,
-            StageName::Assembly => Stage::Assembly,
-        }
-    }
-}
-
 fn show(show: &Show, options: &Options) -> Result<()> {
-    let stage = show.stage.into();
+    let stage = show.stage;
     let cpu = Target::Cpu { isa: show.isa, lanes: show.lanes, libmvec: true };
     let newest =
         |size| Spirv { minor_version: Spirv::NEWEST_MINOR_VERSION, ..Spirv::portable(size) };

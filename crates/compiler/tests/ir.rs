@@ -67,13 +67,7 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
         target: parse_target(target),
         specialisation: specialisation.as_ref(),
     };
-    let stage = match stage {
-        "widened" => Stage::Widened,
-        "cut" => Stage::Cut,
-        "optimised" => Stage::Optimised,
-        "assembly" => Stage::Assembly,
-        _ => return Err(format!("no stage `{stage}`").into()),
-    };
+    let stage = <Stage as clap::ValueEnum>::from_str(stage, false)?;
     let output = falx_compiler::inspect(job, &Options::default(), stage)
         .unwrap_or_else(|error| format!("error: {error}"));
 

@@ -35,4 +35,11 @@ impl Module {
         }
         (address, offset)
     }
+
+    /// How far `pointer` is from `base`, if that is a constant.
+    pub fn constant_offset(&self, pointer: Value, base: Value) -> Option<i64> {
+        let ((root, offset), (base_root, start)) =
+            (self.split_offset(pointer), self.split_offset(base));
+        offset.checked_sub(start).filter(|_| root == base_root)
+    }
 }

@@ -1,8 +1,6 @@
 //! Modules.
 
-use super::{
-    Linkage, Opcode, Type, Value, c_string, check, collect, context, take_buffer, take_message,
-};
+use super::{Linkage, Type, Value, c_string, check, collect, context, take_buffer, take_message};
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
@@ -190,18 +188,6 @@ impl Module {
             }
         }
         (constant, terms)
-    }
-
-    /// How far `pointer` is from `base`, if only constant `getelementptr`s lie between.
-    pub fn constant_offset(&self, mut pointer: Value, base: Value) -> Option<i64> {
-        let mut offset = 0i64;
-        while pointer != base {
-            let gep = Some(pointer).filter(|gep| gep.is(Opcode::LLVMGetElementPtr))?;
-            let (constant, terms) = self.offset_terms(gep);
-            offset = offset.checked_add(constant).filter(|_| terms.is_empty())?;
-            pointer = gep.operand(0);
-        }
-        Some(offset)
     }
 }
 

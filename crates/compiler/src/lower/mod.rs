@@ -66,7 +66,7 @@ impl Options {
 }
 
 /// A point in lowering at which the IR can be looked at.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Stage {
     /// The kernel with its imports, as one function.
     Linked,

@@ -30,9 +30,6 @@ fn open() -> Option<BTreeMap<String, usize>> {
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn open() -> Option<BTreeMap<String, usize>> {
-    const UNARY: &str = "acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp10 exp2 \
-                         expm1 log log10 log1p log2 sin sinh tan tanh";
-    const BINARY: &str = "atan2 hypot pow";
     /// The vector ABI's letter for each instruction set, and the bytes in its registers.
     const REGISTERS: [(char, usize); 4] = [('b', 16), ('c', 32), ('d', 32), ('e', 64)];
 
@@ -40,8 +37,8 @@ fn open() -> Option<BTreeMap<String, usize>> {
     // SAFETY: this is a part of the C library that the process already runs on.
     let library = unsafe { libloading::Library::new(path) }.ok()?;
     let mut functions = BTreeMap::new();
-    for (names, parameters) in [(UNARY, "v"), (BINARY, "vv")] {
-        for name in names.split_whitespace() {
+    for (names, parameters) in falx_image::LIBMVEC.into_iter().zip(["v", "vv"]) {
+        for name in names {
             for (isa, bytes) in REGISTERS {
                 for (suffix, lanes) in [("", bytes / 8), ("f", bytes / 4)] {
                     let symbol = format!("_ZGV{isa}N{lanes}{parameters}_{name}{suffix}");

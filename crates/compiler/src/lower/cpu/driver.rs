@@ -76,7 +76,8 @@ pub fn add(
         done:
           {last}
           ret void
-        }}",
+        }}
+        !0 = distinct !{{!0, !{{!\"llvm.loop.unroll.full\"}}}}",
         closure = match lowering.kernel.closure_size {
             0 => String::new(),
             size => format!("align {} dereferenceable({size})", lowering.kernel.closure_align),
@@ -286,7 +287,8 @@ fn region(
     jam.inspect(|jam| strides[jam.axis] *= jam.count);
     let axes = ["x", "y", "z"].into_iter().zip(bounds).zip(strides);
     let loops = axes.fold(sub_group, |body, ((axis, bound), by)| {
-        count(&format!("{r}.{axis}"), bound, by, &body)
+        let is_jammed = jam.is_some_and(|jam| axis == ["x", "y", "z"][jam.axis] && jam.unrolls);
+        count(&format!("{r}.{axis}"), bound, by, is_jammed, &body)
     });
     let mut targets = String::new();
     for next in 1..step.regions {
@@ -304,7 +306,8 @@ fn region(
 }
 
 /// Runs `body` with `%NAME` going from zero to below `bound`, which is not zero.
-fn count(name: &str, bound: &str, by: u32, body: &str) -> String {
+fn count(name: &str, bound: &str, by: u32, unrolls: bool, body: &str) -> String {
+    let hint = if unrolls { ", !llvm.loop !0" } else { "" };
     format!(
         "br label %{name}.start
       {name}.start:
@@ -316,7 +319,7 @@ fn count(name: &str, bound: &str, by: u32, body: &str) -> String {
       {name}.latch:
         %{name}.next = add nuw nsw i64 %{name}, {by}
         %{name}.more = icmp ult i64 %{name}.next, {bound}
-        br i1 %{name}.more, label %{name}.loop, label %{name}.end
+        br i1 %{name}.more, label %{name}.loop, label %{name}.end{hint}
       {name}.end:"
     )
 }

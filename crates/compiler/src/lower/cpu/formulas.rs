@@ -1,23 +1,27 @@
-//! The commonest functions, as formulas without branches or tables.
+//! The commonest functions, as formulas without branches or tables in memory.
 //!
 //! Inlined into a kernel they are faster than libmvec, whose calls spill every vector register, and
 //! more accurate than its `logf`. Coefficients are lowest power first: minimax fits for `float`,
 //! and series for `double`.
 
+use super::{avx512, piecewise};
 use crate::llvm::{Opcode, Type, Value};
 use crate::real::Real;
-use std::f64::consts::{LN_2, LOG2_E};
+use falx_image::Isa;
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, SQRT_2};
 
 /// The formula for a libm function of one argument, if it has one for this type.
-pub fn named(name: &str, ty: Type) -> Option<fn(Real) -> Real> {
+pub fn named(name: &str, ty: Type) -> Option<fn(Isa, Real) -> Real> {
     Some(match (name, ty.scalar() == Type::double()) {
         ("erf", false) => erf,
         ("exp", false) => exp,
         ("exp", true) => exp_double,
         ("exp2", false) => exp2,
-        ("log", false) => |x| logarithm(x, |n, rest| n.mul_add(n.constant(LN_2), rest)),
+        ("log", false) => |isa, x| logarithm(isa, x, |n, rest| n.mul_add(n.constant(LN_2), rest)),
         ("log", true) => log_double,
-        ("log2", false) => |x| logarithm(x, |n, rest| rest.mul_add(n.constant(LOG2_E), n)),
+        ("log2", false) => {
+            |isa, x| logarithm(isa, x, |n, rest| rest.mul_add(n.constant(LOG2_E), n))
+        }
         _ => return None,
     })
 }
@@ -25,11 +29,11 @@ pub fn named(name: &str, ty: Type) -> Option<fn(Real) -> Real> {
 /// ln 2 in two parts, the first of which has so few bits that its product with an exponent is exact.
 const LN_2_PARTS: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
 
-fn exp_double(x: Real) -> Real {
+fn exp_double(isa: Isa, x: Real) -> Real {
     let x = clamped(x, 800.0);
     let (n, whole) = nearest(x * LOG2_E);
     let r = LN_2_PARTS.into_iter().fold(x, |rest, part| n.mul_add(x.constant(-part), rest));
-    scaled(polynomial(r, &exp_series(1.0, 14)[2..]).mul_add(r * r, r) + 1.0, whole)
+    scaled(isa, polynomial(r, &exp_series(1.0, 14)[2..]).mul_add(r * r, r) + 1.0, (n, whole))
 }
 
 /// The first terms of the series for e^(`factor` · x).
@@ -41,13 +45,13 @@ fn exp_series(factor: f64, terms: u32) -> Vec<f64> {
     std::iter::once(1.0).chain(later).collect()
 }
 
-fn log_double(x: Real) -> Real {
-    let (n, f) = exponent_and_rest(x);
+fn log_double(isa: Isa, x: Real) -> Real {
+    let (n, f) = exponent_and_rest(isa, x);
     let [high, low] = LN_2_PARTS.map(|part| x.constant(part));
     // ln(1 + f) = 2 atanh s = f - s (f - tail), which keeps the rounding of s out of the first term.
     let s = f / (f + 2.0);
     let tail = polynomial(s * s, &atanh_series(2.0, 11)[1..]) * (s * s);
-    within_domain(x, n.mul_add(high, s.mul_add(tail - f, n * low) + f))
+    within_domain(isa, x, n.mul_add(high, s.mul_add(tail - f, n * low) + f))
 }
 
 /// The first terms of the series for `factor` · atanh(s) / s, in terms of s².
@@ -63,12 +67,12 @@ pub fn suits_pow(x: Real, y: Real) -> Value {
 }
 
 /// xʸ for `float`. It works in `double`, so that a power that is a `float` comes out exactly.
-pub fn pow<'a>(x: Real<'a>, y: Real<'a>) -> Real<'a> {
+pub fn pow<'a>(isa: Isa, x: Real<'a>, y: Real<'a>) -> Real<'a> {
     let (b, ty) = (x.builder, x.value.ty());
     let wide = |real: Real| {
         x.with(b.cast(Opcode::LLVMFPExt, real.value, Type::double().vector(ty.lanes())))
     };
-    let (n, f) = exponent_and_rest(x);
+    let (n, f) = exponent_and_rest(isa, x);
     let (inverse, f) = (wide(x.constant(1.0) / (f + 2.0)), wide(f));
     let rough = f * inverse;
     let s = (-rough).mul_add(f + 2.0, f).mul_add(inverse, rough);
@@ -79,7 +83,7 @@ pub fn pow<'a>(x: Real<'a>, y: Real<'a>) -> Real<'a> {
     x.with(b.cast(Opcode::LLVMFPTrunc, result.value, ty))
 }
 
-fn exp(x: Real) -> Real {
+fn exp(isa: Isa, x: Real) -> Real {
     /// Has so few bits that its product with an exponent is exact.
     const LN_2_HIGH: f64 = 0.693359375;
     /// (eʳ - 1 - r) / r², for |r| ≤ ln 2 / 2.
@@ -87,13 +91,13 @@ fn exp(x: Real) -> Real {
     let x = clamped(x, 110.0);
     let (n, whole) = nearest(x * LOG2_E);
     let r = n.mul_add(x.constant(LN_2_HIGH - LN_2), n.mul_add(x.constant(-LN_2_HIGH), x));
-    scaled(polynomial(r, &TAIL).mul_add(r * r, r) + 1.0, whole)
+    scaled(isa, polynomial(r, &TAIL).mul_add(r * r, r) + 1.0, (n, whole))
 }
 
-fn exp2(x: Real) -> Real {
+fn exp2(isa: Isa, x: Real) -> Real {
     let x = clamped(x, 160.0);
     let (n, whole) = nearest(x);
-    scaled(exp2_near_zero(x - n), whole)
+    scaled(isa, exp2_near_zero(x - n), (n, whole))
 }
 
 /// 2ʳ, for |r| ≤ ½.
@@ -103,7 +107,7 @@ fn exp2_near_zero(r: Real) -> Real {
 }
 
 /// Splits x into 2ⁿ · m with m near 1, and gives n and ln m to `combine`.
-fn logarithm<'a>(x: Real<'a>, combine: fn(Real<'a>, Real<'a>) -> Real<'a>) -> Real<'a> {
+fn logarithm<'a>(isa: Isa, x: Real<'a>, combine: fn(Real<'a>, Real<'a>) -> Real<'a>) -> Real<'a> {
     /// (ln(1 + f) - f) / f², for 1 + f between √½ and √2.
     const TAIL: [f64; 9] = [
         -0.499999883,
@@ -116,12 +120,17 @@ fn logarithm<'a>(x: Real<'a>, combine: fn(Real<'a>, Real<'a>) -> Real<'a>) -> Re
         0.129046905,
         -0.0762210897,
     ];
-    let (n, f) = exponent_and_rest(x);
-    within_domain(x, combine(n, polynomial(f, &TAIL).mul_add(f * f, f)))
+    let (n, f) = exponent_and_rest(isa, x);
+    within_domain(isa, x, combine(n, polynomial(f, &TAIL).mul_add(f * f, f)))
 }
 
 /// n and f for which x = 2ⁿ (1 + f), with 1 + f between √½ and √2.
-fn exponent_and_rest(x: Real<'_>) -> (Real<'_>, Real<'_>) {
+fn exponent_and_rest(isa: Isa, x: Real<'_>) -> (Real<'_>, Real<'_>) {
+    if avx512::suits(isa, x) {
+        let (n, m) = avx512::exponent_and_mantissa(x);
+        let is_large = x.constant(SQRT_2).less_than(m);
+        return ((n + 1.0).when(is_large, n), (m * 0.5).when(is_large, m) - 1.0);
+    }
     let (b, ty, ints, places) = (x.builder, x.value.ty(), integers_like(x), fraction_bits(x));
     let is_subnormal = x.less_than(x.constant(2f64.powi(1 - bias(x))));
     let bits = b.bitcast((x * 2f64.powi(places)).when(is_subnormal, x).value, ints);
@@ -134,13 +143,17 @@ fn exponent_and_rest(x: Real<'_>) -> (Real<'_>, Real<'_>) {
 }
 
 /// The logarithm of x, given its `result` for a positive, finite x.
-fn within_domain<'a>(x: Real<'a>, result: Real<'a>) -> Real<'a> {
+fn within_domain<'a>(isa: Isa, x: Real<'a>, result: Real<'a>) -> Real<'a> {
+    // There, the exponent and the mantissa have carried the special values into the result.
+    if avx512::suits(isa, x) {
+        return result;
+    }
     let zero = x.constant(0.0);
     let undefined = x.constant(f64::NEG_INFINITY).when(x.equals(zero), x.constant(f64::NAN));
     result.when(x.less_than(x.constant(f64::INFINITY)), x).when(zero.less_than(x), undefined)
 }
 
-fn erf(x: Real) -> Real {
+fn erf(isa: Isa, x: Real) -> Real {
     /// erf(x) / x - 1 in terms of x², for |x| ≤ 0.92.
     const NEAR: [f64; 6] =
         [0.128379152, -0.376125056, 0.11281926, -0.026770187, 0.00499793314, -0.000601303905];
@@ -154,12 +167,28 @@ fn erf(x: Real) -> Real {
         -0.00439043562,
         0.000282677787,
     ];
+    if avx512::suits(isa, x) {
+        /// Puts the middle of the last piece where erf rounds to 1.
+        const WIDTH: f64 = 17.0 / 64.0;
+        let (size, last) = (x.with_intrinsic("fabs", &[]), x.constant(15.0 * WIDTH));
+        let size = last.when(last.less_than(size), size);
+        return piecewise::evaluate(exact_erf, WIDTH, size).with_intrinsic("copysign", &[x]);
+    }
     let size = clamped(x, 4.0).with_intrinsic("fabs", &[]);
     let power = polynomial(size, &FAR);
     let (n, whole) = nearest(power);
     let far = (-exp2_near_zero(power - n)).mul_add(power_of_two(x, whole), x.constant(1.0));
     let near = polynomial(x * x, &NEAR).mul_add(x, x);
     far.with_intrinsic("copysign", &[x]).when(x.constant(0.92).less_than(size), near)
+}
+
+/// From the series that has no cancellation, for |x| below 5.
+fn exact_erf(x: f64) -> f64 {
+    let terms = (1..200).scan(x, |term, n| {
+        *term *= 2.0 * x * x / f64::from(2 * n + 1);
+        Some(*term)
+    });
+    FRAC_2_SQRT_PI * (-x * x).exp() * (x + terms.sum::<f64>())
 }
 
 fn polynomial<'a>(x: Real<'a>, coefficients: &[f64]) -> Real<'a> {
@@ -184,7 +213,10 @@ fn nearest(x: Real<'_>) -> (Real<'_>, Value) {
 }
 
 /// x · 2ⁿ. Two factors reach the subnormal numbers and infinity.
-fn scaled(x: Real, n: Value) -> Real {
+fn scaled<'a>(isa: Isa, x: Real<'a>, (real, n): (Real<'a>, Value)) -> Real<'a> {
+    if avx512::suits(isa, x) {
+        return avx512::scaled(x, real);
+    }
     let half = x.builder.binary(Opcode::LLVMAShr, n, n.ty().constant(1));
     x * power_of_two(x, half) * power_of_two(x, x.builder.sub(n, half))
 }

@@ -15,6 +15,7 @@ use std::collections::HashMap;
 const COUNT: u32 = 4;
 /// Longer regions would crowd the instruction cache.
 const LONGEST: usize = 300;
+const MOST_UNROLLED: u32 = 4;
 
 /// A function with a step's parameters that runs one region for [`COUNT`] neighbouring sub-groups.
 pub struct Jam {
@@ -22,6 +23,9 @@ pub struct Jam {
     /// The axis along which they are neighbours.
     pub axis: usize,
     pub count: u32,
+    /// Whether to unroll the loop along that axis. Local memory then needs no index register, with
+    /// which an arithmetic instruction that loads would count as two.
+    pub unrolls: bool,
 }
 
 /// `private_stride` is the distance between sub-groups' private memories.
@@ -66,7 +70,7 @@ pub fn build(
         };
         zip(&b, &cfg.blocks, (0..COUNT).map(values).collect());
         function.add_attributes("alwaysinline");
-        Jam { name, axis, count: COUNT }
+        Jam { name, axis, count: COUNT, unrolls: [in_row, rows][axis] <= COUNT * MOST_UNROLLED }
     });
     alone.delete_function();
     jam

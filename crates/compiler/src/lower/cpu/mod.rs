@@ -4,6 +4,7 @@
 //! work-item in each SIMD lane. The step is cut at its barriers into regions. A *driver* then loops
 //! over work-groups, and in each region over their sub-groups.
 
+mod avx512;
 mod barriers;
 mod block_moves;
 mod deferred;
@@ -17,8 +18,10 @@ mod length;
 mod one_lane;
 mod order;
 mod panics;
+mod piecewise;
 mod private_memory;
 mod recipe;
+mod split_masks;
 mod step;
 mod stepwise;
 mod unlock;
@@ -109,6 +112,10 @@ pub fn lower(
         1 if width.lanes > 1 => cpu.machine.run_without_unrolling(module, "default<O2>"),
         1 => cpu.machine.run_vectorising(module, "default<O2>"),
         _ => cpu.machine.run(module, "default<O2>"),
+    }
+    if isa < Isa::Avx512 {
+        module.definitions().into_iter().for_each(|function| split_masks::run(function, isa));
+        module.run("function(adce)");
     }
     if let Some(length) = length {
         module.link_text(&format!("@{} = constant i32 {length}", abi::CPU_STEPS));

@@ -2,20 +2,13 @@
 
 use super::{Cpu, formulas};
 use crate::libm;
-use crate::llvm::{Builder, Module, RealPredicate, Type, Value};
+use crate::llvm::{Builder, Module, Type, Value};
 use crate::lower::maths;
 use crate::real::Real;
-use falx_image::Isa;
+use falx_image::{Isa, LIBMVEC};
 
 const PREFIX: &str = "falx.vector.";
 const RSQRT: &str = "__falx_rsqrt_";
-
-/// What libmvec has since glibc 2.35, but for `exp10`, whose error is beyond SYCL's bound.
-const LIBMVEC: [&str; 25] = [
-    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf",
-    "erfc", "exp", "exp2", "expm1", "hypot", "log", "log10", "log1p", "log2", "pow", "sin", "sinh",
-    "tan", "tanh",
-];
 
 /// The name of the form of the function `scalar` for vectors of type `ty`, if it has one.
 pub fn variant(scalar: &str, ty: Type, cpu: &Cpu) -> Option<String> {
@@ -23,7 +16,9 @@ pub fn variant(scalar: &str, ty: Type, cpu: &Cpu) -> Option<String> {
         None => scalar.starts_with(RSQRT).then_some("rsqrt")?,
         Some(symbol) => {
             libm::Function::named(symbol).map(|function| function.name).filter(|name| {
-                formulas::named(name, ty).is_some() || cpu.libmvec && LIBMVEC.contains(name)
+                // The error of libmvec's `exp10` is beyond SYCL's bound.
+                let in_library = *name != "exp10" && LIBMVEC.iter().any(|list| list.contains(name));
+                formulas::named(name, ty).is_some() || cpu.libmvec && in_library
             })?
         }
     };
@@ -57,13 +52,13 @@ pub fn define(module: &Module, cpu: &Cpu) {
                     &[b.equal(bits, bits.ty().constant(-1)), Value::bool(true)],
                 );
                 // A lane keeps the formula's result whatever its neighbours hold.
-                let formula = formulas::pow(x, y);
+                let formula = formulas::pow(cpu.isa, x, y);
                 let mended =
                     || Some(formula.when(formulas::suits_pow(x, y), real(library())).value);
                 b.choose(usual, || Some(formula.value), mended).expect("both ways give one")
             }
             _ => match formulas::named(name, ty) {
-                Some(formula) => formula(real(arguments[0])).value,
+                Some(formula) => formula(cpu.isa, real(arguments[0])).value,
                 None => library(),
             },
         }));
@@ -73,7 +68,7 @@ pub fn define(module: &Module, cpu: &Cpu) {
 }
 
 /// Applies `each` to pieces that fill a register, of the highest level whose registers they can fill.
-fn by_register(
+pub fn by_register(
     b: &Builder,
     highest: Isa,
     arguments: &[Value],
@@ -112,11 +107,11 @@ fn rsqrt(isa: Isa, x: Real) -> Real {
         let y = x.with(estimate);
         let error = (-(x * y)).mul_add(y, x.constant(1.0));
         let half = x.constant(0.5);
+        // For zero and infinity the estimate is exact and the error is NaN. Any number keeps them.
+        let error = error.when(error.less_than(half), half);
         // An estimate of 12 bits also needs the series' next term.
         let factor = if isa == Isa::Avx512 { half } else { error.mul_add(x.constant(0.375), half) };
-        let better = (y * factor).mul_add(error, y).value;
-        // For zero and infinity the estimate is exact, and the refinement is NaN.
-        b.select(b.compare_real(RealPredicate::LLVMRealUNO, better, better), estimate, better)
+        (y * factor).mul_add(error, y).value
     };
     match isa {
         Isa::Avx512 => {
