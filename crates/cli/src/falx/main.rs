@@ -13,7 +13,7 @@ use falx_core::cache::{Cache, Usage};
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-/// Lists devices, checks an install of falx, and manages its kernel cache.
+/// Lists devices, checks an install of falx, and profiles and explains kernels.
 #[derive(Parser)]
 #[command(name = "falx", version)]
 enum Command {
