@@ -76,7 +76,8 @@ TEST_CASE("an empty nd-range leaves the old value or the identity") {
   shared<int> v(9, 2);
   v.q.parallel_for(sycl::nd_range<1>(0, 8), sycl::reduction(v.p, sycl::plus<>()),
                    sycl::reduction(v.p + 1, sycl::multiplies<>(), from_identity),
-                   [](auto, auto &sum, auto &product) { sum += 1, product *= 5; })
+                   [](auto, auto &sum, auto &product)
+                       [[sycl::reqd_work_group_size(8)]] { sum += 1, product *= 5; })
       .wait();
   CHECK(v.p[0] == 9 && v.p[1] == 1);
 }

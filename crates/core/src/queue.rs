@@ -208,7 +208,7 @@ impl Queue {
         let filling = items.div_ceil(group_size).clamp(1, units * groups_per_unit);
         // A GPU deals further groups to the multiprocessors that finish first, which pays while
         // each work-item still has a few dozen indices.
-        let balancing = if is_cpu { 0 } else { (items / (32 * group_size)).min(units * 48) };
+        let balancing = if is_cpu { 0 } else { (items / (32 * group_size)).min(units * 96) };
         let groups = filling.max(balancing);
         ReductionShape { group_size, groups, contiguous: is_cpu }
     }

@@ -28,11 +28,17 @@ template <int Dims> struct index_dealer {
     const std::size_t team = __falx_group_id(0) * __falx_sub_group_count() + __falx_sub_group_id();
 
     if constexpr (Dims == 1) {
-      const std::size_t trips = space[0] / workers, step = contiguous ? lanes : workers;
-      const std::size_t first = __falx_global_id(0) + (contiguous ? team * (trips - 1) * lanes : 0);
-      for (std::size_t trip = 0; trip < trips; ++trip) visit(id<1>(first + trip * step));
-      const std::size_t last = trips * workers + __falx_global_id(0);
-      if (last < space[0]) visit(id<1>(last));
+      // Even on a GPU a few tiles are adjacent, so that the loads in flight share memory pages.
+      const std::size_t trips = space[0] / workers;
+      const std::size_t run = contiguous ? trips : 4, runs = contiguous ? 1 : trips / 4;
+      const std::size_t first = __falx_global_id(0) + team * (run - 1) * lanes;
+      for (std::size_t turn = 0; turn < runs; ++turn)
+        for (std::size_t tile = 0; tile < run; ++tile)
+          visit(id<1>(first + turn * run * workers + tile * lanes));
+      for (std::size_t trip = runs * run; trip <= trips; ++trip) {
+        const std::size_t index = trip * workers + __falx_global_id(0);
+        if (index < space[0]) visit(id<1>(index));
+      }
     } else {
       const std::size_t teams = workers / lanes, lane = __falx_global_id(0) - team * lanes;
       const std::size_t count = space.size(), columns = space[Dims - 1];
@@ -96,7 +102,7 @@ template <class Function, int Dims, class... Variables> struct nd_range_reductio
                                       "reference for each reduction"));
   Function function;
   id<Dims> offset;
-  // An empty launch still has results to store, so one work-item runs, without the function.
+  // An empty launch still has results to store, so one work-group runs, without the function.
   std::size_t is_empty;
   std::tuple<Variables...> variables;
 
@@ -147,13 +153,23 @@ template <class Name, int Dims, class Function, class... Variables>
 void launch_reduction(submission &to, const nd_range<Dims> &space, const Function &function,
                       const Variables &...variables) {
   const bool is_empty = saturating_size(space.get_global_range()) == 0;
-  falx_launch shape = is_empty ? shape_of(range<1>(1)) : shape_of(space);
-  const auto placed =
-      detail::reserve_memory(to, shape, is_empty ? 1 : saturating_size(space.get_group_range()),
-                             is_empty ? 1 : saturating_size(space.get_local_range()), variables...);
-  detail::launch<name_of<Name, Function>, nd_range_reduction_closure<Function, Dims, Variables...>,
-                 builtin::kernel_kind::nd_range, Dims>(to, shape, function, space.get_offset(),
-                                                       std::size_t(is_empty), placed);
+  using name = name_of<Name, Function>;
+  using closure = nd_range_reduction_closure<Function, Dims, Variables...>;
+  constexpr builtin::kernel_kind kind = builtin::kernel_kind::nd_range;
+  falx_launch shape = shape_of(space);
+  std::size_t groups = 1;
+  if (is_empty) {
+    to.check(falx_logical_group_size(descriptor<name, closure, kind, Dims>(),
+                                     falx_queue_device(to.queue()), false, shape.local));
+    for (int axis = 0; axis < 3; ++axis) shape.global[axis] = shape.local[axis];
+  } else {
+    groups = saturating_size(space.get_group_range());
+  }
+  const std::size_t group_size =
+      saturating_product(saturating_product(shape.local[0], shape.local[1]), shape.local[2]);
+  const auto placed = detail::reserve_memory(to, shape, groups, group_size, variables...);
+  detail::launch<name, closure, kind, Dims>(to, shape, function, space.get_offset(),
+                                            std::size_t(is_empty), placed);
 }
 
 template <class Name, class Space, class Arguments, std::size_t... I>
