@@ -50,6 +50,7 @@ pub enum Phase {
 static PHASE: AtomicU8 = AtomicU8::new(Phase::Running as u8);
 
 /// The present phase.
+#[inline]
 pub fn phase() -> Phase {
     use Phase::*;
     let phase = || [Running, Exiting, Alone, Wrecked][PHASE.load(Ordering::Acquire) as usize];
