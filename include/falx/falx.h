@@ -309,7 +309,8 @@ typedef struct falx_buffer_desc {
   struct falx_object owner;
   // `property::buffer::use_mutex`, or null: locks or unlocks the mutex, given `owner.data`.
   void (*set_locked)(void *owner, bool locked);
-  // `property::buffer::context_bound`, or null. Use in another context is `errc::invalid`.
+  // `property::buffer::context_bound`, or null. Use in any other context but its platform's
+  // default one is `errc::invalid`.
   const falx_context *bound_context;
 } falx_buffer_desc;
 

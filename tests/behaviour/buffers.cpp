@@ -213,6 +213,10 @@ TEST_CASE("a buffer keeps its properties, and obeys them") {
   }
   CHECK(v[0] == 2 && mutex.try_lock());
   mutex.unlock();
+
+  sycl::buffer<int> bound(1, {context_bound(sycl::context(q.get_device()))});
+  q.submit([&](sycl::handler &h) { h.fill(sycl::accessor(bound, h), 7); });
+  CHECK_EQ(sycl::host_accessor(bound)[0], 7);
   CHECK_THROWS(errc::invalid, sycl::buffer(v).get_property<use_mutex>());
 }
 

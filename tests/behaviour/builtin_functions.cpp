@@ -194,6 +194,16 @@ TEST_CASE("functions apply to each element of a vec, a swizzle or an marray") {
   });
 }
 
+TEST_CASE("an object stands for the number that it converts to") {
+  const half four = 4;
+  const std::uint16_t code = 0;
+  static_assert(std::is_same_v<decltype(sycl::sqrt(std::cref(four))), half>);
+  static_assert(std::is_same_v<decltype(sycl::nan(std::cref(code))), half>);
+  static_assert(
+      std::is_same_v<decltype(sycl::nan(sycl::vec<std::uint16_t, 1>())), sycl::vec<half, 1>>);
+  CHECK_EQ(sycl::fmax(std::cref(four), half(3)), 4);
+}
+
 TEST_CASE("geometric functions neither overflow nor underflow needlessly") {
   check::on_host_and_device([](int &failed, int one) {
     const sycl::float3 p = sycl::float3(2, 3, 6) * one;

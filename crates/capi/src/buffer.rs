@@ -82,7 +82,8 @@ pub struct falx_buffer_desc {
     pub owner: falx_object,
     /// `property::buffer::use_mutex`, or null: locks or unlocks the mutex, given `owner.data`.
     pub set_locked: Option<unsafe extern "C" fn(owner: *mut c_void, locked: bool)>,
-    /// `property::buffer::context_bound`, or null. Use in another context is `errc::invalid`.
+    /// `property::buffer::context_bound`, or null. Use in any other context but its platform's
+    /// default one is `errc::invalid`.
     pub bound_context: *const falx_context,
 }
 

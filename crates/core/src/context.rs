@@ -64,6 +64,13 @@ impl Context {
         self.adopted.as_ref().map_or(Ok(device), |adopted| adopted.twin_of(device.root()))
     }
 
+    /// Whether a queue of `other` may use a buffer that is bound to this context. A queue with the
+    /// platform's default context has named none, and other implementations let it.
+    pub(crate) fn admits(&self, other: &Arc<Self>) -> bool {
+        let default = self.devices[0].platform().default_context();
+        std::ptr::eq(self, &**other) || Arc::ptr_eq(other, default)
+    }
+
     pub(crate) fn check_has(&self, device: &'static Device) -> Result<()> {
         let name = &device.info.name;
         ensure!(self.devices.contains(&device.root()), Invalid, "the context does not hold {name}");

@@ -22,7 +22,7 @@ double find_number(double);
 
 // The number that a `T` is or converts to; otherwise `void`.
 template <class T, class = void> struct number_of {
-  using type = void;
+  using type = std::conditional_t<std::is_class_v<T> && std::is_convertible_v<T, half>, half, void>;
 };
 template <class T> struct number_of<T, std::void_t<decltype(find_number(std::declval<T>()))>> {
   using type = std::conditional_t<is_number<T>, T, decltype(find_number(std::declval<T>()))>;

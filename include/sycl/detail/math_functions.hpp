@@ -143,8 +143,19 @@ detail::int_like<T> ilogb(Args... args) {
                                                    detail::spread<T>(args)...);
 }
 
+namespace detail {
+
+// An object that converts to 16 bits counts as those, where elsewhere it is promoted to `int`.
+template <class Code, class = std::uint16_t, class = void> struct nan_code : type_tag<Code> {};
+template <class Code>
+struct nan_code<Code, decltype(std::uint16_t{std::declval<Code>()}),
+                std::enable_if_t<std::is_class_v<Code>, vector_of<Code>>>
+    : type_tag<std::uint16_t> {};
+
+} // namespace detail
+
 // The size of the code's type chooses the floating-point type.
-template <class Code, class T = detail::integer_type<void, Code>,
+template <class Code, class T = detail::integer_type<void, typename detail::nan_code<Code>::type>,
           std::size_t Size = sizeof(detail::element_t<T>), std::enable_if_t<Size >= 2, int> = 0>
 auto nan(Code) {
   using real = std::conditional_t<Size == 2, half, std::conditional_t<Size == 4, float, double>>;

@@ -125,8 +125,7 @@ impl Accessor {
     /// The buffer's owner, if a command in `context` may require this accessor.
     pub(crate) fn owner_for(&self, context: &Arc<Context>) -> Result<Arc<Owner>> {
         ensure!(self.target != Target::Host, Invalid, "a command cannot require a host_accessor");
-        let allowed =
-            self.storage.bound_context.as_ref().is_none_or(|bound| Arc::ptr_eq(bound, context));
+        let allowed = self.storage.bound_context.as_ref().is_none_or(|bound| bound.admits(context));
         ensure!(
             allowed,
             Invalid,
