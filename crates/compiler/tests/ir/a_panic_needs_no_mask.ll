@@ -3,6 +3,7 @@
 ; CHECK-NOT: call {{.*}}llvm.masked
 ; CHECK-DAG: store <16 x i32>
 ; CHECK-DAG: cmpxchg
+; CHECK-DAG: {{ret|phi}} i32 {{.*}}-2
 ; CHECK-NOT: call {{.*}}llvm.masked
 define void @kernel(ptr %closure) {
 start:

@@ -1,4 +1,4 @@
-; RUN CHECK nd_range 1 avx512 optimised 64 1 1
+; RUN CHECK nd_range 1 avx512x16 optimised 64 1 1
 ; CHECK: fadd <16 x float> %[[A:[0-9a-z.]+]], %[[A]]
 ; CHECK-NEXT: fadd <16 x float> %[[B:[0-9a-z.]+]], %[[B]]
 ; CHECK-NEXT: fadd <16 x float> %[[C:[0-9a-z.]+]], %[[C]]

@@ -4,6 +4,7 @@ use super::Cpu;
 use super::deferred::Deferred;
 use super::exchange::SLOT_BYTES;
 use super::jam::{self, Jam};
+use super::panics::PANICKED;
 use super::step::{Layout, Step};
 use super::widen::DECLINED;
 use crate::llvm::Value;
@@ -61,7 +62,8 @@ pub fn add(
     }
     lowering.module.link_text(&format!(
         "{declarations}
-        define void @{ENTRY}(ptr noalias readonly {closure} %closure, ptr noalias readonly %launch,
+        define void @{ENTRY}(ptr noalias readonly {closure} %closure,
+            ptr noalias readonly align 8 dereferenceable({launch_bytes}) %launch,
             i64 %begin, i64 %end, ptr noalias align {ALIGN} %local_memory,
             ptr noalias align {ALIGN} %group_slots) {{
         start:
@@ -82,6 +84,7 @@ pub fn add(
             0 => String::new(),
             size => format!("align {} dereferenceable({size})", lowering.kernel.closure_align),
         },
+        launch_bytes = size_of::<abi::Launch>(),
         launch = position::launch_values(lowering),
     ));
     Binary {
@@ -240,14 +243,12 @@ fn region(
         }
         None if step.keeps_together => format!(
             "%{r}.reached = {}
+            %{r}.has_panicked = icmp eq i32 %{r}.reached, {PANICKED}
+            br i1 %{r}.has_panicked, label %next_group, label %{r}.onward
+          {r}.onward:
             %{r}.rank = sub i32 %{r}.reached, 1
-            %{r}.so_far = load i32, ptr %earliest
-            %{r}.has_ended = icmp eq i32 %{r}.so_far, -1
-            %{r}.stays_ended = and i1 %{r}.has_ended, {}
-            %{r}.earliest = select i1 %{r}.stays_ended, i32 -1, i32 %{r}.rank
-            store i32 %{r}.earliest, ptr %earliest",
+            store i32 %{r}.rank, ptr %earliest",
             call(name),
-            step.can_panic,
         ),
         None => format!(
             "%{r}.state = getelementptr inbounds i32, ptr %states, i32 %{r}.id

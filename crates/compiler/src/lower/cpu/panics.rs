@@ -13,6 +13,9 @@ use falx_image::abi::Launch;
 /// `void (i1 failed, i32 site, i64 lane)`: records a fault and leaves the step, if `failed`.
 pub const CHECK: &str = "falx.check";
 
+/// What a step returns after a panic. No region has this number.
+pub const PANICKED: i32 = -2;
+
 /// Replaces each branch to a failure by a call of [`CHECK`].
 pub fn flatten(step: Value) {
     for failure in
@@ -53,11 +56,11 @@ pub fn expand(step: Value, locate: &str) -> bool {
     }
     let b = Builder::at_end(step.append_block());
     let exit = b.block();
-    let details = [Type::int(32), Type::int(64)].map(|ty| b.variable(ty));
+    let details = [Type::int(32), Type::int(64)].map(|ty| b.phi(ty));
     for check in checks {
         let (rest, failed) = (check.block(), Builder::at_end(b.new_block()));
-        for (value, variable) in check.arguments().into_iter().skip(1).zip(details) {
-            failed.store(value, variable);
+        for (value, detail) in check.arguments().into_iter().skip(1).zip(details) {
+            detail.add_incoming(value, failed.block());
         }
         failed.jump(exit);
         let head = Builder::at_end(rest.split_off_head(check));
@@ -69,7 +72,7 @@ pub fn expand(step: Value, locate: &str) -> bool {
         check.erase();
     }
 
-    let [site, lane] = details.map(|variable| b.load(variable.allocated_type(), variable));
+    let [site, lane] = details;
     let id = |axis| {
         b.call_named(
             locate,
@@ -82,6 +85,6 @@ pub fn expand(step: Value, locate: &str) -> bool {
         Value::i64(std::mem::offset_of!(Launch, fault) as u64),
     );
     faults::record(&b, b.load(Type::pointer(), fault), site, [0, 1, 2].map(id));
-    b.ret(Some(Value::i32(0)));
+    b.ret(Some(Type::int(32).constant(PANICKED.into())));
     true
 }

@@ -106,8 +106,6 @@ pub struct Step {
     pub regions: u32,
     /// Whether all sub-groups are sure to reach the same barriers.
     pub keeps_together: bool,
-    /// Whether a sub-group that ends early ends the work-group.
-    pub can_panic: bool,
     pub kept: Kept,
 }
 
@@ -200,7 +198,7 @@ pub fn build<'a>(
     cpu.machine.run_on(function, "mem2reg");
     lowering.reach(Stage::Cut)?;
     let optimistic = optimistic.map(Value::name);
-    Ok(Some(Step { name, optimistic, layout, lanes, regions, keeps_together, can_panic, kept }))
+    Ok(Some(Step { name, optimistic, layout, lanes, regions, keeps_together, kept }))
 }
 
 /// Drops barriers that only one sub-group takes part in, and hints that hold for one lane only.

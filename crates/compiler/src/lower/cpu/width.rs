@@ -2,6 +2,7 @@
 
 use super::latency;
 use crate::builtins::{self, typed_calls};
+use crate::cfg::Cfg;
 use crate::llvm::{Module, Opcode, Value};
 use crate::lower::collectives::Group;
 use crate::lower::{Lowering, WORK_ITEM};
@@ -45,7 +46,8 @@ pub fn choose(lowering: &Lowering, isa: Isa, wanted: Option<u32>) -> Width {
         return Width::required(1);
     }
     // Two vectors in flight hide latency. Those of AVX-512 are so long that it must be worth it.
-    let two_vectors = isa < Isa::Avx512 || !calls(module, "barrier") && waits_on_arithmetic(module);
+    let two_vectors =
+        isa < Isa::Avx512 || !has_barrier_in_loop(module) && waits_on_arithmetic(module);
     let widest = isa.lanes() * if two_vectors { 2 } else { 1 };
     let lanes = match lowering.group_size {
         Some([row, 1, 1]) => widest.min(row.next_power_of_two()),
@@ -65,6 +67,13 @@ fn sees_sub_groups(module: &Module) -> bool {
     builtins::POSITIONS.iter().any(|name| name.starts_with("sub_") && calls(module, name))
         || !typed_calls(module, "shuffle").is_empty()
         || ["reduce", "scan", "broadcast"].into_iter().any(is_used_so)
+}
+
+/// Such a kernel has short regions, whose sub-groups are zipped together instead.
+fn has_barrier_in_loop(module: &Module) -> bool {
+    let Some(cfg) = module.function(WORK_ITEM).and_then(Cfg::new) else { return true };
+    let blocks = module.calls(builtins::BARRIER).into_iter();
+    blocks.filter_map(|call| cfg.number(call.block())).any(|block| cfg.loop_of[block].is_some())
 }
 
 fn waits_on_arithmetic(module: &Module) -> bool {

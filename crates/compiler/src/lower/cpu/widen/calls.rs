@@ -120,7 +120,8 @@ impl Emitter<'_> {
             let failing = self.bits(b.and(self.mask, b.freeze(self.vector(failed))));
             Some(b.intrinsic("cttz", &[b.resize(failing, Type::int(64)), Value::bool(false)]))
         };
-        let lane = if self.plan.shapes.bound_of(failed).is_some() {
+        let shapes = &self.plan.shapes;
+        let lane = if shapes.bound_of(failed).is_some() && !shapes.is_assumed(failed) {
             let Wide { base, holds, .. } = self.compare_with_bound(failed);
             let tests = failed.operands().into_iter().map(|operand| self.holds(operand));
             let passes = b.not(b.freeze(base.expect("it has one")));

@@ -8,6 +8,7 @@ use super::schedule::{Next, Place};
 use super::shape::Shape;
 use super::{Emitter, Wide};
 use crate::llvm::{Block, Builder, Opcode, Type, Value};
+use crate::lower::cpu::panics::CHECK;
 use std::collections::HashMap;
 
 pub fn emit(emitter: &mut Emitter) {
@@ -25,15 +26,25 @@ pub fn emit(emitter: &mut Emitter) {
             {
                 let mut wide = emitter.instruction(instruction);
                 if plan.shapes.is_assumed(instruction) {
-                    wide.holds
-                        .take()
-                        .into_iter()
-                        .for_each(|holds| decline_unless(&emitter.b, holds));
+                    assume(emitter, instruction, &mut wide);
                 }
                 emitter.values.insert(instruction, wide);
             }
         }
         control.leave(emitter, number);
+    }
+}
+
+/// Leaves the step unless the likely shape of `instruction` holds, and any check of it passes.
+fn assume(Emitter { plan, b, .. }: &Emitter, instruction: Value, wide: &mut Wide) {
+    wide.holds.take().into_iter().for_each(|holds| decline_unless(b, holds));
+    let is_check = |user: &Value| user.callee_name().as_deref() == Some(CHECK);
+    if plan.shapes.bound_of(instruction).is_some()
+        && instruction.users().iter().any(is_check)
+        && let Some(fails) = wide.base
+    {
+        decline_unless(b, b.not(b.freeze(fails)));
+        *wide = Wide::uniform(Value::bool(false));
     }
 }
 
