@@ -1,9 +1,9 @@
 ; RUN CHECK range 1 avx512 cut
 ; PANICS
 ; CHECK-LABEL: define {{.*}}.optimistic(
-; CHECK-NOT: cmpxchg
-; CHECK: store <16 x i32>
-; CHECK-NOT: cmpxchg
+; CHECK-NOT: cttz
+; CHECK: @llvm.expect.i1(i1 false, i1 false)
+; CHECK-NOT: cttz
 ; CHECK: {{^}}}
 define void @kernel(ptr %closure) {
 start:
