@@ -1,6 +1,8 @@
 // Kernel bundles and specialization constants.
 #include "kernel_check.hpp"
 
+#include <fstream>
+
 using namespace sycl;
 
 struct Weights {
@@ -133,6 +135,18 @@ TEST_CASE("a kernel of a bundle tells its attributes and limits") {
   CHECK_THROWS(is_opencl ? errc::feature_not_supported : errc::backend_mismatch,
                get_native<backend::opencl>(bundle));
   CHECK_THROWS(errc::invalid, check::queue().single_task(other));
+}
+
+TEST_CASE("an executable bundle takes its code with it") {
+  if (check::queue().get_backend() != backend::ext_falx_cpu) return;
+  const auto mappings = [] {
+    std::ifstream list("/proc/self/maps");
+    return std::count(std::istreambuf_iterator<char>(list), {}, '\n');
+  };
+  constexpr int bundles = 30;
+  const auto before = mappings();
+  for (int i = 0; i < bundles; ++i) bundle_of<Weigh, bundle_state::executable>();
+  CHECK(mappings() < before + bundles);
 }
 
 int main() { return check::run_cases(); }

@@ -87,7 +87,8 @@ pub(crate) fn get(
             Some(Choice::Run(program)) => return Ok(program),
             Some(Choice::Survey) if !is_prebuilt() && !check::is_on() => {
                 // Whatever makes a survey fail, lowering fails too, and explains it.
-                let survey = ask(reference, device, &None, jit::Jit::survey).unwrap_or_default();
+                let survey =
+                    ask(reference, kernel, device, &None, jit::Jit::survey).unwrap_or_default();
                 with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
             }
             Some(Choice::Build(wanted)) => return build(reference, kernel, device, wanted),
@@ -125,7 +126,8 @@ pub(crate) fn build(
     let specialisation = specialisation.and_then(|own| {
         if is_prebuilt { Specialisation::general(&own.constants) } else { Some(own) }
     });
-    let lower = || ask(reference, device, &specialisation, jit::Jit::lower).map_err(building);
+    let lower =
+        || ask(reference, kernel, device, &specialisation, jit::Jit::lower).map_err(building);
     let mut binary = prebuilt.map_or_else(lower, Ok)?;
     features::check_binary(kernel, &binary, device)?;
     let code = device.load(kernel, &binary).map_err(building)?;
@@ -151,6 +153,7 @@ pub(crate) fn build(
 /// Takes an answer about a kernel from the cache, or gets it from `falx-jit`.
 fn ask<T: for<'a> Document<'a>>(
     reference: &KernelRef,
+    kernel: &Kernel,
     device: &Device,
     specialisation: &Option<Specialisation>,
     question: fn(&jit::Jit, &[u8]) -> Result<T>,
@@ -161,7 +164,7 @@ fn ask<T: for<'a> Document<'a>>(
     let key = registry::with_request(reference, target, specialisation, |request, hashes| {
         jit.key::<T>(request, hashes)
     })?;
-    let (kernel, start) = (describe(reference)?, hal::now());
+    let start = hal::now();
     let note = |is_cached| trace::compiled(&kernel.name, T::NAME, start, is_cached);
     let cached = || cache.as_ref()?.get(&key).inspect(|_| note(true));
     if let Some(answer) = cached() {
