@@ -4,6 +4,7 @@
 mod coarsen;
 mod entry;
 mod read_only;
+mod system_atomics;
 mod teams;
 mod tiling;
 mod warp;
@@ -65,6 +66,7 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
     let entry = entry::name(lowering);
     module.internalize(|name| name == entry || name == nvptx::Coarsening::entry_name(&entry));
     machine.run_vectorising(module, "globaldce,default<O3>");
+    system_atomics::expand(module);
     // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
     machine.run(module, "function(lower-switch,fix-irreducible)");
     lowering.reach(Stage::Optimised)?;
