@@ -252,6 +252,12 @@ impl Builder {
         Value(ffi!(LLVMBuildAlloca(top.0, ty.0, UNNAMED)))
     }
 
+    /// Asks for the line at `address`, which need not be valid.
+    pub fn prefetch(&self, address: Value) {
+        let [read, into_every_cache, data] = [0, 3, 1].map(Value::i32);
+        self.call_named("llvm.prefetch.p0", Type::void(), &[address, read, into_every_cache, data]);
+    }
+
     pub fn load(&self, ty: Type, address: Value) -> Value {
         Value(ffi!(LLVMBuildLoad2(self.0, ty.0, address.0, UNNAMED)))
     }

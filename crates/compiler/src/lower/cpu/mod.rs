@@ -15,6 +15,7 @@ mod formulas;
 mod jam;
 mod latency;
 mod length;
+mod lookahead;
 mod one_lane;
 mod order;
 mod panics;
@@ -109,7 +110,10 @@ pub fn lower(
     tune(module, isa);
     match binary.sub_group_size {
         // Mostly for its uneven loops, each of which would get a second unpredictable exit if unrolled.
-        1 if width.lanes > 1 => cpu.machine.run_without_unrolling(module, "default<O2>"),
+        1 if width.lanes > 1 => {
+            cpu.machine.run_without_unrolling(module, "default<O2>");
+            module.definitions().into_iter().for_each(|function| lookahead::add(module, function));
+        }
         1 => cpu.machine.run_vectorising(module, "default<O2>"),
         _ => cpu.machine.run(module, "default<O2>"),
     }

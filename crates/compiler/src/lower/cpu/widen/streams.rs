@@ -78,12 +78,7 @@ impl Emitter<'_> {
         for offset in (0..bytes * u64::from(self.plan.lanes)).step_by(LINE as usize) {
             let ahead =
                 self.b.offset(self.base(load.operand(0)), Value::i64(PREFETCH_DISTANCE + offset));
-            let [read, into_every_cache, data] = [0, 3, 1].map(Value::i32);
-            self.b.call_named(
-                "llvm.prefetch.p0",
-                Type::void(),
-                &[ahead, read, into_every_cache, data],
-            );
+            self.b.prefetch(ahead);
         }
     }
 
