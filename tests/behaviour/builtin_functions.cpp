@@ -194,6 +194,13 @@ TEST_CASE("functions apply to each element of a vec, a swizzle or an marray") {
   });
 }
 
+TEST_CASE("smoothstep of half rounds as the specification's formula does") {
+  for (half x = 0; x < 37; ++x) {
+    const half t = x / 37;
+    CHECK_EQ(sycl::smoothstep(half(0), half(37), x), t * t * (3 - 2 * t));
+  }
+}
+
 TEST_CASE("an object stands for the number that it converts to") {
   const half four = 4;
   const std::uint16_t code = 0;

@@ -196,9 +196,9 @@ template <class T> T clamp(T x, T low, T high) {
     return min(max(x, low), high);
 }
 
-template <class T> auto smoothstep(T edge0, T edge1, T x) {
-  using real = widened_t<T>;
-  const real t = clamp<real>((real{x} - edge0) / (real{edge1} - edge0), 0, 1);
+// The specification gives this formula in the arguments' own type, so a `half` rounds at each step.
+template <class T> T smoothstep(T edge0, T edge1, T x) {
+  const T t = clamp<T>((x - edge0) / (edge1 - edge0), 0, 1);
   return t * t * (3 - 2 * t);
 }
 
