@@ -198,4 +198,23 @@ TEST_CASE("work-items that fail an assertion do not strand the others at a barri
   sycl::free(passed, q);
 }
 
+TEST_CASE("a barrier within one sub-group orders branches on opposite conditions") {
+  sycl::queue q;
+  int *out = sycl::malloc_shared<int>(1, q);
+  q.submit([&](sycl::handler &h) {
+    sycl::local_accessor<int> slot(3, h);
+    h.parallel_for(sycl::nd_range<2>({2, 2}, {2, 2}), [=](sycl::nd_item<2> item) {
+      const bool is_first = item.get_local_id() == sycl::id<2>();
+      if (is_first) slot[0] = 1;
+      sycl::group_barrier(item.get_group());
+      if (!is_first) slot[item.get_local_linear_id() - 1] = 2;
+      sycl::group_barrier(item.get_group());
+      if (is_first) out[0] = slot[0];
+    });
+  });
+  q.wait();
+  CHECK_EQ(*out, 2);
+  sycl::free(out, q);
+}
+
 int main() { return check::run_cases(); }

@@ -4,7 +4,7 @@ use super::barriers::Kept;
 use super::deferred::Deferred;
 use super::widen;
 use super::{Cpu, Width, barriers, block_moves, one_lane, panics, private_memory, unlock, wrapper};
-use crate::llvm::Value;
+use crate::llvm::{Builder, Type, Value};
 use crate::lower::collectives::Group;
 use crate::lower::{Lowering, Stage, maths, position};
 use crate::{Error, builtins};
@@ -116,6 +116,9 @@ const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg,reassocia
     loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,\
     sroa,gvn,sccp,instcombine,dse,loop-mssa(licm),adce,simplifycfg,scalarizer<load-store>,instsimplify";
 const CANONICALISE: &str = "simplifycfg,instcombine,scalarizer<load-store>,dce,lower-switch,fix-irreducible,loop-simplify,lcssa";
+/// Stands for a barrier that needs no cut, for as long as passes see the code as one work-item's.
+/// They would otherwise thread branches through the place where the lanes must meet.
+const LOCKSTEP: &str = "falx.lockstep";
 const LOOP_FORM: &str = "lower-switch,loop-simplify,lcssa";
 const TIDY: &str = "sroa,early-cse,instcombine,simplifycfg,adce";
 
@@ -144,11 +147,13 @@ pub fn build<'a>(
 
     let mut optimistic = None;
     if lanes == 1 {
+        module.calls(LOCKSTEP).into_iter().for_each(Value::erase);
         one_lane::lower(function);
         lowering.reach(Stage::Scalar)?;
     } else {
         block_moves::split_small(function);
         cpu.machine.run_on(function, CANONICALISE);
+        module.calls(LOCKSTEP).into_iter().for_each(Value::erase);
         lowering.reach(Stage::Scalar)?;
         let scalar = function;
         let plan = widen::Plan::new(module, scalar, lanes, cpu);
@@ -211,6 +216,10 @@ fn drop_what_lockstep_makes_needless(function: Value, is_one_sub_group: bool) {
             builtins::BARRIER => is_one_sub_group || Group::of(call.operand(0)) == Some(Group::Sub),
             _ => hints.iter().any(|hint| name.starts_with(hint)),
         };
+        if is_needless && name == builtins::BARRIER {
+            let mark = Builder::before(call).call_named(LOCKSTEP, Type::void(), &[]);
+            mark.callee().expect("it is a call").add_attributes("convergent nounwind");
+        }
         if is_needless {
             call.replace(call.ty().poison());
         }
