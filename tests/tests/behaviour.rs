@@ -60,6 +60,8 @@ impl Program {
         let sandbox = self.built();
         let cache = Sandbox::new();
         let mut main = sandbox.command("./main");
+        // A driver's use of freed memory then crashes every time, and not once in a while.
+        main.envs(slow().ok().map(|()| ("MALLOC_PERTURB_", "165")));
         main.envs(environment).env("FALX_CACHE_DIR", cache.path("")).prints_ok();
         for entry in entries(&cache.path("")) {
             let bytes = fs::read(entry).unwrap();

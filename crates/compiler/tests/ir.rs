@@ -12,6 +12,7 @@ use falx_compiler::{Job, Options, Stage};
 use falx_image::Target;
 use falx_image::facts::{Fact, Facts, Field, FieldKind};
 use falx_image::jit::Specialisation;
+use falx_image::spirv::{Features, Spirv};
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::fs;
 use std::io::Write;
@@ -111,7 +112,9 @@ fn parse_target(name: &str) -> Target {
         return Target::Nvptx { sm: sm.parse().unwrap() };
     }
     if let Some(size) = name.strip_prefix("spirv") {
-        return Target::Spirv(falx_image::spirv::Spirv::portable(size.parse().unwrap()));
+        let mut target = Spirv::portable(size.trim_end_matches("cpu").parse().unwrap());
+        target.features = target.features.with(Features::DOUBLE_WIDTH, size.ends_with("cpu"));
+        return Target::Spirv(target);
     }
     match name.parse() {
         Ok(isa) => Target::Cpu { isa, lanes: None, libmvec: true },

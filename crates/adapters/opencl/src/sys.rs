@@ -9,15 +9,7 @@ use std::{mem, ptr};
 /// A pointer into USM or into the host's memory.
 pub type Address = usize;
 
-macro_rules! handles {
-    ($($name:ident),*) => {$(
-        /// An object of a driver, which any thread may use. The default is null.
-        #[repr(transparent)]
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub struct $name(pub usize);
-    )*};
-}
-handles!(Platform, Device, Context, Queue, Mem, Program, Kernel, Event);
+falx_hal::handles!(Platform, Device, Context, Queue, Mem, Program, Kernel, Event);
 
 /// A call that did not return `CL_SUCCESS`.
 #[derive(Clone, Copy, Debug)]

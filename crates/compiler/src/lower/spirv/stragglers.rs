@@ -4,8 +4,9 @@
 //! a single one. In each round, a work-item runs from where it stopped to its next barrier, or does
 //! nothing if it has left. The rounds end when no work-item has stopped at a barrier.
 //!
-//! The same form spares a driver that copies all the code after each barrier that may be skipped,
-//! as PoCL does, and so takes twice as long to compile for each.
+//! The same form keeps two drivers from many barriers. PoCL takes twice as long to compile for each
+//! that may be skipped. Intel's CPU runtime 2025.3 uses freed memory when a table of the regions
+//! between them grows, which it first does at 48 entries.
 
 use crate::builtins;
 use crate::llvm::{
@@ -13,20 +14,25 @@ use crate::llvm::{
 };
 use crate::lower::collectives::{Group, barrier};
 use crate::lower::{WORK_ITEM, position};
-use falx_image::spirv::Spirv;
+use falx_image::spirv::{Features, Spirv};
 use std::collections::HashSet;
 
 /// Where a work-item that has left resumes.
 const LEFT: u32 = u32::MAX;
 const MAX_SKIPPABLE_BARRIERS: usize = 8;
+const MAX_BARRIERS_ON_CPU: usize = 24;
 
 pub fn keep_in_step(module: &Module, target: Spirv) {
     let mut barriers = module.calls(builtins::BARRIER);
     barriers.retain(|call| Group::of(call.operand(0)) == Some(Group::Work));
     let function = module.function(WORK_ITEM).expect("it is yet to be inlined");
     let mut skippable = barriers.iter().filter(|call| can_return_without(function, call.block()));
-    let is_intricate =
-        target.sub_group_size == 1 && skippable.nth(MAX_SKIPPABLE_BARRIERS).is_some();
+    let is_intricate = match target.sub_group_size {
+        1 => skippable.nth(MAX_SKIPPABLE_BARRIERS).is_some(),
+        _ => {
+            target.features.contains(Features::DOUBLE_WIDTH) && barriers.len() > MAX_BARRIERS_ON_CPU
+        }
+    };
     if !is_intricate && !can_fail_before(module, &barriers) {
         return;
     }
