@@ -56,19 +56,13 @@ TEST_CASE("a device answers every query") {
       global_mem_cache_type, global_mem_cache_line_size, global_mem_cache_size,
       max_constant_buffer_size, max_constant_args, local_mem_type, error_correction_support,
       host_unified_memory, atomic_fence_order_capabilities, atomic_fence_scope_capabilities,
-      profiling_timer_resolution, is_compiler_available, is_linker_available, queue_profiling,
-      built_in_kernel_ids, built_in_kernels, vendor, driver_version, version, backend_version,
-      extensions, printf_buffer_size, partition_max_sub_devices, partition_affinity_domains,
+      profiling_timer_resolution, is_compiler_available, is_linker_available,
+      execution_capabilities, queue_profiling, built_in_kernel_ids, built_in_kernels, vendor,
+      driver_version, profile, version, backend_version, extensions, printf_buffer_size,
+      preferred_interop_user_sync, partition_max_sub_devices, partition_affinity_domains,
       partition_type_affinity_domain>(sycl::device());
 
   const sycl::device d;
-  if (d.get_backend() == sycl::backend::opencl) {
-    ask<profile, execution_capabilities, preferred_interop_user_sync>(d);
-  } else {
-    CHECK_THROWS(sycl::errc::invalid, d.get_info<profile>());
-    CHECK_THROWS(sycl::errc::invalid, d.get_info<execution_capabilities>());
-    CHECK_THROWS(sycl::errc::invalid, d.get_info<preferred_interop_user_sync>());
-  }
   CHECK(!d.get_info<name>().empty());
   CHECK(d.get_info<is_available>() && d.get_info<is_endian_little>());
   CHECK(d.get_info<max_compute_units>() >= 1);
