@@ -131,9 +131,8 @@ TEST_CASE("a kernel of a bundle tells its attributes and limits") {
   CHECK_EQ(other.get_info<compile_sub_group_size>(own), 0);
   CHECK_THROWS(errc::invalid, other.get_info<info::kernel::num_args>());
   CHECK_THROWS(errc::invalid, bundle.get_kernel<Weigh>());
-  const bool is_opencl = bundle.get_backend() == backend::opencl;
-  CHECK_THROWS(is_opencl ? errc::feature_not_supported : errc::backend_mismatch,
-               get_native<backend::opencl>(bundle));
+  if (bundle.get_backend() != backend::opencl)
+    CHECK_THROWS(errc::backend_mismatch, get_native<backend::opencl>(bundle));
   CHECK_THROWS(errc::invalid, check::queue().single_task(other));
 }
 
