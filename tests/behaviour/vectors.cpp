@@ -104,7 +104,8 @@ TEST_CASE("convert rounds as it is told, and as keeps the bits") {
   check::on_host_and_device([](int &failed, int one) {
     using mode = rounding_mode;
     const float4 v = float4(2.5, -2.5, 3.5, -0.75) * one;
-    EXPECT(holds(v.convert<int>(), 2, -2, 3, 0));
+    EXPECT(holds(v.convert<int>(), 2, -2, 4, -1));
+    EXPECT(holds(v.convert<int, mode::rtz>(), 2, -2, 3, 0));
     EXPECT(holds(v.convert<int, mode::rte>(), 2, -2, 4, -1));
     EXPECT(holds(v.convert<long, mode::rtp>(), 3, -2, 4, 0));
     EXPECT(holds(v.convert<half>().convert<short, mode::rtn>(), 2, -3, 3, -1));

@@ -39,7 +39,9 @@ template <class To, rounding_mode Mode, class From> To convert_scalar(From value
   const widened_t<From> from = value;
   if constexpr (is_real<From> && !is_real<To> && !std::is_same_v<To, bool>) {
     widened_t<From> whole = from;
-    if constexpr (Mode == rounding_mode::rte) whole = __builtin_elementwise_rint(from);
+    // What `automatic` means depends on the source's type, so unlike a cast it rounds here.
+    if constexpr (Mode == rounding_mode::automatic || Mode == rounding_mode::rte)
+      whole = __builtin_elementwise_rint(from);
     if constexpr (Mode == rounding_mode::rtp) whole = __builtin_elementwise_ceil(from);
     if constexpr (Mode == rounding_mode::rtn) whole = __builtin_elementwise_floor(from);
     return static_cast<To>(static_cast<std::conditional_t<std::is_enum_v<To>, int, To>>(whole));
