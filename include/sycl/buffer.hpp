@@ -215,9 +215,10 @@ template <class It> buffer(It, It, const property_list & = {}) -> buffer<detail:
 template <class It, class A, class = detail::if_allocator<A>>
 buffer(It, It, A, const property_list & = {}) -> buffer<detail::value_of<It>, 1, A>;
 
-template <class T, int Dims>
+// A plain number is a range of one dimension.
+template <class T, int Dims = 1>
 buffer(const T *, const range<Dims> &, const property_list & = {}) -> buffer<T, Dims>;
-template <class T, int Dims, class A, class = detail::if_allocator<A>>
+template <class T, int Dims = 1, class A, class = detail::if_allocator<A>>
 buffer(const T *, const range<Dims> &, A, const property_list & = {}) -> buffer<T, Dims, A>;
 
 template <class C>

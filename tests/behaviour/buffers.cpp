@@ -111,6 +111,11 @@ TEST_CASE("a buffer keeps a shared_ptr's memory alive, and writes back to it") {
   CHECK(contents(owner) == numbers{42});
 }
 
+static_assert(std::is_same_v<decltype(sycl::buffer{std::declval<bool *>(), {std::size_t{4}}}),
+                             sycl::buffer<bool>>);
+static_assert(
+    std::is_same_v<decltype(sycl::buffer(std::declval<const int *>(), 4)), sycl::buffer<int>>);
+
 TEST_CASE("final data goes to a pointer, an iterator or a live weak_ptr") {
   const auto run = [](auto destination) {
     const int source[] = {1, 2};
