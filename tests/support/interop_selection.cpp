@@ -1,5 +1,6 @@
 // Runs a kernel on the device that the argument asks for, and prints the device's back end and the
 // files that the process has loaded.
+#define SYCL2020_DISABLE_DEPRECATION_WARNINGS
 #include <sycl/sycl.hpp>
 
 #include <fstream>
@@ -9,6 +10,13 @@ int main(int, char **argv) {
   const std::string_view way = argv[1];
   if (way == "after_listing") sycl::platform::get_platforms();
   sycl::queue q = way == "cpu" ? sycl::queue{sycl::cpu_selector_v} : sycl::queue{};
+  if (way == "profile") {
+    try {
+      std::cout << q.get_device().get_info<sycl::info::device::profile>() << '\n';
+    } catch (const sycl::exception &error) {
+      if (error.code() == sycl::errc::invalid) std::cout << "invalid: " << error.what() << '\n';
+    }
+  }
   int *result = sycl::malloc_shared<int>(1, q);
   q.single_task([=] { *result = 42; }).wait();
   std::cout << *result << " on " << q.get_backend() << '\n';

@@ -9,6 +9,7 @@ pub mod bundle;
 mod check;
 pub mod command;
 mod context;
+mod environment;
 mod error;
 pub mod interop;
 pub mod lifecycle;

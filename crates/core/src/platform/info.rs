@@ -1,9 +1,11 @@
 //! SYCL's information descriptors, by name. Enumerators are numbered in the specification's order.
 
 use super::{Device, MIN_ALIGN, Platform};
+use crate::error::ensure;
 use crate::sync::Lock;
-use crate::{Errc, Result};
+use crate::{Errc, Result, environment};
 use falx_hal::{Aspect, DeviceInfo, native::Class};
+use falx_image::Target;
 use std::{collections::BTreeMap, ffi::CString};
 
 /// The answer to a query.
@@ -70,6 +72,16 @@ impl Platform {
 impl Device {
     /// Answers `info::device::KEY`.
     pub fn query(&self, key: &str) -> Result<&'static Answer> {
+        let is_opencls_alone =
+            matches!(key, "profile" | "execution_capabilities" | "preferred_interop_user_sync");
+        ensure!(
+            !is_opencls_alone
+                || matches!(self.info.target, Target::Spirv(_))
+                || !environment::switch("FALX_STRICT")?,
+            Invalid,
+            "only OpenCL devices have `info::device::{key}`; check `get_backend()` first, or unset \
+             FALX_STRICT"
+        );
         let extensions = self.extensions(Class::Device, key)?.as_deref().map(text);
         self.answers.get("device", key, || {
             extensions.or_else(|| describe(&self.info, &self.platform().info.version, key))

@@ -11,7 +11,6 @@ pub use frontier::{Frontier, WINDOW};
 use crate::backlog::Order;
 use crate::buffer::{Access, Storage};
 use crate::command::{Command, Commands, Work, operation::Operation, run};
-use crate::error::ensure;
 use crate::sync::{AtomicU8, Lock, Ordering};
 use crate::{Queue, Result, check, trace};
 use std::collections::VecDeque;
@@ -83,14 +82,7 @@ pub fn is_on() -> bool {
 pub fn configure() -> Result<()> {
     static OUTCOME: OnceLock<Result<()>> = OnceLock::new();
     let read = || {
-        let value = std::env::var_os("FALX_CHECK").unwrap_or_default();
-        let value = value.to_string_lossy();
-        ensure!(
-            ["", "0", "1"].contains(&value.trim()),
-            Invalid,
-            "FALX_CHECK is `{value}`; use 1 or 0"
-        );
-        let checks = if value.trim() == "1" { CHECK } else { 0 };
+        let checks = if crate::environment::switch("FALX_CHECK")? { CHECK } else { 0 };
         MODES.store(checks | if trace::open()? { TRACE } else { 0 }, Ordering::Relaxed);
         Ok(())
     };
