@@ -1,6 +1,8 @@
 // The ratified Khronos extensions, and casts between address spaces.
+#define SYCL2020_DISABLE_DEPRECATION_WARNINGS
 #include "kernel_check.hpp"
 
+#include <array>
 #include <thread>
 
 using namespace sycl;
@@ -34,6 +36,58 @@ TEST_CASE("a checked cast gives null for a pointer into another address space") 
       EXPECT(khr::dynamic_addrspace_cast<addrspace_generic>(line).get() == line);
       EXPECT(khr::static_addrspace_cast<addrspace_global>(line).get() == line);
       line[i] = failed;
+    });
+  });
+  check::queue().wait();
+  check::report(lines, __FILE__);
+}
+
+// Whether a cast to `expected` succeeds, and no other does.
+static bool is_only_in(access::address_space expected, const int *pointer) {
+  return !!khr::dynamic_addrspace_cast<addrspace_global>(pointer) ==
+             (expected == addrspace_global) &&
+         !!khr::dynamic_addrspace_cast<addrspace_local>(pointer) == (expected == addrspace_local) &&
+         !!khr::dynamic_addrspace_cast<addrspace_private>(pointer) ==
+             (expected == addrspace_private);
+}
+
+TEST_CASE("a checked cast knows the space of a pointer that was read from memory") {
+  check::shared_array<int> lines(40, check::never_ran);
+  const std::array<int, 3> captured{1, 2, 3};
+  check::queue().submit([&](handler &h) {
+    const local_accessor<int> first(3, h), tile(20, h);
+    h.parallel_for(nd_range<1>(40, 20), [=, line = lines.data()](nd_item<1> item) {
+      const std::size_t i = item.get_global_id(0), place = item.get_local_id(0);
+      int failed = 0, own[5] = {}, other = 0;
+      const int *volatile pointers[] = {line + i,    &first[0], &tile[place],
+                                        own + i % 5, &other,    &captured[i % 3]};
+      const access::address_space spaces[] = {addrspace_global,  addrspace_local,
+                                              addrspace_local,   addrspace_private,
+                                              addrspace_private, addrspace_private};
+      group_barrier(item.get_group());
+      for (std::size_t n = i; n < i + 6; ++n) EXPECT(is_only_in(spaces[n % 6], pointers[n % 6]));
+      line[i] = failed;
+    });
+  });
+  check::queue().wait();
+  check::report(lines, __FILE__);
+}
+
+TEST_CASE("a hierarchical kernel's variables are local at the group's scope, and else private") {
+  check::shared_array<int> lines(16, check::never_ran);
+  check::queue().submit([&](handler &h) {
+    h.parallel_for_work_group(range(2), range(8), [line = lines.data()](group<1> whole) {
+      int common = 0;
+      private_memory<int> kept(whole);
+      whole.parallel_for_work_item([&](h_item<1> item) {
+        int failed = 0, own = 0;
+        const int *volatile pointers[] = {&common, &own, &kept(item), line};
+        EXPECT(is_only_in(addrspace_local, &common) && is_only_in(addrspace_local, pointers[0]));
+        EXPECT(is_only_in(addrspace_private, &own) && is_only_in(addrspace_private, pointers[1]));
+        EXPECT(is_only_in(addrspace_private, pointers[2]));
+        EXPECT(is_only_in(addrspace_global, pointers[3]));
+        line[item.get_global_id(0)] = failed;
+      });
     });
   });
   check::queue().wait();

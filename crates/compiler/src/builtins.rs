@@ -12,6 +12,8 @@ pub const PANICS: &str = "falx-panics";
 /// `ptr (ptr identity)`: the address of a `device_global`. The outliner introduces it.
 pub const VARIABLE: &str = "__falx_variable";
 pub const GROUP_LOCAL: &str = "__falx_group_local";
+pub const GROUP_ARRAY: &str = "__falx_group_array";
+pub const ADDRESS_SPACES: &str = "__falx_address_spaces";
 pub const BARRIER: &str = "__falx_barrier";
 pub const CONSTANT: &str = "__falx_constant";
 pub const STEADY: &str = "__falx_steady";

@@ -1,7 +1,8 @@
 //! A function's control-flow graph, with its dominators and loops.
 
 use crate::llvm::{Block, Value};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 /// The reachable blocks of a reducible function whose loops each have one latch.
 ///
@@ -106,7 +107,7 @@ impl Cfg {
 /// The blocks that `entry` reaches, each after those that dominate it.
 pub fn reverse_postorder(entry: Block) -> Vec<Block> {
     let mut order = Vec::new();
-    let mut seen = std::collections::HashSet::from([entry]);
+    let mut seen = HashSet::from([entry]);
     let mut path = vec![(entry, entry.successors())];
     while let Some((block, unvisited)) = path.last_mut() {
         match unvisited.pop() {
@@ -119,5 +120,21 @@ pub fn reverse_postorder(entry: Block) -> Vec<Block> {
         }
     }
     order.reverse();
+    order
+}
+
+/// All that can be reached from `starts` by steps of `next`, they included, in depth-first order.
+pub fn reach<T: Copy + Eq + Hash, Next: IntoIterator<Item = T>>(
+    starts: impl IntoIterator<Item = T>,
+    mut next: impl FnMut(T) -> Next,
+) -> Vec<T> {
+    let (mut order, mut seen) = (Vec::new(), HashSet::new());
+    let mut pending: Vec<_> = starts.into_iter().collect();
+    while let Some(node) = pending.pop() {
+        if seen.insert(node) {
+            order.push(node);
+            pending.extend(next(node));
+        }
+    }
     order
 }

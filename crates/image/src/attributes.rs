@@ -49,6 +49,9 @@ pub enum Need {
     VariableTable,
     /// Kernels only: this many bytes of local memory, before that of the local accessors.
     GroupMemory(u64),
+    /// Kernels only: the last 8 bytes of the closure, or those before its [`Need::VariableTable`], are
+    /// not the C++ object's. The runtime puts there the size of the launch's local memory.
+    LocalBytes,
 }
 
 /// The names of `sycl::aspect`, by number.
@@ -88,6 +91,26 @@ impl Kernel {
     pub fn variable_table(&self) -> Option<u32> {
         let has_one = self.needs.items.iter().any(|item| matches!(item, Need::VariableTable));
         self.closure_size.checked_sub(8).filter(|_| has_one)
+    }
+
+    /// The offset in its closure of its [`Need::LocalBytes`].
+    #[inline]
+    pub fn local_bytes_field(&self) -> Option<u32> {
+        let end = || self.variable_table().unwrap_or(self.closure_size);
+        self.needs.items.contains(&Need::LocalBytes).then(end)?.checked_sub(8)
+    }
+
+    /// How much of its closure is the program's object.
+    #[inline]
+    pub fn object_size(&self) -> u32 {
+        self.local_bytes_field().or_else(|| self.variable_table()).unwrap_or(self.closure_size)
+    }
+
+    /// The size of its local memory in a launch whose accessors take `accessor_bytes`.
+    #[inline]
+    pub fn local_bytes(&self, accessor_bytes: usize) -> usize {
+        let bytes = accessor_bytes.saturating_add(self.needs.group_memory().unwrap_or(0) as usize);
+        if self.kind == KernelKind::NdRange { bytes } else { 0 }
     }
 
     /// The work-group size that it requires, in SYCL's order of dimensions.

@@ -60,8 +60,7 @@ std::size_t __falx_steady(std::size_t value) noexcept;
 // which comes from `__falx_kernel_id`, or else `default_value`.
 const void *__falx_constant(const char *identity, const void *default_value) noexcept;
 
-// The address spaces that `pointer` may be in, as a mask of `1 << access::address_space`. It has
-// several bits only if the pointer's origin cannot be followed.
+// The address space that `pointer` is in, as a mask of `1 << access::address_space`.
 std::uint32_t __falx_address_spaces(const volatile void *pointer) noexcept;
 
 // ---- Where a work-item is. Kernels without work-groups count as having groups of one. ----

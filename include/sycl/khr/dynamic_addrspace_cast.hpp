@@ -1,5 +1,4 @@
-// sycl_khr_dynamic_addrspace_cast. Its macro is not defined, because `address_space_cast` lets a
-// pointer pass whose origin the compiler cannot follow.
+// sycl_khr_dynamic_addrspace_cast.
 #pragma once
 
 #include <sycl/multi_ptr.hpp>

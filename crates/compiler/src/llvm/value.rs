@@ -232,6 +232,10 @@ impl Value {
         pointer
     }
 
+    pub fn marks_lifetime(self) -> bool {
+        self.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime."))
+    }
+
     pub fn is_division(self) -> bool {
         use Opcode::*;
         matches!(self.opcode(), Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem))

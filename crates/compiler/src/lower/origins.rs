@@ -1,6 +1,7 @@
 //! Which memory each pointer of a work-item points into.
 
 use super::{Lowering, facts};
+use crate::builtins;
 use crate::llvm::{Opcode::*, Value};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -66,7 +67,7 @@ impl Origins {
         match start.callee_name().as_deref() {
             Some("__falx_local_memory" | "__falx_group_slots") => Some(Region::Local),
             Some("__falx_scratch" | "__falx_fault") => Some(Region::Launch),
-            Some("__falx_group_array" | "falx.team_memory") => Some(Region::Private),
+            Some(builtins::GROUP_ARRAY | "falx.team_memory") => Some(Region::Private),
             _ if start.is(LLVMAlloca) => Some(Region::Private),
             _ => self.known.get(&start).copied(),
         }

@@ -137,12 +137,24 @@ pub fn bind(module: &Module, wrapper: Value) {
 
 /// Turns each `__falx_group_array` into private memory for `items` elements.
 pub fn allocate_group_arrays(module: &Module, items: u32) -> Result<(), crate::Error> {
-    for call in module.calls("__falx_group_array") {
+    for call in module.calls(builtins::GROUP_ARRAY) {
         let (Some(size), Some(align)) = (call.operand(0).as_int(), call.operand(1).as_int()) else {
             return Err(super::collectives::not_constant(call));
         };
         let array = Type::int(8).array(size as u64 * u64::from(items));
         call.replace(Builder::before(call).variable(array).aligned(align as u32));
     }
+    set_group_array_length(module, items);
     Ok(())
+}
+
+/// How many elements each `__falx_group_array` is going to have.
+pub fn group_array_length(b: &Builder) -> Value {
+    get(b, "group_array_length", Type::int(64))
+}
+
+pub fn set_group_array_length(module: &Module, items: u32) {
+    for call in module.calls("__falx_group_array_length") {
+        call.replace(Value::i64(items.into()));
+    }
 }

@@ -112,6 +112,7 @@ pub fn finish<'a>(
             ..kernel.clone()
         };
         kernel.needs.items.extend(group_memory::lay_out(entry));
+        group_memory::add_size(entry, &mut kernel);
         device_global::add_table(&mut kernel);
         kernel
     };

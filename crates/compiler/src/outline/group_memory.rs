@@ -1,9 +1,9 @@
-//! Lays out the objects that kernels make with `group_local_memory`.
+//! What a kernel needs of local memory: room for its `group_local_memory` objects, and its size.
 
 use crate::Error;
-use crate::builtins::GROUP_LOCAL;
+use crate::builtins::{ADDRESS_SPACES, GROUP_LOCAL};
 use crate::llvm::{Module, Value};
-use falx_image::{Need, abi};
+use falx_image::{Kernel, KernelKind, Need, abi};
 
 /// Replaces the size that each call of [`GROUP_LOCAL`] in a flattened kernel gives by an offset.
 pub fn lay_out(entry: Value) -> Option<Need> {
@@ -18,6 +18,18 @@ pub fn lay_out(entry: Value) -> Option<Need> {
         }
     }
     (end > 0).then(|| Need::GroupMemory(end.next_multiple_of(abi::MEMORY_ALIGN as u64)))
+}
+
+/// Makes room for the size of local memory in a kernel that asks which address space a pointer is
+/// in, or whose imports may.
+pub fn add_size(entry: Value, kernel: &mut Kernel) {
+    let asks = |call: &Value| call.callee_name().as_deref() == Some(ADDRESS_SPACES);
+    if kernel.kind == KernelKind::NdRange
+        && (!kernel.needs.imports.is_empty() || entry.instructions().iter().any(asks))
+    {
+        kernel.needs.items.push(Need::LocalBytes);
+        kernel.closure_size += 8;
+    }
 }
 
 /// The layout is each kernel's own, so a function that other files call can have no part in it.

@@ -25,7 +25,7 @@ impl Closure {
     /// Makes storage for one, from `spare` if it fits there.
     #[inline]
     pub fn new(size: usize, align: usize, spare: &mut Option<HostMemory>) -> Result<Self> {
-        let room = size.saturating_add(size_of::<u64>());
+        let room = size.saturating_add(2 * size_of::<u64>());
         let storage = match spare.take_if(|_| room <= SMALL.0 && align <= SMALL.1) {
             Some(storage) => storage,
             None => HostMemory::new(room.max(SMALL.0), align.max(SMALL.1))?,
@@ -33,9 +33,9 @@ impl Closure {
         Ok(Self { object: None, storage, size, patches: SmallVec::new() })
     }
 
-    /// Puts a word after the object, once.
+    /// Puts a word after the object, at most twice.
     pub fn append(&mut self, word: u64) {
-        // SAFETY: `new` has left room for one.
+        // SAFETY: `new` has left room for two.
         unsafe { self.as_ptr().add(self.size).cast::<u64>().write_unaligned(word) };
         self.size += size_of::<u64>();
     }

@@ -216,7 +216,7 @@ impl<'q> Group<'q> {
             closure
         } else {
             let copy = Closure::new(
-                kernel.variable_table().unwrap_or(kernel.closure_size) as usize,
+                kernel.object_size() as usize,
                 kernel.closure_align as usize,
                 &mut work.spare_storage,
             )?;
@@ -224,6 +224,9 @@ impl<'q> Group<'q> {
             unsafe { copy.as_ptr().copy_from_nonoverlapping(closure, copy.bytes().len()) };
             work.closure.insert(copy)
         };
+        if kernel.local_bytes_field().is_some() {
+            closure.append(kernel.local_bytes(self.local_bytes) as u64);
+        }
         if kernel.variable_table().is_some() {
             closure.append(program::device_global::table(reference, self.queue)? as u64);
         }

@@ -150,9 +150,7 @@ impl KernelRun {
         let (name, info) = (&kernel.name, &device.info);
         program::features::check_launch(kernel, device, shape.local)?;
         let Some(launch) = check_shape(device, kernel, shape)? else { return Ok(None) };
-        let local_bytes =
-            local_bytes.saturating_add(kernel.needs.group_memory().unwrap_or(0) as usize);
-        let local_bytes = if kernel.kind == KernelKind::NdRange { local_bytes } else { 0 };
+        let local_bytes = kernel.local_bytes(local_bytes);
         ensure!(
             local_bytes as u64 <= info.local_memory_bytes,
             MemoryAllocation,

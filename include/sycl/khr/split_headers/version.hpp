@@ -27,6 +27,7 @@
 #define SYCL_EXT_ONEAPI_BACKEND_CUDA 1
 
 #define SYCL_KHR_DEFAULT_CONTEXT 1
+#define SYCL_KHR_DYNAMIC_ADDRSPACE_CAST 1
 #if __cplusplus <= 202002L || __has_include(<mdspan>)
 #define SYCL_KHR_GROUP_INTERFACE 1
 #endif

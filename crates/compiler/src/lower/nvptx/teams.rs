@@ -7,7 +7,7 @@ use crate::builtins::{self, typed_calls};
 use crate::llvm::{Block, Builder, Opcode::*, Type, Value};
 use crate::lower::collectives::{Group, barrier};
 use crate::lower::origins::{Origins, Region};
-use crate::lower::{Lowering, phases};
+use crate::lower::{Lowering, phases, position};
 use falx_image::abi;
 use falx_image::nvptx::MAX_BLOCK_Z;
 use std::collections::HashSet;
@@ -115,7 +115,7 @@ fn group_effects(lowering: &Lowering, in_phases: &HashSet<Block>) -> Option<Vec<
         Some(_) => !i.is(LLVMLoad) || !i.is_plain_access(),
         None => {
             i.callee().is_some()
-                && !marks_lifetime(i)
+                && !i.marks_lifetime()
                 && i.arguments().iter().any(|a| a.ty().is_pointer())
         }
     };
@@ -125,10 +125,6 @@ fn group_effects(lowering: &Lowering, in_phases: &HashSet<Block>) -> Option<Vec<
     effects.iter().all(|effect| effect.users().is_empty()).then_some(effects)
 }
 
-fn marks_lifetime(call: Value) -> bool {
-    call.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime."))
-}
-
 /// Moves the variables that outlive a work-item to shared memory, unless they are too large or it
 /// cannot tell which they are. A group has up to `items` work-items.
 fn share_variables(lowering: &Lowering, in_phases: &HashSet<Block>, items: u32) -> Option<()> {
@@ -136,12 +132,12 @@ fn share_variables(lowering: &Lowering, in_phases: &HashSet<Block>, items: u32) 
     let (mut places, mut bytes) = (Vec::new(), 0u64);
     for value in lowering.work_item().instructions() {
         let (size, align) = if value.is(LLVMAlloca) {
-            let start = value.users().into_iter().find(|&user| marks_lifetime(user))?;
+            let start = value.users().into_iter().find(|user| user.marks_lifetime())?;
             if in_phases.contains(&start.block()) {
                 continue;
             }
             (module.size_of(value.allocated_type()), value.align().into())
-        } else if value.callee_name().as_deref() == Some("__falx_group_array") {
+        } else if value.callee_name().as_deref() == Some(builtins::GROUP_ARRAY) {
             (
                 (value.operand(0).as_int()? as u64).checked_mul(items.into())?,
                 value.operand(1).as_int()? as u64,
@@ -156,10 +152,11 @@ fn share_variables(lowering: &Lowering, in_phases: &HashSet<Block>, items: u32) 
         places.push((value, offset));
     }
     for &(variable, offset) in &places {
-        variable.users().into_iter().filter(|&user| marks_lifetime(user)).for_each(Value::erase);
+        variable.users().into_iter().filter(|user| user.marks_lifetime()).for_each(Value::erase);
         let b = Builder::before(variable);
         variable.replace(b.offset(b.call_named(MEMORY, Type::pointer(), &[]), Value::i64(offset)));
     }
+    position::set_group_array_length(module, items);
     module.link_text(&format!(
         "@falx_team = internal addrspace(3) global [{bytes} x i8] undef, align {}
         define linkonce_odr ptr @{MEMORY}() alwaysinline {{

@@ -8,12 +8,12 @@
 //! that may be skipped. Intel's CPU runtime 2025.3 uses freed memory when a table of the regions
 //! between them grows, which it first does at 48 entries.
 
-use crate::builtins;
 use crate::llvm::{
     Block, Builder, IntPredicate::LLVMIntUGE, Module, Opcode, Ordering, Type, Value,
 };
 use crate::lower::collectives::{Group, barrier};
 use crate::lower::{WORK_ITEM, position};
+use crate::{builtins, cfg};
 use falx_image::spirv::{Features, Spirv};
 use std::collections::HashSet;
 
@@ -100,28 +100,16 @@ pub fn keep_in_step(module: &Module, target: Spirv) {
 }
 
 fn can_return_without(function: Value, avoided: Block) -> bool {
-    let (mut seen, mut pending) = (HashSet::from([avoided]), vec![function.entry()]);
-    while let Some(block) = pending.pop() {
-        if seen.insert(block) {
-            if block.terminator().is(Opcode::LLVMRet) {
-                return true;
-            }
-            pending.extend(block.successors());
-        }
-    }
-    false
+    let onwards = |block: Block| if block == avoided { Vec::new() } else { block.successors() };
+    let returns = |block: &Block| *block != avoided && block.terminator().is(Opcode::LLVMRet);
+    cfg::reach([function.entry()], onwards).iter().any(returns)
 }
 
 /// Whether a branch can send some work-items to record a fault, and others to a barrier.
 fn can_fail_before(module: &Module, barriers: &[Value]) -> bool {
-    let mut leading_to_barriers = HashSet::new();
-    let mut pending: Vec<_> =
-        barriers.iter().flat_map(|call| call.block().predecessors()).collect();
-    while let Some(block) = pending.pop() {
-        if leading_to_barriers.insert(block) {
-            pending.extend(block.predecessors());
-        }
-    }
+    let before_barriers = barriers.iter().flat_map(|call| call.block().predecessors());
+    let leading_to_barriers: HashSet<_> =
+        cfg::reach(before_barriers, Block::predecessors).into_iter().collect();
 
     let mut doomed: HashSet<_> = module.calls("__falx_fault").iter().map(|c| c.block()).collect();
     let mut pending: Vec<_> = doomed.iter().flat_map(|block| block.predecessors()).collect();

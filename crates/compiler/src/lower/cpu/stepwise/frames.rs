@@ -76,7 +76,7 @@ pub fn cut(entry: &Entry) -> u64 {
 
 fn move_variables(entry: &Entry, layout: &mut Layout) {
     for call in entry.function.instructions() {
-        if call.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime.")) {
+        if call.marks_lifetime() {
             call.erase();
         }
     }

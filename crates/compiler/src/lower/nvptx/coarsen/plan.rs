@@ -1,7 +1,7 @@
 //! Which values differ between the work-items of a thread, and what to do where they part.
 
 use crate::builtins;
-use crate::cfg::Cfg;
+use crate::cfg::{self, Cfg};
 use crate::llvm::{Block, Opcode::*, Value};
 use crate::lower::nvptx::warp;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -167,13 +167,7 @@ fn abandonment(branch: Value) -> Option<Parting> {
     let here = branch.block();
     let failing =
         failing_way(branch).filter(|_| here.function().has_string_attribute(builtins::PANICS))?;
-    let (mut path, mut pending) = (Vec::new(), vec![failing]);
-    while let Some(block) = pending.pop() {
-        if !path.contains(&block) {
-            path.push(block);
-            pending.extend(block.successors());
-        }
-    }
+    let path = cfg::reach([failing], Block::successors);
     let onwards = here.successors().into_iter().find(|next| !path.contains(next))?;
     Some(Parting::Abandon { path, onwards })
 }
