@@ -16,6 +16,8 @@ using local_elements = accessor_elements<
     T, std::conditional_t<Mode == access_mode::atomic, atomic<T, addrspace_local>, T &>, Dims,
     local_storage<at_least_one(Dims)>>;
 
+namespace bases {
+
 // Shared with the deprecated `accessor<..., target::local>`.
 template <class T, int Dims, access_mode Mode>
 class local_accessor_base : public local_elements<T, Dims, Mode> {
@@ -54,6 +56,10 @@ public:
     return !(lhs == rhs);
   }
 };
+
+} // namespace bases
+
+using bases::local_accessor_base;
 
 struct hash_local_accessor {
   template <int Dims> std::size_t operator()(const local_storage<Dims> &accessor) const noexcept {

@@ -40,6 +40,29 @@ TEST_CASE("vec is built from scalars, vecs and swizzles") {
   });
 }
 
+// The headers have functions of these names too, which argument-dependent lookup must not find.
+template <class T> constexpr int neighbour(T, bool) { return -1; }
+template <class T> constexpr int element_at(const T &, int) { return -1; }
+static_assert(neighbour(int2(1), true) == -1 && element_at(int4(1).lo(), 0) == -1);
+static_assert(
+    std::is_same_v<decltype(neighbour(accessor<int, 2>().begin(), true) +
+                            element_at(accessor<int>(), 0) + element_at(local_accessor<int>(), 0)),
+                   int>);
+
+static_assert((ushort2(65535) * ushort2(65535)).x() == 1);
+
+TEST_CASE("an operand may be a braced list, or whatever converts to the vector") {
+  check::on_host_and_device([](int &failed, int one) {
+    int4 v(one), other(1, 2, 3, 4);
+    EXPECT(holds(v += {1, 2, 3, 4}, 2, 3, 4, 5) && holds(v - std::ref(other), 1, 1, 1, 1));
+    EXPECT(holds(v *= std::cref(other), 2, 6, 12, 20));
+    const int source[] = {7, 8, 9, 10};
+    const auto &low = v.lo();
+    low.load(one, source);
+    EXPECT(holds(v, 9, 10, 12, 20));
+  });
+}
+
 TEST_CASE("operators work on each element, and vec comparisons give all ones") {
   check::on_host_and_device([](int &failed, int one) {
     int4 v = int4(7, -8, 9, 0) * one;

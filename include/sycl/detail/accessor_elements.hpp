@@ -38,6 +38,8 @@ template <class T, access::address_space Space> struct referrer<atomic<T, Space>
   }
 };
 
+namespace bases {
+
 // What `a[i]` is for a two-dimensional accessor, and `a[i][j]` for a three-dimensional one.
 template <class Value, class Reference> struct row {
   Value *first;
@@ -131,7 +133,7 @@ public:
     return count;
   }
   size_type byte_size() const noexcept { return size() * sizeof(Value); }
-  size_type max_size() const noexcept {
+  FALX_DEPRECATED("use size") size_type max_size() const noexcept {
     return std::numeric_limits<difference_type>::max() / sizeof(Value);
   }
   bool empty() const noexcept { return size() == 0; }
@@ -154,6 +156,10 @@ public:
   const_reverse_iterator crbegin() const noexcept { return const_reverse_iterator(cend()); }
   const_reverse_iterator crend() const noexcept { return const_reverse_iterator(cbegin()); }
 };
+
+} // namespace bases
+
+using bases::accessor_elements;
 
 } // namespace sycl::detail
 

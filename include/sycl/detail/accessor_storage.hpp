@@ -77,6 +77,8 @@ template <int Dims> falx_box box_of(const range<Dims> &extent, const id<Dims> &o
   return box;
 }
 
+namespace bases {
+
 // The buffer's range in all dimensions but the first, which addressing does not need.
 template <int Dims> struct pitches {
   std::size_t pitches_[Dims - 1] = {};
@@ -127,6 +129,10 @@ private:
   bool is_placeholder_ = false, has_no_init_ = false;
 };
 
+} // namespace bases
+
+using bases::buffer_storage;
+
 // Counts the copies that this thread makes of local accessors.
 inline thread_local std::size_t local_accessor_copies = 0;
 
@@ -135,6 +141,8 @@ template <class Function> bool holds_local_accessor(const Function &function) {
   [[maybe_unused]] const Function copy(function);
   return local_accessor_copies != before;
 }
+
+namespace bases {
 
 template <int Dims> class local_storage {
 public:
@@ -178,5 +186,9 @@ private:
   std::size_t offset_ = unallocated;
   range<Dims> range_;
 };
+
+} // namespace bases
+
+using bases::local_storage;
 
 } // namespace sycl::detail

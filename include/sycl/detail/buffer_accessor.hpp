@@ -46,6 +46,8 @@ using buffer_elements =
     accessor_elements<value_in_mode<T, Mode>, reference_in_mode<T, Mode, addrspace_global>, Dims,
                       buffer_storage<at_least_one(Dims)>>;
 
+namespace bases {
+
 template <class T, int Dims, access_mode Mode, target Target>
 class buffer_accessor : public buffer_elements<T, Dims, Mode> {
   static_assert(!std::is_const_v<T> || Mode == access_mode::read,
@@ -107,6 +109,10 @@ public:
     return !(lhs == rhs);
   }
 };
+
+} // namespace bases
+
+using bases::buffer_accessor;
 
 struct hash_buffer_accessor {
   template <int Dims> std::size_t operator()(const buffer_storage<Dims> &accessor) const noexcept {

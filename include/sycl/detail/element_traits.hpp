@@ -16,7 +16,10 @@ namespace detail {
 namespace half_type {
 class half;
 }
+namespace bases {
 template <class Vec, int... Indexes> class swizzle_view;
+}
+using bases::swizzle_view;
 
 template <class T>
 inline constexpr bool is_real =
@@ -65,13 +68,17 @@ template <class T>
 using vector_of = decltype(detail::find_vector(static_cast<std::add_pointer_t<T>>(nullptr)));
 
 // Whether a `T` can stand beside a `Vector` in an element-wise operation.
-template <class Vector, class T>
+template <class Vector, class T, class Own = vector_of<T>>
 inline constexpr bool conforms =
-    std::is_same_v<vector_of<T>, Vector> || std::is_convertible_v<T, element_t<Vector>>;
+    std::is_same_v<Own, Vector> || std::is_convertible_v<T, element_t<Vector>>;
+template <class Vector, class T>
+inline constexpr bool conforms<Vector, T, void> =
+    std::is_convertible_v<T, element_t<Vector>> || std::is_convertible_v<const T &, Vector>;
 
 // A conforming value as a `Result`. A scalar is copied to every element.
 template <class Result, class T> constexpr Result spread(const T &value) {
-  if constexpr (std::is_same_v<vector_of<T>, Result>)
+  if constexpr (std::is_same_v<vector_of<T>, Result> ||
+                !std::is_convertible_v<T, element_t<Result>>)
     return value;
   else
     return Result(static_cast<element_t<Result>>(value));

@@ -19,6 +19,8 @@ struct strides {
   }
 };
 
+namespace bases {
+
 template <class Value> class strided_iterator {
 public:
   using iterator_category = std::random_access_iterator_tag;
@@ -72,5 +74,9 @@ private:
   strides layout_{};
   difference_type index_ = 0;
 };
+
+} // namespace bases
+
+using bases::strided_iterator;
 
 } // namespace sycl::detail

@@ -3,7 +3,7 @@
 
 #include <sycl/detail/vec_interface.hpp>
 
-namespace sycl::detail {
+namespace sycl::detail::bases {
 
 // It is read-only if `Vec` is `const`.
 template <class Vec, int... Indexes>
@@ -33,6 +33,15 @@ public:
     return assign(values);
   }
 
+  template <auto... Space, class Source> void load(std::size_t offset, const Source &source) const {
+    result values;
+    if constexpr (sizeof...(Space) == 0)
+      values.load(offset, source);
+    else
+      values.template load<Space...>(offset, source);
+    assign(values);
+  }
+
 private:
   template <class, class, int> friend class vec_interface;
 
@@ -58,4 +67,4 @@ private:
   Vec *whole_;
 };
 
-} // namespace sycl::detail
+} // namespace sycl::detail::bases

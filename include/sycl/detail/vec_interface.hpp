@@ -14,6 +14,8 @@ constexpr bool is_vec_size(int count) {
 // A `vec` of three elements has room for four.
 constexpr int padded_size(int count) { return count == 3 ? 4 : count; }
 
+namespace bases {
+
 // `Derived` has `operator[]`, and `view<Indexes...>()`, which makes a swizzle of it.
 template <class Derived, class T, int N>
 class vec_interface : public vector_operators::operand<Derived, T, N == 1> {
@@ -140,5 +142,9 @@ private:
     return whole.template view<(First + Steps * Stride)...>();
   }
 };
+
+} // namespace bases
+
+using bases::vec_interface;
 
 } // namespace sycl::detail

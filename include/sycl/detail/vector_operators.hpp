@@ -38,6 +38,11 @@ using target_t =
 
 template <class V> const element_t<V> &an_element();
 
+// The product of two `unsigned short` would overflow the `int` that C++ makes of them.
+template <class V>
+using promoted_t = std::conditional_t<std::is_same_v<element_t<V>, unsigned short>, unsigned,
+                                      const element_t<V> &>;
+
 // Each exists only where the element type has the operator.
 #define FALX_BINARY(op, Result, element)                                                           \
   template <class A, class B, class V = common_vector<A, B>,                                       \
@@ -45,13 +50,14 @@ template <class V> const element_t<V> &an_element();
   constexpr Result operator op(const A &lhs, const B &rhs) {                                       \
     const V x = detail::spread<V>(lhs), y = detail::spread<V>(rhs);                                \
     Result result{};                                                                               \
-    for (int i = 0; i < elements<V>::count; ++i) result[i] = element(x[i] op y[i]);                \
+    for (int i = 0; i < elements<V>::count; ++i)                                                   \
+      result[i] = element(static_cast<promoted_t<V>>(x[i]) op static_cast<promoted_t<V>>(y[i]));   \
     return result;                                                                                 \
   }
 #define FALX_COMPARISON(op) FALX_BINARY(op, truth_t<V>, truth<truth_t<V>>)
 #define FALX_ARITHMETIC(op)                                                                        \
   FALX_BINARY(op, V, static_cast<element_t<V>>)                                                    \
-  template <class A, class B>                                                                      \
+  template <class A, class B = vector_of<A>>                                                       \
   constexpr auto operator op## =                                                                   \
       (A && lhs, const B &rhs)->decltype(static_cast<target_t<A>>(lhs) = lhs op rhs) {             \
     return static_cast<target_t<A>>(lhs) = lhs op rhs;                                             \
