@@ -88,4 +88,23 @@ TEST_CASE("a group copies to local memory and back, with strides") {
   }
 }
 
+TEST_CASE("local memory is aligned for its type, up to the last byte that the device has") {
+  sycl::queue &q = check::queue();
+  check::shared_array<std::uintptr_t> address(1, 1);
+  const std::size_t most = q.get_device().get_info<sycl::info::device::local_mem_size>();
+  for (const std::size_t rest : {std::size_t{1}, std::size_t{24}, std::size_t{48}, most - 64}) {
+    q.submit([&](sycl::handler &h) {
+      const sycl::local_accessor<sycl::float16> wide(1, h);
+      const sycl::local_accessor<char> bytes(rest, h);
+      h.parallel_for(sycl::nd_range<1>(1, 1), [=, out = address.data()](sycl::nd_item<1>) {
+        bytes[rest - 1] = 1;
+        volatile auto start = reinterpret_cast<std::uintptr_t>(&wide[0]);
+        *out = start;
+      });
+    });
+    q.wait();
+    CHECK_EQ(address[0] % alignof(sycl::float16), 0u);
+  }
+}
+
 int main() { return check::run_cases(); }

@@ -3,7 +3,8 @@
 //! A kernel's parameters are, in this order:
 //!
 //! 1. its [`Arguments`];
-//! 2. for a work-group kernel, its local memory;
+//! 2. for a work-group kernel, its local memory, whose start it rounds up to
+//!    [`MEMORY_ALIGN`](crate::abi::MEMORY_ALIGN);
 //! 3. without [`Features::POINTERS`], [`BUFFER_SLOTS`] buffers.
 //!
 //! A range kernel works with any work-groups that cover its range. A work-group kernel is launched

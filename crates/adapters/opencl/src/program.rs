@@ -151,7 +151,7 @@ impl ClKernel {
             self.set_argument(0, size_of::<sys::Mem>(), &buffer.handle()).map(|()| Some(buffer))?
         };
         // OpenCL allows no empty local memory.
-        let local_bytes = wanted.max(1);
+        let local_bytes = (wanted + description.local_slack).max(1);
         if has_groups && state.local_bytes != local_bytes {
             self.set_argument(1, local_bytes, ptr::null::<u8>())?;
             state.local_bytes = local_bytes;

@@ -26,6 +26,9 @@ pub struct Description {
     pub version: Version,
     pub target: Spirv,
     pub usm: Usm,
+    /// What a launch adds to its local memory, so that the kernel can align it. Only a CPU's runtime
+    /// is known to need that, and on a GPU it could cost occupancy.
+    pub local_slack: usize,
     pub rounds_division_correctly: bool,
     pub why_no_profiling: Option<String>,
 }
@@ -111,6 +114,7 @@ impl Query {
         let why_no_profiling = self.why_no_profiling()?;
         let aspects = self.aspects(device_type, why_no_profiling.is_none())?;
         let group_size = sys::list::<u64>(self.get(CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
+        let local_slack = if device_type == DeviceType::Cpu { abi::MEMORY_ALIGN } else { 0 };
         let info = DeviceInfo {
             name: self.text(CL_DEVICE_NAME)?,
             vendor: self.text(CL_DEVICE_VENDOR)?,
@@ -131,7 +135,9 @@ impl Query {
                 true => abi::MAX_CLOSURE_BYTES,
                 false => MAX_INLINE_CLOSURE_BYTES,
             },
-            local_memory_bytes: self.large(CL_DEVICE_LOCAL_MEM_SIZE)?,
+            local_memory_bytes: self
+                .large(CL_DEVICE_LOCAL_MEM_SIZE)?
+                .saturating_sub(local_slack as u64),
             global_memory_bytes: self.large(CL_DEVICE_GLOBAL_MEM_SIZE)?,
             max_allocation_bytes: self.large(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
             cache_bytes: self.large(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)?,
@@ -149,6 +155,7 @@ impl Query {
             version,
             target,
             usm,
+            local_slack,
             rounds_division_correctly,
             why_no_profiling,
         })

@@ -35,7 +35,8 @@ pub fn add(lowering: &Lowering, target: Spirv, groups: &Groups) -> Value {
         format!("ptr noalias readonly dereferenceable({bytes}) align 8 %arguments");
     let mut start = String::new();
     let body = if kernel.kind == KernelKind::NdRange {
-        _ = write!(parameters, ", ptr align {} %local_memory", abi::MEMORY_ALIGN);
+        parameters += ", ptr %local_argument";
+        start += &align_local_memory();
         work_group(lowering, groups.sub_group_size)
     } else {
         start += "%local_memory = getelementptr i8, ptr null, i64 0\n";
@@ -78,6 +79,17 @@ pub fn add(lowering: &Lowering, target: Spirv, groups: &Groups) -> Value {
         }
     }
     entry
+}
+
+/// Defines `%local_memory`. Intel's CPU runtime aligns the argument to 16 bytes, whatever its type.
+fn align_local_memory() -> String {
+    format!(
+        "%local_address = ptrtoint ptr %local_argument to i64
+        %local_negated = sub i64 0, %local_address
+        %local_gap = and i64 %local_negated, {}
+        %local_memory = getelementptr inbounds i8, ptr %local_argument, i64 %local_gap\n",
+        abi::MEMORY_ALIGN - 1
+    )
 }
 
 /// Defines `%closure` as a copy of the arguments in which offsets into buffers have become pointers.
