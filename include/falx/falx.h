@@ -314,6 +314,18 @@ typedef struct falx_buffer_desc {
   const falx_context *bound_context;
 } falx_buffer_desc;
 
+// The format of an image, and where its pixels lie in the bytes of its buffer.
+typedef struct falx_image_layout {
+  // A `sycl::image_format`.
+  uint32_t format;
+  // How many dimensions it has.
+  uint32_t dimensions;
+  // The number of pixels. The first dimension varies fastest, and an unused one has 1.
+  size_t range[3];
+  // The distance in bytes from a pixel to the next. An unused dimension has 0.
+  size_t steps[3];
+} falx_image_layout;
+
 // The extent of a buffer, or a part of it, in elements and in SYCL's order of dimensions. Unused
 // dimensions come last, with a range of 1 and an offset of 0.
 typedef struct falx_box {
@@ -423,6 +435,11 @@ extern "C" {
 struct falx_error *falx_buffer_create(const struct falx_buffer_desc *desc,
                                       const falx_buffer **buffer);
 
+// Says that the bytes of a new buffer are the pixels of an image, so that its native objects are
+// images.
+struct falx_error *falx_buffer_set_image(const falx_buffer *buffer,
+                                         const struct falx_image_layout *layout);
+
 // Makes a sub-buffer. It is `errc::invalid` if the part is out of bounds or not contiguous, or if
 // `parent` is a sub-buffer.
 struct falx_error *falx_buffer_create_sub(const falx_buffer *parent,
@@ -445,6 +462,9 @@ void falx_buffer_release(const falx_buffer *buffer);
 
 // Whether it is a sub-buffer, or a view of one.
 bool falx_buffer_is_sub(const falx_buffer *buffer);
+
+// A number that is the same for a buffer and its reinterpreted views, and for no other. Null has 0.
+size_t falx_buffer_identity(const falx_buffer *buffer);
 
 // The `data` of the buffer's `owner`.
 void *falx_buffer_owner(const falx_buffer *buffer);
@@ -579,6 +599,7 @@ struct falx_error *falx_platform_info(const falx_platform *platform,
                                       struct falx_info *info);
 
 // Lists the visible devices of an `info::device_type`, on one platform or, given null, on all.
+// `automatic` is each platform's best device, and the best of those comes first.
 struct falx_error *falx_devices(const falx_platform *platform,
                                 uint32_t device_type,
                                 const falx_device **devices,
@@ -926,6 +947,16 @@ struct falx_error *falx_native_make_buffer(uint32_t backend,
                                            const falx_event *available,
                                            const falx_buffer **buffer,
                                            size_t *count);
+
+// The same for a native image, which must have so many `dimensions`. The buffer's bytes are its
+// pixels.
+struct falx_error *falx_native_make_image(uint32_t backend,
+                                          size_t handle,
+                                          const falx_context *context,
+                                          uint32_t dimensions,
+                                          const falx_event *available,
+                                          const falx_buffer **buffer,
+                                          struct falx_image_layout *layout);
 
 // As `falx_group_host_task`, for a task that takes an `interop_handle`. Its device accessors have
 // their data on the device, and it ends when the native queue has done what it put there. `ticket`

@@ -8,6 +8,7 @@
 
 #include <sycl/backend_traits.hpp>
 #include <sycl/buffer.hpp>
+#include <sycl/image.hpp>
 #include <sycl/kernel.hpp>
 #include <sycl/queue.hpp>
 
@@ -61,11 +62,23 @@ kernel_bundle<State> adopt_bundle(backend kind, const context &owner,
   return handles::wrap<kernel_bundle<State>>(made);
 }
 
+template <class Image, int Dims>
+Image adopt_image(backend kind, std::size_t native, const context &owner, image_sampler sampler,
+                  const event &available) {
+  buffer_handle made;
+  falx_image_layout layout;
+  check(falx_native_make_image(std::uint32_t(kind), native, handles::of(owner), Dims,
+                               handles::of(available), made.receiver(), &layout));
+  return handles::wrap<Image>(made, layout, sampler);
+}
+
 } // namespace detail
 
 template <backend Backend, class T> backend_return_t<Backend, T> get_native(const T &object) {
   if constexpr (detail::is_device_accessor<T>) {
     return object.template get_multi_ptr<access::decorated::no>().get();
+  } else if constexpr (detail::is_image<T>) {
+    return sycl::get_native<Backend>(bytes_of(object));
   } else {
     const auto get = [&](std::size_t *handles, std::size_t capacity) {
       std::size_t count = 0;
@@ -135,6 +148,22 @@ make_buffer(const backend_input_t<Backend, buffer<T, Dimensions, AllocatorT>> &n
                                         detail::handles::of(owner), sizeof(T), alignof(T),
                                         detail::handles::of(available), made.receiver(), &count));
   return detail::handles::wrap<buffer<T, Dimensions, AllocatorT>>(made, count);
+}
+
+template <backend Backend, int Dimensions = 1, class AllocatorT = image_allocator>
+sampled_image<Dimensions, AllocatorT>
+make_sampled_image(const backend_input_t<Backend, sampled_image<Dimensions, AllocatorT>> &native,
+                   const context &owner, image_sampler sampler, const event &available = {}) {
+  return detail::adopt_image<sampled_image<Dimensions, AllocatorT>, Dimensions>(
+      Backend, detail::to_number(native), owner, sampler, available);
+}
+
+template <backend Backend, int Dimensions = 1, class AllocatorT = image_allocator>
+unsampled_image<Dimensions, AllocatorT> make_unsampled_image(
+    const backend_input_t<Backend, unsampled_image<Dimensions, AllocatorT>> &native,
+    const context &owner, const event &available = {}) {
+  return detail::adopt_image<unsampled_image<Dimensions, AllocatorT>, Dimensions>(
+      Backend, detail::to_number(native), owner, {}, available);
 }
 
 template <backend Backend, bundle_state State>

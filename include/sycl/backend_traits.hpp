@@ -8,7 +8,6 @@
 
 #include <sycl/access.hpp>
 #include <sycl/detail/errors.hpp>
-#include <sycl/detail/unsupported.hpp>
 #include <sycl/device_image.hpp>
 
 struct _cl_platform_id;
@@ -35,7 +34,17 @@ class queue;
 
 namespace detail {
 
+namespace bases {
 class buffer_base;
+// The bases of every image, and of every accessor to one.
+struct any_image {};
+struct any_image_accessor {};
+} // namespace bases
+using bases::any_image, bases::any_image_accessor, bases::buffer_base;
+
+template <class T> inline constexpr bool is_image = std::is_base_of_v<any_image, T>;
+template <class T>
+inline constexpr bool is_image_accessor = std::is_base_of_v<any_image_accessor, T>;
 
 template <class Input, class Return = Input> struct native_types {
   using input = Input;
@@ -55,6 +64,7 @@ FALX_NATIVE(opencl, context, _cl_context *);
 FALX_NATIVE(opencl, queue, _cl_command_queue *);
 FALX_NATIVE(opencl, event, std::vector<_cl_event *>);
 FALX_NATIVE(opencl, buffer_base, _cl_mem *, std::vector<_cl_mem *>);
+FALX_NATIVE(opencl, any_image, _cl_mem *, std::vector<_cl_mem *>);
 FALX_NATIVE(opencl, kernel, _cl_kernel *);
 template <bundle_state State>
 struct native_of<backend::opencl, kernel_bundle<State>>
@@ -74,9 +84,12 @@ inline constexpr bool
     is_device_accessor<T, std::void_t<typename T::template accessor_ptr<access::decorated::no>>> =
         true;
 
+template <class T>
+using family_of = std::conditional_t<std::is_base_of_v<buffer_base, T>, buffer_base,
+                                     std::conditional_t<is_image<T>, any_image, T>>;
+
 template <backend Backend, class T, bool = is_device_accessor<T>>
-struct native_for
-    : native_of<Backend, std::conditional_t<std::is_base_of_v<buffer_base, T>, buffer_base, T>> {};
+struct native_for : native_of<Backend, family_of<T>> {};
 template <backend Backend, class T>
 struct native_for<Backend, T, true> : native_types<void, typename T::value_type *> {};
 

@@ -157,9 +157,14 @@ public:
       return reinterpret<U, Dims>(this->get_range());
   }
 
-  FALX_COMPARE_BY_HANDLE(buffer);
+  // A reinterpreted buffer counts as a copy.
+  friend bool operator==(const buffer &lhs, const buffer &rhs) noexcept {
+    return falx_buffer_identity(lhs.handle_) == falx_buffer_identity(rhs.handle_);
+  }
+  friend bool operator!=(const buffer &lhs, const buffer &rhs) noexcept { return !(lhs == rhs); }
 
 private:
+  friend detail::handles;
   template <class, int, class> friend class buffer;
   static constexpr falx_host_memory borrowed =
       std::is_const_v<T> ? FALX_HOST_BORROWED_CONST : FALX_HOST_BORROWED;
@@ -215,11 +220,15 @@ template <class It> buffer(It, It, const property_list & = {}) -> buffer<detail:
 template <class It, class A, class = detail::if_allocator<A>>
 buffer(It, It, A, const property_list & = {}) -> buffer<detail::value_of<It>, 1, A>;
 
-// A plain number is a range of one dimension.
-template <class T, int Dims = 1>
+template <class T, int Dims>
 buffer(const T *, const range<Dims> &, const property_list & = {}) -> buffer<T, Dims>;
-template <class T, int Dims = 1, class A, class = detail::if_allocator<A>>
+template <class T, int Dims, class A, class = detail::if_allocator<A>>
 buffer(const T *, const range<Dims> &, A, const property_list & = {}) -> buffer<T, Dims, A>;
+
+// A plain number is a range of one dimension.
+template <class T> buffer(const T *, std::size_t, const property_list & = {}) -> buffer<T>;
+template <class T, class A, class = detail::if_allocator<A>>
+buffer(const T *, std::size_t, A, const property_list & = {}) -> buffer<T, 1, A>;
 
 template <class C>
 buffer(C &, const property_list & = {}) -> buffer<detail::element_of_container<C>>;
@@ -228,6 +237,8 @@ buffer(C &, A, const property_list & = {}) -> buffer<detail::element_of_containe
 
 } // namespace sycl
 
-template <class T, int Dims, class AllocatorT>
-struct std::hash<sycl::buffer<T, Dims, AllocatorT>>
-    : sycl::detail::hash_by_handle<sycl::buffer<T, Dims, AllocatorT>> {};
+template <class T, int Dims, class AllocatorT> struct std::hash<sycl::buffer<T, Dims, AllocatorT>> {
+  std::size_t operator()(const sycl::buffer<T, Dims, AllocatorT> &buffer) const noexcept {
+    return falx_buffer_identity(sycl::detail::handles::of(buffer));
+  }
+};

@@ -44,8 +44,7 @@ public:
     });
   }
 
-  template <class Param> typename Param::return_type get_info() const {
-    detail::check_descriptor<Param, context>();
+  template <class Param> typename Param::return_type get_info() const FALX_DESCRIPTOR_OF(context) {
     if constexpr (std::is_same_v<Param, info::context::platform>)
       return get_platform();
     else if constexpr (std::is_same_v<Param, info::context::devices>)
@@ -53,6 +52,7 @@ public:
     else
       return detail::query<Param>(falx_context_info, handle_);
   }
+  FALX_BACKEND_INFO(context);
 
   FALX_PROPERTY_QUERIES(property_list());
   FALX_COMPARE_BY_HANDLE(context);

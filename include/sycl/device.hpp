@@ -57,9 +57,8 @@ public:
     return detail::lists_word(answer.text, extension);
   }
 
-  template <class Param> typename Param::return_type get_info() const {
+  template <class Param> typename Param::return_type get_info() const FALX_DESCRIPTOR_OF(device) {
     using result = typename Param::return_type;
-    detail::check_descriptor<Param, device>();
     if constexpr (std::is_same_v<Param, info::device::platform>)
       return detail::handles::wrap<result>(falx_device_platform(handle_));
     else if constexpr (std::is_same_v<Param, info::device::built_in_kernel_ids>)
@@ -69,6 +68,7 @@ public:
     else
       return detail::query<Param>(falx_device_info, handle_);
   }
+  FALX_BACKEND_INFO(device);
 
 #define FALX_PARTITION(kind, Argument)                                                             \
   template <info::partition_property Prop,                                                         \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <type_traits>
 #include <vector>
 
@@ -54,7 +55,7 @@ template <class Selector> const falx_device *select_device(const Selector &selec
   const falx_device *best = nullptr;
   std::pair<int, int> best_score;
   for (const device &candidate : device::get_devices()) {
-    const std::pair<int, int> rank{static_cast<int>(selector(candidate)),
+    const std::pair<int, int> rank{static_cast<int>(std::invoke(selector, candidate)),
                                    score<FALX_SELECT_DEFAULT>(candidate)};
     if (rank.first < 0 || (best && rank <= best_score)) continue;
     best = handles::of(candidate);

@@ -35,13 +35,15 @@ public:
     for (const event &each : events) each.deliver_errors();
   }
 
-  template <class Param> typename Param::return_type get_info() const {
-    detail::check_descriptor<Param, event>();
+  template <class Param> typename Param::return_type get_info() const FALX_DESCRIPTOR_OF(event) {
     detail::check(falx_event_check_runs(handle_));
     return static_cast<info::event_command_status>(falx_event_status(handle_));
   }
+  FALX_BACKEND_INFO(event);
 
-  template <class Param> typename Param::return_type get_profiling_info() const {
+  template <class Param>
+  typename Param::return_type get_profiling_info() const
+      FALX_DESCRIPTOR_OF(info::event_profiling::subject) {
     std::uint64_t nanoseconds = 0;
     detail::check(falx_event_profile(handle_, Param::moment, &nanoseconds));
     return nanoseconds;

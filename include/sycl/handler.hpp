@@ -37,6 +37,8 @@ public:
   template <int Dims> void require(const detail::buffer_storage<Dims> &accessor) {
     to_.check(falx_group_require(to_.group(), handle_of(accessor)));
   }
+  // An accessor with `target::local` is never a placeholder.
+  template <int Dims> void require(const detail::local_storage<Dims> &) {}
 
   void depends_on(const event &before) { to_.depend_on(before); }
   void depends_on(const std::vector<event> &before) { to_.depend_on(before); }
@@ -64,6 +66,12 @@ public:
   FALX_PARALLEL_FOR(2)
   FALX_PARALLEL_FOR(3)
 #undef FALX_PARALLEL_FOR
+
+  // For a call that gives the number of dimensions after the name.
+  template <class KernelName, int Dims, class... Rest>
+  void parallel_for(detail::exactly<range<Dims>> space, const Rest &...rest) {
+    detail::launch_parallel<KernelName>(to_, space, rest...);
+  }
 
   template <class KernelName = detail::unnamed_kernel, int Dims, class... Rest>
   void parallel_for(nd_range<Dims> space, const Rest &...rest) {
@@ -188,7 +196,8 @@ public:
 
   // ---- Bundles and specialization constants ----
 
-  template <bundle_state State> void use_kernel_bundle(const kernel_bundle<State> &bundle) {
+  template <bundle_state State = bundle_state::executable>
+  void use_kernel_bundle(const kernel_bundle<State> &bundle) {
     static_assert(State == bundle_state::executable, "build or link the bundle first");
     to_.check(falx_group_use_bundle(to_.group(), detail::handles::of(bundle)));
   }

@@ -99,9 +99,11 @@ FALX_INFO(command_execution_status, event_command_status)
 } // namespace event
 
 namespace event_profiling {
+struct subject;
 #define FALX_MOMENT(name, number)                                                                  \
   struct name {                                                                                    \
     using return_type = std::uint64_t;                                                             \
+    using describes = subject;                                                                     \
     static constexpr std::uint32_t moment = number;                                                \
   };
 FALX_MOMENT(command_submit, 0)

@@ -8,14 +8,18 @@
 namespace sycl {
 
 class interop_handle {
+  template <class Accessor>
+  using memory_of = std::conditional_t<detail::is_image_accessor<Accessor>, detail::any_image,
+                                       detail::buffer_base>;
+
 public:
   interop_handle() = delete;
 
   backend get_backend() const noexcept { return backend_; }
 
   template <backend Backend, class Accessor>
-  backend_return_t<Backend, detail::buffer_base> get_native_mem(const Accessor &accessor) const {
-    return native<Backend, detail::buffer_base>(FALX_CLASS_BUFFER, handle_of(accessor));
+  backend_return_t<Backend, memory_of<Accessor>> get_native_mem(const Accessor &accessor) const {
+    return native<Backend, memory_of<Accessor>>(FALX_CLASS_BUFFER, handle_of(accessor));
   }
   template <backend Backend> backend_return_t<Backend, queue> get_native_queue() const {
     return native<Backend, queue>(FALX_CLASS_QUEUE);

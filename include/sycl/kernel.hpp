@@ -59,12 +59,13 @@ public:
     return detail::handles::wrap<kernel_bundle<State>>(owner);
   }
 
-  template <class Param> typename Param::return_type get_info() const {
-    detail::check_descriptor<Param, kernel>();
+  template <class Param> typename Param::return_type get_info() const FALX_DESCRIPTOR_OF(kernel) {
     return query<Param>(nullptr);
   }
-  template <class Param> typename Param::return_type get_info(const device &where) const {
-    detail::check_descriptor<Param, info::kernel_device_specific::subject>();
+  FALX_BACKEND_INFO(kernel);
+  template <class Param>
+  typename Param::return_type get_info(const device &where) const
+      FALX_DESCRIPTOR_OF(info::kernel_device_specific::subject) {
     return query<Param>(detail::handles::of(where));
   }
 

@@ -46,10 +46,10 @@ public:
     return detail::lists_word(answer.text, extension);
   }
 
-  template <class Param> typename Param::return_type get_info() const {
-    detail::check_descriptor<Param, platform>();
+  template <class Param> typename Param::return_type get_info() const FALX_DESCRIPTOR_OF(platform) {
     return detail::query<Param>(falx_platform_info, handle_);
   }
+  FALX_BACKEND_INFO(platform);
 
   FALX_COMPARE_BY_HANDLE(platform);
 

@@ -20,6 +20,27 @@ inline constexpr bool starts_with_event<First, Second, Rest...> =
     std::is_convertible_v<const First &, event>;
 template <class... Args> using if_no_event = std::enable_if_t<!starts_with_event<Args...>, int>;
 
+// Trying a generic lambda as the wrong kind of argument is an error in its body. So nothing that is
+// a selector is tried as a handler, and nothing is tried as a selector that follows a device.
+template <class Handler>
+using if_handler = std::enable_if_t<
+    std::conjunction_v<std::negation<std::is_invocable_r<int, const Handler &, const device &>>,
+                       std::is_convertible<const Handler &, async_handler>>,
+    int>;
+template <class Context>
+using if_context = std::enable_if_t<std::is_convertible_v<const Context &, const context &>, int>;
+
+// A command group function is taken by value, but a copy shows only if the call may change it.
+template <class Function> constexpr bool needs_copy() {
+  if constexpr (std::is_invocable_v<const Function &, handler &>)
+    return false;
+  else
+    return std::is_copy_constructible_v<Function>;
+}
+template <class Argument> inline constexpr bool is_called_as_copy = false;
+template <class Function>
+inline constexpr bool is_called_as_copy<Function &> = needs_copy<Function>();
+
 using queue_handle = counted<falx_queue, falx_queue_retain, release_queue>;
 
 } // namespace detail
@@ -27,8 +48,9 @@ using queue_handle = counted<falx_queue, falx_queue_retain, release_queue>;
 class queue {
 public:
   explicit queue(const property_list &properties = {}) : queue(device(), properties) {}
-  explicit queue(const async_handler &on_error, const property_list &properties = {})
-      : queue(device(), on_error, properties) {}
+  template <class Handler = async_handler, detail::if_handler<Handler> = 0>
+  explicit queue(const Handler &on_error, const property_list &properties = {})
+      : queue(device(), async_handler(on_error), properties) {}
 
   explicit queue(const device &where, const property_list &properties = {})
       : queue(where, async_handler(), properties) {}
@@ -50,12 +72,14 @@ public:
   explicit queue(const Selector &selector, const async_handler &on_error,
                  const property_list &properties = {})
       : queue(device(selector), on_error, properties) {}
-  template <class Selector, detail::if_selector<Selector> = 0>
-  explicit queue(const context &owner, const Selector &selector,
+  template <class Context = context, class Selector, detail::if_context<Context> = 0,
+            detail::if_selector<Selector> = 0>
+  explicit queue(const Context &owner, const Selector &selector,
                  const property_list &properties = {})
       : queue(owner, device(selector), properties) {}
-  template <class Selector, detail::if_selector<Selector> = 0>
-  explicit queue(const context &owner, const Selector &selector, const async_handler &on_error,
+  template <class Context = context, class Selector, detail::if_context<Context> = 0,
+            detail::if_selector<Selector> = 0>
+  explicit queue(const Context &owner, const Selector &selector, const async_handler &on_error,
                  const property_list &properties = {})
       : queue(owner, device(selector), on_error, properties) {}
 
@@ -66,24 +90,29 @@ public:
   device get_device() const { return detail::handles::wrap<device>(falx_queue_device(handle_)); }
   bool is_in_order() const { return falx_queue_flags(handle_) & FALX_QUEUE_IN_ORDER; }
 
-  template <class Param> typename Param::return_type get_info() const {
-    detail::check_descriptor<Param, queue>();
+  template <class Param> typename Param::return_type get_info() const FALX_DESCRIPTOR_OF(queue) {
     if constexpr (std::is_same_v<Param, info::queue::context>)
       return get_context();
     else
       return get_device();
   }
+  FALX_BACKEND_INFO(queue);
 
   FALX_PROPERTY_QUERIES(detail::handles::wrap<property_list>(falx_queue_flags(handle_)));
 
   template <class T> event submit(T &&command_group) {
     handler group(handle_);
-    command_group(group);
+    if constexpr (detail::is_called_as_copy<T>) {
+      auto copy(command_group);
+      copy(group);
+    } else {
+      command_group(group);
+    }
     return group.to_.finish();
   }
   // The specification lets a command never fall back to the secondary queue.
   template <class T> event submit(T &&command_group, const queue &) {
-    return submit(command_group);
+    return submit(static_cast<T &&>(command_group));
   }
 
   void wait() { detail::check(falx_queue_wait(handle_), falx_queue_context(handle_)); }
@@ -111,7 +140,8 @@ public:
     return launch_single<KernelName>(before, kernel);
   }
 
-  // As for the handler, the overloads let a number or a braced list stand for a range.
+  // As for the handler, the overloads let a number or a braced list stand for a range, and the
+  // number of dimensions be given after the name.
 #define FALX_PARALLEL_FOR(Space, ...)                                                              \
   template <class KernelName = detail::unnamed_kernel, __VA_ARGS__,                                \
             detail::if_no_event<Rest...> = 0>                                                      \
@@ -129,6 +159,7 @@ public:
   FALX_PARALLEL_FOR(range<1>, class... Rest)
   FALX_PARALLEL_FOR(range<2>, class... Rest)
   FALX_PARALLEL_FOR(range<3>, class... Rest)
+  FALX_PARALLEL_FOR(detail::exactly<range<Dims>>, int Dims, class... Rest)
   FALX_PARALLEL_FOR(nd_range<Dims>, int Dims, class... Rest)
 #undef FALX_PARALLEL_FOR
 

@@ -48,6 +48,8 @@ public:
   }
   void deallocate(T *memory, std::size_t) { sycl::free(memory, context_); }
 
+  FALX_PROPERTY_QUERIES(property_list());
+
   template <class U, usm::alloc Kind, std::size_t Align>
   bool operator==(const usm_allocator<U, Kind, Align> &other) const noexcept {
     return Kind == AllocKind && Align == Alignment && context_ == other.context_ &&

@@ -2,6 +2,7 @@
 #include <sycl/sycl.hpp>
 
 #include <list>
+#include <unordered_set>
 
 #include "check.hpp"
 
@@ -188,6 +189,8 @@ TEST_CASE("a reinterpreted buffer has the same bytes") {
   add(buffer, 1);
   CHECK_EQ(sycl::host_accessor(bytes)[1][0], 9);
   CHECK_EQ(buffer.reinterpret<short>().size(), 6);
+  const sycl::buffer<int> again = bytes.reinterpret<int, 1>();
+  CHECK(again == buffer && std::unordered_set{again, buffer}.size() == 1);
   CHECK_THROWS(errc::invalid, buffer.reinterpret<double>());
   CHECK_THROWS(errc::invalid, buffer.reinterpret<int>(range(2, 2)));
 }

@@ -38,6 +38,26 @@ TEST_CASE("every device is listed by its platform, once") {
   CHECK(sycl::device::get_devices(info::device_type::custom).empty());
 }
 
+template <class Object, class Param, class = void> constexpr bool answers = false;
+template <class Object, class Param>
+constexpr bool
+    answers<Object, Param, decltype(void(std::declval<Object>().template get_info<Param>()))> =
+        true;
+static_assert(answers<sycl::device, info::device::name> &&
+              !answers<sycl::queue, info::device::name>);
+
+TEST_CASE("the versions are OpenCL's descriptors, and no other back end's") {
+  const sycl::device device;
+  const sycl::platform platform = device.get_platform();
+  if (device.get_backend() == sycl::backend::opencl) {
+    CHECK_EQ(device.get_backend_info<info::device::version>().substr(0, 7), "OpenCL ");
+    CHECK_EQ(platform.get_backend_info<info::platform::version>().substr(0, 7), "OpenCL ");
+  } else {
+    CHECK_THROWS(errc::backend_mismatch, device.get_backend_info<info::device::version>());
+    CHECK_THROWS(errc::backend_mismatch, platform.get_backend_info<info::platform::version>());
+  }
+}
+
 template <class... Params> void ask(const sycl::device &device) {
   (static_cast<void>(device.get_info<Params>()), ...);
 }
@@ -76,6 +96,7 @@ TEST_CASE("a device answers every query") {
   CHECK(contains(d.get_info<single_fp_config>(), info::fp_config::inf_nan));
   CHECK(contains(d.get_info<atomic_memory_order_capabilities>(), sycl::memory_order::relaxed));
   CHECK(contains(d.get_info<atomic_memory_scope_capabilities>(), sycl::memory_scope::device));
+  CHECK(!contains(d.get_info<atomic_memory_scope_capabilities>(), sycl::memory_scope::work_item));
   CHECK_EQ(d.get_info<max_work_item_sizes<1>>()[0], d.get_info<max_work_item_sizes<>>()[2]);
   CHECK_EQ(d.get_info<max_work_item_sizes<2>>()[0], d.get_info<max_work_item_sizes<>>()[1]);
 }
@@ -110,6 +131,11 @@ TEST_CASE("any callable selects the device with its highest score") {
   const sycl::device_selector &base = old_style_selector();
   CHECK(sycl::device(prefers_default) == expected);
   CHECK(sycl::device(pointer) == expected);
+  const auto generic = [](const auto &device) { return device.is_gpu(); };
+  CHECK(sycl::queue(generic).get_device() == expected);
+  CHECK(sycl::queue(generic, [](auto errors) { CHECK_EQ(errors.size(), 0); }).get_device() ==
+        expected);
+  CHECK(sycl::device(&sycl::device::is_gpu) == expected);
   CHECK(sycl::queue(base).get_device() == expected);
   CHECK(sycl::default_selector().select_device() == expected);
   CHECK(sycl::queue([](sycl::device) { return 0; }).get_device() == expected);

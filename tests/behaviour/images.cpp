@@ -37,6 +37,23 @@ TEST_CASE("integer channels keep their sign and saturate") {
   CHECK_EQ(last[0], -3);
 }
 
+TEST_CASE("final data goes through any output iterator, in that iterator's elements") {
+  const auto paint = [](auto destination) {
+    unsampled_image<1> line(image_format::r32b32g32a32_sint, 1);
+    line.set_final_data(destination);
+    line.get_host_access<int4>().write(0, {1, 2, 3, 4});
+  };
+  std::vector<int4> pixels(1);
+  std::vector<int> channels;
+  const auto shared = std::make_shared<int4>(0);
+  paint(pixels.begin());
+  paint(std::back_inserter(channels));
+  paint(shared);
+  paint(nullptr);
+  CHECK(holds(pixels[0], 1, 2, 3, 4) && holds(*shared, 1, 2, 3, 4));
+  CHECK(channels == std::vector{1, 2, 3, 4});
+}
+
 TEST_CASE("16-bit float channels round as half does") {
   unsampled_image<3> volume(image_format::r16b16g16a16_sfloat, {1, 1, 2});
   const auto pixels = volume.get_host_access<float4>();
@@ -70,6 +87,18 @@ TEST_CASE("a sampler addresses and filters as OpenCL's does") {
   CHECK_EQ(sample(addressing_mode::clamp, nearest, 1.1f), 0);
   CHECK_EQ(sample(addressing_mode::clamp, linear, 0), 0.5f);
 }
+
+[[maybe_unused]] const auto reads = [](auto &pixels) -> decltype(pixels.read(0)) { return {}; };
+static_assert(std::is_invocable_v<decltype(reads), host_unsampled_image_accessor<int4> &>);
+static_assert(
+    !std::is_invocable_v<decltype(reads), unsampled_image_accessor<int4, 1, access_mode::write> &>);
+
+// A program's own functions do not clash with those of `sycl::detail`.
+template <class T> int to_number(T);
+template <class... Ts> using numbers = std::tuple<decltype(to_number(std::declval<Ts>()))...>;
+static_assert(
+    std::is_same_v<numbers<buffer<int>, sampled_image<1>, sampled_image_accessor<int4, 1>>,
+                   std::tuple<int, int, int>>);
 
 static_assert(is_property_of_v<property::image::use_mutex, sampled_image<1>>);
 static_assert(is_property_of_v<property::no_init, host_unsampled_image_accessor<int4>>);

@@ -34,6 +34,14 @@ TEST_CASE("a one-dimensional kernel takes an item, an id, an integer or auto") {
   c.check([](int i) { return 1167 + 2 * i; });
 }
 
+TEST_CASE("the number of dimensions may follow a kernel's name") {
+  counters c(6);
+  const auto add = [p = c.data](sycl::item<2> i) { p[i.get_linear_id()] += 1; };
+  c.q.parallel_for<class from_queue, 2>(range(2, 3), add).wait();
+  c.q.submit([&](sycl::handler &h) { h.parallel_for<class from_handler, 2>({3, 2}, add); });
+  c.check([](int) { return 2; });
+}
+
 TEST_CASE("a braced list is a range, whose last dimension varies fastest") {
   counters c(3 * 5 * 7);
   int *p = c.data;

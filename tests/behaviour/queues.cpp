@@ -41,7 +41,8 @@ TEST_CASE("a queue reports its properties") {
   both.get_property<in_order>();
   CHECK_THROWS(errc::invalid, plain.get_property<in_order>());
   static_assert(sycl::is_property_of_v<in_order, sycl::queue> &&
-                !sycl::is_property_of_v<in_order, sycl::buffer<int>> && !sycl::is_property_v<int>);
+                !sycl::is_property_of_v<in_order, sycl::buffer<int>> && !sycl::is_property_v<int> &&
+                !sycl::is_property_v<in_order &>);
 }
 
 TEST_CASE("an in-order queue runs kernels, copies and host tasks in order") {
@@ -121,6 +122,31 @@ TEST_CASE("profiling gives ordered times, and only where it was asked for") {
   sycl::free(state, q);
 }
 
+TEST_CASE("the start of a host task is known before its end") {
+  if (!sycl::device{}.has(sycl::aspect::queue_profiling)) return check::skip("no profiling");
+  sycl::queue q({enable_profiling(), in_order()});
+  q.submit([](sycl::handler &h) {
+    h.host_task([] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
+  });
+  gate held(q);
+  CHECK(held.event.get_profiling_info<info::event_profiling::command_start>() > 0);
+  held.open();
+  q.wait();
+}
+
+TEST_CASE("a command group function is taken by value") {
+  sycl::queue q;
+  int total = 0;
+  auto counting = [&total, calls = 0](sycl::handler &) mutable { total += ++calls; };
+  q.submit(counting);
+  q.submit(std::as_const(counting));
+  q.submit(counting, q);
+  CHECK_EQ(total, 3);
+  auto move_only = [&total, step = std::make_unique<int>(4)](auto &) mutable { total += *step; };
+  q.submit(move_only);
+  CHECK_EQ(total, 7);
+}
+
 TEST_CASE("a command group with two commands is refused, and neither runs") {
   sycl::queue q;
   unsigned *state = sycl::malloc_shared<unsigned>(1, q);
@@ -164,6 +190,15 @@ TEST_CASE("a host task may be mutable, move-only, or take an interop_handle") {
   q.wait();
   CHECK_EQ(seen, 5);
   CHECK(backend == q.get_backend());
+}
+
+TEST_CASE("a host task that can do with or without an interop_handle is given one") {
+  sycl::queue q;
+  int arguments = 0;
+  q.submit(
+      [&](sycl::handler &h) { h.host_task([&](auto... all) { arguments = sizeof...(all); }); });
+  q.wait();
+  CHECK_EQ(arguments, 1);
 }
 
 TEST_CASE("a host task sees a buffer through each kind of accessor") {

@@ -134,6 +134,8 @@ TEST_CASE("standard containers work with usm_allocator") {
   std::list<int, sycl::usm_allocator<int, alloc::host>> nodes(3, 7, q);
   CHECK(sycl::get_pointer_type(&nodes.back(), q.get_context()) == alloc::host);
   CHECK(shared(q) == moved.get_allocator() && shared(q) != nodes.get_allocator());
+  CHECK(!shared(q).has_property<sycl::property::no_init>());
+  CHECK_THROWS(errc::invalid, shared(q).get_property<sycl::property::no_init>());
   CHECK_THROWS(errc::memory_allocation, shared(q).allocate(std::size_t(1) << 58));
 }
 

@@ -99,6 +99,14 @@ TEST_CASE("a queue, an event and a buffer are made from the user's, and leave th
   CHECK(result[1] == 4 && result[2] == 3 && result[63] == 6);
 }
 
+TEST_CASE("each platform has an automatic device") {
+  const auto automatic = sycl::info::device_type::automatic;
+  const std::vector<sycl::device> all = sycl::device::get_devices(automatic);
+  CHECK(all.size() == sycl::platform::get_platforms().size() && all.at(0) == sycl::device());
+  for (const sycl::device &each : all)
+    CHECK(each.get_platform().get_devices(automatic) == std::vector{each});
+}
+
 TEST_CASE("one buffer moves through queues on three back ends") {
   const auto is_opencl = [](const sycl::device &d) {
     return d.get_backend() == sycl::backend::opencl ? 1 : -1;

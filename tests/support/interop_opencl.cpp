@@ -1,4 +1,4 @@
-// Mixes SYCL with OpenCL, on the default device.
+// Mixes SYCL with OpenCL, on an OpenCL device. It also needs a device of another back end.
 #include <sycl/backend/opencl.hpp>
 
 #include <chrono>
@@ -13,7 +13,7 @@ using sycl::opencl::get_reference_count;
 static_assert(std::is_same_v<sycl::backend_input_t<opencl, sycl::buffer<int>>, cl_mem>);
 static_assert(std::is_same_v<sycl::backend_return_t<opencl, sycl::accessor<int>>, int *>);
 
-const sycl::device device;
+const sycl::device device{[](const sycl::device &d) { return d.get_backend() == opencl; }};
 const cl_device_id device_id = sycl::get_native<opencl>(device);
 
 cl_context new_context() {
@@ -214,6 +214,8 @@ TEST_CASE("an OpenCL kernel takes every kind of argument, and its dimensions in 
 
   sycl::queue elsewhere{device};
   CHECK_THROWS(sycl::errc::invalid, launch(elsewhere, {1, 4}, 100));
+  sycl::queue foreign{[](const sycl::device &d) { return d.get_backend() != opencl; }};
+  CHECK_THROWS(sycl::errc::kernel_not_supported, launch(foreign, {1, 4}, 100));
   CHECK_THROWS(sycl::errc::nd_range, launch(q, {2, 4}, 100));
   CHECK_THROWS(sycl::errc::kernel_argument, launch(q, {1, 4}, 100, 200));
   try {
@@ -263,11 +265,124 @@ TEST_CASE("OpenCL programs make bundles in any state, which link and give their 
                sycl::make_kernel_bundle<opencl, state::object>(callee, sycl::context{device}));
 }
 
-TEST_CASE("an executable bundle of SYCL kernels gives an OpenCL program for each") {
+constexpr cl_image_format bytes_format{CL_RGBA, CL_UNSIGNED_INT8};
+
+cl_mem new_image(const cl_image_format &format, void *pixels, cl_mem_object_type kind) {
+  const cl_image_desc desc{kind, 3, 2, 2, 0, 0, 0, 0, 0, {}};
+  return clCreateImage(own_context, CL_MEM_COPY_HOST_PTR, &format, &desc, pixels, nullptr);
+}
+
+sycl::uchar4 pixel_of(cl_mem image, std::size_t x, std::size_t y, std::size_t z) {
+  const std::size_t at[] = {x, y, z}, one[] = {1, 1, 1};
+  const cl_command_queue queue = new_queue();
+  sycl::uchar4 pixel(0);
+  CL(clEnqueueReadImage(queue, image, CL_TRUE, at, one, 0, 0, &pixel, 0, nullptr, nullptr));
+  CL(clReleaseCommandQueue(queue));
+  return pixel;
+}
+
+// Adds 100 to the pixel at (2, 1, 1).
+void brighten(sycl::queue &q, sycl::unsampled_image<3> &image) {
+  q.submit([&](sycl::handler &h) {
+    const auto pixels = image.get_access<sycl::uint4>(h);
+    const sycl::int4 at(2, 1, 1, 0);
+    h.single_task([=] { pixels.write(at, pixels.read(at) + 100); });
+  });
+}
+
+TEST_CASE("an image starts from the user's when that is ready, and ends there") {
+  std::vector<sycl::uchar4> pixels;
+  for (std::uint8_t i = 0; i < 12; ++i) pixels.emplace_back(i);
+  const cl_mem volume = new_image(bytes_format, pixels.data(), CL_MEM_OBJECT_IMAGE3D);
+  const cl_event gate = clCreateUserEvent(own_context, nullptr);
+  {
+    sycl::queue q{context, device};
+    auto image = sycl::make_unsampled_image<opencl, 3>(volume, context,
+                                                       sycl::make_event<opencl>(gate, context));
+    CHECK(image.get_range() == sycl::range(3, 2, 2) && image.get_pitch() == sycl::range(12, 24));
+    brighten(q, image);
+    CHECK(sycl::get_native<opencl>(image) == std::vector{volume});
+    CL(clReleaseMemObject(volume));
+    CHECK(!q.khr_empty());
+    CL(clSetUserEventStatus(gate, CL_COMPLETE));
+  }
+  CHECK(pixel_of(volume, 2, 1, 1).x() == 111 && pixel_of(volume, 1, 1, 0).w() == 4);
+  CHECK(count_falls_to(volume, 1));
+
+  const sycl::image_sampler sampler{sycl::addressing_mode::clamp_to_edge,
+                                    sycl::coordinate_normalization_mode::unnormalized,
+                                    sycl::filtering_mode::nearest};
+  const cl_mem plane = new_image(bytes_format, pixels.data(), CL_MEM_OBJECT_IMAGE2D);
+  auto sampled = sycl::make_sampled_image<opencl, 2>(plane, context, sampler);
+  CHECK_EQ(sampled.get_host_access<sycl::uint4>().read(sycl::float2(9, 9)).x(), 5);
+
+  const cl_mem red = new_image({CL_R, CL_FLOAT}, pixels.data(), CL_MEM_OBJECT_IMAGE2D);
+  CHECK_THROWS(sycl::errc::feature_not_supported,
+               sycl::make_unsampled_image<opencl, 2>(red, context));
+  CHECK_THROWS(sycl::errc::invalid, sycl::make_unsampled_image<opencl, 2>(volume, context));
+  CHECK_THROWS(sycl::errc::invalid,
+               sycl::make_unsampled_image<opencl, 2>(plane, sycl::context{device}));
+}
+
+TEST_CASE("host tasks, OpenCL kernels and get_native see a SYCL image as one of OpenCL's") {
+  const cl_program program = new_program(R"(
+    kernel void look(read_only image3d_t in, global uint *out) {
+      *out = read_imageui(in, (int4)(2, 1, 1, 0)).x;
+    })");
+  CL(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
+  const auto look = sycl::make_kernel<opencl>(clCreateKernel(program, "look", nullptr), context);
+
+  sycl::queue q{context, device, rethrow};
+  std::uint8_t padded[2][3][16];
+  std::memset(padded, 9, sizeof padded);
+  {
+    sycl::unsampled_image<3> image(padded, sycl::image_format::r8g8b8a8_uint, {3, 2, 2}, {16, 48});
+    CHECK(sycl::get_native<opencl>(image).empty());
+    brighten(q, image);
+    const cl_mem native = sycl::get_native<opencl>(image).at(0);
+    CHECK_EQ(pixel_of(native, 2, 1, 1).x(), 109);
+
+    q.submit([&](sycl::handler &h) {
+      const auto pixels = image.get_access<sycl::uint4, sycl::access_mode::write>(h);
+      h.host_task([=](sycl::interop_handle task) {
+        CHECK(task.get_native_mem<opencl>(pixels) == std::vector{native});
+        const std::size_t at[] = {2, 0, 1}, column[] = {1, 2, 1};
+        const cl_uint color[] = {1, 2, 3, 4};
+        CL(clEnqueueFillImage(task.get_native_queue<opencl>(), native, color, at, column, 0,
+                              nullptr, nullptr));
+      });
+    });
+    brighten(q, image);
+    sycl::buffer<unsigned> seen{1};
+    q.submit([&](sycl::handler &h) {
+      h.set_args(image.get_access<const sycl::uint4>(h), sycl::accessor{seen, h});
+      h.single_task(look);
+    });
+    q.wait_and_throw();
+    CHECK_EQ(sycl::host_accessor{seen}[0], 101);
+    CL(clReleaseMemObject(native));
+  }
+  CHECK(padded[1][0][9] == 2 && padded[1][1][11] == 104);
+  CHECK(padded[1][1][7] == 9 && padded[1][1][12] == 9 && padded[0][2][0] == 9);
+
+  sycl::unsampled_image<2> vast(sycl::image_format::r8g8b8a8_uint, {1 << 20, 1});
+  q.submit([&](sycl::handler &h) {
+    const auto pixels = vast.get_access<sycl::uint4>(h);
+    h.host_task([=](sycl::interop_handle task) { task.get_native_mem<opencl>(pixels); });
+  });
+  CHECK_THROWS(sycl::errc::feature_not_supported, q.wait_and_throw());
+}
+
+TEST_CASE("an executable bundle of SYCL kernels gives an OpenCL program and kernel for each") {
   const auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(context);
   const std::vector<cl_program> programs = sycl::get_native<opencl>(bundle);
-  CHECK_EQ(programs.size(), 1);
-  CL(clReleaseProgram(programs.at(0)));
+  CHECK_EQ(programs.size(), 2);
+  const cl_kernel kernel = sycl::get_native<opencl>(bundle.get_kernel(bundle.get_kernel_ids()[0]));
+  cl_program owner = nullptr;
+  CL(clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof owner, &owner, nullptr));
+  CHECK(owner == programs.at(0));
+  CL(clReleaseKernel(kernel));
+  for (const cl_program program : programs) CL(clReleaseProgram(program));
 }
 
 TEST_CASE("exit does not wait for a command behind an event that nobody completes") {

@@ -5,7 +5,7 @@ use crate::group::falx_group;
 use crate::handle::{falx_object, give, release, retain, share};
 use crate::{falx_accessor, falx_buffer, falx_context};
 use falx_core::buffer::{AccessMode, Accessor, Buffer, BufferDesc, HostData, Part, Target};
-use falx_core::{Errc, Object, command};
+use falx_core::{Errc, Object, command, interop::ImageLayout};
 use std::{ffi::c_void, mem::MaybeUninit, sync::Arc};
 
 /// The bit of an access mode for reading.
@@ -87,6 +87,19 @@ pub struct falx_buffer_desc {
     pub bound_context: *const falx_context,
 }
 
+/// The format of an image, and where its pixels lie in the bytes of its buffer.
+#[repr(C)]
+pub struct falx_image_layout {
+    /// A `sycl::image_format`.
+    pub format: u32,
+    /// How many dimensions it has.
+    pub dimensions: u32,
+    /// The number of pixels. The first dimension varies fastest, and an unused one has 1.
+    pub range: [usize; 3],
+    /// The distance in bytes from a pixel to the next. An unused dimension has 0.
+    pub steps: [usize; 3],
+}
+
 /// Makes a buffer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_buffer_create(
@@ -121,6 +134,17 @@ pub unsafe extern "C" fn falx_buffer_create(
         give(Arc::new(new?), Some(buffer));
         Ok(())
     })
+}
+
+/// Says that the bytes of a new buffer are the pixels of an image, so that its native objects are
+/// images.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_buffer_set_image(
+    buffer: &falx_buffer,
+    layout: &falx_image_layout,
+) -> Option<Box<falx_error>> {
+    let falx_image_layout { format, dimensions, range: size, steps } = *layout;
+    fallible(|| buffer.set_image(ImageLayout { format, dimensions, size, steps }))
 }
 
 /// Makes a sub-buffer. It is `errc::invalid` if the part is out of bounds or not contiguous, or if
@@ -169,6 +193,12 @@ pub unsafe extern "C" fn falx_buffer_release(buffer: *const falx_buffer) {
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_buffer_is_sub(buffer: &falx_buffer) -> bool {
     buffer.is_sub_buffer()
+}
+
+/// A number that is the same for a buffer and its reinterpreted views, and for no other. Null has 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_buffer_identity(buffer: Option<&falx_buffer>) -> usize {
+    buffer.map_or(0, Buffer::identity)
 }
 
 /// The `data` of the buffer's `owner`.

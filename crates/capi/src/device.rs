@@ -94,6 +94,7 @@ pub unsafe extern "C" fn falx_platform_info(
 }
 
 /// Lists the visible devices of an `info::device_type`, on one platform or, given null, on all.
+/// `automatic` is each platform's best device, and the best of those comes first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_devices(
     platform: Option<&falx_platform>,
@@ -113,8 +114,10 @@ pub unsafe extern "C" fn falx_devices(
         };
         found.retain(|device| wanted(device.info.device_type));
         if device_type == AUTOMATIC {
-            found.sort_by_key(|device| std::cmp::Reverse(Selector::default().score(device)));
-            found.truncate(1);
+            let platforms = found.chunk_by(|a, b| std::ptr::eq(a.platform(), b.platform()));
+            let rank = |device: &&_| std::cmp::Reverse(Selector::default().score(device));
+            found = platforms.filter_map(|own| own.iter().copied().min_by_key(rank)).collect();
+            found.sort_by_key(rank);
         }
         // SAFETY: the contract.
         count.write(unsafe { list(found, from_ref, devices, capacity) });

@@ -3,11 +3,12 @@
 use crate::error::{fallible, falx_error};
 use crate::group::falx_group;
 use crate::handle::{array, falx_object, give, lend, list, share};
+use crate::interop_kernel::{falx_kernel, falx_kernel_context};
 use crate::queue::falx_queue;
+use crate::{buffer::falx_image_layout, falx_platform, install};
 use crate::{falx_accessor, falx_buffer, falx_bundle, falx_context, falx_device, falx_event};
-use crate::{falx_platform, install, interop_kernel::falx_kernel};
 use falx_core::command::Command;
-use falx_core::interop::{self, Class, Reference, Scope};
+use falx_core::interop::{self, Class, ImageLayout, Reference, Scope};
 use falx_core::platform::Backend;
 use falx_core::{Errc, Error, Module, Result};
 use std::{ffi::c_void, mem::MaybeUninit, sync::Arc};
@@ -71,8 +72,12 @@ unsafe fn references(
                 queue.device.backend.check_is(backend).and_then(|()| interop::queue_handle(queue))
             }
             FALX_CLASS_KERNEL => {
-                let kernel = (*object.cast::<falx_kernel>()).native()?;
-                context_of(backend, Arc::as_ptr(&kernel.context)).and_then(|_| kernel.handle())
+                let kernel = &*object.cast::<falx_kernel>();
+                context_of(backend, falx_kernel_context(kernel))?;
+                match kernel {
+                    falx_kernel::Native(kernel, _) => kernel.handle(),
+                    falx_kernel::Bundled(kernel) => kernel.handle(),
+                }
             }
             FALX_CLASS_BUNDLE => {
                 let bundle = &*object.cast::<falx_bundle>();
@@ -203,6 +208,30 @@ pub unsafe extern "C" fn falx_native_make_buffer(
         let (new, elements) = interop::adopt_buffer(&context, handle, element, available)?;
         give(Arc::new(new), Some(buffer));
         count.write(elements);
+        Ok(())
+    })
+}
+
+/// The same for a native image, which must have so many `dimensions`. The buffer's bytes are its
+/// pixels.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_native_make_image(
+    backend: u32,
+    handle: usize,
+    context: *const falx_context,
+    dimensions: u32,
+    available: *const falx_event,
+    buffer: &mut MaybeUninit<*const falx_buffer>,
+    layout: &mut MaybeUninit<falx_image_layout>,
+) -> Option<Box<falx_error>> {
+    // SAFETY: the contract.
+    on_backend(backend, |backend| unsafe {
+        let context = context_of(backend, context)?;
+        let available = share(available).unwrap_or_else(Command::finished);
+        let (new, ImageLayout { format, size, steps, .. }) =
+            interop::adopt_image(&context, handle, dimensions, available)?;
+        give(Arc::new(new), Some(buffer));
+        layout.write(falx_image_layout { format, dimensions, range: size, steps });
         Ok(())
     })
 }

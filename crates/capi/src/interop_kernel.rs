@@ -19,7 +19,7 @@ pub enum falx_kernel {
 }
 
 impl falx_kernel {
-    pub(crate) fn native(&self) -> Result<&Arc<Kernel>> {
+    fn native(&self) -> Result<&Arc<Kernel>> {
         match self {
             Self::Native(kernel, _) => Ok(kernel),
             Self::Bundled(kernel) => Err(Errc::Invalid.because(format!(

@@ -80,7 +80,9 @@ pub extern "C" fn falx_usm_pointer_device(
         let unknown = || {
             Errc::Invalid.because(format!("{pointer:p} is not in a USM allocation of this context"))
         };
-        device.write(usm::find(Some(context), pointer.addr()).ok_or_else(unknown)?.device.root());
+        let found = usm::find(Some(context), pointer.addr()).ok_or_else(unknown)?;
+        let is_host = found.kind == MemoryKind::Host;
+        device.write(if is_host { context.devices()[0] } else { found.device.root() });
         Ok(())
     })
 }

@@ -64,8 +64,12 @@ impl Context {
         self.adopted.as_ref().map_or(Ok(device), |adopted| adopted.twin_of(device.root()))
     }
 
-    /// Whether a queue of `other` may use a buffer that is bound to this context. A queue with the
-    /// platform's default context has named none, and other implementations let it.
+    /// Whether a queue of `other` may use a buffer that is bound to this context.
+    ///
+    /// The binding is the program's promise, for which the specification defines no error, and a
+    /// buffer works anywhere. So it is refused only where the program contradicts itself, by naming
+    /// another context or platform for the queue. A queue that was given no context has named
+    /// none, and the conformance suite gives bound buffers to such queues.
     pub(crate) fn admits(&self, other: &Arc<Self>) -> bool {
         let default = self.devices[0].platform().default_context();
         std::ptr::eq(self, &**other) || Arc::ptr_eq(other, default)

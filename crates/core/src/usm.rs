@@ -26,7 +26,7 @@ struct Record {
 pub struct Found {
     /// Its kind.
     pub kind: MemoryKind,
-    /// The device that it is on; for host memory, the context's first.
+    /// The device that it is on; for host memory, the context's first that has such memory.
     pub device: &'static Device,
     /// The address just past it.
     pub end: usize,
@@ -40,13 +40,15 @@ pub fn allocate(
     size: usize,
     align: usize,
 ) -> Result<Option<usize>> {
-    let device = device.filter(|_| kind != MemoryKind::Host).unwrap_or(context.devices()[0]);
-    let device = context.working_device(device)?;
     let aspect = match kind {
         MemoryKind::Host => Aspect::UsmHostAllocations,
         MemoryKind::Shared => Aspect::UsmSharedAllocations,
         MemoryKind::Device | MemoryKind::Buffer => Aspect::UsmDeviceAllocations,
     };
+    // Host memory needs only some device of the context to have it.
+    let capable = || context.devices().iter().copied().find(|own| own.info.aspects.has(aspect));
+    let device = device.filter(|_| kind != MemoryKind::Host).or_else(capable);
+    let device = context.working_device(device.unwrap_or(context.devices()[0]))?;
     let (name, supported) = (&device.info.name, device.info.aspects.has(aspect));
     ensure!(
         supported,

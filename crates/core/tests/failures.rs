@@ -2,10 +2,11 @@
 
 mod fake;
 
-use fake::{Closure, Library, device::DEVICES};
+use fake::device::{DEVICES, WITHOUT_HOST_USM};
+use fake::{Closure, Library};
 use falx_core::buffer::{AccessMode, Accessor, Target};
 use falx_core::command::{CopyEnd, Group, Moment, UsmOp};
-use falx_core::{Errc, Queue, QueueOptions, Result, usm};
+use falx_core::{Context, Errc, Queue, QueueOptions, Result, usm};
 use falx_hal::{ErrorKind, MemoryKind};
 use std::sync::{Arc, atomic::Ordering};
 use std::time::{Duration, Instant};
@@ -109,4 +110,13 @@ fn a_failure_of_any_adapter_call_reaches_the_user_without_a_hang_or_a_leak() {
             }
         }
     }
+}
+
+#[test]
+fn host_memory_fails_only_if_no_device_of_the_context_has_it() {
+    let [lacking, capable] = [WITHOUT_HOST_USM, WITHOUT_HOST_USM - 1].map(fake::device);
+    let allocate =
+        |devices: &[_]| usm::allocate(&Context::new(devices, None)?, None, MemoryKind::Host, 4, 0);
+    assert_eq!(allocate(&[lacking]).unwrap_err().code(), Errc::FeatureNotSupported);
+    usm::free(allocate(&[lacking, capable]).unwrap().unwrap()).unwrap();
 }

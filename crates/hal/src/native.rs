@@ -49,6 +49,26 @@ pub struct AdoptedBuffer {
     pub suits_kernels: bool,
 }
 
+/// The format of an image, and where its pixels lie in plain memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageLayout {
+    /// Numbered as `sycl::image_format`.
+    pub format: u32,
+    /// How many axes it has.
+    pub dimensions: u32,
+    /// The number of pixels by axis. An unused axis has 1.
+    pub size: [usize; 3],
+    /// The distance in bytes from a pixel to the next, by axis. An unused axis has 0.
+    pub steps: [usize; 3],
+}
+
+impl ImageLayout {
+    /// How much plain memory it takes.
+    pub fn bytes(&self) -> usize {
+        (0..3).map(|axis| self.size[axis].saturating_mul(self.steps[axis])).fold(0, usize::max)
+    }
+}
+
 /// What a kernel that the user built says about itself.
 pub struct KernelInfo {
     /// The name of its function.
@@ -105,7 +125,7 @@ pub trait Native: Send + Sync {
     /// The event behind one that such a stream has recorded.
     fn event(&self, event: &dyn Event) -> Handle;
 
-    /// A reference to some `bytes` of one of the device's buffers.
+    /// A reference to some `bytes` of one of the device's buffers, or to all of an image.
     fn buffer(&self, memory: &dyn Memory, bytes: Range<usize>) -> Result<Handle>;
 
     /// The names of the extensions of its platform or device, with spaces between them.
@@ -137,6 +157,19 @@ pub trait Native: Send + Sync {
     /// Adopts memory of this device's context as a buffer's.
     unsafe fn adopt_buffer(&self, buffer: Handle) -> Result<AdoptedBuffer>;
 
+    /// Makes an image. Kernels cannot take it, and streams can only copy all of it from and to the
+    /// host's memory, where it has this layout. [`ErrorKind::Unsupported`] means that asking again
+    /// will not help.
+    fn image(&self, _layout: &ImageLayout) -> Result<Box<dyn Memory>> {
+        lacks("make images")
+    }
+
+    /// Adopts an image of this device's context, as if [`Native::image`] had made it for a layout
+    /// without gaps.
+    unsafe fn adopt_image(&self, _image: Handle) -> Result<(Box<dyn Memory>, ImageLayout)> {
+        lacks("adopt images")
+    }
+
     /// Whether an event has completed. It fails if the event's command did.
     unsafe fn is_complete(&self, event: Handle) -> Result<bool>;
 
@@ -158,9 +191,9 @@ pub trait Native: Send + Sync {
     /// Undoes [`Native::enter`].
     fn leave(&self) {}
 
-    /// The program behind a kernel that the device has loaded.
-    fn program(&self, _loaded: &dyn Program) -> Result<Handle> {
-        lacks("give out programs")
+    /// The kernel behind one that the device has loaded.
+    fn kernel(&self, _loaded: &dyn Program) -> Result<Handle> {
+        lacks("give out kernels and programs")
     }
 
     /// The program that a kernel is in.

@@ -20,6 +20,8 @@ struct host_memory {
 
 using buffer_handle = counted<falx_buffer, falx_buffer_retain, falx_buffer_release>;
 
+namespace bases {
+
 class buffer_base {
 public:
   bool is_sub_buffer() const { return falx_buffer_is_sub(handle_); }
@@ -110,6 +112,9 @@ protected:
 private:
   range<Dims> range_;
 };
+
+} // namespace bases
+using bases::buffer_base, bases::buffer_of;
 
 template <class T> inline constexpr bool is_weak_ptr = false;
 template <class T> inline constexpr bool is_weak_ptr<std::weak_ptr<T>> = true;

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <exception>
 
-#include <sycl/exception.hpp>
+#include <sycl/exception_list.hpp>
 
 namespace sycl::detail {
 

@@ -13,6 +13,9 @@
 // same for every function that leads to a mention of that symbol.
 #define FALX_CALLBACK [[gnu::visibility("hidden")]]
 
+// A constraint on a function template that, unlike `enable_if`, says why a call is refused.
+#define FALX_ONLY_IF(reason, ...) __attribute__((diagnose_if(!(__VA_ARGS__), reason, "error")))
+
 namespace sycl::detail {
 
 template <class T> struct type_identity {

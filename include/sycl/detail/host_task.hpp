@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <new>
 #include <type_traits>
 
@@ -9,6 +10,14 @@
 #include <sycl/interop_handle.hpp>
 
 namespace sycl::detail {
+
+// The result of `std::bind` would take a handle only to drop it.
+template <class Function> constexpr bool takes_interop_handle() {
+  if constexpr (std::is_bind_expression_v<Function>)
+    return !std::is_invocable_v<Function &>;
+  else
+    return std::is_invocable_v<Function &, interop_handle>;
+}
 
 template <class Function> struct host_task_closure {
   Function function;
@@ -20,10 +29,10 @@ FALX_CALLBACK void run_interop_task(void *closure, std::uint32_t ticket,
                                     falx_object *thrown) noexcept {
   auto &task = *static_cast<host_task_closure<Function> *>(closure);
   try {
-    if constexpr (std::is_invocable_v<Function &>)
-      task.function();
-    else
+    if constexpr (takes_interop_handle<Function>())
       task.function(handles::wrap<interop_handle>(task.kind, ticket));
+    else
+      task.function();
   } catch (...) {
     *thrown = give_to_runtime(std::current_exception());
   }
@@ -40,12 +49,12 @@ template <class Callable> void launch_host_task(submission &to, Callable &&task)
   const auto kind = falx_platform_backend(falx_device_platform(falx_queue_device(to.queue())));
   ::new (to.capture(sizeof(closure), alignof(closure)))
       closure{static_cast<Callable &&>(task), static_cast<backend>(kind)};
-  if constexpr (std::is_invocable_v<function &>)
-    to.check(falx_group_host_task(to.group(), run_host_task<function>, destroy_closure<closure>,
-                                  &builtin::__falx_module));
-  else
+  if constexpr (takes_interop_handle<function>())
     to.check(falx_group_interop_task(to.group(), run_interop_task<function>,
                                      destroy_closure<closure>, &builtin::__falx_module));
+  else
+    to.check(falx_group_host_task(to.group(), run_host_task<function>, destroy_closure<closure>,
+                                  &builtin::__falx_module));
 }
 
 } // namespace sycl::detail

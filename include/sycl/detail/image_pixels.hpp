@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <sycl/image_format.hpp>
 #include <sycl/image_sampler.hpp>
 #include <sycl/range.hpp>
 #include <sycl/vec.hpp>

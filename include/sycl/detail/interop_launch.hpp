@@ -4,6 +4,7 @@
 #include <memory>
 #include <type_traits>
 
+#include <sycl/backend_traits.hpp>
 #include <sycl/detail/accessor_storage.hpp>
 #include <sycl/kernel.hpp>
 
@@ -18,7 +19,8 @@ template <class T> void set_argument(submission &to, int index, const T &value) 
   const auto set = [&](falx_argument kind, const void *what, std::size_t size) {
     to.check(falx_group_set_argument(to.group(), index, kind, what, size));
   };
-  if constexpr (decltype(detail::is_buffer_accessor(std::addressof(value)))::value) {
+  if constexpr (decltype(detail::is_buffer_accessor(std::addressof(value)))::value ||
+                is_image_accessor<T>) {
     set(FALX_ARGUMENT_ACCESSOR, handle_of(value), 0);
   } else if constexpr (decltype(detail::is_local_accessor(std::addressof(value)))::value) {
     set(FALX_ARGUMENT_LOCAL, nullptr, value.byte_size());

@@ -47,11 +47,15 @@ template <int Dims> struct answer<range<Dims>> {
   }
 };
 
-template <class Param, class Subject> constexpr void check_descriptor() {
-  static_assert(std::is_same_v<typename Param::describes, Subject>,
-                "this descriptor belongs to another class: use one from the sycl::info namespace "
-                "that is named after the class whose get_info is called");
-}
+template <class Param, class Subject, class = void> inline constexpr bool describes = false;
+template <class Param, class Subject>
+inline constexpr bool describes<Param, Subject, std::void_t<typename Param::describes>> =
+    std::is_same_v<typename Param::describes, Subject>;
+
+// These are the descriptors that a back end defines, and all are OpenCL's.
+template <class Param>
+inline constexpr bool is_backend_descriptor =
+    std::is_same_v<Param, info::platform::version> || std::is_same_v<Param, info::device::version>;
 
 template <class Param, class Handle>
 typename Param::return_type query(falx_error *ask(const Handle *, const char *, falx_info *),
@@ -77,3 +81,20 @@ template <class Object, class Handle, class Fill> std::vector<Object> list(Fill 
 }
 
 } // namespace sycl::detail
+
+#define FALX_DESCRIPTOR_OF(Subject)                                                                \
+  FALX_ONLY_IF("this descriptor belongs to another class: use one from the sycl::info namespace "  \
+               "that is named after the class whose get_info is called",                           \
+               ::sycl::detail::describes<Param, Subject>)
+
+// `get_backend_info`, inside a class that has `get_backend` and `get_info`.
+#define FALX_BACKEND_INFO(Class)                                                                   \
+  template <class Param>                                                                           \
+  typename Param::return_type get_backend_info()                                                   \
+      const FALX_ONLY_IF("no back end defines this descriptor for this class; use get_info",       \
+                         detail::describes<Param, Class> &&detail::is_backend_descriptor<Param>) { \
+    if (get_backend() != backend::opencl)                                                          \
+      detail::fail(errc::backend_mismatch, "only OpenCL defines this descriptor; use get_info");   \
+    return get_info<Param>();                                                                      \
+  }                                                                                                \
+  static_assert(true)

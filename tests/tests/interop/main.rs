@@ -78,7 +78,10 @@ tests![
 
 fn mix_with_opencl(bench: &Bench, runtime: Runtime) -> Result<(), &'static str> {
     let mut program = bench.program("interop_opencl", &opencl::link_flags()?);
-    program.envs(runtime.environment()?).prints_ok();
+    program
+        .envs(runtime.environment()?)
+        .env("ONEAPI_DEVICE_SELECTOR", "opencl:*;cpu:*")
+        .prints_ok();
     Ok(())
 }
 

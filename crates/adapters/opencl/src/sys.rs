@@ -86,6 +86,19 @@ pub fn check(function: &'static str, code: i32) -> Status {
     }
 }
 
+/// `cl_image_desc`.
+#[repr(C)]
+#[derive(Default)]
+pub struct ImageDesc {
+    pub kind: u32,
+    pub size: [usize; 3],
+    pub array_size: usize,
+    pub pitches: [usize; 2],
+    pub mip_levels: u32,
+    pub samples: u32,
+    pub source: Mem,
+}
+
 /// An argument that is always null: a callback, its data, or a list of properties.
 type Null = usize;
 
@@ -118,6 +131,9 @@ functions! {
         clCreateBuffer(context: Context, flags: u64, size: usize, host: Address) => Mem;
         clCreateSubBuffer(whole: Mem, flags: u64, kind: u32, region: &[usize; 2]) => Mem;
         clGetMemObjectInfo(of: Mem, name: u32, room: usize, to: *mut c_void, size: *mut usize);
+        clCreateImage(context: Context, flags: u64, format: &[u32; 2], desc: &ImageDesc,
+            host: Address) => Mem;
+        clGetImageInfo(of: Mem, name: u32, room: usize, to: *mut c_void, size: *mut usize);
         clRetainMemObject(object: Mem);
         clReleaseMemObject(object: Mem);
 
@@ -164,6 +180,12 @@ functions! {
             target_offset: usize, size: usize, count: u32, after: *const Event, event: *mut Event);
         clEnqueueFillBuffer(queue: Queue, target: Mem, pattern: *const u8, pattern_size: usize,
             offset: usize, size: usize, count: u32, after: *const Event, event: *mut Event);
+        clEnqueueReadImage(queue: Queue, source: Mem, blocking: u32, origin: &[usize; 3],
+            size: &[usize; 3], row_pitch: usize, slice_pitch: usize, target: Address,
+            count: u32, after: *const Event, event: *mut Event);
+        clEnqueueWriteImage(queue: Queue, target: Mem, blocking: u32, origin: &[usize; 3],
+            size: &[usize; 3], row_pitch: usize, slice_pitch: usize, source: Address,
+            count: u32, after: *const Event, event: *mut Event);
         clEnqueueMarkerWithWaitList(queue: Queue,
             count: u32, after: *const Event, event: *mut Event);
 

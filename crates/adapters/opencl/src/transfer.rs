@@ -1,7 +1,7 @@
 //! Copies and fills of any shape, out of OpenCL's commands for one row.
 
 use crate::sys::{self, Address, Status};
-use crate::{context::Mirror, memory, query::Usm, stream::ClStream};
+use crate::{context::Mirror, memory, native::Image, query::Usm, stream::ClStream};
 use falx_hal::{Aspect, DeviceType, Place, Region, Result, Strided};
 use opencl_sys::CL_FALSE;
 use std::ptr::{self, null};
@@ -70,6 +70,13 @@ impl ClStream {
     }
 
     pub unsafe fn copy_region(&mut self, to: Strided, from: Strided, region: Region) -> Result<()> {
+        for (place, other, to_host) in [(from.start, to.start, true), (to.start, from.start, false)]
+        {
+            if let Some(image) = Image::at(place) {
+                // SAFETY: the caller vouches for the region.
+                return unsafe { image.copy(self, (other.address(), region.row_bytes), to_host) };
+            }
+        }
         let (target, source) = (self.spot(to.start)?, self.spot(from.start)?);
         for (to, from) in rows(to, region).zip(rows(from, region)) {
             // SAFETY: the row is in the region, for which the caller vouches.

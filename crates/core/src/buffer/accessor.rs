@@ -1,6 +1,6 @@
 //! Accessors.
 
-use super::{Access, Buffer, DeviceMemories, Owner, Part, Side, Storage};
+use super::{Access, Buffer, DeviceMemory, Owner, Part, Side, Storage};
 use crate::command::memory::{Area, Base, Spot};
 use crate::command::submit::Hold;
 use crate::error::ensure;
@@ -112,9 +112,9 @@ impl Accessor {
         self.element_size
     }
 
-    /// As [`Buffer::device_memories`].
-    pub(crate) fn device_memories(&self) -> (DeviceMemories, Range<usize>) {
-        (self.storage.device_memories(), self.bytes.clone())
+    /// Its buffer's memories that a back end's API can take, and which of their bytes it is for.
+    pub(crate) fn native_memories(&self) -> (Vec<DeviceMemory>, Range<usize>) {
+        (self.storage.native_memories(), self.bytes.clone())
     }
 
     /// Whether it shares its buffer, or a part of that, with `other`.

@@ -11,13 +11,14 @@ mod tracker;
 
 pub use accessor::{AccessMode, Accessor, Target};
 pub(crate) use recorded::Uses;
-pub(crate) use storage::{Access, Bound, DeviceMemories, Plan, Side, Storage};
+pub(crate) use storage::{Access, Bound, DeviceMemory, Plan, Side, Storage};
 
 use crate::command::{Command, run, submit, wait::Waiter};
 use crate::error::ensure;
-use crate::platform::{Allocation, Device};
-use crate::sync::Lock;
+use crate::platform::{Allocation, Backend, Device};
+use crate::sync::{Lock, Ordering};
 use crate::{Context, Errc, Object, Result, lifecycle, os};
+use falx_hal::native::ImageLayout;
 use std::{ffi::c_void, ops::Range, sync::Arc};
 use tracker::Location;
 
@@ -191,9 +192,45 @@ impl Buffer {
         self.owner.change_ending(|ending| ending.destination = Destination::Adopted(device));
     }
 
-    /// Its memories on devices so far, and which of their bytes it views.
-    pub(crate) fn device_memories(&self) -> (DeviceMemories, Range<usize>) {
-        (self.owner.storage.device_memories(), self.owner.bytes.clone())
+    /// Says that a new buffer's bytes are the pixels of an image, so that a back end's own API
+    /// gets it as one.
+    pub fn set_image(&self, layout: ImageLayout) -> Result<()> {
+        let storage = &self.owner.storage;
+        ensure!(
+            layout.bytes() == storage.size && storage.image.set(layout).is_ok(),
+            Invalid,
+            "an image must have the size of its buffer, and a buffer holds only one"
+        );
+        Ok(())
+    }
+
+    /// Its memories so far that the API of `backend` can take, and which of their bytes it views.
+    pub(crate) fn native_memories(
+        &self,
+        backend: &Backend,
+    ) -> Result<(Vec<DeviceMemory>, Range<usize>)> {
+        let Owner { storage, bytes, .. } = &*self.owner;
+        let is_its = |memory: &DeviceMemory| std::ptr::eq(memory.device.backend, backend);
+        // Kernels never work in a back end's images, so those would otherwise be missing or stale.
+        if storage.image.get().is_some() && !storage.is_adopted.load(Ordering::Relaxed) {
+            let read = Access {
+                storage,
+                bytes: bytes.clone(),
+                write: false,
+                discard: false,
+                pinned: false,
+            };
+            for memory in storage.device_memories().into_iter().filter(is_its) {
+                let (_hold, _, waited) = read.acquire(Side::Native(memory.device))?;
+                waited.or_else(|never| never.explain())?;
+            }
+        }
+        Ok((storage.native_memories().into_iter().filter(is_its).collect(), bytes.clone()))
+    }
+
+    /// The same for two views just when they are of one buffer, or of one sub-buffer.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.owner).addr()
     }
 
     /// Makes a sub-buffer, which must be contiguous.

@@ -9,11 +9,11 @@ use super::{BufferDesc, HostData};
 use crate::command::{Action, Command, Commands, Record, Route, Work, run};
 use crate::command::{submit, wait::Waiter};
 use crate::error::ErrorSink;
-use crate::platform::{Allocation, Device, MIN_ALIGN};
+use crate::platform::{Allocation, Device, MIN_ALIGN, Owned};
 use crate::pool::Pooled;
 use crate::sync::Lock;
 use crate::{Context, Errc, Error, Object, Result};
-use falx_hal::{HostMemory, MemoryKind, Place};
+use falx_hal::{HostMemory, MemoryKind, Place, native::ImageLayout};
 use smallvec::smallvec;
 use std::sync::{Arc, OnceLock, Weak};
 use std::{ffi::c_void, ops::Range};
@@ -33,6 +33,8 @@ pub struct Storage {
     pub(super) bound_context: Option<Arc<Context>>,
     /// Whether it wraps memory that the user got from a back end.
     pub(super) is_adopted: crate::sync::AtomicBool,
+    /// Set if its bytes are the pixels of an image.
+    pub(super) image: OnceLock<ImageLayout>,
     /// Why its contents are lost.
     damage: OnceLock<String>,
     pub(super) state: Lock<State>,
@@ -46,9 +48,7 @@ pub(super) struct State {
     /// Whether the user's memory may become the home, so that nothing is copied.
     pub in_place: bool,
     own: Option<HostMemory>,
-    devices: DeviceMemories,
-    /// Whether the first of those is the user's, and of a kind that kernels cannot take.
-    is_first_foreign: bool,
+    devices: Vec<DeviceMemory>,
     /// Whether anything could have written to it.
     pub written: bool,
     /// Where to report a write-back from a device that fails.
@@ -57,7 +57,14 @@ pub(super) struct State {
     pub recordings: Vec<Weak<()>>,
 }
 
-pub type DeviceMemories = Vec<(&'static Device, Arc<Pooled>)>;
+/// One of a buffer's memories on a device.
+#[derive(Clone)]
+pub struct DeviceMemory {
+    pub device: &'static Device,
+    pub allocation: Arc<Pooled>,
+    /// False for a back end's image, and for some memory of the user's.
+    pub suits_kernels: bool,
+}
 
 /// Where a command's accesses take place.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +73,8 @@ pub enum Side {
     /// On the host, in the user's own memory if there is any that may be written.
     User,
     Device(&'static Device),
-    /// On a device, in the user's own memory there if the buffer was made from any.
+    /// On a device, in the user's own memory there if the buffer was made from any, and in one of
+    /// the back end's images if it is an image.
     Native(&'static Device),
 }
 
@@ -117,7 +125,6 @@ impl Storage {
             in_place: true,
             own: None,
             devices: Vec::new(),
-            is_first_foreign: false,
             written: false,
             sink: Weak::new(),
             recordings: Vec::new(),
@@ -129,6 +136,7 @@ impl Storage {
             set_locked: desc.set_locked,
             bound_context: desc.bound_context,
             is_adopted: false.into(),
+            image: OnceLock::new(),
             damage: OnceLock::new(),
             state: Lock::new(state),
             owner: desc.owner,
@@ -142,14 +150,21 @@ impl Storage {
         available: &Arc<Command>,
     ) {
         let mut state = self.state.lock();
-        state.devices.push((device, Arc::new(Pooled::foreign(memory))));
+        let allocation = Arc::new(Pooled::foreign(memory));
+        state.devices.push(DeviceMemory { device, allocation, suits_kernels });
         self.is_adopted.store(true, crate::sync::Ordering::Relaxed);
-        state.is_first_foreign = !suits_kernels;
         state.tracker.access(&(0..self.size), Location::Device(0), true, available, drop);
         device.backend.note_buffer(self);
     }
 
-    pub(super) fn device_memories(&self) -> DeviceMemories {
+    /// Those of its memories that a back end's own API can take: of an image, only images.
+    pub(super) fn native_memories(&self) -> Vec<DeviceMemory> {
+        let mut memories = self.device_memories();
+        memories.retain(|memory| self.image.get().is_none() || !memory.suits_kernels);
+        memories
+    }
+
+    pub(super) fn device_memories(&self) -> Vec<DeviceMemory> {
         self.state.lock().devices.clone()
     }
 
@@ -230,17 +245,46 @@ impl Storage {
                 };
             }
         };
-        let first = usize::from(state.is_first_foreign && side != Side::Native(device));
-        if let Some(index) = (first..state.devices.len()).find(|&i| state.devices[i].0 == device) {
+        let is_native = side == Side::Native(device);
+        if let Some(layout) = self.image.get().filter(|_| is_native) {
+            let is_image = |memory: &DeviceMemory| !memory.suits_kernels;
+            let make = || {
+                let memory = device.native(|native| native.image(layout))?;
+                let allocation = Allocation { address: None, memory: Owned::new(device, memory) };
+                Ok((Pooled::foreign(allocation), false))
+            };
+            match self.on_device(state, device, is_image, make) {
+                // That is an error only if the task asks for the image.
+                Err(error) if error.code() == Errc::FeatureNotSupported => {}
+                located => return located,
+            }
+        }
+        let make = || Ok((Pooled::new(device, MemoryKind::Buffer, self.size, self.align)?, true));
+        self.on_device(state, device, |memory| is_native || memory.suits_kernels, make)
+    }
+
+    /// The first memory on `device` that `fits`. Without one, `make` gives a new one, and says
+    /// whether kernels can take that.
+    fn on_device(
+        self: &Arc<Self>,
+        state: &mut State,
+        device: &'static Device,
+        fits: impl Fn(&DeviceMemory) -> bool,
+        make: impl FnOnce() -> Result<(Pooled, bool)>,
+    ) -> Result<Location> {
+        let found = state.devices.iter().position(|memory| memory.device == device && fits(memory));
+        if let Some(index) = found {
             return Ok(Location::Device(index));
         }
+        let (allocation, suits_kernels) = make()?;
         if !state.devices.is_empty() {
             self.home(state)?;
         }
-        state.devices.push((
+        state.devices.push(DeviceMemory {
             device,
-            Arc::new(Pooled::new(device, MemoryKind::Buffer, self.size, self.align)?),
-        ));
+            allocation: Arc::new(allocation),
+            suits_kernels,
+        });
         device.backend.note_buffer(self);
         Ok(Location::Device(state.devices.len() - 1))
     }
@@ -255,7 +299,7 @@ impl Storage {
     fn bind(self: &Arc<Self>, state: &State, location: Location, offset: usize) -> Bound {
         let (device_memory, base) = match location {
             Location::User | Location::Own => (None, self.host_address(state, location)),
-            Location::Device(index) => (Some(state.devices[index].1.clone()), Some(0)),
+            Location::Device(index) => (Some(state.devices[index].allocation.clone()), Some(0)),
         };
         let position = base.expect("a location is allocated before it is used") + offset;
         Bound {
@@ -280,7 +324,7 @@ impl Storage {
         let mut tracker = std::mem::replace(&mut state.tracker, Tracker::new(0, None));
         tracker.fetch(bytes, to, state.home, |Transfer { bytes, from, to, after }| {
             let device = [from, to].into_iter().find_map(|location| match location {
-                Location::Device(index) => Some(state.devices[index].0),
+                Location::Device(index) => Some(state.devices[index].device),
                 _ => None,
             });
             let command = Command::new(Record::of_transfer(Route::Blocking(device)));

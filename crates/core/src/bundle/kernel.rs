@@ -4,7 +4,7 @@ use super::{Bundle, State};
 use crate::platform::info::{list, number, text};
 use crate::platform::{Answer, Device};
 use crate::program::{KernelId, Program};
-use crate::{Errc, Result};
+use crate::{Errc, Result, interop};
 use std::sync::Arc;
 
 /// One of the program's kernels, which can be asked about and is launched through its function.
@@ -65,6 +65,14 @@ impl Kernel {
     /// Its id.
     pub fn id(&self) -> &'static KernelId {
         self.id
+    }
+
+    /// The back end's kernel, on the first device that it has been built for.
+    pub fn handle(&self) -> Result<interop::Reference> {
+        let images = self.bundle.images.values().filter(|image| std::ptr::eq(image.id, self.id));
+        let built = images.flat_map(|image| &image.programs).next();
+        let (device, program) = built.expect("an executable image has code for some device");
+        interop::kernel_handle(device, program)
     }
 
     /// Answers `info::kernel::KEY` or, given a device, `info::kernel_device_specific::KEY`.

@@ -7,7 +7,7 @@ use crate::sync::Ordering;
 use crate::watch::Awaited;
 use crate::{AsyncErrors, Context, Errc, Error, Result, os};
 use std::sync::{Arc, Weak};
-use std::task::Waker;
+use std::{task::Waker, time::Duration};
 
 /// How far a command has come, numbered as `sycl::info::event_command_status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,12 +150,30 @@ impl Command {
                  `property::graph::enable_profiling`",
             )
         })?;
-        if times[moment as usize].load(Ordering::Acquire) == 0 {
+        let is_known = || times[moment as usize].load(Ordering::Acquire) != 0;
+        if moment == Moment::Start && matches!(self.route, Route::Task) && !self.is_stale() {
+            self.let_start(is_known)?;
+        }
+        if !is_known() {
             self.wait()?;
         } else if moment == Moment::End {
             Awaited::command(self).seen();
         }
         Ok(times[moment as usize].load(Ordering::Acquire))
+    }
+
+    /// Waits for a host task to start, and not to end, because it may be waiting for this thread.
+    /// This gives up if the pool has no thread for it, as under the loader's lock on Windows.
+    fn let_start(&self, has_started: impl Fn() -> bool) -> Result<()> {
+        const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+        let after = self.slot.lock().after.clone();
+        Waiter::new().wait_all(&after).or_else(|never| never.explain())?;
+        let mut pause = Duration::from_micros(10);
+        while !has_started() && pause < LONGEST_PAUSE {
+            std::thread::sleep(pause);
+            pause *= 2;
+        }
+        Ok(())
     }
 
     /// When it started and ended, once it has, if it is timed.

@@ -1,11 +1,12 @@
-//! Buffers.
+//! Buffers and images.
 
 use super::{Class, Handle, Reference};
-use crate::buffer::{Buffer, BufferDesc};
+use crate::buffer::{Buffer, BufferDesc, DeviceMemory};
 use crate::command::Command;
-use crate::platform::{Allocation, Backend, Device, Owned};
+use crate::error::ensure;
+use crate::platform::{Allocation, Backend, Owned};
 use crate::{Context, Result};
-use falx_hal::native::AdoptedBuffer;
+use falx_hal::native::{AdoptedBuffer, ImageLayout};
 use std::{ops::Range, sync::Arc};
 
 /// Makes a buffer from the user's native memory, which is ready once `available` has finished. It
@@ -30,18 +31,41 @@ pub unsafe fn adopt_buffer(
     Ok((buffer, count))
 }
 
-/// The memories that a buffer has been given so far on a back end's devices.
-pub fn buffer_handles(backend: &Backend, buffer: &Buffer) -> Result<Vec<Reference>> {
-    let (memories, bytes) = buffer.device_memories();
-    let memories = memories.iter().filter(|(device, _)| std::ptr::eq(device.backend, backend));
-    memories.map(|(device, allocation)| part_of(device, allocation, bytes.clone())).collect()
+/// The same for a native image, which must have so many `dimensions`. The buffer's bytes are its
+/// pixels.
+pub unsafe fn adopt_image(
+    context: &Context,
+    handle: Handle,
+    dimensions: u32,
+    available: Arc<Command>,
+) -> Result<(Buffer, ImageLayout)> {
+    let device = context.working_device(context.devices()[0])?;
+    // SAFETY: the contract.
+    let (memory, layout) = device.native(|native| unsafe { native.adopt_image(handle) })?;
+    let allocation = Allocation { address: None, memory: Owned::new(device, memory) };
+    ensure!(
+        layout.dimensions == dimensions,
+        Invalid,
+        "the native image has {} dimensions, and not {dimensions}",
+        layout.dimensions
+    );
+    let desc = BufferDesc { range: [layout.bytes(), 1, 1], element_size: 1, ..Default::default() };
+    // SAFETY: it has no host memory.
+    let buffer = unsafe { Buffer::new(desc) }?;
+    buffer.set_image(layout)?;
+    buffer.adopt(device, (allocation, false), &available);
+    Ok((buffer, layout))
 }
 
-pub(super) fn part_of(
-    device: &'static Device,
-    allocation: &Allocation,
-    bytes: Range<usize>,
-) -> Result<Reference> {
+/// The memories that a buffer has been given so far on a back end's devices. For an image that is
+/// not the user's own, it waits until each of those has a native image with the latest pixels.
+pub fn buffer_handles(backend: &Backend, buffer: &Buffer) -> Result<Vec<Reference>> {
+    let (memories, bytes) = buffer.native_memories(backend)?;
+    memories.iter().map(|memory| part_of(memory, bytes.clone())).collect()
+}
+
+pub(super) fn part_of(memory: &DeviceMemory, bytes: Range<usize>) -> Result<Reference> {
+    let &DeviceMemory { device, ref allocation, .. } = memory;
     let handle = device.native(|native| native.buffer(&*allocation.memory, bytes))?;
     Ok(Reference { device, class: Class::Buffer, handle })
 }

@@ -89,7 +89,15 @@ impl Kernel {
     /// Memory that those point to must stay valid until the command ends.
     pub unsafe fn launch(self: &Arc<Self>, group: &mut Group<'_>, space: Space) -> Result<()> {
         let (queue, name, count) = (group.queue(), &self.name, self.arguments);
-        queue.device.backend.check_is(self.reference.device.backend)?;
+        let device = queue.device.root();
+        // Only the devices of its context have been asked. For the others, the driver will tell.
+        let is_built = if self.context.devices().contains(&device) {
+            self.answers.iter().any(|answer| answer.0 == Some(device))
+        } else {
+            std::ptr::eq(device.platform(), self.reference.device.platform())
+        };
+        let place = &device.info.name;
+        ensure!(is_built, KernelNotSupported, "kernel `{name}` was not built for {place}");
         let native_context = |context| super::context_handle(context).map(|own| own.handle);
         ensure!(
             native_context(queue.context())? == native_context(&self.context)?,

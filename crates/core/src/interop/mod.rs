@@ -13,13 +13,13 @@ mod program;
 mod queue;
 mod task;
 
-pub use buffer::{adopt_buffer, buffer_handles};
+pub use buffer::{adopt_buffer, adopt_image, buffer_handles};
 pub(crate) use context::AdoptedContext;
 pub use context::{adopt_context, context_handle, device_handle, find_device};
 pub use event::{adopt_events, event_handles};
-pub use falx_hal::native::{Class, Handle, Space};
+pub use falx_hal::native::{Class, Handle, ImageLayout, Space};
 pub use kernel::Kernel;
-pub(crate) use program::{Program, program_handle};
+pub(crate) use program::{Program, kernel_handle, program_handle};
 pub use queue::{adopt_queue, queue_handle};
 pub use task::{Scope, host_task};
 

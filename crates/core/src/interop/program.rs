@@ -18,14 +18,26 @@ pub(crate) struct Program {
     pub kernels: Vec<(&'static KernelId, Arc<Kernel>)>,
 }
 
+/// The native kernel that one of the program's own is on `device`.
+pub(crate) fn kernel_handle(
+    device: &'static Device,
+    built: &program::Program,
+) -> Result<Reference> {
+    let handle = device.native(|native| native.kernel(&*built.code))?;
+    // SAFETY: the loaded kernel keeps it alive.
+    unsafe { Reference::new(device, Class::Kernel, handle) }
+}
+
 /// The native program that runs one of the program's own kernels on `device`.
 pub(crate) fn program_handle(
     device: &'static Device,
     built: &program::Program,
 ) -> Result<Reference> {
-    let handle = device.native(|native| native.program(&*built.code))?;
-    // SAFETY: the loaded kernel keeps it alive.
-    unsafe { Reference::new(device, Class::Program, handle) }
+    // SAFETY: the loaded kernel keeps both alive.
+    unsafe {
+        let handle = device.native(|native| native.program_of(native.kernel(&*built.code)?))?;
+        Reference::new(device, Class::Program, handle)
+    }
 }
 
 impl Program {

@@ -54,10 +54,16 @@ impl Scope {
             "the command group has a target::host_task accessor to this buffer, so its data is on \
              the host; use only target::device accessors for native memory"
         );
-        let (memories, bytes) = accessor.device_memories();
-        let on_device = memories.iter().find(|(device, _)| *device == self.queue.device);
-        let (device, allocation) = on_device.expect("the submission has allocated it");
-        let part = part_of(device, allocation, bytes)?;
+        let (memories, bytes) = accessor.native_memories();
+        let device = self.queue.device;
+        // The submission has allocated whatever can be.
+        let memory = memories.iter().find(|memory| memory.device == device).ok_or_else(|| {
+            Errc::FeatureNotSupported.because(format!(
+                "the driver of {} has no image of this format and size",
+                device.info.name
+            ))
+        })?;
+        let part = part_of(memory, bytes)?;
         let handle = part.handle;
         self.lent.lock().push(part);
         Ok(handle)

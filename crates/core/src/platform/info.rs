@@ -161,8 +161,9 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         "double_fp_config" => fp_config(has(Aspect::Fp64)),
         "atomic_memory_order_capabilities"
         | "atomic_fence_order_capabilities"
-        | "atomic_memory_scope_capabilities"
         | "atomic_fence_scope_capabilities" => list(0..5),
+        // An atomic operation cannot have the scope of a work-item.
+        "atomic_memory_scope_capabilities" => list(1..5),
 
         "profiling_timer_resolution" => number(info.timer_resolution_ns),
         "queue_profiling" => number(has(Aspect::QueueProfiling)),

@@ -13,6 +13,8 @@ pub const TARGET: Target = Target::Nvptx { sm: 70 };
 /// Device 0 is the host. A lost device stays lost, so there are plenty of others.
 pub static DEVICES: LazyLock<Vec<Arc<Fake>>> = LazyLock::new(|| (0..400).map(Fake::new).collect());
 
+pub const WITHOUT_HOST_USM: usize = 399;
+
 pub const BACKENDS: [Backend; 2] = [
     Backend {
         names: &["cpu"],
@@ -63,6 +65,10 @@ enum Op {
 
 impl Fake {
     fn new(index: usize) -> Arc<Self> {
+        let lacking: &[_] = match index {
+            WITHOUT_HOST_USM => &[Aspect::Fp64, Aspect::UsmHostAllocations],
+            _ => &[Aspect::Fp64],
+        };
         let info = DeviceInfo {
             name: format!("fake {index}"),
             vendor: String::new(),
@@ -70,7 +76,7 @@ impl Fake {
             version: String::new(),
             driver_version: String::new(),
             device_type: if index == 0 { DeviceType::Cpu } else { DeviceType::Gpu },
-            aspects: Aspects(!(1 << Aspect::Fp64 as u32)),
+            aspects: Aspects(lacking.iter().fold(!0, |all, &aspect| all & !(1 << aspect as u32))),
             target: TARGET,
             is_host: index == 0,
             compute_units: 3,

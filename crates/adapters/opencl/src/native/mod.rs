@@ -1,14 +1,18 @@
 //! OpenCL's own objects, for programs that mix SYCL with OpenCL.
 
+mod image;
 mod kernel;
 mod program;
+
+pub use image::Image;
 
 use crate::memory::{self, Object};
 use crate::program::ClKernel;
 use crate::sys::{self, Api, Counted, Owned, Status};
 use crate::{context::Context, device::ClDevice, event::ClEvent, stream::ClStream};
 use falx_hal::native::{
-    AdoptedBuffer, AdoptedQueue, Argument, Class, Handle, KernelInfo, Native, Space, State,
+    AdoptedBuffer, AdoptedQueue, Argument, Class, Handle, ImageLayout, KernelInfo, Native, Space,
+    State,
 };
 use falx_hal::{Device, Error, ErrorKind, Event, Memory, Program, Result, Stream};
 use falx_image::spirv::Features;
@@ -76,6 +80,11 @@ impl Native for ClDevice {
     }
 
     fn buffer(&self, memory: &dyn Memory, bytes: Range<usize>) -> Result<Handle> {
+        if let Some(image) = Image::of(memory) {
+            // SAFETY: the image is alive.
+            unsafe { image.handle().retain(self.api()) }?;
+            return Ok(image.handle().0);
+        }
         let (api, whole) = (self.api(), memory::object_of(memory)?);
         let size: usize = get!(number, api, clGetMemObjectInfo(whole), CL_MEM_SIZE)?;
         // SAFETY: the object is alive, and a region is an origin and a size.
@@ -166,6 +175,17 @@ impl Native for ClDevice {
         })
     }
 
+    fn image(&self, layout: &ImageLayout) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Image::new(self, *layout)?))
+    }
+
+    unsafe fn adopt_image(&self, image: Handle) -> Result<(Box<dyn Memory>, ImageLayout)> {
+        // SAFETY: the trait's contract.
+        let image = unsafe { Image::adopt(self, sys::Mem(image)) }?;
+        let layout = image.layout;
+        Ok((Box::new(image), layout))
+    }
+
     unsafe fn is_complete(&self, event: Handle) -> Result<bool> {
         let (api, event) = (self.api(), sys::Event(event));
         // SAFETY: the trait's contract.
@@ -202,10 +222,8 @@ impl Native for ClDevice {
         Ok(unsafe { self.api().clFinish(sys::Queue(queue)) }?)
     }
 
-    fn program(&self, loaded: &dyn Program) -> Result<Handle> {
-        let kernel = (loaded as &dyn Any).downcast_ref::<ClKernel>().expect("it is this device's");
-        // SAFETY: the kernel is alive.
-        unsafe { self.program_of(kernel.handle().0) }
+    fn kernel(&self, loaded: &dyn Program) -> Result<Handle> {
+        Ok((loaded as &dyn Any).downcast_ref::<ClKernel>().expect("it is this device's").handle().0)
     }
 
     unsafe fn program_of(&self, kernel: Handle) -> Result<Handle> {

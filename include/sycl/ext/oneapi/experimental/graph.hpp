@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <sycl/detail/unsupported.hpp>
 #include <sycl/queue.hpp>
 
 #define FALX_NO_NODE_UPDATES                                                                       \
