@@ -56,6 +56,27 @@ TEST_CASE("a work-group size that no device has compiles, and is not supported")
   CHECK_THROWS(errc::kernel_not_supported, check::queue().parallel_for(nd_range<1>(1, 1), kernel));
 }
 
+#if __has_cpp_attribute(sycl::reqd_work_group_size)
+#define REQUIRED(...) sycl::reqd_work_group_size(__VA_ARGS__)
+#else
+#define REQUIRED(...)
+#endif
+
+template <std::size_t... Sizes> struct DefinedLater {
+  void operator() [[REQUIRED(Sizes...)]] (nd_item<sizeof...(Sizes)>) const;
+};
+template <std::size_t... Sizes>
+void DefinedLater<Sizes...>::operator()(nd_item<sizeof...(Sizes)>) const {}
+
+TEST_CASE("an attribute may be asked for, be a macro between brackets, and take a pack") {
+  queue &q = check::queue();
+  constexpr int two = 2;
+  const auto by_name = [](nd_item<1>) [[sycl::reqd_work_group_size(two)]] {};
+  CHECK_THROWS(errc::nd_range, q.parallel_for(nd_range<1>(4, 4), by_name));
+  CHECK_THROWS(errc::nd_range, q.parallel_for(nd_range<1>(4, 4), [](auto) [[REQUIRED(2)]] {}));
+  CHECK_THROWS(errc::nd_range, q.parallel_for(nd_range<2>({2, 2}, {2, 1}), DefinedLater<1, 2>()));
+}
+
 struct Hierarchical {
   std::size_t *out;
   void operator() [[sycl::reqd_work_group_size(6)]] (group<1> whole) const {

@@ -74,7 +74,7 @@ fn run() -> Result<()> {
         } else if job.links() {
             link::run(&build, job)?;
         } else {
-            if job.has("-fsyntax-only") {
+            if job.has("-fsyntax-only") || job.has("-emit-pch") {
                 attributes::remap(&build, &mut job)?;
             }
             job.run(&build)?;

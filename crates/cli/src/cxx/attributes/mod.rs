@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 pub struct Remapped {
     seen: HashSet<PathBuf>,
     /// The macros that those define as kernel attributes.
-    macros: Vec<String>,
+    macros: Vec<rewrite::Macro>,
 }
 
 /// Has a job read rewritten copies of its source and of the headers that it may include.
@@ -33,7 +33,10 @@ pub fn remap(build: &Build, job: &mut Job) -> Result<Remapped> {
         pairs.map(|pair| PathBuf::from(&pair[1])).collect()
     };
     let folders = values(&["-I", "-iquote", "-isystem", "-idirafter"]);
-    let named = values(&["-include"]).into_iter().chain(job.arguments.last().map(PathBuf::from));
+    // The files of a precompiled header must be remapped as they were, and it is usually beside them.
+    let precompiled = values(&["-include-pch"]).into_iter().map(|file| file.with_extension(""));
+    let named = values(&["-include"]).into_iter().chain(precompiled);
+    let named = named.chain(job.arguments.last().map(PathBuf::from));
     let candidates = |beside: &Path, name: &Path| -> Vec<PathBuf> {
         let places = [beside].into_iter().chain(folders.iter().map(PathBuf::as_path));
         places.map(|folder| folder.join(name)).collect()
@@ -47,6 +50,7 @@ pub fn remap(build: &Build, job: &mut Job) -> Result<Remapped> {
         pending.extend(included(&text).flat_map(|name| candidates(beside, name)));
         texts.push((file, text));
     }
+    remapped.rewrite_definitions(job);
     remapped.substitute(build, job, texts)?;
     Ok(remapped)
 }
@@ -58,6 +62,22 @@ impl Remapped {
         let texts = headers.iter().filter_map(|file| Some((file.clone(), self.read_once(file)?)));
         let texts = texts.collect();
         self.substitute(build, job, texts)
+    }
+
+    /// Rewrites the macros that the command line defines.
+    fn rewrite_definitions(&mut self, job: &mut Job) {
+        const DEFINE: &[u8] = b"#define ";
+        for at in 1..job.arguments.len() {
+            let mut text = [DEFINE, job.arguments[at].as_bytes()].concat();
+            let equals = text.iter().position(|&byte| byte == b'=');
+            let Some(equals) = equals.filter(|_| job.arguments[at - 1] == "-D") else { continue };
+            text[equals] = b' ';
+            self.macros.extend(rewrite::attribute_macros(&text));
+            if let Some(mut text) = rewrite::as_annotations(&text, &[]) {
+                text[equals] = b'=';
+                job.arguments[at] = OsStr::from_bytes(&text[DEFINE.len()..]).to_owned();
+            }
+        }
     }
 
     /// Returns whether any of the files has attributes.
@@ -77,7 +97,12 @@ impl Remapped {
             // The source stays last.
             job.arguments.splice(1..1, [OsString::from("-remap-file"), pair]);
         }
-        Ok(job.arguments.len() != before)
+        let has_changed = job.arguments.len() != before;
+        if has_changed && job.has("-emit-pch") {
+            // The copies will be gone, and clang lets only embedded files be remapped again.
+            job.arguments.insert(1, "-fmodules-embed-all-files".into());
+        }
+        Ok(has_changed)
     }
 
     fn read_once(&mut self, file: &Path) -> Option<Vec<u8>> {
