@@ -13,21 +13,26 @@
 
 namespace sycl {
 
-template <class T> struct is_device_copyable : std::is_trivially_copyable<T> {};
+template <class T> struct is_device_copyable;
 template <class T> inline constexpr bool is_device_copyable_v = is_device_copyable<T>::value;
 
 namespace detail {
 template <class... Ts>
 using all_device_copyable = std::bool_constant<(is_device_copyable_v<Ts> && ...)>;
+
+template <class T> struct implicitly_copyable : std::is_trivially_copyable<T> {};
+template <class T> struct implicitly_copyable<T[]> : all_device_copyable<T> {};
+template <class T, std::size_t N> struct implicitly_copyable<T[N]> : all_device_copyable<T> {};
 } // namespace detail
 
-template <class T> struct is_device_copyable<const T> : is_device_copyable<T> {};
-template <class T> struct is_device_copyable<volatile T> : is_device_copyable<T> {};
-template <class T> struct is_device_copyable<const volatile T> : is_device_copyable<T> {};
+template <class T> struct is_device_copyable : detail::implicitly_copyable<T> {};
+template <class T> struct is_device_copyable<const T> : detail::all_device_copyable<T> {};
+template <class T> struct is_device_copyable<volatile T> : detail::all_device_copyable<T> {};
+template <class T> struct is_device_copyable<const volatile T> : detail::all_device_copyable<T> {};
 template <class T, std::size_t N>
 struct is_device_copyable<std::array<T, N>>
     : std::bool_constant<N == 0 || is_device_copyable_v<T>> {};
-template <class T> struct is_device_copyable<std::optional<T>> : is_device_copyable<T> {};
+template <class T> struct is_device_copyable<std::optional<T>> : detail::all_device_copyable<T> {};
 template <class A, class B>
 struct is_device_copyable<std::pair<A, B>> : detail::all_device_copyable<A, B> {};
 template <class... Ts>

@@ -86,7 +86,7 @@ template <collective What, class Group, class InPtr, class OutPtr, class T, clas
 T scan_in_tiles(Group g, InPtr first, OutPtr result, T carry, Function function) {
   using namespace builtin;
   const auto join = [&](T a, T b) { return static_cast<T>(function(a, b)); };
-  const sub_group own_group = current_nd_item<1>().get_sub_group();
+  const sub_group own_group = current_nd_item(id<1>()).get_sub_group();
   const std::uint32_t lanes = __falx_sub_group_size(), lane = __falx_sub_group_local_id();
   const std::ptrdiff_t own =
       std::ptrdiff_t(__falx_sub_group_id()) * __falx_sub_group_max_size() * scan_tiles + lane;
@@ -214,9 +214,19 @@ detail::if_group<Group, OutPtr> joint_inclusive_scan(Group g, InPtr first, InPtr
 template <class Group, class InPtr, class OutPtr, class BinaryOperation>
 detail::if_group<Group, OutPtr> joint_inclusive_scan(Group g, InPtr first, InPtr last,
                                                      OutPtr result, BinaryOperation binary_op) {
-  constexpr auto identity =
-      detail::collective_identity<BinaryOperation, detail::pointee_t<OutPtr>>();
-  return sycl::joint_inclusive_scan(g, first, last, result, binary_op, identity);
+  using T = detail::pointee_t<OutPtr>;
+  if constexpr (detail::is_builtin_collective<BinaryOperation, T>) {
+    return sycl::joint_inclusive_scan(g, first, last, result, binary_op,
+                                      detail::collective_identity<BinaryOperation, T>());
+  } else {
+    sycl::group_barrier(g);
+    if (first == last) return result;
+    const T head = static_cast<T>(*first);
+    const OutPtr end = sycl::joint_inclusive_scan(g, first + 1, last, result + 1, binary_op, head);
+    if (g.leader()) *result = head;
+    sycl::group_barrier(g);
+    return end;
+  }
 }
 
 } // namespace sycl

@@ -99,6 +99,17 @@ TEST_CASE("vectors, wider initial values and any associative operation are combi
   });
 }
 
+TEST_CASE("a joint inclusive scan needs no identity") {
+  check::shared_array<affine> maps(100, affine{3, 1});
+  check::in_groups(
+      sycl::nd_range<1>(24, 24), [p = maps.data()](int &failed, sycl::nd_item<1> item) {
+        for (int count : {0, 1, 100})
+          EXPECT(joint_inclusive_scan(item.get_group(), p, p + count, p, compose) == p + count);
+      });
+  CHECK(maps[0] == (affine{3, 1}));
+  for (int i = 1; i < 100; ++i) CHECK(maps[i] == compose(maps[i - 1], affine{3, 1}));
+}
+
 TEST_CASE("votes count only the work-items that exist") {
   check::in_groups(box, [](int &failed, sycl::nd_item<3> item) {
     const auto vote = [&](auto g) {

@@ -22,6 +22,19 @@ TEST_CASE("a work-item finds its groups, and sees them under the new names") {
   });
 }
 
+TEST_CASE("a work-item that finds itself knows its offset") {
+  const nd_range<2> space({4, 6}, {2, 3}, {5, 70});
+  check::in_groups(space, [](int &failed, nd_item<2> item) {
+    EXPECT(khr::this_nd_item<2>() == item && khr::this_nd_item<2>().get_offset() == id(5, 70));
+  });
+  check::shared_array<int> least(1, 1000);
+  const auto kernel = [](nd_item<2>, auto &so_far) {
+    so_far.combine(khr::this_nd_item<2>().get_global_id(1));
+  };
+  check::queue().parallel_for(space, reduction(least.data(), minimum<>()), kernel).wait();
+  CHECK_EQ(least[0], 70);
+}
+
 TEST_CASE("a checked cast gives null for a pointer into another address space") {
   check::shared_array<int> lines(4, check::never_ran);
   check::queue().submit([&](handler &h) {

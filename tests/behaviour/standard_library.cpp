@@ -117,4 +117,45 @@ TEST_CASE("containers without allocation and their algorithms work in kernels") 
   });
 }
 
+struct Counted {
+  Counted(const Counted &other) : count(other.count) {}
+  int count;
+};
+template <> struct sycl::is_device_copyable<Counted> : std::true_type {};
+static_assert(sycl::is_device_copyable_v<const Counted[2][3]>);
+static_assert(sycl::is_device_copyable_v<std::tuple<int, Counted>[2]>);
+static_assert(!sycl::is_device_copyable_v<std::string[2]>);
+
+struct Shape {
+  virtual std::string name() const { return "shape"; }
+  int sides = 3;
+};
+struct Left : virtual Shape {
+  int left = 10;
+};
+struct Right : virtual Shape {
+  int right = 200;
+};
+struct Both : Left, Right {};
+// Its table is in the standard library.
+struct Failure : std::exception {
+  int code = 7;
+};
+
+TEST_CASE("a kernel makes objects that have virtual functions and virtual bases") {
+  check::on_host_and_device([](int &failed, int one) {
+    Both both[3];
+    Right alone;
+    both[one].sides = 4;
+    for (int pick : {one - 1, one}) {
+      const Right &right = pick ? both[one] : alone;
+      EXPECT(right.sides + right.right == 203 + pick);
+    }
+  });
+  check::shared_array<Failure> failures(1);
+  failures[0].code = 0;
+  check::queue().single_task([place = failures.data()] { new (place) Failure; }).wait();
+  CHECK_EQ(failures[0].code, 7);
+}
+
 int main() { return check::run_cases(); }

@@ -190,6 +190,18 @@ fn a_precompiled_header_changes_no_object_and_survives_damage() {
 }
 
 #[test]
+fn a_constructor_and_a_destructor_may_be_in_another_file() {
+    let class =
+        "struct Triple { SYCL_EXTERNAL Triple(int &x); SYCL_EXTERNAL ~Triple(); int &at; };";
+    let user = "inline int scaled(int x) { { Triple triple(x); } return x - 3; }";
+    let sandbox = project(&format!("{class}\n{user}"));
+    let members = "Triple::Triple(int &x) : at(++x) {}\nTriple::~Triple() { at *= 3; }";
+    sandbox.write("triple.cpp", format!("#include <sycl/detail/builtins.hpp>\n{class}\n{members}"));
+    sandbox.cxx().args(["main.cpp", "triple.cpp"]).succeeds();
+    sandbox.command("./a.out").prints_ok();
+}
+
+#[test]
 fn a_device_global_is_one_variable_in_every_file_and_a_static_one_is_not() {
     let header = "using sycl::ext::oneapi::experimental::device_global;
         SYCL_EXTERNAL extern device_global<int> two;

@@ -111,6 +111,7 @@ template <class Function, int Dims> struct nd_range_closure {
   Function function;
   id<Dims> offset;
   void operator()() const {
+    announce_offset(steady(offset));
     nd_item<Dims> index = current_nd_item<Dims>(steady(offset));
     detail::call_kernel(function, index);
   }

@@ -106,7 +106,10 @@ template <class Function, int Dims, class... Variables> struct nd_range_reductio
   std::size_t is_empty;
   std::tuple<Variables...> variables;
 
-  void operator()() const { run(std::index_sequence_for<Variables...>()); }
+  void operator()() const {
+    announce_offset(steady(offset));
+    run(std::index_sequence_for<Variables...>());
+  }
 
   template <std::size_t... I> void run(std::index_sequence<I...>) const {
     const auto body = [&](typename Variables::reducer_type &&...reducers) {

@@ -5,7 +5,6 @@
 
 namespace sycl::khr {
 
-// It does not know of the deprecated offset of an nd-range.
 template <int Dimensions> nd_item<Dimensions> this_nd_item() {
   return detail::current_nd_item<Dimensions>();
 }

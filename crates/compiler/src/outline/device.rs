@@ -2,7 +2,9 @@
 
 use super::attributes::Declarations;
 use super::markers::Markers;
-use super::{check, complex, device_global, group_memory, library, names, needs, strict_fp};
+use super::{
+    check, complex, device_global, group_memory, library, names, needs, offset, strict_fp, vtables,
+};
 use crate::builtins::{self, entry_name};
 use crate::llvm::{Builder, Module, Type, Value};
 use crate::{Error, debug};
@@ -53,10 +55,8 @@ fn extract_with(
         title: format!("SYCL_EXTERNAL function `{}`", names::brief(&names::readable(symbol))),
     }));
     module.remove_assembly();
+    resolve_aliases(&module, &markers.exports);
     module.internalize(|name| name.starts_with("falx.entry.") || markers.exports.contains(name));
-    for alias in module.aliases() {
-        alias.replace_uses(alias.operand(0));
-    }
     module.run("globaldce");
 
     identify_constants(&module, markers);
@@ -66,18 +66,36 @@ fn extract_with(
     complex::define(&module);
     library::replace_calls(&module);
     builtins::describe(&module);
+    offset::prepare(&module);
     module.run("function(simplifycfg),globaldce");
 
     // Only what survives simplification is refused, but the way there is told from the source.
     let as_written = module.clone();
     flatten(&module);
     let variables = device_global::replace(&module, host);
+    offset::answer(&module);
+    vtables::keep_offsets(&module);
     group_memory::check_exports(&module)?;
     check::run(&module, &as_written, &roots, &markers.imports)?;
     let kernels = markers.kernels.iter().map(|marked| &marked.kernel);
     let mut code = finish(&module, kernels, &markers.exports, &markers.imports)?;
     declarations.apply(&as_written, &mut code);
     Ok(DeviceCode { variables, ..code })
+}
+
+/// An alias that is exported becomes a function of its own.
+fn resolve_aliases(module: &Module, exports: &BTreeSet<String>) {
+    for alias in module.aliases() {
+        let (name, target) = (alias.name(), alias.operand(0));
+        alias.replace_uses(target);
+        if exports.contains(&name) {
+            alias.set_name("falx.alias");
+            let function = module.declare(&name, target.content_type());
+            let b = Builder::at_end(function.append_block());
+            let result = b.call(target, &function.parameters());
+            b.ret(Some(result).filter(|result| !result.ty().is_void()));
+        }
+    }
 }
 
 /// Gives specialization constants the identities that they have on the host.

@@ -73,7 +73,11 @@ impl Markers {
         let (imports, exports): (Vec<_>, Vec<_>) =
             external_functions(module).partition(|function| function.is_declaration());
         let names = |functions: Vec<Value>| functions.into_iter().map(Value::name).collect();
-        Ok(Self { kernels, ids: ids?, exports: names(exports), imports: names(imports) })
+        // A constructor or a destructor has two symbols, of which one is often an alias.
+        let mut aliases = module.aliases();
+        aliases.retain(|alias| exports.contains(&alias.operand(0)) && !alias.has_local_linkage());
+        let exports = names([exports, aliases].concat());
+        Ok(Self { kernels, ids: ids?, exports, imports: names(imports) })
     }
 
     pub fn has_device_code(&self) -> bool {

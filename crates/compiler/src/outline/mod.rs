@@ -11,7 +11,9 @@ pub(crate) mod library;
 mod markers;
 mod names;
 mod needs;
+mod offset;
 mod strict_fp;
+mod vtables;
 
 pub use names::readable;
 
