@@ -162,6 +162,7 @@ TEST_CASE("functions apply to each element of a vec, a swizzle or an marray") {
     EXPECT(holds(sycl::fmin(m, 2.0), 1, 2, -9.5));
     EXPECT(holds(sycl::clamp(v, 0.0f, 5.0f), 1, 4, 5, 0));
     EXPECT(holds(sycl::step(4.0f, v), 0, 1, 1, 0));
+    EXPECT(holds(sycl::smoothstep(0, 8.0f, v.swizzle<1, 2, 3>()), 0.5, 1, 0));
     EXPECT(holds(sycl::mix(v, -v, 0.25f), 0.5, 2, 4.5, -8));
     EXPECT(holds(sycl::ldexp(v, 1), 2, 8, 18, -32));
     EXPECT(holds(sycl::ldexp(m, sycl::mint3(0, -1, 1)), 1, 2, -19));
@@ -199,6 +200,16 @@ TEST_CASE("smoothstep of half rounds as the specification's formula does") {
     const half t = x / 37;
     CHECK_EQ(sycl::smoothstep(half(0), half(37), x), t * t * (3 - 2 * t));
   }
+}
+
+TEST_CASE("fma of half rounds once") {
+  check::on_host_and_device([](int &failed, int one) {
+    // Each product is halfway between two values, and the addend is too small for a `float` sum.
+    const half tiny = std::numeric_limits<half>::denorm_min(), three = 3 * one;
+    EXPECT(sycl::fma(three, half(683), tiny) == 2050 && sycl::fma(three, half(685), -tiny) == 2054);
+    EXPECT(sycl::fma(-three, half(683), tiny) == -2048 &&
+           sycl::fma(three, half(685), half(0)) == 2056);
+  });
 }
 
 TEST_CASE("an object stands for the number that it converts to") {

@@ -1,4 +1,5 @@
-// The maths functions against `long double`, within the error bounds of OpenCL C.
+// The maths functions against `long double`, in kernels and on the host. The bounds are those of
+// OpenCL's full profile, but tighter for `sqrt`, `length` and `half`.
 #include "kernel_check.hpp"
 
 #include <cmath>
@@ -28,6 +29,30 @@ exact exact_rootn(exact x, int n) {
   return n % 2 == 0 ? root : std::copysign(root, x);
 }
 
+exact exact_fract(exact x) {
+  return x == 0 || std::isinf(x) ? std::copysign(0.0L, x) : x - std::floor(x);
+}
+
+// The C library promises only three bits.
+int exact_quotient(exact x, exact y) {
+  int quotient = 0;
+  return std::isnan(std::remquo(x, y, &quotient)) ? 0 : quotient % 8;
+}
+
+exact by_magnitude(exact x, exact y, bool larger) {
+  if (std::fabs(x) == std::fabs(y) || std::isunordered(x, y))
+    return larger ? std::fmax(x, y) : std::fmin(x, y);
+  return (std::fabs(x) > std::fabs(y)) == larger ? x : y;
+}
+
+// Both results of a function that writes one through a pointer.
+template <class Second, class Function> auto both_results(Function function) {
+  Second second{};
+  const auto first = function(&second);
+  return std::pair(first, second);
+}
+#define BOTH(Second, name, ...) both_results<Second>([=](auto *p) { return name(__VA_ARGS__, p); })
+
 // A call, its exact value, and its bound in units in the last place. 0.5 is correct rounding.
 // clang-format off
 #define FUNCTIONS(each)                                                                            \
@@ -56,18 +81,38 @@ exact exact_rootn(exact x, int n) {
   each(tanpi(x), exact_sinpi(x) / exact_cospi(x), 6) each(tgamma(x), std::tgamma(x), 16)           \
   each(trunc(x), std::trunc(x), 0) each(degrees(x), x * 180 / pi, 2)                               \
   each(radians(x), x * pi / 180, 2) each(length(sycl::vec(x, x)), std::hypot(x, x), 2.5)           \
-  each(native::exp2(x), std::exp2(x), 8192) each(half_precision::recip(x), 1 / x, 8192)
+  each(native::exp2(x), std::exp2(x), 8192) each(half_precision::recip(x), 1 / x, 8192)            \
+  each(fmax(x, y), std::fmax(x, y), 0) each(fmin(x, y), std::fmin(x, y), 0)                        \
+  each(maxmag(x, y), by_magnitude(x, y, true), 0) each(minmag(x, y), by_magnitude(x, y, false), 0)
+#define PAIRS(each)                                                                                \
+  each(BOTH(T, sycl::sincos, x).first, std::sin(x), 4)                                             \
+  each(BOTH(T, sycl::sincos, x).second, std::cos(x), 4)                                            \
+  each(BOTH(T, sycl::modf, x).first, BOTH(exact, std::modf, x).first, 0)                           \
+  each(BOTH(T, sycl::modf, x).second, std::trunc(x), 0)                                            \
+  each(BOTH(T, sycl::fract, x).first, exact_fract(x), 1)                                           \
+  each(BOTH(int, sycl::frexp, x).first, BOTH(int, std::frexp, x).first, 0)                         \
+  each(BOTH(int, sycl::frexp, x).second, BOTH(int, std::frexp, x).second, 0)                       \
+  each(BOTH(int, sycl::remquo, x, y).first, std::remainder(x, y), 0)                               \
+  each(BOTH(int, sycl::remquo, x, y).second % 8, exact_quotient(x, y), 0)
 // clang-format on
 
 struct function {
   const char *call;
   exact (*expected)(exact x, exact y, int n);
   double bound;
+
+  // Nothing says which of two zeros is the larger, or the sign of a gamma that underflows.
+  bool zero_has_sign() const {
+    const auto is = [this](const char *name) { return std::string_view(call).find(name) == 0; };
+    return !is("fmax") && !is("fmin") && !is("maxmag") && !is("minmag") && !is("tgamma");
+  }
 };
 
 #define DESCRIBE(call, value, bound)                                                               \
-  {#call, [](exact x, [[maybe_unused]] exact y, [[maybe_unused]] int n) { return value; }, bound},
-const function functions[] = {FUNCTIONS(DESCRIBE)};
+  {#call,                                                                                          \
+   [](exact x, [[maybe_unused]] exact y, [[maybe_unused]] int n) -> exact { return value; },       \
+   bound},
+const function functions[] = {FUNCTIONS(DESCRIBE) PAIRS(DESCRIBE)};
 constexpr std::size_t function_count = std::size(functions);
 
 template <class T> struct arguments {
@@ -76,9 +121,12 @@ template <class T> struct arguments {
 };
 
 template <class T> void evaluate(const arguments<T> &given, T *out) {
-  const auto [x, y, n] = given;
+  const T x = given.x, y = given.y;
+  const int n = given.n;
 #define EVALUATE(call, value, bound) *out++ = sycl::call;
   FUNCTIONS(EVALUATE)
+#define EVALUATE_PAIR(call, value, bound) *out++ = call;
+  PAIRS(EVALUATE_PAIR)
 }
 
 // Every pair of special values, then seeded values: near zero, moderate, and of any magnitude.
@@ -116,12 +164,13 @@ template <class T> std::vector<arguments<T>> sample() {
 }
 
 // Infinite for a wrong NaN, infinity or sign of zero.
-template <class T> exact error_in_ulps(T result, exact expected) {
+template <class T> exact error_in_ulps(T result, exact expected, bool zero_has_sign) {
   using limits = std::numeric_limits<T>;
   const exact actual = static_cast<double>(result);
   if (std::isnan(expected) || std::isnan(actual))
     return std::isnan(expected) && std::isnan(actual) ? 0 : INFINITY;
-  if (expected == 0 && std::signbit(expected) != std::signbit(actual)) return INFINITY;
+  if (expected == 0 && zero_has_sign && std::signbit(expected) != std::signbit(actual))
+    return INFINITY;
   if (std::isinf(expected)) return actual == expected ? 0 : INFINITY;
 
   // An overflow counts as the first power of two that is out of range.
@@ -137,6 +186,7 @@ template <class T> void check_accuracy() {
   const std::vector<arguments<T>> inputs = sample<T>();
   check::shared_array<arguments<T>> given(inputs.size());
   check::shared_array<T> results(inputs.size() * function_count);
+  std::vector<T> on_host(inputs.size() * function_count);
   std::copy(inputs.begin(), inputs.end(), given.begin());
   check::queue()
       .parallel_for(inputs.size(),
@@ -144,21 +194,27 @@ template <class T> void check_accuracy() {
                       evaluate(in[i], out + i * function_count);
                     })
       .wait_and_throw();
+  for (std::size_t i = 0; i < inputs.size(); ++i) evaluate(inputs[i], &on_host[i * function_count]);
 
   for (std::size_t f = 0; f < function_count; ++f) {
-    exact worst = 0;
-    std::size_t worst_at = 0;
+    const bool zero_has_sign = functions[f].zero_has_sign();
+    exact worst = sizeof(T) == 2 ? std::min(functions[f].bound, 1.0) : functions[f].bound;
+    std::string complaint;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto [x, y, n] = inputs[i];
       const exact expected = functions[f].expected(double(x), double(y), n);
-      const exact error = error_in_ulps(results[i * function_count + f], expected);
-      if (error > worst) worst = error, worst_at = i;
+      for (const T *all : {results.data(), on_host.data()}) {
+        const T result = all[i * function_count + f];
+        const exact error = error_in_ulps(result, expected, zero_has_sign);
+        if (error <= worst) continue;
+        worst = error;
+        complaint = functions[f].call + (" is " + check::show(error)) +
+                    " ulp off at x = " + check::show(x) + ", y = " + check::show(y) +
+                    ", n = " + check::show(n) + (all == results.data() ? ": " : " on the host: ") +
+                    check::show(result);
+      }
     }
-    if (const auto [x, y, n] = inputs[worst_at]; worst > functions[f].bound)
-      check::fail(__FILE__, __LINE__,
-                  functions[f].call + (" is " + check::show(worst)) + " ulp off at x = " +
-                      check::show(x) + ", y = " + check::show(y) + ", n = " + check::show(n) +
-                      ": " + check::show(results[worst_at * function_count + f]));
+    if (!complaint.empty()) check::fail(__FILE__, __LINE__, complaint);
   }
 }
 

@@ -42,6 +42,14 @@ TEST_CASE("a stream prints text, numbers and vectors") {
            "1, 2, 3 5, 4 {6, 7}{8}{9}\n");
 }
 
+TEST_CASE("a stream prints bytes as numbers, and any pointer as an address") {
+  CHECK_EQ(printed_once([](const sycl::stream &out) {
+             out << sycl::vec(std::byte{7}, std::byte{200}) << ' '
+                 << reinterpret_cast<volatile char *>(0x10);
+           }),
+           "7, 200 0x10");
+}
+
 TEST_CASE("manipulators change how numbers look") {
   CHECK_EQ(printed_once([](const sycl::stream &out) {
              out << sycl::hex << 255 << ' ' << sycl::showbase << 255 << ' ' << sycl::oct << 8 << ' '

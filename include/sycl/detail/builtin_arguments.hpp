@@ -66,6 +66,12 @@ template <mixing Mixing, class A> struct common_argument<Mixing, A> {
 template <mixing Mixing, class A, class B, class... Rest>
 struct common_argument<Mixing, A, B, Rest...>
     : common_argument<Mixing, typename decltype(meet<Mixing, A, B>())::type, Rest...> {};
+// Two scalars before a vector, as in `smoothstep`, need only suit the vector.
+template <mixing Mixing, class A, class B, class C>
+struct common_argument<Mixing, A, B, C>
+    : std::conditional_t<
+          is_vector<C>, common_argument<Mixing, A, typename decltype(meet<Mixing, B, C>())::type>,
+          common_argument<Mixing, typename decltype(meet<Mixing, A, B>())::type, C>> {};
 
 // The type that explicit template arguments ask for; otherwise `void`. The specification lets them
 // list the parameters' types, of which the first is the one to work in, unless it is a pointer.

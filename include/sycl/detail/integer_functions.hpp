@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sycl/detail/builtin_arguments.hpp>
+#include <sycl/detail/ordering_functions.hpp>
 #include <sycl/detail/scalar_math.hpp>
 
 namespace sycl {

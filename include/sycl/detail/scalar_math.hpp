@@ -28,11 +28,19 @@ FALX_LIBM(log10) FALX_LIBM(log1p) FALX_LIBM(log2) FALX_LIBM(logb) FALX_LIBM(next
 FALX_LIBM(pow) FALX_LIBM(remainder) FALX_LIBM(rint) FALX_LIBM(round) FALX_LIBM(sin)
 FALX_LIBM(sinh) FALX_LIBM(sqrt) FALX_LIBM(tan) FALX_LIBM(tanh) FALX_LIBM(tgamma) FALX_LIBM(trunc)
 #undef FALX_LIBM
+    // clang-format on
 
-// ---- Where `float` is not good enough for `half` ----
+    // ---- Where `float` is not good enough for `half` ----
 
-inline half fma(half a, half b, half c) { return double{a} * double{b} + double{c}; }
-// clang-format on
+    // A device need not have `double`. In `float` the product is exact, and an inexact sum that is
+    // made odd rounds to `half` as the exact one would.
+    inline half fma(half a, half b, half c) {
+  const float product = float{a} * float{b}, addend = c, sum = product + addend;
+  const float taken = sum - product, lost = (product - (sum - taken)) + (addend - taken);
+  const auto bits = __builtin_bit_cast(std::uint32_t, sum);
+  const bool is_inexact = __builtin_fabsf(lost) > 0, is_too_large = (lost < 0) != (sum < 0);
+  return __builtin_bit_cast(float, is_inexact ? (bits - is_too_large) | 1 : bits);
+}
 
 inline half nextafter(half x, half y) {
   if (__builtin_isunordered(float{x}, float{y})) return x + y;
@@ -118,9 +126,10 @@ template <class T> auto powr(T x, T y) {
 
 template <class T> auto pown(T x, int n) {
   using real = widened_t<T>;
-  // Beyond this a `float` cannot hold the exponent.
+  // Beyond this a `float` holds the exponent only in two parts.
   constexpr int exact = 1 << 24;
-  if (n < -exact || n > exact) return static_cast<real>(pow(double{x}, static_cast<double>(n)));
+  if (std::is_same_v<real, float> && (n < -exact || n > exact))
+    return pow(x, static_cast<real>(n - n % 128)) * pow(x, static_cast<real>(n % 128));
   return pow(x, static_cast<real>(n));
 }
 
