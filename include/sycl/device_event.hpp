@@ -5,7 +5,7 @@
 
 namespace sycl {
 
-namespace detail {
+namespace detail::bases {
 template <class Derived> class group_memory_operations;
 }
 
@@ -15,7 +15,7 @@ public:
   void wait() noexcept { detail::builtin::__falx_barrier(detail::builtin::group_kind::work_group); }
 
 private:
-  template <class> friend class detail::group_memory_operations;
+  template <class> friend class detail::bases::group_memory_operations;
   explicit device_event(int) noexcept {}
 };
 

@@ -7,7 +7,7 @@
 namespace sycl {
 
 template <int Dimensions = 1>
-class group : public detail::group_memory_operations<group<Dimensions>> {
+class group : public detail::bases::group_memory_operations<group<Dimensions>> {
 public:
   using id_type = id<Dimensions>;
   using range_type = range<Dimensions>;
@@ -48,12 +48,15 @@ public:
   }
 
   // One work-item stands for the whole group of a hierarchical kernel, so these are loops.
-  template <class Function> void parallel_for_work_item(const Function &function) const noexcept {
+  template <class Function>
+  FALX_DEPRECATED("use parallel_for with an nd_range")
+  void parallel_for_work_item(const Function &function) const noexcept {
     run_phase(local_range_, [&](const id_type &local) {
       function(h_item<Dimensions>(*this, local, local, local_range_));
     });
   }
   template <class Function>
+  FALX_DEPRECATED("use parallel_for with an nd_range")
   void parallel_for_work_item(range_type logical_range, const Function &function) const noexcept {
     run_phase(logical_range, [&](const id_type &logical) {
       function(h_item<Dimensions>(*this, logical % id_type(local_range_), logical, logical_range));

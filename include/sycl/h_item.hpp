@@ -5,7 +5,7 @@
 
 namespace sycl {
 
-template <int Dimensions> class h_item {
+template <int Dimensions> class FALX_DEPRECATED("use parallel_for with an nd_range") h_item {
   using item_type = item<Dimensions, false>;
 
 public:

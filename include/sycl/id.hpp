@@ -7,7 +7,7 @@ namespace sycl {
 
 template <int Dimensions, bool WithOffset> class item;
 
-namespace detail {
+namespace detail::bases {
 
 // Lets a one-dimensional `id` or `item` stand for a number. The conversion is not a template, so
 // that further standard conversions, as to `int` or to a subscript, can follow it.
@@ -40,13 +40,13 @@ template <class Id> struct mixes_with_numbers<Id, 1> {
 #undef FALX_MIXED
 };
 
-} // namespace detail
+} // namespace detail::bases
 
 template <int Dimensions = 1>
-class id : public detail::index_array<id<Dimensions>, Dimensions>,
-           public detail::converts_to_size<id<Dimensions>, Dimensions>,
-           public detail::mixes_with_numbers<id<Dimensions>, Dimensions> {
-  using base = detail::index_array<id, Dimensions>;
+class id : public detail::bases::index_array<id<Dimensions>, Dimensions>,
+           public detail::bases::converts_to_size<id<Dimensions>, Dimensions>,
+           public detail::bases::mixes_with_numbers<id<Dimensions>, Dimensions> {
+  using base = detail::bases::index_array<id, Dimensions>;
 
 public:
   constexpr id() noexcept = default;

@@ -6,7 +6,7 @@
 namespace sycl {
 
 template <int Dimensions = 1, bool WithOffset = true>
-class item : public detail::converts_to_size<item<Dimensions, WithOffset>, Dimensions> {
+class item : public detail::bases::converts_to_size<item<Dimensions, WithOffset>, Dimensions> {
 public:
   static constexpr int dimensions = Dimensions;
 

@@ -8,7 +8,7 @@
 namespace sycl {
 
 template <int Dimensions = 1>
-class nd_item : public detail::group_memory_operations<nd_item<Dimensions>> {
+class nd_item : public detail::bases::group_memory_operations<nd_item<Dimensions>> {
 public:
   static constexpr int dimensions = Dimensions;
 

@@ -7,7 +7,8 @@
 
 namespace sycl {
 
-template <class T, int Dimensions = 1> class private_memory {
+template <class T, int Dimensions = 1>
+class FALX_DEPRECATED("use parallel_for with an nd_range") private_memory {
 public:
   private_memory(const group<Dimensions> &owner)
       : slots_(static_cast<slot *>(detail::builtin::__falx_group_array(sizeof(T), alignof(T)))) {

@@ -6,8 +6,8 @@
 namespace sycl {
 
 template <int Dimensions = 1>
-class range : public detail::index_array<range<Dimensions>, Dimensions> {
-  using base = detail::index_array<range, Dimensions>;
+class range : public detail::bases::index_array<range<Dimensions>, Dimensions> {
+  using base = detail::bases::index_array<range, Dimensions>;
 
 public:
   constexpr range() noexcept = default;

@@ -81,9 +81,14 @@ private:
     return word;
   }
 
+  // A device need not have 64-bit atomics, so this counts in the cursor's low half. It stops once
+  // the stream is full, and so never wraps around.
   std::uint64_t reserve(std::uint64_t count) const {
     using namespace builtin;
-    return __falx_atomic_u64(atomic_op::add, &memory->cursor, count, order::relaxed, scope::device);
+    auto *cursor = reinterpret_cast<std::uint32_t *>(&memory->cursor);
+    const auto used = __falx_atomic_u32(atomic_op::load, cursor, 0, order::relaxed, scope::device);
+    const auto wanted = static_cast<std::uint32_t>(used < memory->capacity ? count : 0);
+    return __falx_atomic_u32(atomic_op::add, cursor, wanted, order::relaxed, scope::device);
   }
 
   void store(std::uint64_t index, falx_stream_kind kind, std::uint32_t size, std::uint64_t low,
@@ -132,6 +137,7 @@ inline stream_writer writer(const stream &out) { return {handles::of(out)}; }
 template <class T>
 using if_printable_number =
     std::enable_if_t<std::is_arithmetic_v<T> || std::is_same_v<T, half> ||
+                         std::is_same_v<T, std::byte> ||
                          (std::is_enum_v<T> && std::is_convertible_v<T, int>),
                      int>;
 
@@ -142,7 +148,7 @@ inline const stream &operator<<(const stream &out, const char *text) {
   return out;
 }
 
-inline const stream &operator<<(const stream &out, const void *address) {
+inline const stream &operator<<(const stream &out, const volatile void *address) {
   detail::writer(out).put(FALX_STREAM_POINTER, 8, reinterpret_cast<std::uintptr_t>(address));
   return out;
 }
@@ -164,6 +170,8 @@ const stream &operator<<(const stream &out, T value) {
     out << (value ? "true" : "false");
   else if constexpr (std::is_same_v<T, char>)
     writer.put(FALX_STREAM_TEXT, 1, static_cast<unsigned char>(value));
+  else if constexpr (std::is_same_v<T, std::byte>)
+    out << static_cast<unsigned char>(value);
   else if constexpr (std::is_enum_v<T>)
     out << +value;
   else if constexpr (std::is_integral_v<T>)
@@ -178,7 +186,7 @@ const stream &operator<<(const stream &out, T value) {
 
 template <class T, access::address_space Space, access::decorated Decorated>
 const stream &operator<<(const stream &out, const multi_ptr<T, Space, Decorated> &pointer) {
-  return out << static_cast<const void *>(pointer.get());
+  return out << static_cast<const volatile void *>(pointer.get());
 }
 
 template <class Vector, std::enable_if_t<detail::is_vector<Vector>, int> = 0>
@@ -190,7 +198,7 @@ const stream &operator<<(const stream &out, const Vector &values) {
 
 // An `id` or a `range`.
 template <class Index, int Dims>
-const stream &operator<<(const stream &out, const detail::index_array<Index, Dims> &index) {
+const stream &operator<<(const stream &out, const detail::bases::index_array<Index, Dims> &index) {
   for (int d = 0; d < Dims; ++d) out << (d == 0 ? "{" : ", ") << index[d];
   return out << '}';
 }

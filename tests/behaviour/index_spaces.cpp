@@ -107,4 +107,14 @@ TEST_CASE("private_memory and group variables last from one phase to the next") 
   for (int i = 0; i < 6 * 20; ++i) CHECK_EQ(results[i], 102'000 + 14 - (i / 20 % 3 * 5 + i % 5));
 }
 
+template <int D> std::size_t linearize(const id<D> &point, const range<D> &) { return point[0]; }
+template <class Group> int participants(const Group &) { return -1; }
+
+TEST_CASE("a program's own functions do not meet those of the headers") {
+  check::in_groups(sycl::nd_range<2>({2, 2}, {1, 2}), [](int &failed, sycl::nd_item<2> item) {
+    EXPECT(linearize(id(1, 1), item.get_global_range()) == 1);
+    EXPECT(participants(item.get_group()) == -1);
+  });
+}
+
 int main() { return check::run_cases(); }

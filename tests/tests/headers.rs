@@ -114,10 +114,54 @@ fn a_feature_that_device_has_omits_is_a_warning() {
 }
 
 #[test]
+fn built_in_functions_and_streams_need_no_feature_that_their_arguments_do_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "main.cpp",
+        "#include <sycl/sycl.hpp>
+        [[sycl::device_has(sycl::aspect::fp16)]] SYCL_EXTERNAL
+        void print(const sycl::stream &out, sycl::half h, float x, int n) {
+          out << sycl::fma(h, h, h) << sycl::pown(x, n) << sycl::degrees(x) << sycl::normalize(x);
+        }",
+    );
+    assert_eq!(sandbox.cxx().args(["-c", "main.cpp"]).succeeds().stderr, "");
+}
+
+#[test]
+fn attributes_come_from_a_precompiled_header_and_from_the_command_line() {
+    let sandbox = Sandbox::new();
+    let head = "__attribute__((annotate(\"falx.external\"))) void";
+    let header = format!("#pragma once\n[[sycl::device_has()]] {head} first(double *p);");
+    sandbox.write("header.h", header);
+    sandbox.write(
+        "main.cpp",
+        format!("#include \"header.h\"\nvoid first(double *p) {{ ++*p; }}\nPLAIN {head} second(double *p) {{ ++*p; }}"),
+    );
+    let plain = "-DPLAIN=[[sycl::device_has()]]";
+    sandbox.cxx().args([plain, "-x", "c++-header", "header.h", "-o", "header.h.pch"]).succeeds();
+    let outcome =
+        sandbox.cxx().args([plain, "-include-pch", "header.h.pch", "-c", "main.cpp"]).succeeds();
+    assert_eq!(outcome.stderr.matches("uses aspect::fp64").count(), 2, "{outcome}");
+}
+
+#[test]
 fn deprecated_interfaces_warn_unless_told_not_to() {
     let sandbox = Sandbox::new();
-    sandbox.write("old.cpp", "#include <sycl/khr/split_headers/vec.hpp>\nsycl::byte old;\n");
+    sandbox.write(
+        "old.cpp",
+        "#include <sycl/khr/split_headers/builtins_integer.hpp>
+        #include <sycl/khr/split_headers/builtins_relational.hpp>
+        #include <sycl/khr/split_headers/byte.hpp>
+        #include <sycl/khr/split_headers/hierarchical_parallelism.hpp>
+        using namespace sycl;
+        bool current = any(max(int2(), 1)) && all(mbool2());
+        sycl::byte old = any(1);
+        private_memory<int> *own;
+        void copy(group<1> g) { g.async_work_group_copy(local_ptr<int>(), global_ptr<int>(), 1); }",
+    );
     let mut compile = sandbox.cxx();
-    compile.args(["-Werror", "-fsyntax-only", "old.cpp"]).fails().says("use std::byte");
+    let outcome = compile.args(["-Werror", "-fsyntax-only", "old.cpp"]).fails();
+    assert!(!outcome.stderr.contains("old.cpp:6"), "{outcome}");
+    outcome.says("use std::byte").says("any(x < 0)").says("nd_range").says("decorated pointers");
     compile.arg("-DSYCL2020_DISABLE_DEPRECATION_WARNINGS").succeeds();
 }

@@ -14,6 +14,8 @@ inline std::size_t physical_group_size() noexcept {
          builtin::__falx_local_size(2);
 }
 
+namespace bases {
+
 template <class Derived> class group_memory_operations {
   template <class Dest, class Src>
   using if_copies = std::enable_if_t<std::is_same_v<Dest, std::remove_const_t<Src>>, device_event>;
@@ -31,6 +33,20 @@ public:
                                              local_ptr<Src, SrcKind> src, std::size_t count,
                                              std::size_t dest_stride = 1) const noexcept {
     return copy(dest.get(), dest_stride, src.get(), 1, count);
+  }
+
+  template <class T>
+  FALX_DEPRECATED("pass decorated pointers")
+  device_event async_work_group_copy(local_ptr<T> dest, global_ptr<T> src, std::size_t count,
+                                     std::size_t src_stride = 1) const noexcept {
+    return copy<T>(dest.get(), 1, src.get(), src_stride, count);
+  }
+
+  template <class T>
+  FALX_DEPRECATED("pass decorated pointers")
+  device_event async_work_group_copy(global_ptr<T> dest, local_ptr<T> src, std::size_t count,
+                                     std::size_t dest_stride = 1) const noexcept {
+    return copy<T>(dest.get(), dest_stride, src.get(), 1, count);
   }
 
   template <class... Events> void wait_for(Events...) const noexcept {
@@ -54,4 +70,5 @@ private:
   }
 };
 
+} // namespace bases
 } // namespace sycl::detail

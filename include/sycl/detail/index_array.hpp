@@ -14,6 +14,10 @@ template <class T>
 using if_index = std::enable_if_t<
     std::is_integral_v<T> || (std::is_enum_v<T> && std::is_convertible_v<T, std::size_t>), int>;
 
+// The bases of public classes live apart. Otherwise argument-dependent lookup would search all of
+// `detail`, and clash with a program's own `linearize` or `shuffle`.
+namespace bases {
+
 template <class Derived, int Dimensions> class index_array {
   static_assert(Dimensions >= 1 && Dimensions <= 3, "an index space has 1, 2 or 3 dimensions");
 
@@ -87,4 +91,5 @@ private:
   std::size_t values_[Dimensions] = {};
 };
 
+} // namespace bases
 } // namespace sycl::detail

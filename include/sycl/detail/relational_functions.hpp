@@ -20,8 +20,11 @@ template <class T> int count_holding(const T &condition) {
   return count;
 }
 
-template <class T>
-using vote_t = std::enable_if_t<std::is_integral_v<element_t<T>>,
+// Outside a `vec`, a vote on sign bits is deprecated.
+template <class T, bool IsDeprecated>
+using vote_t = std::enable_if_t<std::is_integral_v<element_t<T>> &&
+                                    IsDeprecated == (elements<T>::kind != shape::vec &&
+                                                     is_integer<element_t<T>>),
                                 std::conditional_t<elements<T>::kind == shape::vec, int, bool>>;
 
 namespace scalar {
@@ -70,15 +73,18 @@ FALX_RELATION(signbit, 1, __builtin_signbit(x))
 
 FALX_ELEMENTWISE(bitselect, 3, number_type)
 
-template <class Condition, class T = detail::argument_t<Condition>>
-detail::vote_t<T> any(Condition x) {
-  return detail::count_holding(detail::spread<T>(x)) != 0;
-}
-
-template <class Condition, class T = detail::argument_t<Condition>>
-detail::vote_t<T> all(Condition x) {
-  return detail::count_holding(detail::spread<T>(x)) == detail::elements<T>::count;
-}
+#define FALX_VOTES(is_deprecated, attribute)                                                       \
+  template <class Condition, class T = detail::argument_t<Condition>>                              \
+  attribute detail::vote_t<T, is_deprecated> any(Condition x) {                                    \
+    return detail::count_holding(detail::spread<T>(x)) != 0;                                       \
+  }                                                                                                \
+  template <class Condition, class T = detail::argument_t<Condition>>                              \
+  attribute detail::vote_t<T, is_deprecated> all(Condition x) {                                    \
+    return detail::count_holding(detail::spread<T>(x)) == detail::elements<T>::count;              \
+  }
+FALX_VOTES(false, )
+FALX_VOTES(true, FALX_DEPRECATED("compare with zero first, as in any(x < 0)"))
+#undef FALX_VOTES
 
 // A scalar condition holds if it is not zero.
 template <class A, class B, class Condition, class T = detail::number_type<void, A, B>,

@@ -25,7 +25,7 @@ namespace khr {
 template <class ParentGroup> class member_item;
 } // namespace khr
 
-namespace detail {
+namespace detail::bases {
 
 // A `sycl::group` or a `sycl::sub_group` under the extension's names.
 template <class Group> class khr_group {
@@ -65,16 +65,17 @@ protected:
   Group whole_;
 };
 
-} // namespace detail
+} // namespace detail::bases
 
 namespace khr {
 
-template <int Dimensions = 1> class work_group : public detail::khr_group<group<Dimensions>> {
+template <int Dimensions = 1>
+class work_group : public detail::bases::khr_group<group<Dimensions>> {
 public:
   work_group(const group<Dimensions> &whole) noexcept : work_group::khr_group(whole) {}
 };
 
-class sub_group : public detail::khr_group<sycl::sub_group> {
+class sub_group : public detail::bases::khr_group<sycl::sub_group> {
 public:
   using khr_group::khr_group;
   size_type max_size() const noexcept { return detail::builtin::__falx_sub_group_max_size(); }
