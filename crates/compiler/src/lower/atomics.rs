@@ -33,20 +33,22 @@ pub fn expand(module: &Module, model: &Model) -> Result<(), Error> {
     for (call, number) in typed_calls(module, "atomic") {
         let access = Access::of(call.operand(0), number).ok_or_else(|| not_constant(call))?;
         let (address, operand) = (call.operand(1), call.operand(2));
-        replace(call, address, model, |b, order, scope| match access {
-            Access::Load => b.make_atomic(b.load(number.ty, address), for_load(order), scope),
-            Access::Store => {
-                b.make_atomic(b.store(operand, address), for_store(order), scope);
-                operand
-            }
-            Access::Update(operation) => {
-                b.atomic_update(operation, [address, operand], order, scope)
+        replace(call, address, matches!(access, Access::Update(_)), model, |b, order, scope| {
+            match access {
+                Access::Load => b.make_atomic(b.load(number.ty, address), for_load(order), scope),
+                Access::Store => {
+                    b.make_atomic(b.store(operand, address), for_store(order), scope);
+                    operand
+                }
+                Access::Update(operation) => {
+                    b.atomic_update(operation, [address, operand], order, scope)
+                }
             }
         });
     }
     for (call, _) in typed_calls(module, "compare_exchange") {
         let operands = [0, 1, 2].map(|index| call.operand(index));
-        replace(call, operands[0], model, |b, order, scope| {
+        replace(call, operands[0], true, model, |b, order, scope| {
             b.compare_exchange(operands, [order, for_load(order)], scope)
         });
     }
@@ -57,6 +59,7 @@ pub fn expand(module: &Module, model: &Model) -> Result<(), Error> {
 fn replace(
     call: Value,
     address: Value,
+    updates: bool,
     model: &Model,
     build: impl FnOnce(&Builder, Ordering, &str) -> Value,
 ) {
@@ -64,14 +67,19 @@ fn replace(
     let order = order_of(call.operand(3));
     let is_local = address.origin().callee_name().as_deref() == Some("__falx_local_memory");
     let scope = if is_local { Scope::WorkGroup } else { scope_of(call.operand(4)) };
-    let scope = (model.scope_name)(scope);
+    let is_fenced = |order| model.fences && order != LLVMAtomicOrderingMonotonic;
     let fence = |order| {
-        if model.fences && order != LLVMAtomicOrderingMonotonic {
-            b.fence(order, scope);
+        if is_fenced(order) {
+            b.fence(order, (model.scope_name)(scope));
         }
     };
+    // Beside its fences, an update costs no more for being atomic with the host's too. Programs that
+    // share a counter with the host often ask only for the device's scope.
+    let is_widened = updates && is_fenced(order) && scope == Scope::Device;
+    let reach = if is_widened { Scope::System } else { scope };
+    let own_order = if model.fences { LLVMAtomicOrderingMonotonic } else { order };
     fence(for_store(order));
-    let result = build(&b, if model.fences { LLVMAtomicOrderingMonotonic } else { order }, scope);
+    let result = build(&b, own_order, (model.scope_name)(reach));
     fence(for_load(order));
     call.replace(result);
 }
