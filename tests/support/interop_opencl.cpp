@@ -182,6 +182,17 @@ TEST_CASE("later commands follow what a host task leaves in the queue") {
   for (int i = 0; i < 256; ++i) CHECK_EQ(values[i], 1 + i + (i < 192 ? i : i - 64));
 }
 
+TEST_CASE("a sub-buffer that is aligned as the device asks has native memory") {
+  const std::size_t align = device.get_info<sycl::info::device::mem_base_addr_align>() / 8;
+  sycl::buffer<char> whole{2 * align}, upper{whole, align, align};
+  sycl::queue q{context, device, rethrow};
+  q.submit([&](sycl::handler &h) {
+    sycl::accessor data{upper, h};
+    h.host_task([=](sycl::interop_handle task) { CHECK(task.get_native_mem<opencl>(data).at(0)); });
+  });
+  q.wait_and_throw();
+}
+
 TEST_CASE("an OpenCL kernel takes every kind of argument, and its dimensions in reverse") {
   const char *source = R"(
     kernel void place(global int *out, global const int *base, local int *shared, int step) {

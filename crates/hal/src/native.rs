@@ -128,6 +128,11 @@ pub trait Native: Send + Sync {
     /// A reference to some `bytes` of one of the device's buffers, or to all of an image.
     fn buffer(&self, memory: &dyn Memory, bytes: Range<usize>) -> Result<Handle>;
 
+    /// The number of bytes that the start of such a part must be a multiple of.
+    fn part_alignment(&self) -> Result<usize> {
+        Ok(1)
+    }
+
     /// The names of the extensions of its platform or device, with spaces between them.
     fn extensions(&self, _class: Class) -> Result<String> {
         Ok(String::new())

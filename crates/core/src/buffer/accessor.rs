@@ -157,7 +157,7 @@ impl Accessor {
             self.bytes.start.is_multiple_of(MIN_ALIGN),
             Invalid,
             "a kernel cannot use a sub-buffer that starts at byte {}, which is not a multiple of \
-             {MIN_ALIGN} (`mem_base_addr_align`); use a ranged accessor instead",
+             {MIN_ALIGN}; see `mem_base_addr_align`, or use a ranged accessor instead",
             self.bytes.start
         );
         Ok(())

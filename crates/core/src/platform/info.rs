@@ -82,10 +82,20 @@ impl Device {
             "only OpenCL devices have `info::device::{key}`; check `get_backend()` first, or unset \
              FALX_STRICT"
         );
-        let extensions = self.extensions(Class::Device, key)?.as_deref().map(text);
+        let from_driver = match key {
+            "mem_base_addr_align" => Some(number(self.sub_buffer_alignment()? as u64 * 8)),
+            _ => self.extensions(Class::Device, key)?.as_deref().map(text),
+        };
         self.answers.get("device", key, || {
-            extensions.or_else(|| describe(&self.info, &self.platform().info.version, key))
+            from_driver.or_else(|| describe(&self.info, &self.platform().info.version, key))
         })
+    }
+
+    /// What a sub-buffer needs to suit both kernels and the back end's own API.
+    fn sub_buffer_alignment(&self) -> Result<usize> {
+        let native =
+            self.call(|adapter| adapter.native().map_or(Ok(1), |own| own.part_alignment()));
+        Ok(native?.max(MIN_ALIGN))
     }
 
     /// The extensions of its platform or of itself, if `key` asks for them.
@@ -145,7 +155,6 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         "address_bits" => number(usize::BITS),
         "max_mem_alloc_size" | "max_constant_buffer_size" => number(info.max_allocation_bytes),
         "max_constant_args" => number(info.max_closure_bytes / 128),
-        "mem_base_addr_align" => number(MIN_ALIGN as u64 * 8),
         "global_mem_size" => number(info.global_memory_bytes),
         "global_mem_cache_type" => number(2u32),
         "global_mem_cache_line_size" => number(info.cache_line_bytes),

@@ -99,6 +99,12 @@ impl Native for ClDevice {
         Ok(part?.0)
     }
 
+    fn part_alignment(&self) -> Result<usize> {
+        let (api, device) = (self.api(), self.description.id);
+        let bits: u32 = get!(number, api, clGetDeviceInfo(device), CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
+        Ok(bits as usize / 8)
+    }
+
     fn extensions(&self, class: Class) -> Result<String> {
         let (api, platform, device) = (self.api(), self.context.platform.id, self.description.id);
         let names = if class == Class::Platform {
