@@ -101,10 +101,10 @@ struct function {
   exact (*expected)(exact x, exact y, int n);
   double bound;
 
-  // Nothing says which of two zeros is the larger, or the sign of a gamma that underflows.
+  // Nothing says which of two zeros is the larger.
   bool zero_has_sign() const {
     const auto is = [this](const char *name) { return std::string_view(call).find(name) == 0; };
-    return !is("fmax") && !is("fmin") && !is("maxmag") && !is("minmag") && !is("tgamma");
+    return !is("fmax") && !is("fmin") && !is("maxmag") && !is("minmag");
   }
 };
 

@@ -72,6 +72,11 @@ std::size_t __falx_local_size(std::uint32_t axis) noexcept;
 std::size_t __falx_group_id(std::uint32_t axis) noexcept;
 std::size_t __falx_group_count(std::uint32_t axis) noexcept;
 
+// An nd-range kernel begins by saying what its offset is, so that any function in it can ask.
+// Neither call reaches a device image.
+void __falx_set_offset(std::size_t axis0, std::size_t axis1, std::size_t axis2) noexcept;
+std::size_t __falx_offset(std::uint32_t axis) noexcept;
+
 // A sub-group is a run of consecutive linear local ids. Only the last can be short.
 std::uint32_t __falx_sub_group_id() noexcept;
 std::uint32_t __falx_sub_group_count() noexcept;

@@ -5,13 +5,8 @@
 
 namespace sycl::detail {
 
-// An nd-range kernel begins by saying what its offset is, so that any function in it can ask.
-// Neither call reaches a device image.
-extern "C" void __falx_set_offset(std::size_t axis0, std::size_t axis1, std::size_t axis2) noexcept;
-extern "C" std::size_t __falx_offset(std::uint32_t axis) noexcept;
-
 template <int D> void announce_offset(const id<D> &offset) noexcept {
-  __falx_set_offset(offset[D - 1], D > 1 ? offset[D - 2] : 0, D > 2 ? offset[0] : 0);
+  builtin::__falx_set_offset(offset[D - 1], D > 1 ? offset[D - 2] : 0, D > 2 ? offset[0] : 0);
 }
 
 struct work_item_access {
@@ -59,7 +54,7 @@ template <int D> nd_item<D> current_nd_item(const id<D> &offset) noexcept {
 }
 
 template <int D> nd_item<D> current_nd_item() noexcept {
-  return current_nd_item(from_axes<id<D>, __falx_offset>());
+  return current_nd_item(from_axes<id<D>, builtin::__falx_offset>());
 }
 
 // The group of a hierarchical kernel, which is launched with one work-item for each group.

@@ -288,8 +288,8 @@ fn region(
     jam.inspect(|jam| strides[jam.axis] *= jam.count);
     let axes = ["x", "y", "z"].into_iter().zip(bounds).zip(strides);
     let loops = axes.fold(sub_group, |body, ((axis, bound), by)| {
-        let is_jammed = jam.is_some_and(|jam| axis == ["x", "y", "z"][jam.axis] && jam.unrolls);
-        count(&format!("{r}.{axis}"), bound, by, is_jammed, &body)
+        let unrolls = jam.is_some_and(|jam| axis == ["x", "y", "z"][jam.axis] && jam.unrolls);
+        count(&format!("{r}.{axis}"), bound, by, unrolls, &body)
     });
     let mut targets = String::new();
     for next in 1..step.regions {

@@ -1,11 +1,10 @@
 //! Tells a processor's driver how many work-items of a range kernel to run side by side.
 
-use crate::cfg::Cfg;
+use crate::cfg::{self, Cfg};
 use crate::llvm::{Opcode::*, Value};
 use crate::lower::{Lowering, maths};
 use falx_image::KernelKind;
 use falx_image::spirv::{Features, Spirv};
-use std::collections::HashSet;
 
 #[derive(Clone, Copy)]
 pub enum Width {
@@ -58,14 +57,10 @@ fn has_uneven_loop_of_gathers(entry: Value) -> bool {
 
 /// The loads that a value is computed from.
 fn loads_behind(value: Value, through_phis: bool) -> Vec<Value> {
-    let (mut loads, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![value]);
-    while let Some(value) = pending.pop() {
-        match value.opcode().filter(|_| seen.insert(value)) {
-            Some(LLVMLoad) => loads.push(value),
-            Some(LLVMPHI) if !through_phis => {}
-            Some(_) => pending.extend(value.inputs()),
-            None => {}
-        }
-    }
-    loads
+    let inputs = |value: Value| match value.opcode() {
+        None | Some(LLVMLoad) => Vec::new(),
+        Some(LLVMPHI) if !through_phis => Vec::new(),
+        Some(_) => value.inputs(),
+    };
+    cfg::reach([value], inputs).into_iter().filter(|value| value.is(LLVMLoad)).collect()
 }

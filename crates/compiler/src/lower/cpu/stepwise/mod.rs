@@ -87,7 +87,8 @@ pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error
     Ok(Binary { code, entry: ENTRY.into(), sub_group_size: lanes, ..Binary::default() })
 }
 
-/// Computes maths functions as widened kernels do where they have a formula, in one lane of a vector.
+/// Computes maths functions as kernels of four lanes do where they have a formula, in one lane of a
+/// vector. Wider kernels may differ in the last bits.
 fn use_formulas(function: Value, cpu: &Cpu) {
     for call in function.instructions() {
         let name = call.callee_name().unwrap_or_default();
