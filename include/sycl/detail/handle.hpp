@@ -14,7 +14,13 @@
 #define FALX_CALLBACK [[gnu::visibility("hidden")]]
 
 // A constraint on a function template that, unlike `enable_if`, says why a call is refused.
-#define FALX_ONLY_IF(reason, ...) __attribute__((diagnose_if(!(__VA_ARGS__), reason, "error")))
+// clang-format off
+#define FALX_ONLY_IF(reason, ...)                                                                  \
+  _Pragma("clang diagnostic push")                                                                 \
+  _Pragma("clang diagnostic ignored \"-Wgcc-compat\"")                                             \
+  __attribute__((diagnose_if(!(__VA_ARGS__), reason, "error")))                                    \
+  _Pragma("clang diagnostic pop")
+// clang-format on
 
 namespace sycl::detail {
 
