@@ -5,7 +5,7 @@
 ; RUN GPU nd_range 1 sm_90 assembly 64 1 1
 ; GPU: atom.shared.add.u32
 ; GPU: fence.acq_rel.gpu
-; GPU: atom.global.add.u32
+; GPU: atom.relaxed.sys{{(.global)?}}.add.u32
 ; GPU: fence.acq_rel.gpu
 define void @kernel(ptr %closure) {
   %total = load ptr, ptr %closure
