@@ -118,8 +118,9 @@ OutPtr joint_scan(Group g, InPtr first, InPtr last, OutPtr result, T carry, Func
   std::ptrdiff_t start = 0;
   if constexpr (kind_of<Group> == group_kind::work_group && std::is_arithmetic_v<T> &&
                 is_builtin_collective<Function, T>)
-    for (; count - start >= size * scan_tiles; start += size * scan_tiles)
-      carry = detail::scan_in_tiles<What>(g, first + start, result + start, carry, function);
+    if (builtin::__falx_unrolls())
+      for (; count - start >= size * scan_tiles; start += size * scan_tiles)
+        carry = detail::scan_in_tiles<What>(g, first + start, result + start, carry, function);
   for (; start < count; start += size) {
     const std::ptrdiff_t i = start + static_cast<std::ptrdiff_t>(g.get_local_linear_id());
     // What work-items past the end contribute reaches no result.

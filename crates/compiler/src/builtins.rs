@@ -17,6 +17,7 @@ pub const ADDRESS_SPACES: &str = "__falx_address_spaces";
 pub const BARRIER: &str = "__falx_barrier";
 pub const CONSTANT: &str = "__falx_constant";
 pub const STEADY: &str = "__falx_steady";
+pub const UNROLLS: &str = "__falx_unrolls";
 
 /// The built-ins, without their prefix, whose values never change for a work-item.
 pub const POSITIONS: [&str; 13] = [
@@ -49,7 +50,7 @@ pub fn describe(module: &Module) {
         let Some(name) = name.strip_prefix(PREFIX) else { continue };
         function.clear_attributes();
         function.add_attributes(match name {
-            "steady" | "variable" | "rsqrt_f32" | "rsqrt_f64" => PURE,
+            "steady" | "unrolls" | "variable" | "rsqrt_f32" | "rsqrt_f64" => PURE,
             "fail" => "noreturn nounwind cold nomerge",
             _ if POSITIONS.contains(&name) => PURE,
             _ => "convergent nounwind",

@@ -63,6 +63,9 @@ const void *__falx_constant(const char *identity, const void *default_value) noe
 // The address space that `pointer` is in, as a mask of `1 << access::address_space`.
 std::uint32_t __falx_address_spaces(const volatile void *pointer) noexcept;
 
+// A constant: whether a second, unrolled copy of a loop with barriers is worth compiling.
+bool __falx_unrolls() noexcept;
+
 // ---- Where a work-item is. Kernels without work-groups count as having groups of one. ----
 
 std::size_t __falx_global_id(std::uint32_t axis) noexcept;

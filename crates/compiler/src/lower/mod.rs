@@ -17,6 +17,7 @@ mod shuffles;
 mod spaces;
 mod specialization;
 mod spirv;
+mod unrolling;
 
 use crate::llvm::Module;
 use crate::{Error, debug};
@@ -126,6 +127,7 @@ fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error
     if !matches!(job.target, Target::Nvptx { .. }) {
         phases::serialise(&lowering.module);
     }
+    unrolling::answer(&lowering.module, job.target);
     position::fold_known(&lowering);
     facts::fold(&lowering);
     lowering.reach(Stage::Linked)?;
