@@ -11,6 +11,7 @@ const AWKWARD_NAME: &str = "<\"\\\n&";
 pub fn all() -> Vec<Trial> {
     trials![
         a_trace_has_tracks_commands_compiling_and_arrows,
+        bundles_share_the_code_for_equal_constants,
         any_kernel_name_stays_text,
         a_long_trace_takes_no_more_memory,
         a_file_that_cannot_be_written_is_named,
@@ -61,6 +62,33 @@ fn a_trace_has_tracks_commands_compiling_and_arrows() -> Verdict {
 
     let warm = trace(&sandbox, SLOW.path(), "1");
     assert!(!named(&warm, "cache hit: Scale").is_empty() && named(&warm, "JIT: Scale").is_empty());
+    Ok(())
+}
+
+fn bundles_share_the_code_for_equal_constants() -> Verdict {
+    let sandbox = Sandbox::new();
+    let source = r#"#include <sycl/sycl.hpp>
+        constexpr sycl::specialization_id<int> number(0);
+        int main() {
+          sycl::queue q;
+          int *seen = sycl::malloc_shared<int>(1, q);
+          for (int value : {1, 2, 1, 2, 1}) {
+            auto input = sycl::get_kernel_bundle<sycl::bundle_state::input>(q.get_context());
+            input.set_specialization_constant<number>(value);
+            q.submit([&](sycl::handler &h) {
+              h.use_kernel_bundle(sycl::build(input));
+              h.single_task<class Read>([=](sycl::kernel_handler own) {
+                *seen = own.get_specialization_constant<number>();
+              });
+            }).wait();
+            if (*seen != value) return 1;
+          }
+          std::puts("ok");
+        }"#;
+    sandbox.cxx().arg(sandbox.write("a.cpp", source)).succeeds();
+    let events = trace(&sandbox, sandbox.path("a.out"), "");
+    let count = |category: &str| events.iter().filter(|event| event["cat"] == category).count();
+    assert_eq!([count("jit"), count("cache")], [2, 0]);
     Ok(())
 }
 

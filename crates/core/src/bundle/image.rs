@@ -5,7 +5,7 @@ use crate::program::registry::Holder;
 use crate::program::{self, KernelId, Program};
 use crate::{Context, Result};
 use falx_image::Needs;
-use falx_image::jit::{Constants, Specialisation};
+use falx_image::jit::Constants;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -55,10 +55,8 @@ impl Image {
     pub fn build(&mut self, context: &Context, devices: &[&'static Device]) -> Result<()> {
         for &device in devices {
             if self.suits(device) && self.program(device).is_none() {
-                let (reference, device) =
-                    (self.holder.reference(), context.working_device(device)?);
-                let general = Specialisation::general(&self.constants);
-                let program = program::build(&reference, &self.holder.kernel, device, general)?;
+                let device = context.working_device(device)?;
+                let program = program::general(&self.holder, device, &self.constants)?;
                 self.programs.push((device, program));
             }
         }

@@ -22,7 +22,8 @@ use crate::{Result, check, trace};
 use cache::Cache;
 use falx_hal as hal;
 use falx_image::{Binary, Document, Kernel};
-use falx_image::{abi::KernelRef, facts::Survey, jit::Specialisation};
+use falx_image::{abi::KernelRef, facts::Survey, jit::Constants, jit::Specialisation};
+use registry::Holder;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use variants::{Choice, Variant};
 
@@ -43,7 +44,7 @@ pub(crate) struct Program {
 struct Slot(Lock<Option<Entry>>);
 
 struct Entry {
-    /// The address of the descriptor that the slot belongs to at present.
+    /// The address of the descriptor that the slot belongs to at present, or zero for bundles.
     reference: usize,
     kernel: Arc<Kernel>,
     /// What the first large launch has had `falx-jit` find out.
@@ -82,7 +83,7 @@ pub(crate) fn get(
         arguments.constants.is_empty()
             && registry::prebuilt(reference, device.info.target).is_some()
     };
-    loop {
+    let wanted = loop {
         match with_entry(reference, |entry| entry.choose(device, arguments)) {
             Some(Choice::Run(program)) => return Ok(program),
             Some(Choice::Survey) if !is_prebuilt() && !check::is_on() => {
@@ -91,25 +92,41 @@ pub(crate) fn get(
                     ask(reference, kernel, device, &None, jit::Jit::survey).unwrap_or_default();
                 with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
             }
-            Some(Choice::Build(wanted)) => return build(reference, kernel, device, wanted),
-            Some(Choice::Survey) | None => {
-                return build(
-                    reference,
-                    kernel,
-                    device,
-                    Specialisation::general(arguments.constants),
-                );
-            }
+            Some(Choice::Build(wanted)) => break wanted,
+            Some(Choice::Survey) | None => break Specialisation::general(arguments.constants),
         }
-    }
+    };
+    let variant = build(reference, kernel, device, wanted)?;
+    let program = variant.program.clone();
+    with_entry(reference, |entry| entry.add(variant));
+    Ok(program)
 }
 
-pub(crate) fn build(
+/// A kernel's code that suits every launch with `constants`. Bundles share it, so that asking for
+/// one again compiles and loads nothing.
+pub(crate) fn general(
+    holder: &Holder,
+    device: &'static Device,
+    constants: &Constants,
+) -> Result<Arc<Program>> {
+    device.check()?;
+    let wanted = Specialisation::general(constants);
+    let loaded = holder.with_entry(|entry| Some(entry.find(device, &wanted)?.program.clone()));
+    if let Some(program) = loaded.flatten() {
+        return Ok(program);
+    }
+    let variant = build(&holder.reference(), &holder.kernel, device, wanted)?;
+    let program = variant.program.clone();
+    holder.with_entry(|entry| entry.add(variant));
+    Ok(program)
+}
+
+fn build(
     reference: &KernelRef,
     kernel: &Arc<Kernel>,
     device: &'static Device,
     specialisation: Option<Specialisation>,
-) -> Result<Arc<Program>> {
+) -> Result<Variant> {
     device.check()?;
     features::check_support(kernel, &registry::needs(reference)?, device)?;
     let building = |error: crate::Error| {
@@ -136,18 +153,7 @@ pub(crate) fn build(
     let program =
         Arc::new(Program { kernel: kernel.clone(), binary, code, max_group_items, pace: 0.into() });
 
-    with_entry(reference, |entry| {
-        if !entry
-            .variants
-            .iter()
-            .any(|variant| variant.device == device && variant.specialisation == specialisation)
-        {
-            let program = program.clone();
-            entry.variants.push(Variant { device, specialisation, is_prebuilt, program });
-        }
-        entry.evict()
-    });
-    Ok(program)
+    Ok(Variant { device, specialisation, is_prebuilt, program })
 }
 
 /// Takes an answer about a kernel from the cache, or gets it from `falx-jit`.

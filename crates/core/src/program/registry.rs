@@ -48,6 +48,8 @@ struct Registered {
     bytes: &'static [u8],
     image: OnceLock<std::result::Result<Image<'static>, String>>,
     slots: Vec<&'static Slot>,
+    /// By kernel, those of `slots` that hold what bundles have built, and belong to no descriptor.
+    bundled: BTreeMap<usize, &'static Slot>,
 }
 
 impl Registered {
@@ -70,7 +72,7 @@ impl Registry {
         self.units.entry(key(unit)).or_insert_with(|| {
             self.opened += 1;
             self.unindexed.insert(key(unit));
-            let (order, slots) = (self.opened, Vec::new());
+            let (order, slots, bundled) = (self.opened, Vec::new(), BTreeMap::new());
             if unit.abi_version != abi::VERSION {
                 let why = format!(
                     "this program comes from a newer falx: it has ABI version {}, and this release \
@@ -84,6 +86,7 @@ impl Registry {
                     bytes: &[],
                     image: OnceLock::from(Err(why)),
                     slots,
+                    bundled,
                 };
             }
             let bytes = if unit.image.is_null() {
@@ -92,8 +95,23 @@ impl Registry {
                 // SAFETY: a unit's image is valid until the unit is closed, which removes this.
                 unsafe { std::slice::from_raw_parts(unit.image, unit.image_size as usize) }
             };
-            Registered { module: unit.module.addr(), order, bytes, image: OnceLock::new(), slots }
+            Registered {
+                module: unit.module.addr(),
+                order,
+                bytes,
+                image: OnceLock::new(),
+                slots,
+                bundled,
+            }
         })
+    }
+
+    /// Makes a slot that is emptied when `unit`, which is open, is removed.
+    fn new_slot(&mut self, unit: UnitKey, reference: usize, kernel: Arc<Kernel>) -> &'static Slot {
+        let slot = self.free_slots.pop().unwrap_or_else(|| Box::leak(Box::default()));
+        *slot.0.lock() = Some(Entry { reference, kernel, survey: None, variants: Vec::new() });
+        self.units.get_mut(&unit).expect("it is open").slots.push(slot);
+        slot
     }
 
     fn index(&mut self) {
@@ -225,15 +243,7 @@ pub(super) fn attach(reference: &KernelRef) -> Result<Arc<Kernel>> {
     }
     let (unit, index) = registry.resolve(reference)?;
     let kernel = Arc::new(registry.units[&unit].image()?.kernels[index].clone());
-    let slot = registry.free_slots.pop().unwrap_or_else(|| Box::leak(Box::default()));
-    let address = std::ptr::from_ref(reference).addr();
-    *slot.0.lock() = Some(Entry {
-        reference: address,
-        kernel: kernel.clone(),
-        survey: None,
-        variants: Vec::new(),
-    });
-    registry.units.get_mut(&unit).expect("it has just been opened").slots.push(slot);
+    let slot = registry.new_slot(unit, std::ptr::from_ref(reference).addr(), kernel.clone());
     reference.slot.store(std::ptr::from_ref(slot).cast_mut().cast(), Ordering::Release);
     Ok(kernel)
 }
@@ -378,7 +388,9 @@ impl KernelId {
         registry.index();
         let holder = |&(unit, index): &KernelKey| {
             let kernel = Arc::new(registry.units[&unit].image().ok()?.kernels[index].clone());
-            Some(Holder { unit, index, kernel, needs: registry.link((unit, index)).ok()?.1 })
+            let (order, needs) =
+                (registry.units[&unit].order, registry.link((unit, index)).ok()?.1);
+            Some(Holder { unit, order, index, kernel, needs })
         };
         let holders = registry.names[&self.identity].1.iter().map(holder);
         holders.collect::<Option<_>>().unwrap_or_default()
@@ -393,6 +405,8 @@ static DETACHED: Slot = Slot(Lock::new(None));
 #[derive(Clone)]
 pub(crate) struct Holder {
     unit: UnitKey,
+    /// Tells its unit from a later one at the same address.
+    order: u64,
     index: usize,
     pub kernel: Arc<Kernel>,
     /// With those of its imports.
@@ -408,8 +422,18 @@ impl Holder {
         (key(reference.unit), reference.index as usize) == (self.unit, self.index)
     }
 
+    /// Looks at what bundles have built of it, unless its library has been unloaded.
+    pub(super) fn with_entry<R>(&self, look: impl FnOnce(&mut Entry) -> R) -> Option<R> {
+        let mut registry = REGISTRY.lock();
+        let unit = registry.units.get(&self.unit).filter(|unit| unit.order == self.order)?;
+        let known = unit.bundled.get(&self.index).copied();
+        let slot = known.unwrap_or_else(|| registry.new_slot(self.unit, 0, self.kernel.clone()));
+        registry.units.get_mut(&self.unit)?.bundled.insert(self.index, slot);
+        slot.0.lock().as_mut().map(look)
+    }
+
     /// A descriptor to build it by.
-    pub fn reference(&self) -> KernelRef {
+    pub(super) fn reference(&self) -> KernelRef {
         KernelRef {
             unit: std::ptr::without_provenance(self.unit),
             index: self.index as u32,

@@ -117,8 +117,20 @@ pub(super) enum Choice {
 }
 
 impl Entry {
-    /// Takes out the oldest variant with constants, if there are too many.
-    pub(super) fn evict(&mut self) -> Option<Variant> {
+    pub(super) fn find(
+        &self,
+        device: &'static Device,
+        wanted: &Option<Specialisation>,
+    ) -> Option<&Variant> {
+        self.variants.iter().find(|own| own.device == device && own.specialisation == *wanted)
+    }
+
+    /// Keeps a variant, and takes out the oldest with constants if there are then too many.
+    pub(super) fn add(&mut self, variant: Variant) -> Option<Variant> {
+        if self.find(variant.device, &variant.specialisation).is_some() {
+            return Some(variant);
+        }
+        self.variants.push(variant);
         let has_some = |&at: &usize| !self.variants[at].has_constants(&Constants::new());
         let mut places = (0..self.variants.len()).rev().filter(has_some);
         places.nth(MAX_VARIANTS_WITH_CONSTANTS).map(|oldest| self.variants.remove(oldest))
