@@ -128,6 +128,8 @@ TEST_CASE("a kernel of a bundle tells its attributes and limits") {
   CHECK_EQ(other.get_info<info::kernel::attributes>(), "reqd_work_group_size(1,2)");
   CHECK(other.get_info<compile_work_group_size>(own) == range(1, 1, 2));
   CHECK(other.get_info<work_group_size>(own) >= 2);
+  CHECK(other.get_info<max_num_sub_groups>(own) <=
+        own.get_info<info::device::max_num_sub_groups>());
   CHECK_EQ(other.get_info<compile_sub_group_size>(own), 0);
   CHECK_THROWS(errc::invalid, other.get_info<info::kernel::num_args>());
   CHECK_THROWS(errc::invalid, bundle.get_kernel<Weigh>());

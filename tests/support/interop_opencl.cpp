@@ -387,13 +387,31 @@ TEST_CASE("host tasks, OpenCL kernels and get_native see a SYCL image as one of 
 TEST_CASE("an executable bundle of SYCL kernels gives an OpenCL program and kernel for each") {
   const auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(context);
   const std::vector<cl_program> programs = sycl::get_native<opencl>(bundle);
-  CHECK_EQ(programs.size(), 2);
+  CHECK_EQ(programs.size(), 3);
   const cl_kernel kernel = sycl::get_native<opencl>(bundle.get_kernel(bundle.get_kernel_ids()[0]));
   cl_program owner = nullptr;
   CL(clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof owner, &owner, nullptr));
   CHECK(owner == programs.at(0));
   CL(clReleaseKernel(kernel));
   for (const cl_program program : programs) CL(clReleaseProgram(program));
+}
+
+constexpr sycl::specialization_id<int> number(0);
+
+TEST_CASE("a bundle's OpenCL program stays valid while many others are built") {
+  sycl::queue q{context, device};
+  sycl::buffer<int> seen{1};
+  const auto bundle =
+      sycl::get_kernel_bundle<class Number, sycl::bundle_state::executable>(context);
+  for (int value = 1; value <= 20; ++value)
+    q.submit([&](sycl::handler &h) {
+      const sycl::accessor out{seen, h};
+      h.set_specialization_constant<number>(value);
+      h.single_task<class Number>(
+          [=](sycl::kernel_handler own) { out[0] = own.get_specialization_constant<number>(); });
+    });
+  CHECK_EQ(sycl::host_accessor{seen}[0], 20);
+  CL(clReleaseProgram(sycl::get_native<opencl>(bundle).at(0)));
 }
 
 TEST_CASE("exit does not wait for a command behind an event that nobody completes") {

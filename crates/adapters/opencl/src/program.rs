@@ -8,11 +8,13 @@ use falx_image::spirv::{Arguments, BUFFER_SLOTS, Features};
 use falx_image::{Binary, Kernel, KernelKind, abi};
 use opencl_sys::*;
 use smallvec::{SmallVec, smallvec};
-use std::{ptr, sync::Mutex};
+use std::{ptr, sync::Arc, sync::Mutex};
 
 pub struct ClKernel {
     device: ClDevice,
     kernel: Owned<sys::Kernel>,
+    /// The kernel keeps the code, but Intel's runtime voids the program's handle, which users get.
+    _program: Arc<Owned<sys::Program>>,
     kind: KernelKind,
     dimensions: u32,
     sub_group_size: u32,
@@ -43,7 +45,7 @@ impl ClKernel {
         let (api, description) = (device.context.api, device.description.clone());
         let program = build::program(&device, &binary.code)?;
         let name = [binary.entry.as_bytes(), b"\0"].concat();
-        // SAFETY: the program is built, and the name is terminated. The kernel keeps the program.
+        // SAFETY: the program is built, and the name is terminated.
         let made =
             unsafe { Owned::new(api, api.clCreateKernel(program.handle(), name.as_ptr().cast())?) };
         let ask = |name| {
@@ -56,6 +58,7 @@ impl ClKernel {
         let built = Self {
             device,
             kernel: made,
+            _program: program,
             kind: kernel.kind,
             dimensions: kernel.dimensions.into(),
             sub_group_size: binary.sub_group_size,

@@ -19,7 +19,9 @@ fn limits(program: &Program, device: &Device) -> [(&'static str, Answer); 8] {
     let Program { kernel, binary, .. } = program;
     let most = device.info.max_group_items.min(program.max_group_items.unwrap_or(u32::MAX));
     let required = kernel.sub_group_size();
-    let lanes = required.unwrap_or(binary.sub_group_size);
+    // A kernel that cannot tell its sub-groups may have been lowered for a size that the device lacks.
+    let least = device.info.sub_group_sizes.first().copied().unwrap_or(1);
+    let lanes = required.unwrap_or(binary.sub_group_size.max(least));
     let private = binary.frame_per_sub_group / u64::from(binary.sub_group_size);
     [
         ("work_group_size", number(most)),
