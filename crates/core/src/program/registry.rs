@@ -426,10 +426,11 @@ impl Holder {
     pub(super) fn with_entry<R>(&self, look: impl FnOnce(&mut Entry) -> R) -> Option<R> {
         let mut registry = REGISTRY.lock();
         let unit = registry.units.get(&self.unit).filter(|unit| unit.order == self.order)?;
-        let known = unit.bundled.get(&self.index).copied();
-        let slot = known.unwrap_or_else(|| registry.new_slot(self.unit, 0, self.kernel.clone()));
-        registry.units.get_mut(&self.unit)?.bundled.insert(self.index, slot);
-        slot.0.lock().as_mut().map(look)
+        if !unit.bundled.contains_key(&self.index) {
+            let slot = registry.new_slot(self.unit, 0, self.kernel.clone());
+            registry.units.get_mut(&self.unit)?.bundled.insert(self.index, slot);
+        }
+        registry.units[&self.unit].bundled[&self.index].0.lock().as_mut().map(look)
     }
 
     /// A descriptor to build it by.

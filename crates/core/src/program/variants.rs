@@ -139,7 +139,7 @@ impl Entry {
     pub(super) fn choose(&self, device: &'static Device, arguments: &Arguments) -> Choice {
         let kernel = &*self.kernel;
         let run = |variant: &Variant| Choice::Run(variant.program.clone());
-        let mut variants = self.variants.iter().filter(|variant| {
+        let variants = self.variants.iter().filter(|variant| {
             variant.device == device && variant.has_constants(arguments.constants)
         });
         if let Some(prebuilt) = variants.clone().next().filter(|first| first.is_prebuilt) {
@@ -160,10 +160,9 @@ impl Entry {
         if let Some(variant) = alike.clone().find(fits) {
             return run(variant);
         }
-        if variants.clone().count() >= MAX_VARIANTS {
+        if variants.count() >= MAX_VARIANTS {
             let wanted = Specialisation::general(arguments.constants);
-            let general = variants.find(|variant| variant.specialisation == wanted);
-            return general.map_or(Choice::Build(wanted), run);
+            return self.find(device, &wanted).map_or(Choice::Build(wanted), run);
         }
 
         let facts = seen.map(|(survey, mut facts)| {
