@@ -1,6 +1,6 @@
 //! The built-ins of `include/sycl/detail/builtins.hpp`, as the compiler sees them.
 
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 
 pub const PREFIX: &str = "__falx_";
 /// `void (ptr message)`: fails an assertion and does not return. The outliner introduces it.

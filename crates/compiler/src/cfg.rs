@@ -1,6 +1,6 @@
 //! A function's control-flow graph, with its dominators and loops.
 
-use crate::llvm::{Block, Value};
+use crate::ir::{Block, Value};
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 

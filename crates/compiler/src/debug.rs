@@ -4,7 +4,7 @@
 //! would lose the variables too. So at `-g -O0` each variable of the user's gets a *mirror*: a copy
 //! that is brought up to date after each change, and that the debug information describes instead.
 
-use crate::llvm::{Block, Builder, Line, Linkage, Module, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Line, Linkage, Module, Opcode, Type, Value};
 use std::collections::HashSet;
 
 /// `void (ptr)`: keeps the optimiser away from a mirror. With a constant, it marks a line that a

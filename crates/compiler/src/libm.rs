@@ -1,6 +1,6 @@
 //! The C maths library, as device code uses it.
 
-use crate::llvm::{Builder, Type, Value};
+use crate::ir::{Builder, Type, Value};
 
 macro_rules! list {
     ($(($double:ident, $float:ident, ($($parameter:ident),*) -> $result:ident),)*) => {

@@ -1,7 +1,7 @@
 //! Floating-point formulas, written with operators and built as IR.
 
+use crate::ir::{Builder, Opcode, RealPredicate, Value};
 use crate::libm;
-use crate::llvm::{Builder, Opcode, RealPredicate, Value};
 use std::ops;
 
 /// A floating-point value, or a vector of them.

@@ -3,7 +3,7 @@
 use super::collectives::not_constant;
 use crate::Error;
 use crate::builtins::{Number, typed_calls};
-use crate::llvm::{Builder, Module, Ordering, RmwOp, Value};
+use crate::ir::{Builder, Module, Ordering, RmwOp, Value};
 use Ordering::*;
 
 /// `builtin::scope`.

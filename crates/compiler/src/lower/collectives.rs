@@ -4,7 +4,7 @@
 use super::position;
 use crate::Error;
 use crate::builtins::{self, Combiner, Number, typed_calls};
-use crate::llvm::{Builder, Module, Type, Value};
+use crate::ir::{Builder, Module, Type, Value};
 
 /// `builtin::group_kind`.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +64,7 @@ pub fn expand(module: &Module, exchange: &impl Exchange) -> Result<(), Error> {
         let from = call.operand(2);
         let size = position::get(&b, "sub_group_max_size", Type::int(32));
         let own = shuffle(&b, call.operand(1), b.and(from, b.sub(size, Value::i32(1))));
-        let sub_group = b.binary(crate::llvm::Opcode::LLVMUDiv, from, size);
+        let sub_group = b.binary(crate::ir::Opcode::LLVMUDiv, from, size);
         call.replace(if group == Group::Work { exchange.pick(&b, own, sub_group) } else { own });
     }
     match module.calls(builtins::BARRIER).into_iter().find(|c| Group::of(c.operand(0)).is_none()) {

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::builtins::VARIABLE;
-use crate::llvm::{Builder, Module, Type, Value};
+use crate::ir::{Builder, Module, Type, Value};
 use falx_image::Kernel;
 use std::collections::BTreeSet;
 

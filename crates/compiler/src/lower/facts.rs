@@ -2,8 +2,8 @@
 
 use super::origins::{Origins, Region};
 use super::{Lowering, WORK_ITEM};
+use crate::ir::{Builder, Module, Opcode::*, Value};
 use crate::libm;
-use crate::llvm::{Builder, Module, Opcode::*, Value};
 use falx_image::facts::{Fact, Facts, Field, FieldKind, Survey};
 use falx_image::{Kernel, KernelKind};
 use std::collections::{BTreeSet, HashSet};

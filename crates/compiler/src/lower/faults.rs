@@ -3,7 +3,7 @@
 
 use super::position;
 use crate::builtins;
-use crate::llvm::{Builder, Module, Ordering, Type, Value};
+use crate::ir::{Builder, Module, Ordering, Type, Value};
 use falx_image::abi;
 
 /// Gives each failure its number in place of its message, and returns the messages.

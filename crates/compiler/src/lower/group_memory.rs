@@ -1,7 +1,7 @@
 //! Puts a kernel's `group_local_memory` objects in local memory, before that of its accessors.
 
 use crate::builtins::{self, GROUP_LOCAL};
-use crate::llvm::{Builder, Module, Type, Value};
+use crate::ir::{Builder, Module, Type, Value};
 use falx_image::Kernel;
 
 const LOCAL_MEMORY: &str = "__falx_local_memory";

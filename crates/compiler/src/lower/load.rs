@@ -3,7 +3,7 @@
 use super::{Job, WORK_ITEM, device_global, faults, group_memory, spaces, specialization};
 use crate::Error;
 use crate::builtins::entry_name;
-use crate::llvm::{Module, Opcode, Type, Value};
+use crate::ir::{Module, Opcode, Type, Value};
 use falx_image::{Image, Kernel, KernelKind, abi};
 use std::collections::{BTreeSet, HashSet};
 
@@ -72,7 +72,7 @@ fn link_imports<'a>(
                 "kernel `{}` calls the SYCL_EXTERNAL function `{}`, which nothing defines\n\
                  help: mark its definition SYCL_EXTERNAL too, and link the file that has it",
                 kernel.name,
-                crate::outline::readable(&symbol),
+                crate::front::cxx::readable(&symbol),
             )));
         };
         variables.extend(export.needs.variables());
@@ -89,7 +89,7 @@ fn link_imports<'a>(
             "kernel `{}` calls `{}`, which is recursive through several files, and a device cannot \
              run that\nhelp: write the recursion as a loop with a stack of fixed size",
             kernel.name,
-            crate::outline::readable(&function.name()),
+            crate::front::cxx::readable(&function.name()),
         ))),
     }
 }

@@ -3,8 +3,8 @@
 //! LLVM knows nothing of that name, so no later pass turns it back into something else. Each
 //! target binds the names to its own library at the end.
 
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::libm;
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 pub const PREFIX: &str = "falx.libm.";
 

@@ -19,7 +19,7 @@ mod specialization;
 mod spirv;
 mod unrolling;
 
-use crate::llvm::Module;
+use crate::ir::Module;
 use crate::{Error, debug};
 use falx_image::facts::{Facts, Survey};
 use falx_image::jit::Specialisation;
@@ -169,7 +169,7 @@ struct Observer {
 }
 
 impl Lowering<'_> {
-    fn work_item(&self) -> crate::llvm::Value {
+    fn work_item(&self) -> crate::ir::Value {
         self.module.function(WORK_ITEM).expect("it is yet to be inlined")
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Lowering, facts};
 use crate::builtins;
-use crate::llvm::{Opcode::*, Value};
+use crate::ir::{Opcode::*, Value};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// A part of memory that overlaps no other.

@@ -1,7 +1,7 @@
 //! The built-ins around each `parallel_for_work_item` of a hierarchical kernel.
 
 use crate::cfg;
-use crate::llvm::{Block, Module, Value};
+use crate::ir::{Block, Module, Value};
 
 pub const BEGIN: &str = "__falx_phase_begin";
 pub const FIRST: &str = "__falx_phase_first";

@@ -5,7 +5,7 @@
 
 use super::Lowering;
 use crate::builtins::{self, PREFIX};
-use crate::llvm::{Builder, Module, Type, Value};
+use crate::ir::{Builder, Module, Type, Value};
 use falx_image::KernelKind;
 use falx_image::abi::Launch;
 use std::collections::HashMap;

@@ -3,7 +3,7 @@
 use super::collectives::shuffle;
 use super::position;
 use crate::builtins::{Combiner, typed_calls};
-use crate::llvm::{Builder, IntPredicate::LLVMIntULT, Module, Type, Value};
+use crate::ir::{Builder, IntPredicate::LLVMIntULT, Module, Type, Value};
 
 /// `size` is that of a full sub-group, and a power of two.
 pub fn expand(module: &Module, size: u32) {

@@ -6,7 +6,7 @@
 use super::{WORK_ITEM, phases, position};
 use crate::builtins::{ADDRESS_SPACES, GROUP_ARRAY};
 use crate::cfg;
-use crate::llvm::{Builder, IntPredicate, Module, Opcode::*, Type, Value};
+use crate::ir::{Builder, IntPredicate, Module, Opcode::*, Type, Value};
 use falx_image::{Attribute, Kernel, KernelKind};
 use std::collections::HashMap;
 

@@ -1,7 +1,7 @@
 //! Makes specialization constants real constants.
 
 use crate::builtins;
-use crate::llvm::{Module, Value};
+use crate::ir::{Module, Value};
 use falx_image::jit::Constants;
 
 /// No type is aligned to more than its size, and none that a device can hold to more than this.

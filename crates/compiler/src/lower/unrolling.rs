@@ -1,7 +1,7 @@
 //! Tells the headers whether their unrolled loops are worth having on a target.
 
 use crate::builtins;
-use crate::llvm::{Module, Value};
+use crate::ir::{Module, Value};
 use falx_image::{Target, spirv::Features};
 
 /// Intel's OpenCL compiler for CPUs takes three to twelve times as long over a kernel that has them,

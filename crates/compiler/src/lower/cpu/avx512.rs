@@ -1,7 +1,7 @@
 //! AVX-512's instructions for the steps of a formula that take many others without them.
 
 use super::vector_maths::by_register;
-use crate::llvm::{Type, Value};
+use crate::ir::{Type, Value};
 use crate::real::Real;
 use falx_image::Isa;
 

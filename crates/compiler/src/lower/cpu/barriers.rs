@@ -9,7 +9,7 @@
 use super::recipe;
 use super::step::Parameters;
 use crate::builtins;
-use crate::llvm::{Block, Builder, Module, Opcode, Value};
+use crate::ir::{Block, Builder, Module, Opcode, Value};
 use std::collections::{HashMap, HashSet};
 
 /// A barrier: the step leaves at the end of `before`, and comes back at the start of `after`.

@@ -1,6 +1,6 @@
 //! Splits `memcpy`, `memmove` and `memset` of a known size into loads and stores, which widen.
 
-use crate::llvm::{Builder, Type, Value};
+use crate::ir::{Builder, Type, Value};
 
 /// The most pieces that are worth it to keep a private array interleaved.
 pub const MOST_FOR_ARRAYS: u64 = 128;

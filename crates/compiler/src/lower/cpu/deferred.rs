@@ -7,7 +7,7 @@
 use super::exchange::SLOT_BYTES;
 use super::step::Parameters;
 use crate::builtins;
-use crate::llvm::{Builder, Module, Opcode, Ordering, RmwOp, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Ordering, RmwOp, Type, Value};
 use crate::lower::faults::SITE;
 use std::collections::HashSet;
 

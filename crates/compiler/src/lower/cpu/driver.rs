@@ -7,7 +7,7 @@ use super::jam::{self, Jam};
 use super::panics::PANICKED;
 use super::step::{Layout, Step};
 use super::widen::DECLINED;
-use crate::llvm::Value;
+use crate::ir::Value;
 use crate::lower::{Lowering, position};
 use falx_image::{Binary, abi};
 use std::fmt::Write;

@@ -1,7 +1,7 @@
 //! How the sub-groups of a work-group exchange values on the CPU.
 
 use crate::builtins::Combiner;
-use crate::llvm::{Builder, Type, Value};
+use crate::ir::{Builder, Type, Value};
 use crate::lower::collectives::{Exchange, Group, barrier};
 use crate::lower::position;
 

@@ -3,7 +3,7 @@
 use super::widen::Plan;
 use crate::builtins::BARRIER;
 use crate::debug::users_line;
-use crate::llvm::{Line, Opcode, Value};
+use crate::ir::{Line, Opcode, Value};
 use crate::lower::collectives::Group;
 use crate::lower::{Lowering, Stage, WORK_ITEM};
 use falx_image::KernelKind;

@@ -5,7 +5,7 @@
 //! and series for `double`.
 
 use super::{avx512, piecewise};
-use crate::llvm::{Opcode, Type, Value};
+use crate::ir::{Opcode, Type, Value};
 use crate::real::Real;
 use falx_image::Isa;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, SQRT_2};

@@ -7,7 +7,7 @@
 use super::step::{Layout, Parameters, Step};
 use super::{Cpu, latency, widen};
 use crate::cfg::Cfg;
-use crate::llvm::{Block, Builder, Module, Opcode, Value};
+use crate::ir::{Block, Builder, Module, Opcode, Value};
 use crate::lower::Lowering;
 use std::collections::HashMap;
 

@@ -1,7 +1,7 @@
 //! Guesses whether code waits on chains of arithmetic, so that more vectors in flight would pay.
 
 use crate::cfg::Cfg;
-use crate::llvm::{Opcode::*, Value};
+use crate::ir::{Opcode::*, Value};
 use std::collections::HashMap;
 
 /// A chain of fewer cycles overlaps with the next work-items' by itself, in the processor's window.

@@ -2,8 +2,8 @@
 
 use crate::builtins;
 use crate::cfg::Cfg;
+use crate::ir::Value;
 use crate::libm;
-use crate::llvm::Value;
 
 /// How many instructions a call of a maths function or of a built-in counts for.
 const CALL: u64 = 30;

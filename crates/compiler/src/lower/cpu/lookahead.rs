@@ -4,7 +4,7 @@
 //! next work-items' indices usually follow this one's, so the look ahead passes the loop's end. It may
 //! pass the array's too, and therefore wraps round within the page, where no read can fault.
 
-use crate::llvm::{Block, Builder, Module, Opcode::*, Type, Value};
+use crate::ir::{Block, Builder, Module, Opcode::*, Type, Value};
 
 const PAGE_BYTES: u64 = 4096;
 const DISTANCE_BYTES: u64 = 256;

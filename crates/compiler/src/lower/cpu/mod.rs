@@ -35,7 +35,7 @@ use super::atomics::{self, Scope};
 use super::{Lowering, Stage, WORK_ITEM, collectives, maths, position};
 use crate::Error;
 use crate::builtins;
-use crate::llvm::{Machine, Module};
+use crate::ir::{Machine, Module};
 use falx_image::{Binary, Isa, Target, abi};
 use step::Layout;
 use width::Width;

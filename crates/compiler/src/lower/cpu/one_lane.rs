@@ -4,7 +4,7 @@
 
 use super::widen::LANE;
 use crate::builtins::Number;
-use crate::llvm::Value;
+use crate::ir::Value;
 
 pub fn lower(function: Value) {
     for call in function.instructions() {

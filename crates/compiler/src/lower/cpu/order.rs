@@ -2,7 +2,7 @@
 
 use crate::builtins::PREFIX;
 use crate::cfg::Cfg;
-use crate::llvm::{Opcode, Value};
+use crate::ir::{Opcode, Value};
 use std::collections::HashSet;
 
 /// How many rows of work-groups a band has.

@@ -6,7 +6,7 @@
 
 use super::step::Parameters;
 use super::widen::LANE;
-use crate::llvm::{Builder, Type, Value};
+use crate::ir::{Builder, Type, Value};
 use crate::lower::faults::{self, SITE};
 use falx_image::abi::Launch;
 

@@ -5,7 +5,7 @@
 
 use super::block_moves;
 use super::widen::LANE;
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 use falx_image::abi::MEMORY_ALIGN;
 
 /// Returns how many bytes they take at the step's `%private`.

@@ -2,7 +2,7 @@
 
 use super::step::Parameters;
 use super::widen::LANE;
-use crate::llvm::{Block, Module, Opcode, Value};
+use crate::ir::{Block, Module, Opcode, Value};
 use std::collections::HashSet;
 
 /// The most instructions that are worth running again to save a store and a load.

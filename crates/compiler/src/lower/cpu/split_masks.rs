@@ -4,7 +4,7 @@
 //! in each round.
 
 use crate::cfg::reverse_postorder;
-use crate::llvm::{Builder, IntPredicate::LLVMIntSLT, Opcode::*, Type, Value};
+use crate::ir::{Builder, IntPredicate::LLVMIntSLT, Opcode::*, Type, Value};
 use falx_image::Isa;
 use std::collections::HashMap;
 

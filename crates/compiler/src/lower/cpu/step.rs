@@ -4,7 +4,7 @@ use super::barriers::Kept;
 use super::deferred::Deferred;
 use super::widen;
 use super::{Cpu, Width, barriers, block_moves, one_lane, panics, private_memory, unlock, wrapper};
-use crate::llvm::{Builder, Type, Value};
+use crate::ir::{Builder, Type, Value};
 use crate::lower::collectives::Group;
 use crate::lower::{Lowering, Stage, maths, position};
 use crate::{Error, builtins};

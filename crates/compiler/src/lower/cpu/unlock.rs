@@ -2,7 +2,7 @@
 //!
 //! This must follow widening, which runs an atomic for one lane after another.
 
-use crate::llvm::{Builder, Opcode, RmwOp, Value};
+use crate::ir::{Builder, Opcode, RmwOp, Value};
 
 /// Marks the loads that this makes, which no other sub-group's store may overtake.
 pub const IN_TURN: &str = "falx.in_turn";

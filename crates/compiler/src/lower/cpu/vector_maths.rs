@@ -1,8 +1,8 @@
 //! Maths functions on vectors. The widening pass calls them as `falx.vector.NAME.TYPE`.
 
 use super::{Cpu, formulas};
+use crate::ir::{Builder, Module, Type, Value};
 use crate::libm;
-use crate::llvm::{Builder, Module, Type, Value};
 use crate::lower::maths;
 use crate::real::Real;
 use falx_image::{Isa, LIBMVEC};

@@ -3,7 +3,7 @@
 use super::latency;
 use crate::builtins::{self, typed_calls};
 use crate::cfg::Cfg;
-use crate::llvm::{Module, Opcode, Value};
+use crate::ir::{Module, Opcode, Value};
 use crate::lower::collectives::Group;
 use crate::lower::{Lowering, WORK_ITEM};
 use falx_image::{Isa, KernelKind, Target};

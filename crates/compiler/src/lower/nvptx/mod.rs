@@ -11,7 +11,7 @@ mod warp;
 
 use super::atomics::{self, Scope};
 use super::{Lowering, Options, Stage, collectives, maths, phases, position};
-use crate::llvm::{Machine, Module};
+use crate::ir::{Machine, Module};
 use crate::{Error, builtins};
 use falx_image::{Binary, Target, abi, nvptx};
 

@@ -1,7 +1,7 @@
 //! Finds the loads of memory that nothing writes while the kernel runs. They become `ld.global.nc`,
 //! which the driver's compiler may move across stores and barriers.
 
-use crate::llvm::{Opcode::*, Value};
+use crate::ir::{Opcode::*, Value};
 use crate::lower::Lowering;
 use crate::lower::origins::{Origins, Region};
 use std::collections::BTreeSet;

@@ -1,7 +1,7 @@
 //! Spells out the read-modify-write operations whose scope is the system. LLVM drops the scope of all
 //! but a compare-and-exchange, and so would leave them atomic only within the GPU.
 
-use crate::llvm::{Builder, Linkage::LLVMInternalLinkage, Module, Opcode, RmwOp, Value};
+use crate::ir::{Builder, Linkage::LLVMInternalLinkage, Module, Opcode, RmwOp, Value};
 
 /// Runs after the optimiser, which understands an `atomicrmw` but no assembly.
 pub fn expand(module: &Module) {

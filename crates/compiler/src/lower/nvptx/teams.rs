@@ -4,7 +4,7 @@
 //! first has its effects. The variables of that code that stay in memory move to shared memory.
 
 use crate::builtins::{self, typed_calls};
-use crate::llvm::{Block, Builder, Opcode::*, Type, Value};
+use crate::ir::{Block, Builder, Opcode::*, Type, Value};
 use crate::lower::collectives::{Group, barrier};
 use crate::lower::origins::{Origins, Region};
 use crate::lower::{Lowering, phases, position};

@@ -1,6 +1,6 @@
 //! Notices a range kernel that walks memory across its rows, as a transposition does.
 
-use crate::llvm::{Opcode::*, Value};
+use crate::ir::{Opcode::*, Value};
 use crate::lower::Lowering;
 use crate::lower::origins::Origins;
 use falx_image::KernelKind;

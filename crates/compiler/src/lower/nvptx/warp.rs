@@ -1,7 +1,7 @@
 //! Collectives, from warp instructions and shared memory.
 
 use crate::builtins::{self, Combiner, Operation, typed_calls};
-use crate::llvm::{Builder, IntPredicate::*, Opcode, Type, Value};
+use crate::ir::{Builder, IntPredicate::*, Opcode, Type, Value};
 use crate::lower::collectives::{Exchange, Group, barrier};
 use crate::lower::{Lowering, position};
 use falx_image::nvptx::WARP;

@@ -1,7 +1,7 @@
 //! The OpenCL kernel around a work-item. `falx_image::spirv` describes its parameters.
 
 use super::{groups::Groups, instruction::Instruction};
-use crate::llvm::{Builder, Type, Value};
+use crate::ir::{Builder, Type, Value};
 use crate::lower::{Lowering, WORK_ITEM, position};
 use falx_image::spirv::{Arguments, BUFFER_SLOTS, ENTRY_PREFIX, Features, Spirv, is_flat};
 use falx_image::{KernelKind, abi};

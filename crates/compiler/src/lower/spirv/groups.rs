@@ -6,7 +6,7 @@ use super::flow;
 use super::instruction::{Instruction, scope, semantics};
 use crate::Error;
 use crate::builtins::{self, Combiner, Number, Operation, PREFIX, typed_calls};
-use crate::llvm::{Builder, IntPredicate::LLVMIntULT, Module, Type, Value};
+use crate::ir::{Builder, IntPredicate::LLVMIntULT, Module, Type, Value};
 use crate::lower::collectives::{self, Exchange, Group, barrier};
 use crate::lower::{Lowering, position, shuffles};
 use falx_image::{KernelKind, spirv::Spirv};

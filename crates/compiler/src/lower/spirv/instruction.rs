@@ -1,7 +1,7 @@
 //! SPIR-V instructions that LLVM has none for. In the IR they are calls, whose names say which.
 
 use crate::builtins::PURE;
-use crate::llvm::{Builder, Type, Value};
+use crate::ir::{Builder, Type, Value};
 use spirv::{BuiltIn, MemorySemantics, Op, OpenclStd100Op};
 
 #[derive(Clone)]

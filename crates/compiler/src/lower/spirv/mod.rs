@@ -18,7 +18,7 @@ mod width;
 
 use super::atomics::{self, Scope};
 use super::{Lowering, Stage, maths, position};
-use crate::llvm::{Builder, Module};
+use crate::ir::{Builder, Module};
 use crate::{Error, real::Real};
 use falx_image::Binary;
 use falx_image::spirv::Spirv;

@@ -4,7 +4,7 @@
 //! from memory that has changed since. It leaves volatile loads alone.
 
 use super::instruction::Instruction;
-use crate::llvm::{Opcode, Value};
+use crate::ir::{Opcode, Value};
 use spirv::Op;
 use std::collections::{HashMap, HashSet};
 

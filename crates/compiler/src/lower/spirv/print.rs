@@ -4,7 +4,7 @@
 
 use super::{Refusal, flow, instruction::Instruction};
 use crate::builtins;
-use crate::llvm::{Builder, IntPredicate::LLVMIntULT, Module, Opcode, Type, Value};
+use crate::ir::{Builder, IntPredicate::LLVMIntULT, Module, Opcode, Type, Value};
 use std::collections::HashSet;
 
 /// How many forms of one call there may be, for the strings that its `%s` may stand for.

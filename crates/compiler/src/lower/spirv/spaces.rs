@@ -5,7 +5,7 @@
 //! is fast on any device. One with several is generic, which not every device has.
 
 use super::{Refusal, instruction::Instruction};
-use crate::llvm::{Opcode::*, Value};
+use crate::ir::{Opcode::*, Value};
 use spirv::StorageClass;
 use std::collections::HashMap;
 

@@ -8,9 +8,7 @@
 //! that may be skipped. Intel's CPU runtime 2025.3 uses freed memory when a table of the regions
 //! between them grows, which it first does at 48 entries.
 
-use crate::llvm::{
-    Block, Builder, IntPredicate::LLVMIntUGE, Module, Opcode, Ordering, Type, Value,
-};
+use crate::ir::{Block, Builder, IntPredicate::LLVMIntUGE, Module, Opcode, Ordering, Type, Value};
 use crate::lower::collectives::{Group, barrier};
 use crate::lower::{WORK_ITEM, position};
 use crate::{builtins, cfg};

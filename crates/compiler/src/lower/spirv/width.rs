@@ -1,7 +1,7 @@
 //! Tells a processor's driver how many work-items of a range kernel to run side by side.
 
 use crate::cfg::{self, Cfg};
-use crate::llvm::{Opcode::*, Value};
+use crate::ir::{Opcode::*, Value};
 use crate::lower::{Lowering, maths};
 use falx_image::KernelKind;
 use falx_image::spirv::{Features, Spirv};

@@ -1,7 +1,7 @@
 //! Announces to the runtime each access to memory that work-items may share.
 
 use super::{Entry, shortcuts::Check};
-use crate::llvm::{Builder, Module, Opcode::*, Ordering::*, Type, Value};
+use crate::ir::{Builder, Module, Opcode::*, Ordering::*, Type, Value};
 use falx_image::stepwise::{ANY_LOCAL, Callbacks, SiteKind};
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;

@@ -5,7 +5,7 @@
 //! *frame*.
 
 use super::{Entry, meetings::WAIT};
-use crate::llvm::{Builder, Opcode::*, Value};
+use crate::ir::{Builder, Opcode::*, Value};
 use crate::lower::cpu::barriers::{demote, live_in, split};
 use falx_image::stepwise::Seat;
 

@@ -3,7 +3,7 @@
 use super::Entry;
 use crate::Error;
 use crate::builtins::{self, Combiner, typed_calls};
-use crate::llvm::{Builder, Module, Type, Value};
+use crate::ir::{Builder, Module, Type, Value};
 use crate::lower::collectives::{Group, not_constant};
 use falx_image::stepwise::{Callbacks, Exchange, Seat, SiteKind};
 use std::mem::offset_of;

@@ -11,7 +11,7 @@ mod shortcuts;
 mod wrapper;
 
 use super::{ATOMICS, Cpu, formulas, unlock, vector_maths};
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::lower::{Lowering, atomics, maths, position};
 use crate::{Error, builtins, debug, libm};
 use falx_image::stepwise::{ENTRY, Item, SiteKind};

@@ -3,7 +3,7 @@
 //! It only ever accepts an access. Whatever it is not sure of goes to the runtime.
 
 use super::wrapper::field;
-use crate::llvm::Module;
+use crate::ir::Module;
 use falx_image::stepwise::{
     Callbacks, Item, MEMO_ENTRIES, PAGE_BYTES, Shortcut, Shortcuts, SiteKind,
 };

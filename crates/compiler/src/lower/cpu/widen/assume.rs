@@ -7,7 +7,7 @@
 
 use super::Plan;
 use super::shape::Shape;
-use crate::llvm::{Builder, Opcode::*, Value};
+use crate::ir::{Builder, Opcode::*, Value};
 use crate::lower::cpu::recipe;
 
 /// What an optimistic step returns, having done nothing, if its assumptions fail.

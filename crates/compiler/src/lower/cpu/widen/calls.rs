@@ -3,7 +3,7 @@
 use super::shape::Shape;
 use super::{Emitter, LANE, Plan, Wide};
 use crate::builtins::{Combiner, Number, Operation};
-use crate::llvm::{Opcode, Ordering, RmwOp, Type, Value};
+use crate::ir::{Opcode, Ordering, RmwOp, Type, Value};
 use crate::lower::cpu::{panics::CHECK, vector_maths};
 
 /// The intrinsics that work on vectors element by element, with how many of their arguments do.

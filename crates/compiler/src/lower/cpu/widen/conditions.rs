@@ -2,7 +2,7 @@
 
 use super::Plan;
 use super::shape::Shape;
-use crate::llvm::{Builder, Opcode, Value};
+use crate::ir::{Builder, Opcode, Value};
 
 impl<'a> Plan<'a> {
     /// Does so where a loop is left, as at `count < limit && !escaped`, and plans again.

@@ -7,7 +7,7 @@ use super::masks::MaskVariable;
 use super::schedule::{Next, Place};
 use super::shape::Shape;
 use super::{Emitter, Wide};
-use crate::llvm::{Block, Builder, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Opcode, Type, Value};
 use crate::lower::cpu::panics::CHECK;
 use std::collections::HashMap;
 

@@ -3,7 +3,7 @@
 use super::Plan;
 use super::memory::Pattern;
 use super::shape::Shape;
-use crate::llvm::{Opcode, RmwOp, Value};
+use crate::ir::{Opcode, RmwOp, Value};
 
 /// How many rounds a loop is taken to make.
 const ROUNDS: f64 = 8.0;

@@ -4,7 +4,7 @@
 //! `double` would cross one.
 
 use super::Emitter;
-use crate::llvm::{IntPredicate::LLVMIntNE, Opcode::*, Type, Value};
+use crate::ir::{IntPredicate::LLVMIntNE, Opcode::*, Type, Value};
 
 impl Emitter<'_> {
     /// What the division or remainder `like` gives for these vectors. No divisor is zero.

@@ -3,7 +3,7 @@
 use super::Plan;
 use super::memory::Pattern;
 use super::shape::Shape;
-use crate::llvm::{Opcode, Value};
+use crate::ir::{Opcode, Value};
 use crate::lower::cpu::explain::Remark;
 
 impl Plan<'_> {

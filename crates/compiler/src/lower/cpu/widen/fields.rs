@@ -5,7 +5,7 @@
 
 use super::memory::Pattern;
 use super::{Emitter, Plan, Wide};
-use crate::llvm::{Opcode, Value};
+use crate::ir::{Opcode, Value};
 use std::collections::HashMap;
 
 /// For each access that is part of a whole structure's: the access to each field, and the one at

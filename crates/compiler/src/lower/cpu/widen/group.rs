@@ -7,7 +7,7 @@ use super::schedule::Schedule;
 use super::shape::{Shape, Shapes};
 use crate::builtins;
 use crate::cfg::Cfg;
-use crate::llvm::{Module, Value};
+use crate::ir::{Module, Value};
 use crate::lower::cpu::exchange::RESULT_OFFSET;
 use crate::lower::cpu::step::Parameters;
 use std::collections::HashSet;
@@ -28,14 +28,14 @@ pub fn common_values(module: &Module, function: Value) -> Option<HashSet<Value>>
     };
     let schedule = Schedule::settle(&cfg, &mut shapes, |shapes, instruction| {
         let is_own = instruction.is_atomic()
-            || instruction.is(crate::llvm::Opcode::LLVMLoad) && is_in_flux(instruction)
+            || instruction.is(crate::ir::Opcode::LLVMLoad) && is_in_flux(instruction)
             || instruction.callee_name().as_deref() == Some(builtins::VPRINTF)
             || instruction.inputs().into_iter().any(|input| shapes.of(input) != Shape::UNIFORM);
         if is_own { Shape::Varying } else { Shape::UNIFORM }
     });
 
     let is_barrier = |call: &Value| call.callee_name().as_deref() == Some(builtins::BARRIER);
-    let has_all = |(block, &mask_from): (&crate::llvm::Block, &usize)| {
+    let has_all = |(block, &mask_from): (&crate::ir::Block, &usize)| {
         mask_from == 0 || !block.instructions().iter().any(is_barrier)
     };
     cfg.blocks.iter().zip(&schedule.mask_from).all(has_all).then(|| {

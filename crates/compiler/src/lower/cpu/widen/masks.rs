@@ -3,7 +3,7 @@
 //! LLVM would pack a mask of two registers into one between blocks, and unpack it at each use.
 
 use super::Emitter;
-use crate::llvm::{IntPredicate, Value};
+use crate::ir::{IntPredicate, Value};
 
 /// The lanes that wait at a block, in a stack variable for each register.
 pub struct MaskVariable(Vec<Value>);

@@ -1,7 +1,7 @@
 //! Widens loads and stores.
 
 use super::{Emitter, Plan};
-use crate::llvm::{Opcode, Type, Value};
+use crate::ir::{Opcode, Type, Value};
 use falx_image::Isa;
 
 /// The widest spacing, in elements, at which one wide access and a shuffle beat a gather.

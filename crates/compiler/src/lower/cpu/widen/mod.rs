@@ -27,7 +27,7 @@ pub use shape::clamp_name;
 
 use super::Cpu;
 use crate::cfg::Cfg;
-use crate::llvm::{Builder, Module, Opcode, Value};
+use crate::ir::{Builder, Module, Opcode, Value};
 use schedule::Schedule;
 use shape::{Shape, Shapes};
 use std::collections::HashMap;
@@ -80,7 +80,7 @@ impl<'a> Plan<'a> {
             plan: self,
             b: Builder::at_end(wide.append_block()),
             values: parameters.map(|(old, new)| (old, Wide::uniform(new))).collect(),
-            mask: crate::llvm::Type::int(1).vector(self.lanes).constant(1),
+            mask: crate::ir::Type::int(1).vector(self.lanes).constant(1),
         };
         control::emit(&mut emitter);
         wide

@@ -59,7 +59,7 @@ impl Schedule {
 
     fn new(cfg: &Cfg, shapes: &Shapes) -> Self {
         let count = cfg.blocks.len();
-        let diverges = |block: &crate::llvm::Block| {
+        let diverges = |block: &crate::ir::Block| {
             block.terminator().condition().is_some_and(|test| shapes.of(test) != Shape::UNIFORM)
         };
         let mut schedule = Self {

@@ -4,7 +4,7 @@ use super::LANE;
 use super::schedule::Schedule;
 use crate::builtins::{self, Number};
 use crate::cfg::Cfg;
-use crate::llvm::{Module, Opcode::*, Value};
+use crate::ir::{Module, Opcode::*, Value};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@
 use super::memory::Pattern;
 use super::{Emitter, Plan};
 use crate::builtins;
-use crate::llvm::{IntPredicate, Opcode, Ordering, Type, Value};
+use crate::ir::{IntPredicate, Opcode, Ordering, Type, Value};
 use crate::lower::cpu::step::Parameters;
 use std::collections::{HashMap, HashSet};
 

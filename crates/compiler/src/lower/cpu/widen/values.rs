@@ -2,7 +2,7 @@
 
 use super::shape::{Proviso, Shape, clamp_name};
 use super::{Emitter, Wide};
-use crate::llvm::{IntPredicate::*, Opcode::*, Type, Value};
+use crate::ir::{IntPredicate::*, Opcode::*, Type, Value};
 use std::collections::HashMap;
 
 /// The forms of a value of the original function.

@@ -5,7 +5,7 @@
 
 use super::Layout;
 use super::plan::{Parting, Plan};
-use crate::llvm::{Block, Builder, Module, Opcode::*, Type, Value};
+use crate::ir::{Block, Builder, Module, Opcode::*, Type, Value};
 use std::collections::HashMap;
 use std::ops::Range;
 

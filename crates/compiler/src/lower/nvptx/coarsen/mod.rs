@@ -9,7 +9,7 @@ mod plan;
 
 use super::{size_bound, warp};
 use crate::builtins::PREFIX;
-use crate::llvm::{Builder, Machine, Opcode::*, Type, Value};
+use crate::ir::{Builder, Machine, Opcode::*, Type, Value};
 use crate::lower::origins::{Origins, Region};
 use crate::lower::{Lowering, maths, position};
 use falx_image::KernelKind;

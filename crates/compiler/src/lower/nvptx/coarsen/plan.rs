@@ -2,7 +2,7 @@
 
 use crate::builtins;
 use crate::cfg::{self, Cfg};
-use crate::llvm::{Block, Opcode::*, Value};
+use crate::ir::{Block, Opcode::*, Value};
 use crate::lower::nvptx::warp;
 use std::collections::{BTreeSet, HashMap, HashSet};
 

@@ -2,7 +2,7 @@
 
 use super::code::{Id, Operand, operands};
 use super::{Emitted, Emitter};
-use crate::llvm::{IntPredicate::*, Opcode, Opcode::*, RealPredicate::*, Type, Value};
+use crate::ir::{IntPredicate::*, Opcode, Opcode::*, RealPredicate::*, Type, Value};
 use crate::lower::spirv::Refusal;
 use spirv::{Decoration, FPFastMathMode, Op};
 

@@ -2,8 +2,8 @@
 
 use super::code::{Id, Operand, Section, operands};
 use super::{Emitted, Emitter};
+use crate::ir::{Type, Value};
 use crate::libm;
-use crate::llvm::{Type, Value};
 use crate::lower::maths;
 use crate::lower::spirv::{Refusal, instruction::Instruction};
 use spirv::{BuiltIn, Capability, Decoration, GroupOperation, Op, OpenclStd100Op, StorageClass};

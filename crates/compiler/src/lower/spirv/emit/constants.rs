@@ -2,7 +2,7 @@
 
 use super::code::{Id, Operand, Section, operands};
 use super::{Emitted, Emitter};
-use crate::llvm::{Opcode, Value};
+use crate::ir::{Opcode, Value};
 use crate::lower::spirv::Refusal;
 use spirv::{Decoration, Op, StorageClass};
 use std::collections::HashMap;

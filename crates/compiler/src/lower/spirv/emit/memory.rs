@@ -5,7 +5,7 @@
 
 use super::code::{Id, Operand, Section, operands};
 use super::{Emitted, Emitter};
-use crate::llvm::{Type, Value};
+use crate::ir::{Type, Value};
 use crate::lower::spirv::Refusal;
 use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 

@@ -11,7 +11,7 @@ mod memory;
 
 use super::{Refusal, pinning, spaces::Spaces, width::Width};
 use crate::cfg::Cfg;
-use crate::llvm::{Block, Module, Opcode::*, Type, Value};
+use crate::ir::{Block, Module, Opcode::*, Type, Value};
 use crate::lower::Lowering;
 use code::{Code, Id, Line, Operand, Section, operands};
 use falx_image::spirv::{Arguments, Features, Spirv, is_flat};

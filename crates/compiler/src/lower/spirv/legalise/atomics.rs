@@ -1,6 +1,6 @@
 //! Turns LLVM's atomics into SPIR-V's, which without extensions are only for integers.
 
-use crate::llvm::{
+use crate::ir::{
     Builder, IntPredicate::LLVMIntNE, Module, Opcode::*, Ordering, RmwOp, Type, Value,
 };
 use crate::lower::atomics::Scope as Reach;

@@ -1,6 +1,6 @@
 //! Turns `memcpy`, `memmove` and `memset` into loads and stores, which can be in any address space.
 
-use crate::llvm::{Builder, IntPredicate::LLVMIntULT, Opcode, Type, Value};
+use crate::ir::{Builder, IntPredicate::LLVMIntULT, Opcode, Type, Value};
 use crate::lower::spirv::flow;
 
 /// Up to this many accesses are written out instead of a loop.

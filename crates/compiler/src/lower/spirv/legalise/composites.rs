@@ -4,7 +4,7 @@
 //! the rest apart too.
 
 use super::split::{Rules, aligned_as};
-use crate::llvm::{Builder, Module, Opcode::*, Type, Value};
+use crate::ir::{Builder, Module, Opcode::*, Type, Value};
 
 pub struct Composites<'a>(pub &'a Module);
 

@@ -4,7 +4,7 @@
 //! numbers, so arithmetic on `i1` goes the same way.
 
 use super::split::{Rules, aligned_as};
-use crate::llvm::{Builder, IntPredicate, IntPredicate::*, Opcode, Opcode::*, Type, Value};
+use crate::ir::{Builder, IntPredicate, IntPredicate::*, Opcode, Opcode::*, Type, Value};
 use crate::lower::spirv::instruction::Instruction;
 use spirv::OpenclStd100Op;
 

@@ -1,7 +1,7 @@
 //! Formulas for LLVM's intrinsics. They hold for any width, and a driver's optimiser knows most of
 //! them again.
 
-use crate::llvm::{Builder, IntPredicate::*, Module, Opcode::*, RealPredicate::*, Type, Value};
+use crate::ir::{Builder, IntPredicate::*, Module, Opcode::*, RealPredicate::*, Type, Value};
 use crate::lower::spirv::fraction_bits;
 
 /// The intrinsics that only inform the optimiser.

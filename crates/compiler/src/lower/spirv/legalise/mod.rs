@@ -10,7 +10,7 @@ mod split;
 mod wide;
 
 use super::Refusal;
-use crate::llvm::{Module, Value};
+use crate::ir::{Module, Value};
 use falx_image::spirv::Spirv;
 
 pub fn run(module: &Module, function: Value, target: Spirv) -> Result<(), Refusal> {

@@ -1,7 +1,7 @@
 //! Rebuilds a function so that each value of some types becomes a list of parts.
 
 use crate::cfg::Cfg;
-use crate::llvm::{Builder, Opcode, Type, Value};
+use crate::ir::{Builder, Opcode, Type, Value};
 use crate::lower::spirv::Refusal;
 use std::collections::HashMap;
 

@@ -1,6 +1,6 @@
 //! Divisions and floating-point conversions of integers beyond 64 bits, from simpler operations.
 
-use crate::llvm::{Builder, IntPredicate::*, Module, Opcode::*, Type, Value};
+use crate::ir::{Builder, IntPredicate::*, Module, Opcode::*, Type, Value};
 use crate::lower::spirv::{flow, instruction::Instruction};
 use spirv::OpenclStd100Op;
 

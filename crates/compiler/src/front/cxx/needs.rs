@@ -1,7 +1,7 @@
 //! What the runtime must know about a flattened kernel or exported function.
 
 use crate::builtins;
-use crate::llvm::{Module, Opcode, Type, Value};
+use crate::ir::{Module, Opcode, Type, Value};
 use falx_image::{Need, Needs, Uses};
 use std::collections::BTreeSet;
 

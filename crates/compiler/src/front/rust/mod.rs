@@ -11,8 +11,8 @@ mod panics;
 mod phases;
 
 use crate::builtins::{self, entry_name};
-use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
-use crate::outline::{device, library};
+use crate::front::cxx::{device, library};
+use crate::ir::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
 use crate::{Error, libm};
 use falx_image::{Document, Image, Kernel, KernelKind};
 use libraries::Libraries;

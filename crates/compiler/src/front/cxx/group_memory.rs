@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::builtins::{ADDRESS_SPACES, GROUP_LOCAL};
-use crate::llvm::{Module, Value};
+use crate::ir::{Module, Value};
 use falx_image::{Kernel, KernelKind, Need, abi};
 
 /// Replaces the size that each call of [`GROUP_LOCAL`] in a flattened kernel gives by an offset.

@@ -1,7 +1,7 @@
 //! Tells `this_nd_item` the offset of its kernel's nd-range, which only the closure holds.
 
 use crate::builtins::PURE;
-use crate::llvm::{Module, Value};
+use crate::ir::{Module, Value};
 use std::collections::HashMap;
 
 /// `void (i64, i64, i64)`, by axis: the first thing that an nd-range kernel does.

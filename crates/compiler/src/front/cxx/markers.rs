@@ -2,7 +2,7 @@
 
 use super::names;
 use crate::Error;
-use crate::llvm::{Module, Value};
+use crate::ir::{Module, Value};
 use falx_image::{Kernel, KernelKind, Needs, abi};
 use std::collections::{BTreeSet, HashMap};
 

@@ -1,7 +1,7 @@
 //! Settles which of the barriers around a work-group's phases are needed.
 
 use crate::builtins::{self, BARRIER};
-use crate::llvm::{Builder, Opcode, Type, Value};
+use crate::ir::{Builder, Opcode, Type, Value};
 use std::collections::HashSet;
 
 /// `void ()`, at the start of each phase. A barrier ends each.

@@ -1,8 +1,8 @@
 //! Refuses what a device cannot run, and shows how a kernel gets there.
 
 use super::{captures, is_from, readable};
-use crate::llvm::{Module, Value};
-use crate::outline::check::Offence;
+use crate::front::cxx::check::Offence;
+use crate::ir::{Module, Value};
 use crate::{Error, Frame, Rejection};
 use falx_image::Kernel;
 use std::collections::BTreeSet;
@@ -74,7 +74,7 @@ fn describe(offence: Offence) -> (String, &'static str) {
 
 /// Leaves out the `falx` crate's own way to the user's code, and `core`'s way into closures.
 fn frames(instruction: Value) -> Vec<Frame> {
-    let frame = |place: crate::llvm::SourcePlace| {
+    let frame = |place: crate::ir::SourcePlace| {
         let function = readable(&place.function);
         let is_plumbing =
             is_from(&function, &["falx"]) || function.starts_with("core::ops::function");

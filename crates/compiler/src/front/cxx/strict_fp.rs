@@ -2,7 +2,7 @@
 //!
 //! Kernels always round to nearest and never trap, and GPUs have no such modes.
 
-use crate::llvm::{Builder, Module, Opcode::*, RealPredicate::*, Value};
+use crate::ir::{Builder, Module, Opcode::*, RealPredicate::*, Value};
 
 pub fn relax(module: &Module) {
     for function in module.declarations() {

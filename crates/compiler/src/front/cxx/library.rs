@@ -2,8 +2,8 @@
 
 use super::names;
 use crate::builtins;
+use crate::ir::{Builder, Module, Type, Value};
 use crate::libm;
-use crate::llvm::{Builder, Module, Type, Value};
 
 pub fn replace_calls(module: &Module) {
     for function in module.functions() {

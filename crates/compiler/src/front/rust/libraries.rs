@@ -2,7 +2,7 @@
 
 use super::{Crates, ENTRY, FOUND, is_from, panics, readable};
 use crate::Error;
-use crate::llvm::{Module, Value};
+use crate::ir::{Module, Value};
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 use std::collections::{BTreeMap, BTreeSet, HashMap};

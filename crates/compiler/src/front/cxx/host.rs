@@ -2,7 +2,7 @@
 
 use super::markers::Markers;
 use crate::builtins;
-use crate::llvm::{Builder, Linkage, Module, Type, Value};
+use crate::ir::{Builder, Linkage, Module, Type, Value};
 use falx_image::{Image, abi};
 use std::collections::HashSet;
 use std::fmt::Write;

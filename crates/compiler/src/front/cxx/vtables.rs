@@ -2,7 +2,7 @@
 //!
 //! No virtual call survives in device code, so of a class's table only the offsets matter.
 
-use crate::llvm::{Module, Opcode, Value};
+use crate::ir::{Module, Opcode, Value};
 
 /// Where an object points into the table of a class without virtual bases.
 const FIRST_FUNCTION: i64 = 16;

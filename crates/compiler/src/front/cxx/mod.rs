@@ -18,7 +18,7 @@ mod vtables;
 pub use names::readable;
 
 use crate::Error;
-use crate::llvm::Module;
+use crate::ir::Module;
 use falx_image::Image;
 
 /// A translation unit whose device code has been taken out.

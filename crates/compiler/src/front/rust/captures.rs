@@ -4,7 +4,7 @@
 //! are followed through values and private variables, until one is used as an address. Safe code
 //! makes no pointer by arithmetic on integers, so only operations that move bits pass them on.
 
-use crate::llvm::{Module, Opcode, Type, Value};
+use crate::ir::{Module, Opcode, Type, Value};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 

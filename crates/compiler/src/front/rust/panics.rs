@@ -2,7 +2,7 @@
 
 use super::{bytes, is_from, readable, text};
 use crate::builtins;
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 
 /// Whether this calls a function of the standard library that starts a panic.
 pub fn is_panic(call: Value) -> bool {

@@ -1,7 +1,7 @@
 //! Refuses device code that a device cannot run, and shows how a kernel gets there.
 
 use super::names;
-use crate::llvm::{Module, Opcode, Value};
+use crate::ir::{Module, Opcode, Value};
 use crate::{Error, Frame, Rejection, builtins, libm};
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 

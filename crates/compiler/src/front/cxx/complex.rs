@@ -2,7 +2,7 @@
 //!
 //! These are the textbook formulas. They do not recover infinities from NaNs as C's annex G does.
 
-use crate::llvm::{Builder, Linkage, Module, Type, Value};
+use crate::ir::{Builder, Linkage, Module, Type, Value};
 use crate::real::Real;
 use std::f64::consts::FRAC_PI_2;
 

@@ -1,7 +1,7 @@
 //! Gives device code the device's instances of `device_global` variables, instead of the host's.
 
 use crate::builtins::{self, VARIABLE};
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 use falx_image::{Kernel, Need};
 use std::collections::{BTreeMap, HashSet};
 
@@ -115,7 +115,7 @@ const ANNOUNCE: &str = "falx.announce";
 pub fn announce(host: &Module) {
     let parts = (host.function(ANNOUNCE), host.function("falx.open"), host.variable("falx.image"));
     if let (Some(announce), Some(guard), Some(image)) = parts {
-        announce.relink(crate::llvm::Linkage::LLVMInternalLinkage);
+        announce.relink(crate::ir::Linkage::LLVMInternalLinkage);
         Builder::at_start(guard.entry()).call(announce, &[image]);
     }
 }

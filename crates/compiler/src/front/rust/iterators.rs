@@ -4,7 +4,7 @@
 //! which would keep lanes apart, that leaves a counter which grows by a condition, and which no pass
 //! can count. On the way back into the loop, though, the condition is known.
 
-use crate::llvm::{Builder, Opcode, Value};
+use crate::ir::{Builder, Opcode, Value};
 
 pub fn simplify_counters(function: Value) {
     for block in function.blocks() {

@@ -6,7 +6,7 @@ use super::{
     check, complex, device_global, group_memory, library, names, needs, offset, strict_fp, vtables,
 };
 use crate::builtins::{self, entry_name};
-use crate::llvm::{Builder, Module, Type, Value};
+use crate::ir::{Builder, Module, Type, Value};
 use crate::{Error, debug};
 use falx_image::{Export, Image, Kernel};
 use std::collections::{BTreeSet, HashMap};
