@@ -4,6 +4,7 @@
 #include <sycl/khr/split_headers/version.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class access_mode {
   read,
@@ -71,4 +72,5 @@ template <class DataT, int Dimensions, access_mode AccessMode, target AccessTarg
 class accessor;
 template <class DataT, int Dimensions> class local_accessor;
 
+} // namespace _V1
 } // namespace sycl

@@ -9,6 +9,7 @@
 #include <sycl/multi_ptr.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class DataT, int Dimensions = 1, access_mode AccessMode = detail::default_mode<DataT>,
           target AccessTarget = target::device,
@@ -81,6 +82,7 @@ public:
 FALX_FOR_EACH_ACCESSOR_SIGNATURE(FALX_GUIDES)
 #undef FALX_GUIDES
 
+} // namespace _V1
 } // namespace sycl
 
 template <class T, int Dims, sycl::access_mode Mode, sycl::target Target,

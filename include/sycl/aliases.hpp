@@ -5,6 +5,7 @@
 #include <sycl/vec.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 using byte FALX_DEPRECATED("use std::byte") = std::uint8_t;
 using schar = signed char;
@@ -52,4 +53,5 @@ FALX_SIZES(ulonglong, vec, ulonglong)
 #undef FALX_ALIASES
 #undef FALX_SIZES
 
+} // namespace _V1
 } // namespace sycl

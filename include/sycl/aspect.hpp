@@ -5,6 +5,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class aspect {
   cpu,
@@ -42,4 +43,5 @@ constexpr std::uint64_t aspect_bit(aspect value) {
 }
 } // namespace detail
 
+} // namespace _V1
 } // namespace sycl

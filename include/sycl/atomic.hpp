@@ -5,6 +5,7 @@
 #include <sycl/multi_ptr.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 #define FALX_EACH_UPDATE(each)                                                                     \
   each(exchange) each(fetch_add) each(fetch_sub) each(fetch_and) each(fetch_or) each(fetch_xor)    \
@@ -67,4 +68,5 @@ FALX_EACH_UPDATE(FALX_UPDATE)
 #undef FALX_UPDATE
 #undef FALX_EACH_UPDATE
 
+} // namespace _V1
 } // namespace sycl

@@ -5,6 +5,7 @@
 #include <sycl/detail/atomic_operations.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class T, memory_order DefaultOrder, memory_scope DefaultScope,
           access::address_space AddressSpace = access::address_space::generic_space>
@@ -118,4 +119,5 @@ private:
   T *object_;
 };
 
+} // namespace _V1
 } // namespace sycl

@@ -7,6 +7,7 @@
 #include <sycl/khr/split_headers/version.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class backend {
   ext_falx_cpu = 0,
@@ -43,4 +44,5 @@ inline std::ostream &operator<<(std::ostream &out, backend value) {
   return out << "unknown";
 }
 
+} // namespace _V1
 } // namespace sycl

@@ -13,6 +13,7 @@
 #include <sycl/queue.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 template <class T> inline constexpr falx_class class_of = FALX_CLASS_BUFFER;
@@ -187,4 +188,5 @@ kernel make_kernel(const backend_input_t<Backend, kernel> &native, const context
   return detail::handles::wrap<kernel>(made);
 }
 
+} // namespace _V1
 } // namespace sycl

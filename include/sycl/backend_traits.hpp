@@ -24,6 +24,7 @@ struct CUstream_st;
 struct CUevent_st;
 
 namespace sycl {
+inline namespace _V1 {
 
 class context;
 class device;
@@ -133,4 +134,5 @@ using backend_input_t = typename backend_traits<Backend>::template input_type<Sy
 template <backend Backend, class SyclType>
 using backend_return_t = typename backend_traits<Backend>::template return_type<SyclType>;
 
+} // namespace _V1
 } // namespace sycl

@@ -14,6 +14,7 @@
 #include <sycl/host_accessor.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 template <class Iterator>
@@ -235,6 +236,7 @@ buffer(C &, const property_list & = {}) -> buffer<detail::element_of_container<C
 template <class C, class A, class = detail::if_allocator<A>>
 buffer(C &, A, const property_list & = {}) -> buffer<detail::element_of_container<C>, 1, A>;
 
+} // namespace _V1
 } // namespace sycl
 
 template <class T, int Dims, class AllocatorT> struct std::hash<sycl::buffer<T, Dims, AllocatorT>> {

@@ -7,6 +7,7 @@
 #include <sycl/detail/handle.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class T> class buffer_allocator {
 public:
@@ -32,4 +33,5 @@ private:
   }
 };
 
+} // namespace _V1
 } // namespace sycl

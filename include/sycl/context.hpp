@@ -8,6 +8,7 @@
 #include <sycl/property_list.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class context {
 public:
@@ -79,19 +80,21 @@ inline context platform::khr_get_default_context() const {
   return detail::handles::wrap<context>(falx_context_default(handle_));
 }
 
+inline property::buffer::context_bound::context_bound(const context &bound)
+    : handle_(detail::handles::of(bound)) {}
+
+inline context property::buffer::context_bound::get_context() const {
+  return detail::handles::wrap<context>(handle_);
+}
+
+} // namespace _V1
+
 inline void exception::set_context(const context &owner) { context_ = detail::handles::of(owner); }
 
 inline context exception::get_context() const {
   if (!has_context())
     detail::fail(errc::invalid, "the exception has no context; test has_context first");
   return detail::handles::wrap<context>(context_);
-}
-
-inline property::buffer::context_bound::context_bound(const context &bound)
-    : handle_(detail::handles::of(bound)) {}
-
-inline context property::buffer::context_bound::get_context() const {
-  return detail::handles::wrap<context>(handle_);
 }
 
 } // namespace sycl

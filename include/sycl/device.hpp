@@ -9,6 +9,7 @@
 #include <sycl/detail/query.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 // The types of `default_selector_v` and its kin, and of `aspect_selector(...)`. The runtime
@@ -99,6 +100,7 @@ inline std::vector<device> detail::list_devices(const falx_platform *owner,
   });
 }
 
+} // namespace _V1
 } // namespace sycl
 
 FALX_HASH_BY_HANDLE(sycl::device);

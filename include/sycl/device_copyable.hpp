@@ -12,6 +12,7 @@
 #include <sycl/khr/split_headers/version.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class T> struct is_device_copyable;
 template <class T> inline constexpr bool is_device_copyable_v = is_device_copyable<T>::value;
@@ -40,4 +41,5 @@ struct is_device_copyable<std::tuple<Ts...>> : detail::all_device_copyable<Ts...
 template <class... Ts>
 struct is_device_copyable<std::variant<Ts...>> : detail::all_device_copyable<Ts...> {};
 
+} // namespace _V1
 } // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/detail/builtins.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 namespace detail::bases {
 template <class Derived> class group_memory_operations;
@@ -19,4 +20,5 @@ private:
   explicit device_event(int) noexcept {}
 };
 
+} // namespace _V1
 } // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/kernel_id.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class bundle_state { input, object, executable };
 
@@ -28,6 +29,7 @@ private:
   const falx_kernel_id *handle_;
 };
 
+} // namespace _V1
 } // namespace sycl
 
 template <sycl::bundle_state State>

@@ -9,6 +9,7 @@
 #include <sycl/device.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 template <falx_selector Kind> int score(const device &candidate) {
@@ -113,4 +114,5 @@ FALX_SELECTOR_CLASS(gpu_selector);
 FALX_SELECTOR_CLASS(accelerator_selector);
 #undef FALX_SELECTOR_CLASS
 
+} // namespace _V1
 } // namespace sycl

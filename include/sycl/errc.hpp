@@ -6,6 +6,7 @@
 #include <system_error>
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class errc : int {
   success = 0,
@@ -25,11 +26,13 @@ enum class errc : int {
   backend_mismatch
 };
 
+} // namespace _V1
 } // namespace sycl
 
 template <> struct std::is_error_code_enum<sycl::errc> : std::true_type {};
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 struct error_category final : std::error_category {
@@ -82,4 +85,5 @@ inline bool operator!=(errc other, const std::error_code &code) noexcept {
   return !(code == other);
 }
 
+} // namespace _V1
 } // namespace sycl

@@ -8,6 +8,7 @@
 #include <sycl/detail/query.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class event {
 public:
@@ -64,6 +65,7 @@ private:
   handle handle_;
 };
 
+} // namespace _V1
 } // namespace sycl
 
 FALX_HASH_BY_HANDLE(sycl::event);

@@ -11,8 +11,12 @@
 
 namespace sycl {
 
+inline namespace _V1 {
 class context;
+}
 
+// Outside `_V1`, so that its name never changes: an exception passes between binaries of different
+// releases without the linker's check.
 class [[gnu::visibility("default")]] exception : public virtual std::exception {
 public:
   exception(std::error_code code, const std::string &what) : code_(code), what_(what) {}

@@ -9,6 +9,7 @@
 #include <sycl/exception.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class exception_list {
 public:
@@ -43,4 +44,5 @@ private:
 
 using async_handler = std::function<void(exception_list)>;
 
+} // namespace _V1
 } // namespace sycl

@@ -7,6 +7,7 @@
 #include <limits>
 
 namespace sycl {
+inline namespace _V1 {
 
 // These are the standard's own, so programs may use either name, or both namespaces at once.
 using std::bit_and;
@@ -124,4 +125,5 @@ template <class BinaryOperation, class AccumulatorT>
 inline constexpr AccumulatorT known_identity_v =
     known_identity<BinaryOperation, AccumulatorT>::value;
 
+} // namespace _V1
 } // namespace sycl

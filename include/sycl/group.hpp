@@ -5,6 +5,7 @@
 #include <sycl/h_item.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <int Dimensions = 1>
 class group : public detail::bases::group_memory_operations<group<Dimensions>> {
@@ -113,4 +114,5 @@ private:
   range_type local_range_;
 };
 
+} // namespace _V1
 } // namespace sycl

@@ -5,6 +5,7 @@
 #include <sycl/detail/work_item.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 // ---- Over the values that the work-items hold ----
 
@@ -230,4 +231,5 @@ detail::if_group<Group, OutPtr> joint_inclusive_scan(Group g, InPtr first, InPtr
   }
 }
 
+} // namespace _V1
 } // namespace sycl

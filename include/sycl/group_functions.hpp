@@ -5,6 +5,7 @@
 #include <sycl/sub_group.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class T> struct is_group : std::false_type {};
 template <int Dimensions> struct is_group<group<Dimensions>> : std::true_type {};
@@ -101,4 +102,5 @@ detail::if_sub_group<Group, T> permute_group_by_xor(Group g, T x, std::uint32_t 
   return detail::shuffle(x, g.get_local_linear_id() ^ mask);
 }
 
+} // namespace _V1
 } // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/item.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <int Dimensions> class FALX_DEPRECATED("use parallel_for with an nd_range") h_item {
   using item_type = item<Dimensions, false>;
@@ -48,4 +49,5 @@ private:
   item_type physical_;
 };
 
+} // namespace _V1
 } // namespace sycl

@@ -8,11 +8,13 @@
 #include <iosfwd>
 #include <limits>
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi {
 class bfloat16;
 }
 
-namespace sycl::detail::half_type {
+namespace detail::half_type {
 
 class half {
   template <class T> using if_arithmetic = std::enable_if_t<std::is_arithmetic_v<T>, int>;
@@ -89,11 +91,12 @@ private:
   _Float16 value_;
 };
 
-} // namespace sycl::detail::half_type
+} // namespace detail::half_type
 
-namespace sycl {
 using half = detail::half_type::half;
-}
+
+} // namespace _V1
+} // namespace sycl
 
 template <> struct std::hash<sycl::half> {
   std::size_t operator()(sycl::half value) const noexcept { return std::hash<float>()(value); }

@@ -19,6 +19,7 @@
 #define FALX_ACCESSOR(x) accessor<x##T, x##Dims, x##Mode, x##Target, x##Placeholder>
 
 namespace sycl {
+inline namespace _V1 {
 
 namespace ext::oneapi::experimental {
 enum class graph_state { modifiable, executable };
@@ -243,4 +244,5 @@ private:
 
 inline detail::submission &detail::submission_of(handler &group) { return group.to_; }
 
+} // namespace _V1
 } // namespace sycl

@@ -7,6 +7,7 @@
 #include <sycl/detail/buffer_accessor.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class DataT, int Dimensions = 1, access_mode AccessMode = detail::default_mode<DataT>>
 class host_accessor
@@ -40,6 +41,7 @@ public:
 FALX_FOR_EACH_ACCESSOR_SIGNATURE(FALX_GUIDES)
 #undef FALX_GUIDES
 
+} // namespace _V1
 } // namespace sycl
 
 template <class T, int Dims, sycl::access_mode Mode>

@@ -4,6 +4,7 @@
 #include <sycl/range.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <int Dimensions, bool WithOffset> class item;
 
@@ -82,4 +83,5 @@ constexpr std::size_t linearize(const id<Dimensions> &point,
 }
 
 } // namespace detail
+} // namespace _V1
 } // namespace sycl

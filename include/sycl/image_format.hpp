@@ -2,6 +2,7 @@
 #pragma once
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class image_format {
   r8g8b8a8_unorm,
@@ -17,4 +18,5 @@ enum class image_format {
   b8g8r8a8_unorm
 };
 
+} // namespace _V1
 } // namespace sycl

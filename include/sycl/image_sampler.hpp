@@ -2,6 +2,7 @@
 #pragma once
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class addressing_mode { mirrored_repeat, repeat, clamp_to_edge, clamp, none };
 enum class filtering_mode { nearest, linear };
@@ -13,4 +14,5 @@ struct image_sampler {
   filtering_mode filtering;
 };
 
+} // namespace _V1
 } // namespace sycl

@@ -11,6 +11,7 @@
 #include <sycl/range.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class context;
 class device;
@@ -200,4 +201,5 @@ FALX_INFO(partition_type_affinity_domain, partition_affinity_domain)
 #undef FALX_DESCRIPTOR
 
 } // namespace info
+} // namespace _V1
 } // namespace sycl

@@ -6,6 +6,7 @@
 #include <sycl/backend_traits.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class interop_handle {
   template <class Accessor>
@@ -49,4 +50,5 @@ private:
   std::uint32_t ticket_;
 };
 
+} // namespace _V1
 } // namespace sycl

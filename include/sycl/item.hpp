@@ -4,6 +4,7 @@
 #include <sycl/id.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <int Dimensions = 1, bool WithOffset = true>
 class item : public detail::bases::converts_to_size<item<Dimensions, WithOffset>, Dimensions> {
@@ -48,4 +49,5 @@ private:
   id<Dimensions> offset_;
 };
 
+} // namespace _V1
 } // namespace sycl

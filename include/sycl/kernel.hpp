@@ -9,6 +9,7 @@
 #include <sycl/device_image.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class kernel;
 
@@ -85,6 +86,7 @@ private:
   handle handle_;
 };
 
+} // namespace _V1
 } // namespace sycl
 
 FALX_HASH_BY_HANDLE(sycl::kernel);

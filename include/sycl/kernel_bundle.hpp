@@ -11,6 +11,7 @@
 #include <sycl/specialization_id.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <bundle_state State> class kernel_bundle {
   template <bundle_state Own, bundle_state Wanted>
@@ -229,6 +230,7 @@ FALX_BUNDLE_STEP(executable, link, kernel_bundle<bundle_state::object>, &source,
 FALX_BUNDLE_STEP(executable, link, std::vector<kernel_bundle<bundle_state::object>>, source)
 #undef FALX_BUNDLE_STEP
 
+} // namespace _V1
 } // namespace sycl
 
 template <sycl::bundle_state State> struct std::hash<sycl::kernel_bundle<State>> {

@@ -6,6 +6,7 @@
 #include <sycl/specialization_id.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 template <class Function, class... Args> void call_kernel(const Function &function, Args &...args);
 } // namespace detail
@@ -53,4 +54,5 @@ template <class Function, class... Args> void call_kernel(const Function &functi
 }
 
 } // namespace detail
+} // namespace _V1
 } // namespace sycl

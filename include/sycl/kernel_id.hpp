@@ -6,6 +6,7 @@
 #include <sycl/device.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class kernel_id {
 public:
@@ -43,6 +44,7 @@ template <class KernelName> bool is_compatible(const device &target) {
   return is_compatible({get_kernel_id<KernelName>()}, target);
 }
 
+} // namespace _V1
 } // namespace sycl
 
 FALX_HASH_BY_HANDLE(sycl::kernel_id);

@@ -9,6 +9,7 @@
 #include <sycl/multi_ptr.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 template <class T, int Dims, access_mode Mode>
@@ -88,6 +89,7 @@ public:
   void swap(local_accessor &other) { std::swap(*this, other); }
 };
 
+} // namespace _V1
 } // namespace sycl
 
 template <class T, int Dims>

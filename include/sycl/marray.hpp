@@ -5,6 +5,7 @@
 #include <sycl/detail/vector_operators.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class DataT, std::size_t NumElements>
 class marray : public detail::vector_operators::operand<marray<DataT, NumElements>, DataT,
@@ -56,4 +57,5 @@ template <class T, class... U,
           std::enable_if_t<!detail::is_vector<T> && (std::is_same_v<T, U> && ...), int> = 0>
 marray(T, U...) -> marray<T, sizeof...(U) + 1>;
 
+} // namespace _V1
 } // namespace sycl

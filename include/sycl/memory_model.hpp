@@ -4,6 +4,7 @@
 #include <sycl/detail/builtins.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 // Both are numbered as the built-ins number them.
 enum class memory_order { relaxed, acquire, release, acq_rel, seq_cst };
@@ -29,4 +30,5 @@ inline void atomic_fence(memory_order order, memory_scope scope) noexcept {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
+} // namespace _V1
 } // namespace sycl

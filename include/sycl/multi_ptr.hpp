@@ -12,6 +12,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class T> struct remove_decoration {
   using type = T;
@@ -187,4 +188,5 @@ FALX_ALIASES(generic)
 template <class T>
 using constant_ptr FALX_DEPRECATED("use global_ptr") = multi_ptr<T, addrspace::constant_space>;
 
+} // namespace _V1
 } // namespace sycl

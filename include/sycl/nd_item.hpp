@@ -6,6 +6,7 @@
 #include <sycl/sub_group.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <int Dimensions = 1>
 class nd_item : public detail::bases::group_memory_operations<nd_item<Dimensions>> {
@@ -69,4 +70,5 @@ private:
   group<Dimensions> group_;
 };
 
+} // namespace _V1
 } // namespace sycl

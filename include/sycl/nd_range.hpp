@@ -4,6 +4,7 @@
 #include <sycl/id.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <int Dimensions = 1> class nd_range {
 public:
@@ -42,4 +43,5 @@ private:
   id<Dimensions> offset_;
 };
 
+} // namespace _V1
 } // namespace sycl

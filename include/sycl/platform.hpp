@@ -7,6 +7,7 @@
 #include <sycl/device_selector.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class platform {
 public:
@@ -61,6 +62,7 @@ private:
 
 inline platform device::get_platform() const { return get_info<info::device::platform>(); }
 
+} // namespace _V1
 } // namespace sycl
 
 FALX_HASH_BY_HANDLE(sycl::platform);

@@ -6,6 +6,7 @@
 #include <new>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class T, int Dimensions = 1>
 class FALX_DEPRECATED("use parallel_for with an nd_range") private_memory {
@@ -28,4 +29,5 @@ private:
   slot *slots_;
 };
 
+} // namespace _V1
 } // namespace sycl

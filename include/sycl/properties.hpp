@@ -9,6 +9,7 @@
 #include <sycl/detail/handle.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class context;
 class queue;
@@ -116,4 +117,5 @@ struct is_property_of : detail::belongs_to<Property, SyclObject> {};
 template <class Property, class SyclObject>
 inline constexpr bool is_property_of_v = is_property_of<Property, SyclObject>::value;
 
+} // namespace _V1
 } // namespace sycl

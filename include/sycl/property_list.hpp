@@ -9,6 +9,7 @@
 #include <sycl/properties.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class property_list {
 public:
@@ -60,6 +61,7 @@ private:
   detail::context_handle context_;
 };
 
+} // namespace _V1
 } // namespace sycl
 
 // The property queries, inside a class whose properties are the expression `list`.

@@ -11,6 +11,7 @@
 #include <sycl/handler.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 // Leaves an argument that converts to an event to the overload that waits for one.
@@ -299,8 +300,11 @@ private:
   }
 
   detail::queue_handle handle_;
+  // Libraries keep two words in a queue's place, and tell them from a queue by a null first word.
+  [[maybe_unused]] const void *reserved_ = nullptr;
 };
 
+} // namespace _V1
 } // namespace sycl
 
 FALX_HASH_BY_HANDLE(sycl::queue);

@@ -8,6 +8,7 @@
 #include <sycl/functional.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 // The result so far. With an identity it always has a value.
@@ -118,4 +119,5 @@ private:
   partial *results_;
 };
 
+} // namespace _V1
 } // namespace sycl

@@ -9,6 +9,7 @@
 #include <sycl/span.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 template <class T, class Op, std::size_t Extent, int Dims, class... Identity>
@@ -82,4 +83,5 @@ auto reduction(span<T, Extent> variables, const detail::exactly<T> &identity, Op
   return detail::make_reduction<T, Op, Extent, 1>(variables.data(), combiner, properties, identity);
 }
 
+} // namespace _V1
 } // namespace sycl

@@ -6,6 +6,7 @@
 #include <sycl/sampled_image_accessor.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <int Dimensions = 1, class AllocatorT = image_allocator>
 class sampled_image : public detail::image_base<Dimensions, AllocatorT> {
@@ -36,6 +37,7 @@ private:
       : sampled_image::image_base(made, layout, sampler) {}
 };
 
+} // namespace _V1
 } // namespace sycl
 
 template <int Dims, class A>

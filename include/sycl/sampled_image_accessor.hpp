@@ -4,6 +4,7 @@
 #include <sycl/detail/image_accessor_base.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class DataT, int Dimensions, image_target AccessTarget = image_target::device>
 class sampled_image_accessor
@@ -13,6 +14,7 @@ public:
   using sampled_image_accessor::image_accessor::image_accessor;
 };
 
+} // namespace _V1
 } // namespace sycl
 
 template <class T, int Dims, sycl::image_target Target>

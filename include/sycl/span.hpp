@@ -6,6 +6,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace _V1 {
 
 inline constexpr std::size_t dynamic_extent = static_cast<std::size_t>(-1);
 
@@ -123,4 +124,5 @@ as_writable_bytes(span<T, Extent> source) noexcept {
   return {reinterpret_cast<std::byte *>(source.data()), source.size_bytes()};
 }
 
+} // namespace _V1
 } // namespace sycl

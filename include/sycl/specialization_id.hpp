@@ -6,6 +6,7 @@
 #include <sycl/detail/builtins.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 template <auto &SpecName> struct specialization;
 } // namespace detail
@@ -40,4 +41,5 @@ template <auto &SpecName> struct specialization {
 };
 
 } // namespace detail
+} // namespace _V1
 } // namespace sycl

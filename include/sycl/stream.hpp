@@ -10,6 +10,7 @@
 #include <sycl/handler.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class stream_manipulator {
   flush,
@@ -228,6 +229,7 @@ template <int Dims> const stream &operator<<(const stream &out, const group<Dims
              << ", local range: " << index.get_local_range() << ')';
 }
 
+} // namespace _V1
 } // namespace sycl
 
 FALX_HASH_BY_HANDLE(sycl::stream);

@@ -6,6 +6,7 @@
 #include <sycl/memory_model.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 class sub_group {
 public:
@@ -56,4 +57,5 @@ private:
   linear_id_type group_id_;
 };
 
+} // namespace _V1
 } // namespace sycl

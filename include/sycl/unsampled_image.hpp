@@ -6,6 +6,7 @@
 #include <sycl/unsampled_image_accessor.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 // What an output iterator takes. One that inserts has the elements of its container.
@@ -63,6 +64,7 @@ private:
       : unsampled_image::image_base(made, layout, sampler) {}
 };
 
+} // namespace _V1
 } // namespace sycl
 
 template <int Dims, class A>

@@ -4,6 +4,7 @@
 #include <sycl/detail/image_accessor_base.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class DataT, int Dimensions, access_mode AccessMode,
           image_target AccessTarget = image_target::device>
@@ -18,6 +19,7 @@ template <class T, int Dims, access_mode Mode, image_target Target>
 struct detail::owner_of<unsampled_image_accessor<T, Dims, Mode, Target>>
     : detail::owner_is<detail::property_owner::accessor> {};
 
+} // namespace _V1
 } // namespace sycl
 
 template <class T, int Dims, sycl::access_mode Mode, sycl::image_target Target>

@@ -6,6 +6,7 @@
 #include <sycl/queue.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 namespace usm {
 enum class alloc { host, device, shared, unknown };
@@ -86,4 +87,5 @@ inline device get_pointer_device(const void *pointer, const context &owner) {
   return detail::handles::wrap<device>(found);
 }
 
+} // namespace _V1
 } // namespace sycl

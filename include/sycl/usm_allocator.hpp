@@ -7,6 +7,7 @@
 #include <sycl/usm.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class T, usm::alloc AllocKind, std::size_t Alignment = 0> class usm_allocator {
   static_assert(AllocKind == usm::alloc::host || AllocKind == usm::alloc::shared,
@@ -67,4 +68,5 @@ private:
   device device_;
 };
 
+} // namespace _V1
 } // namespace sycl

@@ -7,6 +7,7 @@
 #include <sycl/detail/swizzle_view.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 struct elem {
   static constexpr int x = 0, y = 1, z = 2, w = 3;
@@ -73,4 +74,5 @@ template <class Whole, int... Indexes>
 vec(const detail::swizzle_view<Whole, Indexes...> &)
     -> vec<typename Whole::value_type, sizeof...(Indexes)>;
 
+} // namespace _V1
 } // namespace sycl

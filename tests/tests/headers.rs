@@ -165,3 +165,18 @@ fn deprecated_interfaces_warn_unless_told_not_to() {
     outcome.says("use std::byte").says("any(x < 0)").says("nd_range").says("decorated pointers");
     compile.arg("-DSYCL2020_DISABLE_DEPRECATION_WARNINGS").succeeds();
 }
+
+#[test]
+fn a_library_may_declare_the_classes_as_it_does_for_dpcpp() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "main.cpp",
+        "namespace sycl { inline namespace _V1 { class queue; class device; namespace detail {} } }
+        void run(sycl::queue &);
+        #include <sycl/sycl.hpp>
+        static_assert(sizeof(sycl::_V1::queue) == 16 && sizeof(sycl::device) > 0);
+        using sycl::_V1::ext::oneapi::bfloat16, sycl::_V1::khr::this_nd_item;
+        using namespace sycl::detail;",
+    );
+    sandbox.cxx().args(["-fsyntax-only", "main.cpp"]).succeeds();
+}

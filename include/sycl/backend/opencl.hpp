@@ -12,7 +12,9 @@
 
 #include <sycl/sycl.hpp>
 
-namespace sycl::opencl {
+namespace sycl {
+inline namespace _V1 {
+namespace opencl {
 
 #define FALX_HAS_EXTENSION(Class)                                                                  \
   inline bool has_extension(const Class &object, const std::string &extension) {                   \
@@ -64,4 +66,6 @@ inline ::cl_int get_error_code(const exception &error) {
   return found ? std::atoi(found + sizeof label - 1) : CL_SUCCESS;
 }
 
-} // namespace sycl::opencl
+} // namespace opencl
+} // namespace _V1
+} // namespace sycl

@@ -17,7 +17,9 @@
 #include <sycl/item.hpp>
 #include <sycl/range.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // A zero-dimensional accessor is laid out as a one-dimensional one of one element.
 constexpr int at_least_one(int dimensions) { return dimensions > 0 ? dimensions : 1; }
@@ -161,7 +163,9 @@ public:
 
 using bases::accessor_elements;
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl
 
 // Assignment to the element of a zero-dimensional accessor. A base class cannot provide it,
 // because the class's own copy assignment would hide it.

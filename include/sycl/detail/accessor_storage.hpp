@@ -9,10 +9,10 @@
 #include <sycl/property_list.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 class handler;
-}
 
-namespace sycl::detail {
+namespace detail {
 
 inline submission &submission_of(handler &group);
 
@@ -191,4 +191,6 @@ private:
 
 using bases::local_storage;
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -4,7 +4,9 @@
 #include <sycl/detail/element_traits.hpp>
 #include <sycl/memory_model.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 using builtin::atomic_op;
 
@@ -96,4 +98,6 @@ constexpr memory_order covering_order(memory_order success, memory_order failure
   return success < failure ? failure : success;
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

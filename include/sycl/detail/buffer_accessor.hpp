@@ -7,7 +7,9 @@
 #include <sycl/detail/accessor_elements.hpp>
 #include <sycl/detail/buffer_base.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <class T>
 inline constexpr access_mode default_mode =
@@ -120,7 +122,9 @@ struct hash_buffer_accessor {
   }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl
 
 // Calls `GUIDES` with each list of parameters above, for a `buffer<T, Dims, A>`.
 #define FALX_FOR_EACH_ACCESSOR_SIGNATURE(GUIDES)                                                   \

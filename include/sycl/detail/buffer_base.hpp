@@ -9,7 +9,9 @@
 
 #include <sycl/detail/accessor_storage.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // The host memory that a buffer starts with.
 struct host_memory {
@@ -135,4 +137,6 @@ FALX_CALLBACK void write_final_data(void *kept, const void *contents, std::size_
   }
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -9,7 +9,9 @@
 #include <sycl/marray.hpp>
 #include <sycl/vec.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 int find_number(int);
 unsigned find_number(unsigned);
@@ -115,4 +117,6 @@ using if_arity = std::enable_if_t<sizeof...(Args) == Arity, int>;
   }
 #define FALX_ELEMENTWISE(name, arity, family) FALX_ELEMENTWISE_AS(name, name, arity, family)
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

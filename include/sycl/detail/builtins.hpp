@@ -10,7 +10,9 @@
 
 #include <sycl/khr/split_headers/version.hpp>
 
-namespace sycl::detail::builtin {
+namespace sycl {
+inline namespace _V1 {
+namespace detail::builtin {
 
 enum class kernel_kind : std::uint32_t { single, range, nd_range };
 enum class group_kind : std::uint32_t { sub_group, work_group };
@@ -154,4 +156,6 @@ double __falx_rsqrt_f64(double) noexcept;
 // Its mangled name identifies the kernel name `Name`, which may be an incomplete type.
 template <class Name> void kernel_name() {}
 
-} // namespace sycl::detail::builtin
+} // namespace detail::builtin
+} // namespace _V1
+} // namespace sycl

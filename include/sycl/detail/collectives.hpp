@@ -6,7 +6,9 @@
 #include <sycl/functional.hpp>
 #include <sycl/group_functions.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 enum class collective { reduce, inclusive_scan, exclusive_scan };
 
@@ -121,4 +123,6 @@ T combine(const Group &g, const T &value, [[maybe_unused]] Function function) {
     return detail::general_collective<What>(g, value, function);
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -3,7 +3,9 @@
 
 #include <sycl/detail/element_traits.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <class Whole, class Part, class Vector = vector_of<Part>>
 inline constexpr bool is_vector_part = elements<Vector>::kind == elements<Whole>::kind &&
@@ -38,4 +40,6 @@ constexpr void concatenate(T *out, const Parts &...parts) {
   [[maybe_unused]] const T *ends[] = {(out = detail::append<Whole>(out, parts))...};
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/half.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class rounding_mode { automatic, rte, rtz, rtp, rtn };
 
@@ -60,4 +61,5 @@ template <class To, rounding_mode Mode, class From> To convert_scalar(From value
 }
 
 } // namespace detail
+} // namespace _V1
 } // namespace sycl

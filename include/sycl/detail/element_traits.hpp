@@ -6,6 +6,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace _V1 {
 
 template <class DataT, int NumElements> class vec;
 template <class DataT, std::size_t NumElements> class marray;
@@ -121,4 +122,5 @@ constexpr Result map_elements(Function function, const Args &...args) {
 }
 
 } // namespace detail
+} // namespace _V1
 } // namespace sycl

@@ -6,7 +6,9 @@
 
 #include <sycl/exception_list.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <class T, void Free(T *)> struct freed_on_exit {
   T *object;
@@ -64,4 +66,6 @@ inline falx_object keep_handler(const async_handler &handler) {
   return handler ? give_to_runtime(handler) : falx_object{};
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

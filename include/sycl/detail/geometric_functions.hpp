@@ -5,6 +5,7 @@
 #include <sycl/detail/scalar_math.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail::geometry {
 
 // Sums of products of `half`s are worked out in `float`.
@@ -93,4 +94,5 @@ FALX_GEOMETRIC(fast_length, 1, detail::element_t<T>)
 FALX_GEOMETRIC(fast_normalize, 1, T)
 #undef FALX_GEOMETRIC
 
+} // namespace _V1
 } // namespace sycl

@@ -5,7 +5,9 @@
 #include <sycl/memory_model.hpp>
 #include <sycl/multi_ptr.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // How many work-items really run the work-group. In a hierarchical kernel that is one, whatever
 // the group's local range says.
@@ -71,4 +73,6 @@ private:
 };
 
 } // namespace bases
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

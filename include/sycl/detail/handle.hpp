@@ -22,7 +22,9 @@
   _Pragma("clang diagnostic pop")
 // clang-format on
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <class T> struct type_identity {
   using type = T;
@@ -95,7 +97,9 @@ constexpr std::size_t saturating_product(std::size_t a, std::size_t b) noexcept 
   return __builtin_mul_overflow(a, b, &product) ? ~std::size_t(0) : product;
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl
 
 // The comparisons of the common reference semantics, inside a class that has a `handle_`.
 #define FALX_COMPARE_BY_HANDLE(Class)                                                              \

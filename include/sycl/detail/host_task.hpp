@@ -9,7 +9,9 @@
 #include <sycl/detail/submission.hpp>
 #include <sycl/interop_handle.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // The result of `std::bind` would take a handle only to drop it.
 template <class Function> constexpr bool takes_interop_handle() {
@@ -57,4 +59,6 @@ template <class Callable> void launch_host_task(submission &to, Callable &&task)
                                   &builtin::__falx_module));
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

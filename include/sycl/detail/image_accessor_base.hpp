@@ -6,6 +6,7 @@
 #include <sycl/detail/image_pixels.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 enum class image_target { device, host_task };
 
@@ -90,4 +91,5 @@ struct hash_image_accessor {
 
 } // namespace detail
 
+} // namespace _V1
 } // namespace sycl

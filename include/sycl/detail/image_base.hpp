@@ -5,6 +5,7 @@
 #include <sycl/handler.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 using image_allocator = buffer_allocator<std::byte>;
 
@@ -112,6 +113,7 @@ struct hash_image {
 };
 
 } // namespace detail
+} // namespace _V1
 } // namespace sycl
 
 // One way to give an image its data, with and without a pitch and an allocator. `leading` are the

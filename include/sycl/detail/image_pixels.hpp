@@ -10,7 +10,9 @@
 #include <sycl/range.hpp>
 #include <sycl/vec.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 enum class channel_kind { unorm, sint, uint, sfloat };
 
@@ -149,4 +151,6 @@ private:
   }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

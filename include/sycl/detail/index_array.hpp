@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <type_traits>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // The way in to private constructors and members, for the rest of the implementation.
 struct work_item_access;
@@ -92,4 +94,6 @@ private:
 };
 
 } // namespace bases
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -6,6 +6,7 @@
 #include <sycl/detail/scalar_math.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail::scalar {
 
 template <class T> inline constexpr int width = 8 * sizeof(T);
@@ -90,4 +91,5 @@ auto upsample(Hi hi, Lo lo) {
       detail::spread<T>(hi), detail::spread<Unsigned>(lo));
 }
 
+} // namespace _V1
 } // namespace sycl

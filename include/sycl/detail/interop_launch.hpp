@@ -8,7 +8,9 @@
 #include <sycl/detail/accessor_storage.hpp>
 #include <sycl/kernel.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <int Dims> std::true_type is_buffer_accessor(const buffer_storage<Dims> *);
 std::false_type is_buffer_accessor(...);
@@ -62,4 +64,6 @@ void launch_parallel(submission &to, const nd_range<Dims> &space, const kernel &
   launch_object(to, object, shape_of(space), true, space.get_offset());
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -12,7 +12,9 @@
 #include <sycl/detail/work_item.hpp>
 #include <sycl/kernel_handler.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // The default kernel name. Such a kernel is named after the type of its function.
 struct unnamed_kernel;
@@ -176,4 +178,6 @@ void launch_hierarchical(submission &to, const range<Dims> &groups, const range<
   detail::launch<name, closure, kind, Dims>(to, shape_of(groups), function, size);
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -9,7 +9,9 @@
 #include <sycl/detail/reduce_groups.hpp>
 #include <sycl/detail/reduction_variable.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // Deals the indices of a range out to the work-items of a much smaller launch. Each sub-group
 // takes *tiles*: runs of consecutive indices, one for each of its work-items. Trip counts are the
@@ -191,4 +193,6 @@ void launch_parallel(submission &to, const Space &space,
                                           std::index_sequence_for<Rest...>());
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

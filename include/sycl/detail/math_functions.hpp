@@ -6,6 +6,7 @@
 #include <sycl/detail/scalar_math.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 #define FALX_MATH_1(name) FALX_ELEMENTWISE(name, 1, math_type)
 #define FALX_MATH_2(name) FALX_ELEMENTWISE(name, 2, math_type)
@@ -143,4 +144,5 @@ auto nan(Code) {
   return detail::with_element<T, real>(std::numeric_limits<real>::quiet_NaN());
 }
 
+} // namespace _V1
 } // namespace sycl

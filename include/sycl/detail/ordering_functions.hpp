@@ -5,6 +5,7 @@
 #include <sycl/detail/scalar_math.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 
 FALX_ELEMENTWISE(min, 2, number_type)
 FALX_ELEMENTWISE(max, 2, number_type)
@@ -27,4 +28,5 @@ FALX_OUTRANK_STD(vec, int)
 FALX_OUTRANK_STD(marray, std::size_t)
 #undef FALX_OUTRANK_STD
 
+} // namespace _V1
 } // namespace sycl

@@ -9,7 +9,9 @@
 #include <sycl/detail/errors.hpp>
 #include <sycl/info.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <class T> struct answer {
   static T from(const falx_info &info) { return static_cast<T>(info.numbers[0]); }
@@ -80,7 +82,9 @@ template <class Object, class Handle, class Fill> std::vector<Object> list(Fill 
   return objects;
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl
 
 #define FALX_DESCRIPTOR_OF(Subject)                                                                \
   FALX_ONLY_IF("this descriptor belongs to another class: use one from the sycl::info namespace "  \

@@ -12,7 +12,9 @@
 #include <sycl/detail/work_item.hpp>
 #include <sycl/reducer.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // Scratch memory starts with the count of finished groups, in the part that the runtime zeroes.
 inline constexpr std::size_t reduction_counter_bytes = 128;
@@ -156,4 +158,6 @@ void run_reduction(const Body &body, const Variables &...variables) {
   }
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -7,7 +7,9 @@
 #include <sycl/detail/reduce_groups.hpp>
 #include <sycl/detail/submission.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // The local memory that one variable may take, unless a single value is larger.
 inline constexpr std::size_t reduction_local_bytes = 4096;
@@ -52,4 +54,6 @@ struct reduction_variable {
   }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/detail/builtin_arguments.hpp>
 
 namespace sycl {
+inline namespace _V1 {
 namespace detail {
 
 // An element of a condition holds if it is `true`, or else if its highest bit is set.
@@ -101,4 +102,5 @@ T select(A a, B b, Condition condition) {
     return condition ? detail::spread<T>(b) : detail::spread<T>(a);
 }
 
+} // namespace _V1
 } // namespace sycl

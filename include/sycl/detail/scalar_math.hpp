@@ -7,7 +7,9 @@
 #include <sycl/detail/builtins.hpp>
 #include <sycl/detail/convert.hpp>
 
-namespace sycl::detail::scalar {
+namespace sycl {
+inline namespace _V1 {
+namespace detail::scalar {
 
 // ---- From libm ----
 
@@ -211,4 +213,6 @@ template <class T> T smoothstep(T edge0, T edge1, T x) {
   return t * t * (3 - 2 * t);
 }
 
-} // namespace sycl::detail::scalar
+} // namespace detail::scalar
+} // namespace _V1
+} // namespace sycl

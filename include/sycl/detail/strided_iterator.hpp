@@ -5,7 +5,9 @@
 #include <iterator>
 #include <type_traits>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 struct strides {
   std::size_t columns, row_pitch; // elements in a row, and from one row to the next
@@ -79,4 +81,6 @@ private:
 
 using bases::strided_iterator;
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

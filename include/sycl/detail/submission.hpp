@@ -9,7 +9,9 @@
 
 #include <sycl/event.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 // The events that a shortcut waits for.
 struct dependencies {
@@ -114,4 +116,6 @@ inline falx_memory_op hint_op(falx_memory_op_kind kind, const void *memory, std:
   return {kind, advice, const_cast<void *>(memory), nullptr, bytes, 0};
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -3,7 +3,9 @@
 
 #include <sycl/detail/vec_interface.hpp>
 
-namespace sycl::detail::bases {
+namespace sycl {
+inline namespace _V1 {
+namespace detail::bases {
 
 // It is read-only if `Vec` is `const`.
 template <class Vec, int... Indexes>
@@ -67,4 +69,6 @@ private:
   Vec *whole_;
 };
 
-} // namespace sycl::detail::bases
+} // namespace detail::bases
+} // namespace _V1
+} // namespace sycl

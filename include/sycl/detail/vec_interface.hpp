@@ -5,7 +5,9 @@
 #include <sycl/detail/vector_operators.hpp>
 #include <sycl/multi_ptr.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 constexpr bool is_vec_size(int count) {
   return (count >= 1 && count <= 4) || count == 8 || count == 16;
@@ -147,4 +149,6 @@ private:
 
 using bases::vec_interface;
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

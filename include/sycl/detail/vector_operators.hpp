@@ -8,7 +8,9 @@
 
 #include <utility>
 
-namespace sycl::detail::vector_operators {
+namespace sycl {
+inline namespace _V1 {
+namespace detail::vector_operators {
 
 // The base that brings the operators. A vector of one element also converts to that element, by a
 // function that is not a template, so that standard conversions can follow it.
@@ -101,4 +103,6 @@ FALX_STEP(--, -=)
 #undef FALX_COMPARISON
 #undef FALX_BINARY
 
-} // namespace sycl::detail::vector_operators
+} // namespace detail::vector_operators
+} // namespace _V1
+} // namespace sycl

@@ -3,7 +3,9 @@
 
 #include <sycl/nd_item.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <int D> void announce_offset(const id<D> &offset) noexcept {
   builtin::__falx_set_offset(offset[D - 1], D > 1 ? offset[D - 2] : 0, D > 2 ? offset[0] : 0);
@@ -64,4 +66,6 @@ template <int D> group<D> current_hierarchical_group(const range<D> &local_range
                                           id<D>(), local_range);
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

@@ -3,7 +3,9 @@
 
 #include <sycl/detail/builtins.hpp>
 
-namespace sycl::ext::falx {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::falx {
 
 // True in a kernel and false on the host. It stands in for `__SYCL_DEVICE_ONLY__`: a kernel may
 // hold code that no device can run in the branch of an `if` that this rules out.
@@ -11,4 +13,6 @@ namespace sycl::ext::falx {
   return sycl::detail::builtin::__falx_is_device();
 }
 
-} // namespace sycl::ext::falx
+} // namespace ext::falx
+} // namespace _V1
+} // namespace sycl

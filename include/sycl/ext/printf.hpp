@@ -3,7 +3,9 @@
 
 #include <cstdio>
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi::experimental {
 
 template <class... Args> int printf(const char *format, Args... args) {
 #pragma clang diagnostic push
@@ -13,4 +15,6 @@ template <class... Args> int printf(const char *format, Args... args) {
 #pragma clang diagnostic pop
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace _V1
+} // namespace sycl

@@ -21,6 +21,7 @@
 #endif
 
 namespace sycl {
+inline namespace _V1 {
 namespace khr {
 template <class ParentGroup> class member_item;
 } // namespace khr
@@ -125,6 +126,7 @@ template <class Group> bool leader_of(const Group &whole) noexcept {
 }
 
 } // namespace khr
+} // namespace _V1
 } // namespace sycl
 
 #undef FALX_EXTENTS

@@ -3,7 +3,9 @@
 
 #include <sycl/info.hpp>
 
-namespace sycl::khr::info::device {
+namespace sycl {
+inline namespace _V1 {
+namespace khr::info::device {
 
 template <int Dimensions = 3> struct max_work_group_range {
   using return_type = range<Dimensions>;
@@ -17,4 +19,6 @@ struct max_work_group_range_size {
   static constexpr const char *key = "max_work_group_range_size";
 };
 
-} // namespace sycl::khr::info::device
+} // namespace khr::info::device
+} // namespace _V1
+} // namespace sycl

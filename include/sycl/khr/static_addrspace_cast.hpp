@@ -3,7 +3,9 @@
 
 #include <sycl/multi_ptr.hpp>
 
-namespace sycl::khr {
+namespace sycl {
+inline namespace _V1 {
+namespace khr {
 
 template <access::address_space Space, class ElementType>
 multi_ptr<ElementType, Space, access::decorated::no> static_addrspace_cast(ElementType *address) {
@@ -16,4 +18,6 @@ static_addrspace_cast(multi_ptr<ElementType, addrspace_generic, DecorateAddress>
   return multi_ptr<ElementType, Space, DecorateAddress>(address.get());
 }
 
-} // namespace sycl::khr
+} // namespace khr
+} // namespace _V1
+} // namespace sycl

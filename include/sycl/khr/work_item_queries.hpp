@@ -3,7 +3,9 @@
 
 #include <sycl/detail/work_item.hpp>
 
-namespace sycl::khr {
+namespace sycl {
+inline namespace _V1 {
+namespace khr {
 
 template <int Dimensions> nd_item<Dimensions> this_nd_item() {
   return detail::current_nd_item<Dimensions>();
@@ -17,4 +19,6 @@ template <int Dimensions = 1> sycl::sub_group this_sub_group() {
   return this_nd_item<Dimensions>().get_sub_group();
 }
 
-} // namespace sycl::khr
+} // namespace khr
+} // namespace _V1
+} // namespace sycl

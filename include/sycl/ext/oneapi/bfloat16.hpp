@@ -7,7 +7,9 @@
 #define SYCL_EXT_ONEAPI_BFLOAT16 1
 #define SYCL_EXT_ONEAPI_BFLOAT16_MATH_FUNCTIONS 1
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi {
 
 class bfloat16 {
   template <class T> using if_number = std::enable_if_t<sycl::detail::is_number<T>, int>;
@@ -75,9 +77,13 @@ private:
   std::uint16_t bits_;
 };
 
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace _V1
+} // namespace sycl
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <class T, class Result = T>
 using if_bfloat16 = std::enable_if_t<std::is_same_v<element_t<T>, ext::oneapi::bfloat16>, Result>;
@@ -92,9 +98,13 @@ template <class Float> Float fma_for_bfloat16(Float a, Float b, Float c) noexcep
   return __builtin_bit_cast(Float, bits);
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi {
 
 // DPC++ has these functions in `experimental`, and the specification outside it.
 namespace experimental {
@@ -132,4 +142,6 @@ FALX_AS_FOR_FLOAT(rsqrt)
 #undef FALX_AS_FOR_FLOAT
 #undef FALX_FUNCTION
 
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace _V1
+} // namespace sycl

@@ -11,7 +11,9 @@
 
 #define SYCL_EXT_ONEAPI_DEVICE_GLOBAL 1
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi::experimental {
 
 struct device_image_scope_key {
   using value_t = property_value<device_image_scope_key>;
@@ -116,9 +118,13 @@ private:
   alignas(16) alignas(T) T value_;
 };
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace _V1
+} // namespace sycl
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <class T, class Properties>
 using device_global = ext::oneapi::experimental::device_global<T, Properties>;
@@ -136,4 +142,6 @@ struct event_list : dependencies {
   event_list(std::initializer_list<event> all) { first = all.begin(), count = all.size(); }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl

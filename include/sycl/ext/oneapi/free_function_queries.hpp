@@ -5,7 +5,9 @@
 
 #define SYCL_EXT_ONEAPI_FREE_FUNCTION_QUERIES 1
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi {
 namespace this_work_item {
 
 template <int Dimensions> nd_item<Dimensions> get_nd_item() {
@@ -35,4 +37,6 @@ template <int Dimensions> group<Dimensions> this_group() {
 template <int Any = 1> sub_group this_sub_group() { return this_work_item::get_sub_group<Any>(); }
 
 } // namespace experimental
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace _V1
+} // namespace sycl

@@ -8,7 +8,9 @@
 
 #define SYCL_EXT_ONEAPI_LOCAL_MEMORY 1
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
 
 template <class T> void *group_local_storage() noexcept {
   static_assert(std::is_trivially_destructible_v<T>, "a group-local object is never destroyed");
@@ -16,9 +18,13 @@ template <class T> void *group_local_storage() noexcept {
   return builtin::__falx_group_local(sizeof(T), alignof(T));
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace _V1
+} // namespace sycl
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi {
 
 template <class T, class Group> local_ptr<T> group_local_memory_for_overwrite(Group g) {
   static_assert(std::is_same_v<Group, group<Group::dimensions>>, "this needs a sycl::group");
@@ -50,4 +56,6 @@ local_ptr<T> group_local_memory(Group g, Args &&...args) {
   return local_ptr<T>(static_cast<T *>(storage));
 }
 
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace _V1
+} // namespace sycl

@@ -3,7 +3,9 @@
 
 #include <type_traits>
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi::experimental {
 
 template <class Key, class... Values> struct property_value : Values... {
   using key_t = Key;
@@ -39,4 +41,6 @@ template <class... Properties> properties(Properties...) -> properties<Propertie
 
 using empty_properties_t = properties<>;
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace _V1
+} // namespace sycl

@@ -6,7 +6,9 @@
 
 #define SYCL_EXT_ONEAPI_SUB_GROUP_MASK 2
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi {
 
 struct sub_group_mask {
   static constexpr std::size_t max_bits = 64;
@@ -116,4 +118,6 @@ sycl::detail::if_sub_group<Group, sub_group_mask> group_ballot(Group g, bool pre
   return __falx_reduce_u64(group_kind::sub_group, combine_op::bit_or, own);
 }
 
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace _V1
+} // namespace sycl

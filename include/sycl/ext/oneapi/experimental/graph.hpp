@@ -14,7 +14,9 @@
 #define FALX_NO_NODE_UPDATES                                                                       \
   FALX_LACKS("updating single nodes of a graph", "record a new graph, and pass it to `update`")
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace _V1 {
+namespace ext::oneapi::experimental {
 
 enum class node_type {
   empty,
@@ -217,7 +219,9 @@ inline void command_graph<graph_state::executable>::update(
   sycl::detail::check(falx_executable_update(handle_, sycl::detail::handles::of(source)));
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace _V1
+} // namespace sycl
 
 FALX_HASH_BY_HANDLE(sycl::ext::oneapi::experimental::node);
 template <sycl::ext::oneapi::experimental::graph_state State>
