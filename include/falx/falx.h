@@ -58,6 +58,15 @@ typedef struct falx_platform falx_platform;
 // The bit of `falx_queue_create`'s flags for `property::queue::enable_profiling`.
 #define FALX_QUEUE_PROFILING 2
 
+// The bit of `falx_queue_create`'s flags for `ext::oneapi::property::queue::priority_low`.
+#define FALX_QUEUE_PRIORITY_LOW 4
+
+// The bit of `falx_queue_create`'s flags for `ext::oneapi::property::queue::priority_high`.
+#define FALX_QUEUE_PRIORITY_HIGH 8
+
+// The bits of `falx_queue_create`'s flags that are only kept, for properties that have no effect.
+#define FALX_QUEUE_HINTS 16711680
+
 // What the host memory of a new buffer is.
 enum falx_host_memory
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -617,6 +626,27 @@ struct falx_error *falx_device_select(falx_selector selector,
 // The score that a built-in selector gives a device; negative if it rejects it.
 int32_t falx_device_score(const falx_device *device, falx_selector selector);
 
+// The score that `ext::oneapi::filter_selector` gives a device for these `filters`; negative if it
+// rejects it. A null `device` only checks them. Bad ones are `errc::runtime`.
+struct falx_error *falx_device_filter_score(const falx_device *device,
+                                            const char *filters,
+                                            int32_t *score);
+
+// Gives how many bytes of the device's memory are free. It needs `aspect::ext_intel_free_memory`.
+struct falx_error *falx_device_free_memory(const falx_device *device, uint64_t *bytes);
+
+// Says whether the device could reach the device USM of `peer`, with `atomics` if those are asked for.
+struct falx_error *falx_device_can_access_peer(const falx_device *device,
+                                               const falx_device *peer,
+                                               bool atomics,
+                                               bool *can);
+
+// Lets the device reach the device USM of `peer`, or no longer. Asking for what already holds is
+// `errc::invalid`, and for what cannot be `errc::feature_not_supported`.
+struct falx_error *falx_device_set_peer_access(const falx_device *device,
+                                               const falx_device *peer,
+                                               bool enabled);
+
 // The device's platform.
 const falx_platform *falx_device_platform(const falx_device *device);
 
@@ -624,7 +654,9 @@ const falx_platform *falx_device_platform(const falx_device *device);
 uint64_t falx_device_aspects(const falx_device *device);
 
 // Answers `info::device::KEY`, for every descriptor but `platform`. `max_work_item_sizes` has
-// three numbers, by axis. `parent_device` is `errc::invalid`, as no device has one.
+// three numbers, by axis. `parent_device` is `errc::invalid`, as no device has one. The extensions'
+// keys are `architecture` (as in kernels), `uuid` (16 numbers), `pci_address`,
+// `memory_clock_rate` and `memory_bus_width`.
 struct falx_error *falx_device_info(const falx_device *device,
                                     const char *key,
                                     struct falx_info *info);

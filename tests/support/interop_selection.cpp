@@ -10,13 +10,7 @@ int main(int, char **argv) {
   const std::string_view way = argv[1];
   if (way == "after_listing") sycl::platform::get_platforms();
   sycl::queue q = way == "cpu" ? sycl::queue{sycl::cpu_selector_v} : sycl::queue{};
-  if (way == "profile") {
-    try {
-      std::cout << q.get_device().get_info<sycl::info::device::profile>() << '\n';
-    } catch (const sycl::exception &error) {
-      if (error.code() == sycl::errc::invalid) std::cout << "invalid: " << error.what() << '\n';
-    }
-  }
+
   int *result = sycl::malloc_shared<int>(1, q);
   q.single_task([=] { *result = 42; }).wait();
   std::cout << *result << " on " << q.get_backend() << '\n';

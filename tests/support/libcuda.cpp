@@ -9,7 +9,8 @@
 // STAND_IN_ORDER makes launches slow, and checks that the closures start with 0, 1, 2, … as they
 // run. STAND_IN_MEMORY is how many bytes it can allocate in all. STAND_IN_BAD_PTX makes every
 // module fail to load. STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and the GPU's
-// compute capability.
+// compute capability, and STAND_IN_GPUS their number. STAND_IN_WSL denies the host managed memory
+// while kernels run.
 #include <cuda.h>
 
 #include <algorithm>
@@ -76,7 +77,7 @@ struct State {
   std::map<std::string, long> calls;
   std::size_t done = 0, allocated = 0;
   CUresult sticky = CUDA_SUCCESS;
-  bool started = false, stopped = false, injected = false;
+  bool started = false, stopped = false, injected = false, reaches_peer = false;
   bool is_context_set = false; // by a library that keeps to other rules than falx's
 } &state = *new State;
 
@@ -240,9 +241,15 @@ GLOBAL(cuGetErrorName, (CUresult code, const char **name),
        *name = code == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "CUDA_ERROR")
 GLOBAL(cuGetErrorString, (CUresult, const char **text), *text = "the stand-in failed")
 
-GLOBAL(cuDeviceGetCount, (int *count), require(state.started, "no cuInit"), *count = 1)
+GLOBAL(cuDeviceGetCount, (int *count), require(state.started, "no cuInit"),
+       *count = setting("STAND_IN_GPUS", 1))
 GLOBAL(cuDeviceGet, (CUdevice * device, int ordinal), *device = ordinal)
 GLOBAL(cuDeviceGetName, (char *name, int size, CUdevice), std::snprintf(name, size, "Stand-in GPU"))
+GLOBAL(cuDeviceGetUuid_v2, (CUuuid * uuid, CUdevice device), *uuid = {{7, char(device)}})
+GLOBAL(cuDeviceGetP2PAttribute,
+       (int *value, CUdevice_P2PAttribute attribute, CUdevice from, CUdevice to),
+       require(from != to, "a link to itself"),
+       *value = attribute == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED)
 GLOBAL(cuDeviceTotalMem, (std::size_t *bytes, CUdevice), *bytes = memory_size)
 GLOBAL(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice), {
   switch (attribute) {
@@ -268,8 +275,14 @@ GLOBAL(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice
     return give(value, opt_in_shared);
   case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
   case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
-  case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
     return give(value, 1);
+  case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+    return give(value, !setting("STAND_IN_WSL", 0));
+  case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
+  case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
+    return give(value, 0);
+  case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
+    return give(value, 0x3b);
   case CU_DEVICE_ATTRIBUTE_ECC_ENABLED:
   case CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED:
   case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:
@@ -287,6 +300,25 @@ GLOBAL(cuCtxPushCurrent, (CUcontext context), {
 })
 GLOBAL(cuCtxPopCurrent, (CUcontext *),
        require(state.pushed[std::this_thread::get_id()]--, "no push"))
+
+IN_CONTEXT(cuCtxEnablePeerAccess, (CUcontext, unsigned flags), require(!flags, "reserved flags");
+           if (std::exchange(state.reaches_peer,
+                             true)) return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+IN_CONTEXT(cuCtxDisablePeerAccess, (CUcontext),
+           if (!std::exchange(state.reaches_peer, false)) return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED)
+IN_CONTEXT(cuMemGetInfo, (std::size_t *free, std::size_t *total), *total = memory_size,
+           *free = memory_size - state.allocated)
+GLOBAL(cuPointerGetAttributes,
+       (unsigned count, CUpointer_attribute *attributes, void **values, CUdeviceptr address), {
+         const bool is_known = is_ours(address, 1);
+         const bool is_pinned =
+             is_known && std::prev(state.allocations.upper_bound(address))->second.pinned;
+         for (unsigned i = 0; i < count; ++i)
+           *static_cast<unsigned *>(values[i]) =
+               attributes[i] != CU_POINTER_ATTRIBUTE_MEMORY_TYPE || !is_known ? 0
+               : is_pinned                                                    ? CU_MEMORYTYPE_HOST
+                           : CU_MEMORYTYPE_DEVICE;
+       })
 
 IN_CONTEXT(cuMemAlloc, (CUdeviceptr * address, std::size_t size),
            return allocate(address, size, false))
@@ -372,7 +404,8 @@ IN_CONTEXT(cuLaunchKernel,
                                      nullptr, nullptr}));
            })
 
-IN_CONTEXT(cuStreamCreate, (CUstream * stream, unsigned flags), {
+IN_CONTEXT(cuStreamCreateWithPriority, (CUstream * stream, unsigned flags, int priority), {
+  state.calls["urgent streams"] += priority < 0;
   require(flags == CU_STREAM_NON_BLOCKING, "a stream waits for the default stream");
   *stream = new CUstream_st;
 })

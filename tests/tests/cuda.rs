@@ -107,7 +107,7 @@ fn every_call_fails(bench: &Bench) {
         cuMemAllocManaged cuMemFree_v2 cuMemFreeHost cuMemcpyAsync cuMemcpy2DAsync_v2 \
         cuMemsetD8Async cuMemsetD2D16Async cuMemsetD2D32Async cuMemPrefetchAsync \
         cuModuleLoadDataEx cuModuleGetFunction cuFuncGetAttribute cuFuncSetAttribute \
-        cuLaunchKernel cuStreamCreate cuEventCreate cuEventRecord cuEventElapsedTime \
+        cuLaunchKernel cuStreamCreateWithPriority cuEventCreate cuEventRecord cuEventElapsedTime \
         cuStreamBeginCapture_v2 cuStreamUpdateCaptureDependencies cuGraphInstantiateWithFlags \
         cuGraphLaunch";
     let (out_of_memory, illegal_address) = (2, 700);

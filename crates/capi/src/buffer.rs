@@ -1,6 +1,6 @@
 //! Buffers and accessors.
 
-use crate::error::{fallible, falx_error, guarded};
+use crate::error::{excuse, fallible, falx_error, guarded};
 use crate::group::falx_group;
 use crate::handle::{falx_object, give, release, retain, share};
 use crate::{falx_accessor, falx_buffer, falx_context};
@@ -258,7 +258,7 @@ pub extern "C" fn falx_accessor_create(
             }
             _ => AccessMode::Overwrite,
         };
-        let new = Accessor::new(buffer, part.map(falx_box::part), mode, target)?;
+        let new = Accessor::excusing(buffer, part.map(falx_box::part), mode, target, excuse)?;
         group.map(|group| group.0.require(&new)).transpose()?;
         address.write(std::ptr::with_exposed_provenance_mut(new.address().unwrap_or(0)));
         give(new, Some(accessor));

@@ -3,9 +3,9 @@
 use crate::error::{fallible, falx_error};
 use crate::handle::{array, falx_object, give, list, release, retain};
 use crate::{falx_context, falx_device, falx_platform, install};
-use falx_core::platform::{self, Answer, Selector};
+use falx_core::platform::{self, Answer, FilterSelector, Selector};
 use falx_core::{Context, Result};
-use falx_hal::{Aspects, DeviceType};
+use falx_hal::{Aspects, DeviceType, PeerAccess};
 use std::ffi::{CStr, c_char};
 use std::{mem::MaybeUninit, ptr::from_ref, sync::Arc};
 
@@ -148,6 +148,57 @@ pub extern "C" fn falx_device_score(device: &falx_device, selector: falx_selecto
     selector.with_aspects(0, 0).score(device).unwrap_or(-1)
 }
 
+/// The score that `ext::oneapi::filter_selector` gives a device for these `filters`; negative if it
+/// rejects it. A null `device` only checks them. Bad ones are `errc::runtime`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_device_filter_score(
+    device: Option<&falx_device>,
+    filters: *const c_char,
+    score: &mut MaybeUninit<i32>,
+) -> Option<Box<falx_error>> {
+    fallible(|| {
+        // SAFETY: the contract.
+        let selector =
+            FilterSelector::parse(&unsafe { CStr::from_ptr(filters) }.to_string_lossy())?;
+        let is_picked = device.map_or(Ok(false), |device| selector.picks(device))?;
+        let picked = device.filter(|_| is_picked);
+        score.write(picked.and_then(|device| Selector::default().score(device)).unwrap_or(-1));
+        Ok(())
+    })
+}
+
+/// Gives how many bytes of the device's memory are free. It needs `aspect::ext_intel_free_memory`.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_device_free_memory(
+    device: &falx_device,
+    bytes: &mut MaybeUninit<u64>,
+) -> Option<Box<falx_error>> {
+    fallible(|| device.free_memory().map(|free| _ = bytes.write(free)))
+}
+
+/// Says whether the device could reach the device USM of `peer`, with `atomics` if those are asked for.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_device_can_access_peer(
+    device: &falx_device,
+    peer: &falx_device,
+    atomics: bool,
+    can: &mut MaybeUninit<bool>,
+) -> Option<Box<falx_error>> {
+    let wanted = if atomics { PeerAccess::Atomic } else { PeerAccess::Plain };
+    fallible(|| device.peer_access(peer).map(|access| _ = can.write(access >= wanted)))
+}
+
+/// Lets the device reach the device USM of `peer`, or no longer. Asking for what already holds is
+/// `errc::invalid`, and for what cannot be `errc::feature_not_supported`.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_device_set_peer_access(
+    device: &falx_device,
+    peer: &falx_device,
+    enabled: bool,
+) -> Option<Box<falx_error>> {
+    fallible(|| device.set_peer_access(peer, enabled))
+}
+
 /// The device's platform.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_device_platform(device: &falx_device) -> *const falx_platform {
@@ -161,7 +212,9 @@ pub extern "C" fn falx_device_aspects(device: &falx_device) -> u64 {
 }
 
 /// Answers `info::device::KEY`, for every descriptor but `platform`. `max_work_item_sizes` has
-/// three numbers, by axis. `parent_device` is `errc::invalid`, as no device has one.
+/// three numbers, by axis. `parent_device` is `errc::invalid`, as no device has one. The extensions'
+/// keys are `architecture` (as in kernels), `uuid` (16 numbers), `pci_address`,
+/// `memory_clock_rate` and `memory_bus_width`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_device_info(
     device: &falx_device,

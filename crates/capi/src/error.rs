@@ -45,6 +45,11 @@ pub fn fallible(body: impl FnOnce() -> Result<()>) -> Option<Box<falx_error>> {
     outcome.err().map(|error| Box::new(error.into()))
 }
 
+/// Lets a destructor go on after a wait that could never end.
+pub fn excuse(error: Error) -> Result<()> {
+    if error.is_in_destructor() { Ok(()) } else { Err(error) }
+}
+
 /// Runs the body of a function that cannot fail, or that destructors call. Where the runtime can no
 /// longer be used it does nothing, and after a panic, which prints itself, it carries on.
 pub fn guarded<R: Default>(body: impl FnOnce() -> R) -> R {

@@ -1,6 +1,6 @@
 //! Events.
 
-use crate::error::{fallible, falx_async_errors, falx_error, guarded, taken};
+use crate::error::{excuse, fallible, falx_async_errors, falx_error, guarded, taken};
 use crate::falx_event;
 use crate::handle::{lend, list, release, retain, share};
 use falx_core::command::{Command, Moment, Status};
@@ -47,7 +47,11 @@ pub extern "C" fn falx_event_status(event: Option<&falx_event>) -> u32 {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_event_wait(event: *const falx_event) -> Option<Box<falx_error>> {
     // SAFETY: the contract.
-    guarded(|| fallible(|| if event.is_null() { Ok(()) } else { unsafe { lend(event) }.wait() }))
+    guarded(|| {
+        fallible(|| {
+            if event.is_null() { Ok(()) } else { unsafe { lend(event) }.wait().or_else(excuse) }
+        })
+    })
 }
 
 /// As `falx_queue_take_errors`, for one queue that has errors among the event's own and those of

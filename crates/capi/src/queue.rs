@@ -1,23 +1,34 @@
 //! Queues.
 
-use crate::error::{fallible, falx_async_errors, falx_error, guarded, taken};
+use crate::error::{excuse, fallible, falx_async_errors, falx_error, guarded, taken};
 use crate::group::{SpareGroup, falx_group, falx_launch, falx_memory_op};
 use crate::handle::{array, falx_object, give, retain, share};
 use crate::{falx_context, falx_device, falx_event};
 use falx_core::{Queue, QueueOptions, ReductionShape, Result, command::Group};
+use falx_hal::Priority;
 use std::{mem::MaybeUninit, sync::Arc};
 
 /// The bit of `falx_queue_create`'s flags for `property::queue::in_order`.
 pub const FALX_QUEUE_IN_ORDER: u32 = 1;
 /// The bit of `falx_queue_create`'s flags for `property::queue::enable_profiling`.
 pub const FALX_QUEUE_PROFILING: u32 = 2;
+/// The bit of `falx_queue_create`'s flags for `ext::oneapi::property::queue::priority_low`.
+pub const FALX_QUEUE_PRIORITY_LOW: u32 = 4;
+/// The bit of `falx_queue_create`'s flags for `ext::oneapi::property::queue::priority_high`.
+pub const FALX_QUEUE_PRIORITY_HIGH: u32 = 8;
+/// The bits of `falx_queue_create`'s flags that are only kept, for properties that have no effect.
+pub const FALX_QUEUE_HINTS: u32 = 0xff_0000;
 
 /// A queue. The references that callers hold are counted apart from those of its commands.
-pub struct falx_queue(pub(crate) Arc<Queue>, pub(crate) SpareGroup);
+pub struct falx_queue(pub(crate) Arc<Queue>, pub(crate) SpareGroup, u32);
 
 impl falx_queue {
     pub(crate) fn new(queue: Arc<Queue>) -> Arc<Self> {
-        Arc::new(Self(queue, SpareGroup::default()))
+        Self::with_hints(queue, 0)
+    }
+
+    fn with_hints(queue: Arc<Queue>, flags: u32) -> Arc<Self> {
+        Arc::new(Self(queue, SpareGroup::default(), flags & FALX_QUEUE_HINTS))
     }
 }
 
@@ -46,11 +57,16 @@ pub unsafe extern "C" fn falx_queue_create(
     let options = QueueOptions {
         in_order: flags & FALX_QUEUE_IN_ORDER != 0,
         profiling: flags & FALX_QUEUE_PROFILING != 0,
+        priority: match flags & (FALX_QUEUE_PRIORITY_LOW | FALX_QUEUE_PRIORITY_HIGH) {
+            FALX_QUEUE_PRIORITY_LOW => Priority::Low,
+            FALX_QUEUE_PRIORITY_HIGH => Priority::High,
+            _ => Priority::Normal,
+        },
     };
     fallible(|| {
         // SAFETY: the contract.
         let new = unsafe { Queue::new(share(context), device, options, handler.take()) }?;
-        give(falx_queue::new(new), Some(queue));
+        give(falx_queue::with_hints(new, flags), Some(queue));
         Ok(())
     })
 }
@@ -88,8 +104,16 @@ pub extern "C" fn falx_queue_device(queue: &falx_queue) -> *const falx_device {
 /// The flags that the queue was made with.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_queue_flags(queue: &falx_queue) -> u32 {
-    let QueueOptions { in_order, profiling } = queue.0.options;
-    u32::from(in_order) * FALX_QUEUE_IN_ORDER + u32::from(profiling) * FALX_QUEUE_PROFILING
+    let QueueOptions { in_order, profiling, priority } = queue.0.options;
+    let priority = match priority {
+        Priority::Low => FALX_QUEUE_PRIORITY_LOW,
+        Priority::Normal => 0,
+        Priority::High => FALX_QUEUE_PRIORITY_HIGH,
+    };
+    u32::from(in_order) * FALX_QUEUE_IN_ORDER
+        + u32::from(profiling) * FALX_QUEUE_PROFILING
+        + priority
+        + queue.2
 }
 
 /// Whether every command of the queue has finished.
@@ -101,7 +125,7 @@ pub extern "C" fn falx_queue_is_empty(queue: &falx_queue) -> bool {
 /// Waits for the commands that have been submitted so far.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_queue_wait(queue: &falx_queue) -> Option<Box<falx_error>> {
-    guarded(|| fallible(|| queue.0.wait()))
+    guarded(|| fallible(|| queue.0.wait().or_else(excuse)))
 }
 
 /// Takes the queue's asynchronous errors, for the caller to deliver; null if there are none. Each

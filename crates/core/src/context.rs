@@ -48,10 +48,14 @@ impl Context {
         &self.devices
     }
 
-    /// Answers `info::context::KEY` for the capabilities of atomics, which all devices share.
+    /// Answers `info::context::KEY` for the capabilities of atomics: those of its poorest device.
+    /// A device that has an order or a scope has all the weaker ones.
     pub fn query(&self, key: &str) -> Result<&'static Answer> {
         ensure!(key.starts_with("atomic_"), Invalid, "there is no `info::context::{key}`");
-        self.devices[0].query(key)
+        let answers = self.devices.iter().map(|device| device.query(key));
+        let poorest =
+            answers.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(|own| own.numbers.len());
+        Ok(poorest.expect("a context has a device"))
     }
 
     pub(crate) fn handler(&self) -> Option<&Object> {

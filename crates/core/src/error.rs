@@ -32,7 +32,12 @@ impl Errc {
     /// Makes an error of this kind.
     #[cold]
     pub fn because(self, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { code: self, message: message.into(), payload: None }))
+        Error(Box::new(Details {
+            code: self,
+            message: message.into(),
+            payload: None,
+            is_in_destructor: false,
+        }))
     }
 }
 
@@ -55,6 +60,7 @@ struct Details {
     code: Errc,
     message: String,
     payload: Option<Object>,
+    is_in_destructor: bool,
 }
 
 impl Error {
@@ -78,6 +84,18 @@ impl Error {
     /// What a host task threw, unless the library that threw it has been unloaded since.
     pub fn payload(&self) -> Option<&Object> {
         self.0.payload.as_ref().filter(|payload| payload.is_usable())
+    }
+
+    /// Marks it as that of an endless wait in a destructor, which runs at exit or as a command ends.
+    pub(crate) fn in_destructor(mut self) -> Self {
+        self.0.is_in_destructor = true;
+        self
+    }
+
+    /// Whether it is so marked. C++ gets no exception then, which would end the process. Other
+    /// callers must not take the wait to have succeeded.
+    pub fn is_in_destructor(&self) -> bool {
+        self.0.is_in_destructor
     }
 
     /// Says what was being done when it happened.

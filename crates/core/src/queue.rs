@@ -19,6 +19,8 @@ pub struct QueueOptions {
     pub in_order: bool,
     /// Commands record their times.
     pub profiling: bool,
+    /// How its commands rank beside those of other queues.
+    pub priority: hal::Priority,
 }
 
 /// Takes commands for one device. Dropping it does not wait for them.
@@ -86,8 +88,12 @@ impl Queue {
             options,
             number: COUNT.fetch_add(1, Ordering::Relaxed) as u64 + 1,
             sink: ErrorSink::new(queue.clone(), context, handler),
-            lane: lease.as_ref().map_or_else(|| device.lanes.assign(), |lease| lease.lane),
-            is_confined: AtomicBool::new(options.in_order || lease.is_some()),
+            lane: lease
+                .as_ref()
+                .map_or_else(|| device.lanes.assign(options.priority), |lease| lease.lane),
+            is_confined: AtomicBool::new(
+                options.in_order || lease.is_some() || options.priority == hal::Priority::High,
+            ),
             lease,
             backlog: Backlog::new(),
             graph: Lock::default(),
@@ -179,7 +185,7 @@ impl Queue {
             commands = self.backlog.unfinished(|command| command.is_follow_up);
         }
         awaited.waited("a queue");
-        outcome.or_else(|never| {
+        outcome.map_err(|never| {
             self.backlog.prune(|command| command.is_stale());
             never.explain()
         })

@@ -15,7 +15,7 @@ const N: usize = 16;
 
 /// Uses every kind of adapter call. The result is what it computed, or the first error that it got.
 fn workload(library: &Library, device: usize) -> Result<[[u32; N]; 3]> {
-    let options = QueueOptions { in_order: false, profiling: true };
+    let options = QueueOptions { profiling: true, ..Default::default() };
     let queues =
         [fake::queue(device, true), Queue::new(None, fake::device(device), options, None)?];
     let memory =

@@ -38,6 +38,11 @@ pub enum Aspect {
     UsmSystemAllocations,
     ExtOneapiLimitedGraph,
     ExtOneapiGraph,
+    ExtIntelFreeMemory,
+    ExtIntelDeviceInfoUuid,
+    ExtIntelPciAddress,
+    ExtIntelMemoryClockRate,
+    ExtIntelMemoryBusWidth,
 }
 
 /// A set of aspects, as a mask of `1 << aspect`.
@@ -49,12 +54,85 @@ impl Aspects {
     pub fn has(self, aspect: Aspect) -> bool {
         self.0 & 1 << aspect as u32 != 0
     }
+
+    /// The set without `aspect`.
+    pub fn without(self, aspect: Aspect) -> Self {
+        Self(self.0 & !(1 << aspect as u32))
+    }
 }
 
 impl FromIterator<Aspect> for Aspects {
     fn from_iter<I: IntoIterator<Item = Aspect>>(aspects: I) -> Self {
         Self(aspects.into_iter().fold(0, |mask, aspect| mask | 1 << aspect as u32))
     }
+}
+
+bitflags::bitflags! {
+    /// What the arithmetic of one floating-point type can do, by `sycl::info::fp_config`.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct FpConfig: u64 {
+        /// Subnormal numbers are kept.
+        const DENORM = 1 << 0;
+        /// Infinities and quiet NaNs exist.
+        const INF_NAN = 1 << 1;
+        /// It can round to the nearest.
+        const ROUND_TO_NEAREST = 1 << 2;
+        /// It can round towards zero.
+        const ROUND_TO_ZERO = 1 << 3;
+        /// It can round towards either infinity.
+        const ROUND_TO_INF = 1 << 4;
+        /// `fma` rounds once.
+        const FMA = 1 << 5;
+        /// Division and `sqrt` are correctly rounded. Only `float` has this.
+        const CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 6;
+        /// The basic operations are done in software.
+        const SOFT_FLOAT = 1 << 7;
+    }
+
+    /// Memory orders by `sycl::memory_order`, and above them scopes by `sycl::memory_scope`.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct MemoryModel: u64 {
+        /// The order `relaxed`.
+        const RELAXED = 1 << 0;
+        /// The orders `acquire`, `release` and `acq_rel`.
+        const ACQ_REL = 0b111 << 1;
+        /// The order `seq_cst`.
+        const SEQ_CST = 1 << 4;
+        /// The scopes up to `work_group`.
+        const WORK_GROUP = 0b111 << 8;
+        /// The scope `device`.
+        const DEVICE = 1 << 11;
+        /// The scope `system`.
+        const SYSTEM = 1 << 12;
+    }
+}
+
+impl FpConfig {
+    /// All that IEEE 754 asks for.
+    pub const IEEE: Self = Self::from_bits_retain(0b11_1111);
+}
+
+impl MemoryModel {
+    /// Its orders, as a mask of `1 << order`.
+    pub fn orders(self) -> u64 {
+        self.bits() & 0xff
+    }
+
+    /// Its scopes, as a mask of `1 << scope`.
+    pub fn scopes(self) -> u64 {
+        self.bits() >> 8
+    }
+}
+
+/// What one device can do with the device memory of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PeerAccess {
+    /// Nothing.
+    None,
+    /// It can read and write it.
+    Plain,
+    /// It can update it atomically too.
+    Atomic,
 }
 
 /// What a platform is.
@@ -128,6 +206,24 @@ pub struct DeviceInfo {
     pub error_correction: bool,
     /// The resolution of its profiling clock in nanoseconds.
     pub timer_resolution_ns: u32,
+    /// What its arithmetic in `half` can do.
+    pub half_fp: FpConfig,
+    /// The same for `float`.
+    pub single_fp: FpConfig,
+    /// The same for `double`.
+    pub double_fp: FpConfig,
+    /// The orders and scopes of its atomic operations.
+    pub atomics: MemoryModel,
+    /// The orders and scopes of its fences.
+    pub fences: MemoryModel,
+    /// The identity that its maker has given it.
+    pub uuid: Option<[u8; 16]>,
+    /// Where it is on the PCI bus, as `domain:bus:device.function`.
+    pub pci_address: Option<String>,
+    /// The highest clock rate of its memory in MHz.
+    pub memory_clock_mhz: Option<u32>,
+    /// The width of its memory's bus in bits.
+    pub memory_bus_bits: Option<u32>,
 }
 
 impl DeviceInfo {
@@ -157,6 +253,25 @@ impl DeviceInfo {
             cache_line_bytes: 0,
             error_correction: false,
             timer_resolution_ns: 0,
+            half_fp: FpConfig::IEEE,
+            single_fp: FpConfig::IEEE | FpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT,
+            double_fp: FpConfig::IEEE,
+            atomics: MemoryModel::all(),
+            fences: MemoryModel::all(),
+            uuid: None,
+            pci_address: None,
+            memory_clock_mhz: None,
+            memory_bus_bits: None,
+        }
+    }
+
+    /// Its architecture as its kernels see it: an NVIDIA GPU's `sm` number, 1 for falx's own x86-64
+    /// device, and otherwise 0.
+    pub fn architecture(&self) -> u32 {
+        match self.target {
+            Target::Nvptx { sm } => sm,
+            Target::Cpu { .. } => cfg!(target_arch = "x86_64").into(),
+            Target::Spirv(_) => 0,
         }
     }
 }

@@ -27,9 +27,12 @@ pub mod native;
 mod stream;
 
 pub use error::{Error, ErrorKind, Result};
-pub use info::{Aspect, Aspects, DeviceInfo, DeviceType, PlatformInfo, Unusable};
+pub use info::{
+    Aspect, Aspects, DeviceInfo, DeviceType, FpConfig, MemoryModel, PeerAccess, PlatformInfo,
+    Unusable,
+};
 pub use memory::{HostMemory, Memory, MemoryKind, Place, Region, Strided};
-pub use stream::{Binding, Event, KernelLaunch, Stream};
+pub use stream::{Binding, Event, KernelLaunch, Priority, Stream};
 
 use falx_image::{Binary, Kernel, abi};
 use std::{any::Any, ops::Range, sync::Arc, sync::OnceLock, time::Instant};
@@ -68,7 +71,7 @@ pub trait Adapter: Send + Sync {
 }
 
 /// One device. Work that is slow and not needed for [`Device::info`] waits for the first other call.
-pub trait Device: Send + Sync {
+pub trait Device: Any + Send + Sync {
     /// What it is and what it can do.
     fn info(&self) -> &DeviceInfo;
 
@@ -80,11 +83,31 @@ pub trait Device: Send + Sync {
     /// Allocates `size` bytes, which is not zero, aligned to `align`, which is a power of two.
     fn allocate(&self, kind: MemoryKind, size: usize, align: usize) -> Result<Box<dyn Memory>>;
 
+    /// How many bytes of its memory are free. It has [`Aspect::ExtIntelFreeMemory`].
+    fn free_memory(&self) -> Result<u64> {
+        Err(Error::new(ErrorKind::Unsupported, "this device does not tell its free memory"))
+    }
+
+    /// The kind of the memory at `address`, if the back end's own API allocated that for this device.
+    fn identify(&self, _address: usize) -> Option<MemoryKind> {
+        None
+    }
+
+    /// What its kernels could do with the device memory of `peer`, another device of its platform.
+    fn peer_access(&self, _peer: &dyn Device) -> Result<PeerAccess> {
+        Ok(PeerAccess::None)
+    }
+
+    /// Lets its kernels use that memory, or no longer. Asking for what already holds is invalid.
+    fn set_peer_access(&self, _peer: &dyn Device, _enabled: bool) -> Result<()> {
+        Err(Error::new(ErrorKind::Unsupported, "this device cannot reach a peer's memory"))
+    }
+
     /// Makes a kernel ready to launch. `binary` was lowered for a target that the device accepts.
     fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>>;
 
     /// Makes a stream. This is never called on a device that [`DeviceInfo::is_host`].
-    fn create_stream(&self) -> Result<Box<dyn Stream>> {
+    fn create_stream(&self, _priority: Priority) -> Result<Box<dyn Stream>> {
         Err(Error::new(ErrorKind::Unsupported, "this device has no streams"))
     }
 

@@ -4,6 +4,18 @@ use crate::{Memory, Program, Region, Result, Strided};
 use falx_image::abi;
 use std::any::Any;
 
+/// How a stream's work ranks when the device has more than it can run. It is only a hint.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Priority {
+    /// It may go last.
+    Low,
+    /// That of most streams.
+    #[default]
+    Normal,
+    /// It should go first.
+    High,
+}
+
 /// A buffer that a kernel's closure refers to.
 #[derive(Clone, Copy)]
 pub struct Binding<'a> {

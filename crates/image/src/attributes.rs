@@ -55,7 +55,7 @@ pub enum Need {
 }
 
 /// The names of `sycl::aspect`, by number.
-pub const ASPECT_NAMES: [&str; 21] = [
+pub const ASPECT_NAMES: [&str; 26] = [
     "cpu",
     "gpu",
     "accelerator",
@@ -77,6 +77,11 @@ pub const ASPECT_NAMES: [&str; 21] = [
     "usm_system_allocations",
     "ext_oneapi_limited_graph",
     "ext_oneapi_graph",
+    "ext_intel_free_memory",
+    "ext_intel_device_info_uuid",
+    "ext_intel_pci_address",
+    "ext_intel_memory_clock_rate",
+    "ext_intel_memory_bus_width",
 ];
 
 /// The names of the aspects in a mask of `1 << aspect`.

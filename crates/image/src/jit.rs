@@ -8,6 +8,7 @@
 use crate::{Binary, Document, Target, facts::Facts};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 /// Asks for one kernel to be lowered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,4 +73,16 @@ impl Document<'_> for Response {
     fn validate(&self) -> Result<(), &'static str> {
         self.0.iter().try_for_each(Binary::validate)
     }
+}
+
+/// Looks for NVIDIA's maths library where `FALX_LIBDEVICE` says, or else in the `folder` of
+/// `falx-jit` and in CUDA toolkits.
+pub fn find_libdevice(folder: &Path) -> Option<PathBuf> {
+    const FILE: &str = "libdevice.10.bc";
+    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let toolkits = (["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(set))
+        .chain(["/usr/local/cuda", "/usr/lib/cuda"].map(PathBuf::from));
+    let mut places = std::iter::once(folder.join(FILE))
+        .chain(toolkits.map(|toolkit| toolkit.join("nvvm/libdevice").join(FILE)));
+    set("FALX_LIBDEVICE").or_else(|| places.find(|path| path.is_file()))
 }

@@ -8,7 +8,6 @@ crate::tests![
     a_program_opens_no_vendor_library_that_its_selector_rules_out,
     a_broken_driver_stops_no_other_back_end_and_is_explained,
     a_gpu_that_is_too_old_is_listed_with_the_reason,
-    only_opencl_answers_its_own_queries_in_strict_mode,
 ];
 
 const VENDOR_LIBRARIES: [&str; 3] = ["libcuda", "libOpenCL", "libLLVMOffload"];
@@ -65,18 +64,5 @@ fn a_gpu_that_is_too_old_is_listed_with_the_reason(bench: &Bench) -> Result<(), 
     ls.arg("ls").envs(bench.stand_in()?).env("ONEAPI_DEVICE_SELECTOR", "!opencl:*");
     let listing = ls.env("STAND_IN_MAJOR", "5").succeeds().says("[cpu:0]");
     listing.says("[cuda:-] GPU 0 cannot be used: Stand-in GPU (sm_56) is too old");
-    Ok(())
-}
-
-fn only_opencl_answers_its_own_queries_in_strict_mode(bench: &Bench) -> Result<(), &'static str> {
-    let ask = |strict, device: opencl::Environment| {
-        let mut program = bench.program("interop_selection", &[]);
-        program.arg("profile").envs(device).env("FALX_STRICT", strict).succeeds()
-    };
-    let cpu = || vec![("ONEAPI_DEVICE_SELECTOR", "cpu:*".into())];
-    ask("0", cpu()).says("FULL_PROFILE");
-    ask("1", cpu()).says("invalid: only OpenCL devices have `info::device::profile`");
-    ask("yes", cpu()).says("FALX_STRICT is `yes`");
-    ask("1", opencl::Runtime::Pocl.environment()?).says("FULL_PROFILE");
     Ok(())
 }

@@ -34,7 +34,7 @@ pub fn describe() -> Result<DeviceInfo> {
         vendor_id,
         version: architecture::version(target),
         driver_version: env!("CARGO_PKG_VERSION").to_owned(),
-        device_type: DeviceType::Cpu,
+
         aspects: FromIterator::from_iter([
             Cpu,
             Fp16,
@@ -48,7 +48,6 @@ pub fn describe() -> Result<DeviceInfo> {
             UsmAtomicSharedAllocations,
             UsmSystemAllocations,
         ]),
-        target,
         is_host: true,
         compute_units: threads,
         clock_mhz: clock_mhz.filter(|&mhz| mhz != 0).or_else(reported_clock_mhz).unwrap_or(0),
@@ -62,8 +61,9 @@ pub fn describe() -> Result<DeviceInfo> {
         max_allocation_bytes: memory,
         cache_bytes,
         cache_line_bytes: 64,
-        error_correction: false,
+
         timer_resolution_ns: if cfg!(windows) { 100 } else { 1 },
+        ..DeviceInfo::new(DeviceType::Cpu, target)
     })
 }
 

@@ -37,7 +37,7 @@ type Add = unsafe extern "system" fn(
 
 impl Assembler {
     /// The most shared memory that a lowered kernel declares by itself.
-    pub const STATIC_LOCAL_BYTES: u64 = crate::device::RESERVED_SHARED_BYTES as u64;
+    pub const STATIC_LOCAL_BYTES: u64 = crate::query::RESERVED_SHARED_BYTES as u64;
 
     /// Starts the driver and the primary context of its GPU number `ordinal`. That context then
     /// lasts until the process ends, and with it any host and shared USM, whoever else releases it.

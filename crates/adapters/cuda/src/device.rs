@@ -1,30 +1,27 @@
 //! One GPU.
 
-use crate::sys::{DeviceAttribute as Attribute, Failure};
-use crate::{context::Context, driver::Driver, event::Events};
+use crate::sys::{self, LinkAttribute, PointerAttribute};
+use crate::{context::Context, driver::Driver, event::Events, query::Query};
 use crate::{memory::Allocation, program::Function, stream::CudaStream};
 use falx_hal::{
-    Aspect, Device, DeviceInfo, DeviceType, Error, ErrorKind, Memory, MemoryKind, Program, Result,
-    Stream,
+    Device, DeviceInfo, Error, ErrorKind, Memory, MemoryKind, PeerAccess, Priority, Program,
+    Result, Stream,
 };
-use falx_image::{Binary, Kernel, Target, abi};
-use std::{ffi::CStr, ffi::c_int, sync::Arc, sync::OnceLock};
-
-pub const VENDOR: &str = "NVIDIA Corporation";
-const VENDOR_ID: u32 = 0x10de;
+use falx_image::{Binary, Kernel, Target};
+use std::{any::Any, ffi::c_int, sync::Arc, sync::OnceLock};
 
 pub struct Gpu {
     info: DeviceInfo,
     /// The most shared memory that a block can have, static and dynamic together.
     shared_bytes: u32,
+    /// What stands for shared USM.
+    shared_kind: MemoryKind,
+    ordinal: c_int,
     pub context: Arc<Context>,
     pub events: Arc<Events>,
     /// An event that is never recorded, to stand for commands that have finished.
     pub unrecorded: OnceLock<crate::sys::Event>,
 }
-
-/// Shared memory that is kept back from local memory, for what lowering declares statically.
-pub const RESERVED_SHARED_BYTES: u32 = 1024;
 
 impl Gpu {
     /// Asks about a GPU, without starting it. The error says why falx cannot use it.
@@ -39,9 +36,24 @@ impl Gpu {
             );
             return Err(Error::new(ErrorKind::Unsupported, why));
         }
+        // Pinned memory is slower for kernels, but the host may touch it at any time.
+        let migrates = query.has_concurrent_managed_memory().map_err(|f| driver.explain(f))?;
+        let shared_kind = if migrates { MemoryKind::Shared } else { MemoryKind::Host };
         let context = Arc::new(Context::new(driver, query.device));
         let events = Arc::new(Events::new(context.clone()));
-        Ok(Self { info, shared_bytes, context, events, unrecorded: OnceLock::new() })
+        Ok(Self {
+            info,
+            shared_bytes,
+            shared_kind,
+            ordinal,
+            context,
+            events,
+            unrecorded: OnceLock::new(),
+        })
+    }
+
+    fn of(peer: &dyn Device) -> &Self {
+        (peer as &dyn Any).downcast_ref().expect("a peer is on the same platform")
     }
 }
 
@@ -51,7 +63,64 @@ impl Device for Gpu {
     }
 
     fn allocate(&self, kind: MemoryKind, size: usize, align: usize) -> Result<Box<dyn Memory>> {
+        let kind = if kind == MemoryKind::Shared { self.shared_kind } else { kind };
         Ok(Box::new(Allocation::new(self.context.clone(), kind, size, align)?))
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the pointers are to locals.
+        self.context.call(|api| unsafe { api.cuMemGetInfo_v2(&mut free, &mut total) })?;
+        Ok(free as u64)
+    }
+
+    fn identify(&self, address: usize) -> Option<MemoryKind> {
+        use PointerAttribute::*;
+        let mut values = [0; 3];
+        let mut places = values.each_mut().map(std::ptr::from_mut);
+        let (api, asked) = (&self.context.driver.api, [MemoryType, IsManaged, DeviceOrdinal]);
+        // SAFETY: each of the three has a place of its size. The call needs no context.
+        unsafe { api.cuPointerGetAttributes(3, asked.as_ptr(), places.as_mut_ptr(), address) }
+            .ok()?;
+        match values {
+            [_, is_managed, _] if is_managed != 0 => Some(MemoryKind::Shared),
+            [sys::MEMORY_TYPE_HOST, ..] => Some(MemoryKind::Host),
+            [sys::MEMORY_TYPE_DEVICE, _, ordinal] if ordinal as c_int == self.ordinal => {
+                Some(MemoryKind::Device)
+            }
+            _ => None,
+        }
+    }
+
+    fn peer_access(&self, peer: &dyn Device) -> Result<PeerAccess> {
+        let (driver, from, to) =
+            (self.context.driver, self.context.device, Self::of(peer).context.device);
+        let has = |attribute| {
+            let mut value = 0;
+            // SAFETY: the pointer is to a local.
+            let asked =
+                unsafe { driver.api.cuDeviceGetP2PAttribute(&mut value, attribute, from, to) };
+            asked.map(|()| value != 0).map_err(|failure| driver.explain(failure))
+        };
+        Ok(match (has(LinkAttribute::Access)?, has(LinkAttribute::NativeAtomics)?) {
+            (false, _) => PeerAccess::None,
+            (true, false) => PeerAccess::Plain,
+            (true, true) => PeerAccess::Atomic,
+        })
+    }
+
+    fn set_peer_access(&self, peer: &dyn Device, enabled: bool) -> Result<()> {
+        self.context.call(|api| {
+            let peer = Self::of(peer).context.handle()?;
+            // SAFETY: both contexts are retained for good.
+            unsafe {
+                if enabled {
+                    api.cuCtxEnablePeerAccess(peer, 0)
+                } else {
+                    api.cuCtxDisablePeerAccess(peer)
+                }
+            }
+        })
     }
 
     fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
@@ -59,98 +128,11 @@ impl Device for Gpu {
         Ok(Box::new(Function::load(context, kernel, binary, self.shared_bytes, units)?))
     }
 
-    fn create_stream(&self) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(CudaStream::new(self.context.clone(), self.events.clone())?))
+    fn create_stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(CudaStream::new(self.context.clone(), self.events.clone(), priority)?))
     }
 
     fn native(&self) -> Option<&dyn falx_hal::native::Native> {
         Some(self)
-    }
-}
-
-/// The questions about a device that need no context.
-struct Query {
-    driver: &'static Driver,
-    device: c_int,
-}
-
-type Answer<T> = std::result::Result<T, Failure>;
-
-impl Query {
-    fn new(driver: &'static Driver, ordinal: c_int) -> Answer<Self> {
-        let mut device = 0;
-        // SAFETY: the pointer is to a local.
-        unsafe { driver.api.cuDeviceGet(&mut device, ordinal) }?;
-        Ok(Self { driver, device })
-    }
-
-    fn number(&self, attribute: Attribute) -> Answer<u32> {
-        let mut value = 0;
-        // SAFETY: the pointer is to a local.
-        unsafe { self.driver.api.cuDeviceGetAttribute(&mut value, attribute, self.device) }?;
-        Ok(value as u32)
-    }
-
-    fn has(&self, attribute: Attribute) -> Answer<bool> {
-        Ok(self.number(attribute)? != 0)
-    }
-
-    fn aspects(&self) -> Answer<impl Iterator<Item = Aspect>> {
-        use Aspect::*;
-        let host_atomics = self.has(Attribute::HostNativeAtomicSupported)?;
-        let optional = [
-            (UsmSharedAllocations, self.has(Attribute::ManagedMemory)?),
-            (UsmAtomicSharedAllocations, self.has(Attribute::ConcurrentManagedAccess)?),
-            (UsmAtomicHostAllocations, host_atomics),
-            (UsmSystemAllocations, self.has(Attribute::PageableMemoryAccess)?),
-        ];
-        let always =
-            [Gpu, Fp16, Fp64, Atomic64, QueueProfiling, UsmDeviceAllocations, UsmHostAllocations];
-        Ok(optional.into_iter().filter_map(|(aspect, has)| has.then_some(aspect)).chain(always))
-    }
-
-    /// Returns the device's description, its shared memory, and whether it has unified addressing.
-    fn describe(&self) -> Answer<(DeviceInfo, u32, bool)> {
-        use Attribute::*;
-        let (mut name, mut memory_bytes) = ([0u8; 256], 0);
-        // SAFETY: the pointers are to locals, and the name's last byte is left as its end.
-        unsafe {
-            self.driver.api.cuDeviceGetName(name.as_mut_ptr().cast(), 255, self.device)?;
-            self.driver.api.cuDeviceTotalMem_v2(&mut memory_bytes, self.device)?;
-        }
-        let sm = self.number(ComputeCapabilityMajor)? * 10 + self.number(ComputeCapabilityMinor)?;
-        let target = Target::Nvptx { sm };
-        let shared_bytes = self.number(MaxSharedMemoryPerBlockOptin)?;
-        let info = DeviceInfo {
-            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
-            vendor: VENDOR.into(),
-            vendor_id: VENDOR_ID,
-            version: target.to_string(),
-            driver_version: format!("CUDA {}", self.driver.version),
-            device_type: DeviceType::Gpu,
-            aspects: self.aspects()?.collect(),
-            target,
-            is_host: false,
-            compute_units: self.number(MultiprocessorCount)?,
-            clock_mhz: self.number(ClockRateKhz).unwrap_or(0) / 1000,
-            max_group_items: self.number(MaxThreadsPerBlock)?.min(abi::MAX_NVPTX_GROUP_ITEMS),
-            max_group_size: [
-                self.number(MaxBlockDimX)?,
-                self.number(MaxBlockDimY)?,
-                self.number(MaxBlockDimZ)?,
-            ],
-            sub_group_sizes: vec![self.number(WarpSize)?],
-            vector_bytes: 0,
-            max_closure_bytes: abi::MAX_NVPTX_CLOSURE_BYTES,
-            local_memory_bytes: shared_bytes.saturating_sub(RESERVED_SHARED_BYTES).into(),
-            global_memory_bytes: memory_bytes as u64,
-            max_allocation_bytes: memory_bytes as u64,
-            cache_bytes: self.number(L2CacheSize)?.into(),
-            // The driver does not report these two. NVIDIA's manuals give them for every GPU.
-            cache_line_bytes: 128,
-            timer_resolution_ns: 500,
-            error_correction: self.has(EccEnabled)?,
-        };
-        Ok((info, shared_bytes, self.has(UnifiedAddressing)?))
     }
 }

@@ -91,7 +91,7 @@ fn kind_of(code: c_int) -> ErrorKind {
     use code::*;
     match code {
         OUT_OF_MEMORY => ErrorKind::OutOfMemory,
-        INVALID_VALUE => ErrorKind::Invalid,
+        INVALID_VALUE | PEER_ACCESS_ALREADY_ENABLED | PEER_ACCESS_NOT_ENABLED => ErrorKind::Invalid,
         NOT_SUPPORTED => ErrorKind::Unsupported,
         LAUNCH_OUT_OF_RESOURCES => ErrorKind::LaunchShape,
         INVALID_IMAGE

@@ -52,7 +52,7 @@ impl Anchor {
         // SAFETY: the stream is made, used and destroyed here. It is empty, so the wait is short.
         anchor.context.call(|api| unsafe {
             let mut stream = sys::Stream::default();
-            api.cuStreamCreate(&mut stream, sys::STREAM_NON_BLOCKING)?;
+            api.cuStreamCreateWithPriority(&mut stream, sys::STREAM_NON_BLOCKING, 0)?;
             let passed = api.cuEventRecord(anchor.handle, stream);
             let passed = passed.and_then(|()| api.cuEventSynchronize(anchor.handle));
             anchor.time = now();

@@ -13,6 +13,7 @@ mod fill;
 mod memory;
 mod native;
 mod program;
+mod query;
 mod stream;
 mod sys;
 
@@ -54,7 +55,7 @@ fn open() -> Result<Box<dyn Adapter>> {
             }
         }
     }
-    let (name, vendor) = ("NVIDIA CUDA".into(), device::VENDOR.into());
+    let (name, vendor) = ("NVIDIA CUDA".into(), query::VENDOR.into());
     let info = PlatformInfo { name, vendor, version: format!("CUDA {}", driver.version) };
     Ok(Box::new(Cuda { info, devices, unusable }))
 }

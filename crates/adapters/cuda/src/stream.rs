@@ -8,7 +8,7 @@ use crate::fill::{self, Axis, Memset};
 use crate::sys::{self, Address, Api, Copy2D, Copy2DSide, Failure, code};
 use crate::{context::Context, program::Call, program::Function};
 use chain::Chain;
-use falx_hal::{Error, ErrorKind, Event, KernelLaunch, Region, Result, Stream, Strided};
+use falx_hal::{Error, ErrorKind, Event, KernelLaunch, Priority, Region, Result, Stream, Strided};
 use graph::Graph;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::{any::Any, sync::Arc};
@@ -29,10 +29,14 @@ pub struct CudaStream {
 }
 
 impl CudaStream {
-    pub fn new(context: Arc<Context>, events: Arc<Events>) -> Result<Self> {
+    pub fn new(context: Arc<Context>, events: Arc<Events>, priority: Priority) -> Result<Self> {
+        // The default is also the lowest, and the driver clamps a number to the GPU's range.
+        let priority = if priority == Priority::High { -100 } else { 0 };
         let mut handle = sys::Stream::default();
         // SAFETY: the pointer is to a local.
-        context.call(|api| unsafe { api.cuStreamCreate(&mut handle, sys::STREAM_NON_BLOCKING) })?;
+        context.call(|api| unsafe {
+            api.cuStreamCreateWithPriority(&mut handle, sys::STREAM_NON_BLOCKING, priority)
+        })?;
         let mut stream = Self::borrowed(context, events, handle);
         stream.is_borrowed = false;
         Ok(stream)

@@ -61,10 +61,18 @@ functions! {
     cuDeviceGetName(name: *mut c_char, size: c_int, device: c_int);
     cuDeviceGetAttribute(value: *mut c_int, attribute: DeviceAttribute, device: c_int);
     cuDeviceTotalMem_v2(bytes: *mut usize, device: c_int);
+    cuDeviceGetUuid_v2(uuid: *mut [u8; 16], device: c_int);
+    cuDeviceGetP2PAttribute(value: *mut c_int, attribute: LinkAttribute, from: c_int, to: c_int);
     cuDevicePrimaryCtxRetain(context: *mut Context, device: c_int);
     cuCtxPushCurrent_v2(context: Context);
     cuCtxPopCurrent_v2(context: *mut Context);
 
+    cuCtxEnablePeerAccess(peer: Context, flags: c_uint);
+    cuCtxDisablePeerAccess(peer: Context);
+    cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+    cuPointerGetAttributes(
+        count: c_uint, attributes: *const PointerAttribute, values: *mut *mut c_uint,
+        address: Address);
     cuMemAlloc_v2(address: *mut Address, bytes: usize);
     cuMemAllocManaged(address: *mut Address, bytes: usize, flags: c_uint);
     cuMemHostAlloc(address: *mut Address, bytes: usize, flags: c_uint);
@@ -96,7 +104,7 @@ functions! {
         block_y: c_uint, block_z: c_uint, shared_bytes: c_uint, stream: Stream,
         parameters: *mut *const c_void, extra: *mut *mut c_void);
 
-    cuStreamCreate(stream: *mut Stream, flags: c_uint);
+    cuStreamCreateWithPriority(stream: *mut Stream, flags: c_uint, priority: c_int);
     cuStreamDestroy_v2(stream: Stream);
     cuStreamSynchronize(stream: Stream);
     cuStreamWaitEvent(stream: Stream, event: Event, flags: c_uint);
@@ -139,8 +147,13 @@ pub enum DeviceAttribute {
     ClockRateKhz = 13,
     MultiprocessorCount = 16,
     EccEnabled = 32,
+    PciBus = 33,
+    PciDevice = 34,
+    MemoryClockRateKhz = 36,
+    MemoryBusWidth = 37,
     L2CacheSize = 38,
     UnifiedAddressing = 41,
+    PciDomain = 50,
     ComputeCapabilityMajor = 75,
     ComputeCapabilityMinor = 76,
     ManagedMemory = 83,
@@ -148,6 +161,21 @@ pub enum DeviceAttribute {
     PageableMemoryAccess = 88,
     ConcurrentManagedAccess = 89,
     MaxSharedMemoryPerBlockOptin = 97,
+}
+
+/// `CUdevice_P2PAttribute`.
+#[repr(C)]
+pub enum LinkAttribute {
+    Access = 2,
+    NativeAtomics = 3,
+}
+
+/// `CUpointer_attribute`.
+#[repr(C)]
+pub enum PointerAttribute {
+    MemoryType = 2,
+    IsManaged = 8,
+    DeviceOrdinal = 9,
 }
 
 /// `CUfunction_attribute`.
@@ -173,6 +201,8 @@ pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const CAPTURE_MODE_RELAXED: c_uint = 2;
 pub const SET_CAPTURE_DEPENDENCIES: c_uint = 1;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
+pub const MEMORY_TYPE_HOST: c_uint = 1;
+pub const MEMORY_TYPE_DEVICE: c_uint = 2;
 pub const MEM_ATTACH_GLOBAL: c_uint = 1;
 pub const HOST_ALLOC_PORTABLE: c_uint = 1;
 pub const HOST_ALLOC_DEVICE_MAP: c_uint = 2;
@@ -243,6 +273,8 @@ pub mod code {
     pub const ILLEGAL_ADDRESS: c_int = 700;
     pub const LAUNCH_OUT_OF_RESOURCES: c_int = 701;
     pub const LAUNCH_TIMEOUT: c_int = 702;
+    pub const PEER_ACCESS_ALREADY_ENABLED: c_int = 704;
+    pub const PEER_ACCESS_NOT_ENABLED: c_int = 705;
     pub const CONTEXT_IS_DESTROYED: c_int = 709;
     pub const ASSERT: c_int = 710;
     pub const HARDWARE_STACK_ERROR: c_int = 714;

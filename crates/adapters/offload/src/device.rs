@@ -3,7 +3,9 @@
 use crate::sys::{self, Api};
 use crate::{memory::Allocation, program::Loader, stream::OffloadStream};
 use falx_cuda::Assembler;
-use falx_hal::{Device, DeviceInfo, Memory, MemoryKind, PlatformInfo, Program, Result, Stream};
+use falx_hal::{
+    Aspect, Device, DeviceInfo, Memory, MemoryKind, PlatformInfo, Program, Result, Stream,
+};
 use falx_image::Binary;
 
 /// A device of the library, to ask about.
@@ -78,6 +80,7 @@ impl Gpu {
             global_memory_bytes: memory,
             max_allocation_bytes: memory,
             timer_resolution_ns: 1,
+            aspects: driver.aspects.without(Aspect::ExtIntelFreeMemory),
             ..driver.clone()
         };
         Ok(Self { query: *query, host, info, loader: Loader::new(*query, assembler) })
@@ -97,7 +100,7 @@ impl Device for Gpu {
         Ok(Box::new(self.loader.load(&self.info, kernel, binary)?))
     }
 
-    fn create_stream(&self) -> Result<Box<dyn Stream>> {
+    fn create_stream(&self, _: falx_hal::Priority) -> Result<Box<dyn Stream>> {
         Ok(Box::new(OffloadStream::new(self.query, self.host)?))
     }
 }

@@ -43,7 +43,7 @@ impl Device for ClDevice {
         Ok(Box::new(ClKernel::build(self.clone(), kernel, binary)?))
     }
 
-    fn create_stream(&self) -> Result<Box<dyn Stream>> {
+    fn create_stream(&self, _: falx_hal::Priority) -> Result<Box<dyn Stream>> {
         Ok(Box::new(ClStream::new(self.clone())?))
     }
 

@@ -66,6 +66,17 @@ impl Accessor {
         mode: AccessMode,
         target: Target,
     ) -> Result<Arc<Self>> {
+        Self::excusing(buffer, part, mode, target, Err)
+    }
+
+    /// The same, but if the wait could never end and `excuse` allows, it gives the data as it is.
+    pub fn excusing(
+        buffer: &Buffer,
+        part: Option<Part>,
+        mode: AccessMode,
+        target: Target,
+        excuse: fn(crate::Error) -> Result<()>,
+    ) -> Result<Arc<Self>> {
         let Buffer { ref owner, range, element_size } = *buffer;
         let part = part.unwrap_or(Part { offset: [0; 3], range });
         part.check_within(range, "an accessor")?;
@@ -95,7 +106,8 @@ impl Accessor {
                 let side =
                     if owner.storage.is_shared_with_user() { Side::User } else { Side::Host };
                 let (hold, address, waited) = accessor.access(Side::Host).acquire(side)?;
-                waited.or_else(|never| never.explain())?;
+
+                waited.map_err(|never| never.explain()).or_else(excuse)?;
                 (accessor.held, accessor.address) = (Some((hold, owner.clone())), Some(address));
             }
         }

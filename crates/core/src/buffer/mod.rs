@@ -222,7 +222,7 @@ impl Buffer {
             };
             for memory in storage.device_memories().into_iter().filter(is_its) {
                 let (_hold, _, waited) = read.acquire(Side::Native(memory.device))?;
-                waited.or_else(|never| never.explain())?;
+                waited.map_err(|never| never.explain())?;
             }
         }
         Ok((storage.native_memories().into_iter().filter(is_its).collect(), bytes.clone()))

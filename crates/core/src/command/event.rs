@@ -82,7 +82,7 @@ impl Command {
         Waiter::new()
             .wait(self)
             .map(|()| awaited.waited("an event"))
-            .or_else(|never| never.explain())
+            .map_err(|never| never.explain())
     }
 
     /// Has a task woken when it finishes. Returns false if there is nothing to wait for.
@@ -167,7 +167,7 @@ impl Command {
     fn let_start(&self, has_started: impl Fn() -> bool) -> Result<()> {
         const LONGEST_PAUSE: Duration = Duration::from_secs(1);
         let after = self.slot.lock().after.clone();
-        Waiter::new().wait_all(&after).or_else(|never| never.explain())?;
+        Waiter::new().wait_all(&after).map_err(|never| never.explain())?;
         let mut pause = Duration::from_micros(10);
         while !has_started() && pause < LONGEST_PAUSE {
             std::thread::sleep(pause);

@@ -109,7 +109,7 @@ impl Lane {
         device: &Device,
     ) -> hal::Result<&'a mut dyn Stream> {
         if stream.is_none() {
-            let tail = stream.insert(adapter.create_stream()?).tail();
+            let tail = stream.insert(adapter.create_stream(device.lanes.priority_of(self))?).tail();
             self.flight.lock().tail = tail.map(|tail| Arc::new(Owned::new(device, tail)));
         }
         Ok(stream.as_deref_mut().expect("it has just been made"))

@@ -5,11 +5,13 @@ use super::{Command, Commands, Route};
 use crate::platform::Device;
 use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering};
 use crate::{Error, Result};
-use falx_hal::{self as hal, Event, Stream};
+use falx_hal::{self as hal, Event, Priority, Stream};
 use std::sync::OnceLock;
 
 /// How many streams a device's queues have as their homes.
 const HOMES: usize = 8;
+/// How many more are the homes of queues with a high priority.
+const URGENT: usize = 4;
 /// How many more take the independent commands of out-of-order queues.
 const OVERFLOW: usize = 7;
 /// How many kernels an error names.
@@ -19,6 +21,8 @@ const MAX_SUSPECTS: usize = 4;
 #[derive(Default)]
 pub struct Lanes {
     homes: [Lane; HOMES],
+    /// The homes of queues with a high priority.
+    urgent: [Lane; URGENT],
     overflow: [Lane; OVERFLOW],
     assigned: AtomicUsize,
     spread: AtomicUsize,
@@ -42,8 +46,14 @@ pub struct Lease {
 
 impl Lanes {
     /// Picks the home of a new queue.
-    pub fn assign(&'static self) -> &'static Lane {
-        &self.homes[self.assigned.fetch_add(1, Ordering::Relaxed) % HOMES]
+    pub fn assign(&'static self, priority: Priority) -> &'static Lane {
+        let homes = if priority == Priority::High { &self.urgent[..] } else { &self.homes };
+        &homes[self.assigned.fetch_add(1, Ordering::Relaxed) % homes.len()]
+    }
+
+    pub(super) fn priority_of(&self, lane: &Lane) -> Priority {
+        let is_urgent = self.urgent.as_ptr_range().contains(&std::ptr::from_ref(lane));
+        if is_urgent { Priority::High } else { Priority::Normal }
     }
 
     /// Gives a stream of the user's a lane.
@@ -95,7 +105,7 @@ impl Lanes {
             let mut names = Vec::new();
             let adopted = self.adopted.lock().clone();
             let adopted = adopted.iter().map(|&(lane, _)| lane);
-            for lane in self.homes.iter().chain(&self.overflow).chain(adopted) {
+            for lane in self.homes.iter().chain(&self.urgent).chain(&self.overflow).chain(adopted) {
                 lane.for_each_running(|work| {
                     for name in work.kernels().map(|kernel| format!("`{}`", kernel.name())) {
                         if names.len() <= MAX_SUSPECTS && !names.contains(&name) {
@@ -127,7 +137,9 @@ impl Lanes {
     ) -> Result<R> {
         let outcome = device.call(|adapter| {
             let spare = self.spare.lock().pop();
-            let create = || adapter.create_stream().map(|mut stream| (stream.tail(), stream));
+            let create = || {
+                adapter.create_stream(Priority::Normal).map(|mut stream| (stream.tail(), stream))
+            };
             let mut spare = spare.map_or_else(create, Ok)?;
             let outcome = enqueue(&mut *spare.1);
             match &spare.0 {

@@ -8,7 +8,7 @@ use super::{Command, Commands, Route, run, workers};
 use crate::lifecycle::{self, Phase};
 use crate::sched::graph::Stage;
 use crate::sync::{Ordering, spin_until};
-use crate::{Errc, Result, os};
+use crate::{Errc, Error, os};
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 /// A sleeping thread looks up now and then, because a wait can turn out to be endless later on.
@@ -32,18 +32,17 @@ pub enum Never {
 }
 
 impl Never {
-    /// The error for the user. Destructors that run at exit or as a command ends get none.
-    pub fn explain(self) -> Result<()> {
-        if lifecycle::is_exiting() || run::retiring_command().is_some() {
-            return Ok(());
-        }
-        Err(match self {
+    /// The error for the user.
+    pub fn explain(self) -> Error {
+        let error = match self {
             Self::Forked => Errc::Runtime.because(FORKED),
             Self::Stuck => Errc::Invalid.because(
                 "this wait would never end: a host task is waiting for itself, or for a command \
                  that depends on it; wait outside the task, or use `depends_on`",
             ),
-        })
+        };
+        let is_in_destructor = lifecycle::is_exiting() || run::retiring_command().is_some();
+        if is_in_destructor { error.in_destructor() } else { error }
     }
 }
 

@@ -17,7 +17,7 @@ pub unsafe fn adopt_queue(
         let adopted = device.native(|native| unsafe { native.adopt_queue(handle) })?;
         if let Some(AdoptedQueue { stream, in_order, profiling }) = adopted {
             let profiling = profiling && device.info.aspects.has(Aspect::QueueProfiling);
-            let options = QueueOptions { in_order, profiling };
+            let options = QueueOptions { in_order, profiling, ..Default::default() };
             return Queue::on_stream(Some(context.clone()), root, options, handler, Some(stream));
         }
     }

@@ -1,10 +1,11 @@
 //! Linux and macOS. Nothing that a worker calls here takes the loader's lock.
 
 use std::ffi::{CStr, OsStr, c_int, c_void};
-use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::{ffi::OsStrExt, io::AsRawFd, io::OwnedFd, net::UnixStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::{fs, io};
 
 pub use super::threads::{forget_threads, spawn};
 
@@ -181,4 +182,25 @@ pub fn max_file_bytes() -> u64 {
     // SAFETY: the pointer is valid.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
     limit.rlim_cur
+}
+
+/// The user whose rights the process has.
+pub fn user_id() -> u32 {
+    // SAFETY: this has no preconditions.
+    unsafe { libc::geteuid() }
+}
+
+/// Whether only this user, and root, can have written a file.
+pub fn is_private(file: &fs::Metadata) -> bool {
+    file.uid() == user_id() && file.mode() & 0o022 == 0
+}
+
+/// Makes a file that [`is_private`]. It follows no link that lies in wait there.
+pub fn create_private(path: &Path) -> io::Result<fs::File> {
+    fs::File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// Opens a file for reading, even if it turns out to be a pipe that nothing writes to.
+pub fn open_without_blocking(path: &Path) -> io::Result<fs::File> {
+    fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
 }

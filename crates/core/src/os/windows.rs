@@ -1,9 +1,10 @@
 //! Windows.
 
 use std::ffi::{CStr, OsString, c_int, c_void};
+use std::fs;
 use std::io::{self, Write};
 use std::os::windows::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::ptr::{null, null_mut};
 use windows_sys::Win32::Foundation::{CloseHandle, HMODULE};
@@ -154,4 +155,24 @@ pub fn child_input() -> io::Result<(Stdio, impl FnOnce(&[u8]))> {
 /// The size of the largest file that the process may write.
 pub fn max_file_bytes() -> u64 {
     u64::MAX
+}
+
+/// Zero, as each user's cache is in a folder that only they can open.
+pub fn user_id() -> u32 {
+    0
+}
+
+/// True, for the same reason.
+pub fn is_private(_: &fs::Metadata) -> bool {
+    true
+}
+
+/// Makes a new file.
+pub fn create_private(path: &Path) -> io::Result<fs::File> {
+    fs::File::create_new(path)
+}
+
+/// Opens a file for reading.
+pub fn open_without_blocking(path: &Path) -> io::Result<fs::File> {
+    fs::File::open(path)
 }

@@ -5,7 +5,7 @@ use crate::command::{fault::FaultPool, lanes::Lanes};
 use crate::error::ensure;
 use crate::pool::MemoryPool;
 use crate::{Errc, Result};
-use falx_hal::{self as hal, Aspect, DeviceInfo, MemoryKind};
+use falx_hal::{self as hal, Aspect, DeviceInfo, MemoryKind, PeerAccess};
 use falx_image::{Binary, Kernel};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -63,7 +63,14 @@ impl Device {
             Aspect::OnlineLinker,
             Aspect::Image,
         ];
-        info.aspects.0 |= hal::Aspects::from_iter(universal).0;
+        let known = [
+            (Aspect::ExtIntelDeviceInfoUuid, info.uuid.is_some()),
+            (Aspect::ExtIntelPciAddress, info.pci_address.is_some()),
+            (Aspect::ExtIntelMemoryClockRate, info.memory_clock_mhz.is_some()),
+            (Aspect::ExtIntelMemoryBusWidth, info.memory_bus_bits.is_some()),
+        ];
+        let known = known.into_iter().filter_map(|(aspect, is_known)| is_known.then_some(aspect));
+        info.aspects.0 |= hal::Aspects::from_iter(known.chain(universal)).0;
         Box::leak(Box::new(Self {
             backend,
             index,
@@ -107,6 +114,39 @@ impl Device {
             self.adapter.why_no_profiling().unwrap_or("it has no clock")
         );
         Ok(())
+    }
+
+    /// How many bytes of its memory are free, once it has let go of what it does not need.
+    pub fn free_memory(&self) -> Result<u64> {
+        self.release_unused_memory();
+        self.call(|adapter| adapter.free_memory())
+    }
+
+    /// What its kernels could do with the device USM of `peer`.
+    pub fn peer_access(&self, peer: &Self) -> Result<PeerAccess> {
+        if self == peer {
+            Ok(PeerAccess::Atomic)
+        } else if std::ptr::eq(self.platform(), peer.platform()) {
+            self.call(|adapter| adapter.peer_access(peer.adapter))
+        } else {
+            Ok(PeerAccess::None)
+        }
+    }
+
+    /// Lets its kernels use the device USM of `peer`, or no longer.
+    pub fn set_peer_access(&self, peer: &Self, enabled: bool) -> Result<()> {
+        if self.peer_access(peer)? == PeerAccess::None {
+            let code = if enabled { Errc::FeatureNotSupported } else { Errc::Invalid };
+            return Err(code.because(format!(
+                "{} cannot reach the memory of {}; ask `ext_oneapi_can_access_peer` first",
+                self.info.name, peer.info.name
+            )));
+        }
+        if self == peer {
+            Ok(())
+        } else {
+            self.call(|adapter| adapter.set_peer_access(peer.adapter, enabled))
+        }
     }
 
     /// Fails if the device is lost, closed, or left behind by a `fork`.

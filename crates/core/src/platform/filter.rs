@@ -10,7 +10,7 @@ use falx_hal::DeviceType;
 pub const VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
 
 /// The back ends that a term may name. Those that falx lacks match nothing.
-const BACKENDS: [&str; 8] =
+pub(super) const BACKENDS: [&str; 8] =
     ["*", "cpu", "native_cpu", "cuda", "opencl", "offload", "level_zero", "hip"];
 
 /// A parsed filter. The default shows every device.

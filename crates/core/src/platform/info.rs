@@ -1,11 +1,11 @@
 //! SYCL's information descriptors, by name. Enumerators are numbered in the specification's order.
 
 use super::{Device, MIN_ALIGN, Platform};
-use crate::error::ensure;
+
 use crate::sync::Lock;
-use crate::{Errc, Result, environment};
-use falx_hal::{Aspect, DeviceInfo, native::Class};
-use falx_image::Target;
+use crate::{Errc, Result};
+use falx_hal::{Aspect, DeviceInfo, FpConfig, native::Class};
+
 use std::{collections::BTreeMap, ffi::CString};
 
 /// The answer to a query.
@@ -23,6 +23,11 @@ pub(crate) fn number(value: impl Into<u64>) -> Answer {
 
 pub(crate) fn list(values: impl IntoIterator<Item = u64>) -> Answer {
     Answer { numbers: values.into_iter().collect(), ..Answer::default() }
+}
+
+/// The enumerators in a mask of `1 << enumerator`.
+fn bits(mask: u64) -> Answer {
+    list((0..64).filter(|bit| mask >> bit & 1 == 1))
 }
 
 pub(crate) fn text(value: &str) -> Answer {
@@ -72,16 +77,6 @@ impl Platform {
 impl Device {
     /// Answers `info::device::KEY`.
     pub fn query(&self, key: &str) -> Result<&'static Answer> {
-        let is_opencls_alone =
-            matches!(key, "profile" | "execution_capabilities" | "preferred_interop_user_sync");
-        ensure!(
-            !is_opencls_alone
-                || matches!(self.info.target, Target::Spirv(_))
-                || !environment::switch("FALX_STRICT")?,
-            Invalid,
-            "only OpenCL devices have `info::device::{key}`; check `get_backend()` first, or unset \
-             FALX_STRICT"
-        );
         let from_driver = match key {
             "mem_base_addr_align" => Some(number(self.sub_buffer_alignment()? as u64 * 8)),
             _ => self.extensions(Class::Device, key)?.as_deref().map(text),
@@ -109,8 +104,7 @@ impl Device {
 
 fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answer> {
     let has = |aspect| info.aspects.has(aspect);
-    // Denormals, infinities and NaNs, the three roundings, and FMA.
-    let fp_config = |supported| list((0..6).filter(|_| supported));
+    let fp_config = |config: FpConfig, supported| bits(if supported { config.bits() } else { 0 });
 
     let vector =
         key.strip_prefix("preferred_vector_width_").or(key.strip_prefix("native_vector_width_"));
@@ -136,7 +130,12 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         "profile" => text("FULL_PROFILE"),
         "device_type" => number(info.device_type as u64),
         "vendor_id" => number(info.vendor_id),
-        "aspects" => list((0..64).filter(|aspect| info.aspects.0 >> aspect & 1 == 1)),
+        "aspects" => bits(info.aspects.0),
+        "architecture" => number(info.architecture()),
+        "uuid" => list(info.uuid?.map(u64::from)),
+        "pci_address" => text(info.pci_address.as_ref()?),
+        "memory_clock_rate" => number(info.memory_clock_mhz?),
+        "memory_bus_width" => number(info.memory_bus_bits?),
 
         "max_compute_units" => number(info.compute_units),
         "max_clock_frequency" => number(info.clock_mhz),
@@ -165,14 +164,14 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         "host_unified_memory" => number(info.is_host),
         "printf_buffer_size" => number(1u32 << 20),
 
-        "half_fp_config" => fp_config(has(Aspect::Fp16)),
-        "single_fp_config" => list(0..7),
-        "double_fp_config" => fp_config(has(Aspect::Fp64)),
-        "atomic_memory_order_capabilities"
-        | "atomic_fence_order_capabilities"
-        | "atomic_fence_scope_capabilities" => list(0..5),
+        "half_fp_config" => fp_config(info.half_fp, has(Aspect::Fp16)),
+        "single_fp_config" => fp_config(info.single_fp, true),
+        "double_fp_config" => fp_config(info.double_fp, has(Aspect::Fp64)),
+        "atomic_memory_order_capabilities" => bits(info.atomics.orders()),
         // An atomic operation cannot have the scope of a work-item.
-        "atomic_memory_scope_capabilities" => list(1..5),
+        "atomic_memory_scope_capabilities" => bits(info.atomics.scopes() & !1),
+        "atomic_fence_order_capabilities" => bits(info.fences.orders()),
+        "atomic_fence_scope_capabilities" => bits(info.fences.scopes()),
 
         "profiling_timer_resolution" => number(info.timer_resolution_ns),
         "queue_profiling" => number(has(Aspect::QueueProfiling)),

@@ -3,6 +3,7 @@
 mod backend;
 mod device;
 pub mod filter;
+mod filter_selector;
 mod gpus;
 pub(crate) mod info;
 mod selector;
@@ -11,6 +12,7 @@ pub(crate) use backend::Owned;
 pub use backend::{Backend, Listing, Role};
 pub use device::Device;
 pub(crate) use device::{Allocation, First, MIN_ALIGN};
+pub use filter_selector::FilterSelector;
 pub use info::Answer;
 pub use selector::Selector;
 

@@ -2,13 +2,14 @@
 //!
 //! An entry is addressed by a hash of all that went into it, written by rename and checked on read.
 //! So any number of processes can share the folder, and whatever happens to it costs only time.
+//! Entries are code, so one that another user could have written is never used.
 
 use crate::{Errc, Result, os};
 use falx_image::Document;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
-use std::{fs, io};
+use std::{fs, io, io::Read, io::Write};
 
 /// The hash that addresses an entry.
 pub type Key = [u8; 32];
@@ -64,7 +65,9 @@ impl Cache {
     }
 
     pub(super) fn path(&self, key: &Key) -> PathBuf {
-        self.folder.join(blake3::Hash::from(*key).to_hex().as_str()).with_extension(ENTRY)
+        // Users who share a folder have entries of their own, as none can use or replace another's.
+        let name = blake3::keyed_hash(key, &os::user_id().to_le_bytes()).to_hex();
+        self.folder.join(name.as_str()).with_extension(ENTRY)
     }
 
     /// The cache of precompiled headers that `FALX_HEADER_CACHE` names, unless that is `off`.
@@ -77,12 +80,18 @@ impl Cache {
         Some(Self { folder, max_bytes })
     }
 
-    /// The entry for `key`, if it is there and whole.
+    /// The entry for `key`, if it is there and whole, and only this user could have written it.
     pub fn get<T: for<'a> Document<'a>>(&self, key: &Key) -> Option<T> {
         let path = self.path(key);
-        let file =
-            path.metadata().ok().filter(|file| file.is_file() && file.len() <= self.max_bytes)?;
-        let entry = T::from_bytes(fs::read(&path).ok()?.strip_prefix(key)?).ok()?;
+        // The open file is what is judged, so it cannot be swapped for another meanwhile.
+        let mut opened = os::open_without_blocking(&path).ok()?;
+        let file = opened.metadata().ok()?;
+        if !file.is_file() || file.len() > self.max_bytes || !os::is_private(&file) {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        opened.read_to_end(&mut bytes).ok()?;
+        let entry = T::from_bytes(bytes.strip_prefix(key)?).ok()?;
         if file.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > RENEW_AFTER)) {
             _ = fs::File::options()
                 .append(true)
@@ -103,7 +112,9 @@ impl Cache {
         let (path, write) = (self.path(key), WRITES.fetch_add(1, Ordering::Relaxed));
         let unfinished =
             path.with_extension(format!("{}-{write}.{UNFINISHED}", std::process::id()));
-        let written = fs::write(&unfinished, &bytes).and_then(|()| fs::rename(&unfinished, &path));
+        let written = os::create_private(&unfinished)
+            .and_then(|mut file| file.write_all(&bytes))
+            .and_then(|()| fs::rename(&unfinished, &path));
         written.inspect_err(|_| _ = fs::remove_file(&unfinished))?;
 
         // Listing a large cache takes longer than compiling a kernel. Each entry has it listed with
@@ -237,6 +248,24 @@ mod tests {
             cache.put(&key, &binary).unwrap();
             assert_eq!(cache.get(&key).as_ref(), Some(&binary));
         }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn an_entry_that_another_user_could_have_written_is_a_miss() {
+        use std::os::unix::fs::{PermissionsExt, chown};
+        let (_home, cache) = cache(1 << 20);
+        let (key, binary) = entry(1);
+        for mode in [0o620, 0o602] {
+            cache.put(&key, &binary).unwrap();
+            assert!(cache.get::<Binary>(&key).is_some());
+            fs::set_permissions(cache.path(&key), fs::Permissions::from_mode(mode)).unwrap();
+            assert_eq!(cache.get::<Binary>(&key), None);
+        }
+        cache.put(&key, &binary).unwrap();
+        // Only root can give a file away.
+        let is_given_away = chown(cache.path(&key), Some(os::user_id() + 1), None).is_ok();
+        assert_eq!(cache.get::<Binary>(&key).is_none(), is_given_away);
     }
 
     #[test]

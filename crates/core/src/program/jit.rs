@@ -3,8 +3,8 @@
 use super::cache::Key;
 use crate::error::ensure;
 use crate::{Errc, Result, os};
-use falx_image::jit::{Request, Response};
-use falx_image::{Binary, CodeHash, Document, FormatError, facts::Survey};
+use falx_image::jit::{Request, Response, find_libdevice};
+use falx_image::{Binary, Document, FormatError, facts::Survey};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -42,11 +42,19 @@ pub fn location() -> Result<PathBuf> {
     Ok(folder.join("falx").join(format!("falx-jit{}", std::env::consts::EXE_SUFFIX)))
 }
 
+/// A file's size and time.
+type Stamp = [[u8; 16]; 2];
+
+fn stamp(file: &std::fs::Metadata) -> Stamp {
+    let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    [file.len().into(), modified.unwrap_or_default().as_nanos()].map(u128::to_le_bytes)
+}
+
 /// A `falx-jit` that exists.
 pub(super) struct Jit {
     path: PathBuf,
-    /// Tells one build from another: the file's size and time.
-    identity: (u64, u128),
+    /// Tells one build of it, and of the maths library that it links, from another.
+    identity: [Stamp; 2],
 }
 
 impl Jit {
@@ -60,24 +68,23 @@ impl Jit {
                 path.display()
             ))
         })?;
-        let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        Ok(Self { path, identity: (file.len(), modified.unwrap_or_default().as_nanos()) })
+        let libdevice =
+            path.parent().and_then(find_libdevice).and_then(|path| path.metadata().ok());
+        Ok(Self {
+            path,
+            identity: [stamp(&file), libdevice.as_ref().map(stamp).unwrap_or_default()],
+        })
     }
 
-    /// Identifies the answer `T` to a request, whose images have these hashes.
-    pub fn key<T: Document<'static>>(&self, request: &Request<'_>, hashes: &[CodeHash]) -> Key {
-        let Request { image: _, libraries: _, kernel, target, ref specialisation } = *request;
-        let by_hash = Request {
-            image: hashes.as_flattened(),
-            libraries: Vec::new(),
-            kernel,
-            target,
-            specialisation: specialisation.clone(),
-        };
+    /// Identifies the answer `T` to a request. It covers every byte that `falx-jit` would get, with
+    /// each image standing by its hash.
+    pub fn key<T: Document<'static>>(&self, request: &Request<'_>, digests: &[[u8; 32]]) -> Key {
+        let by_digest =
+            Request { image: digests.as_flattened(), libraries: Vec::new(), ..request.clone() };
         let mut hasher = blake3::Hasher::new();
-        hasher.update(&self.identity.0.to_le_bytes()).update(&self.identity.1.to_le_bytes());
+        hasher.update(self.identity.as_flattened().as_flattened());
         hasher.update(Self::lowering().as_bytes());
-        hasher.update(&T::MAGIC).update(&by_hash.to_bytes()).finalize().into()
+        hasher.update(&T::MAGIC).update(&by_digest.to_bytes()).finalize().into()
     }
 
     /// The command that lowers a kernel.

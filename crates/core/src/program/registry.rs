@@ -10,7 +10,7 @@ use crate::sync::{Lock, Ordering};
 use crate::{Errc, Result};
 use falx_image::abi::{self, KernelRef, Unit};
 use falx_image::jit::{Request, Specialisation};
-use falx_image::{Binary, CodeHash, Document, Image, Kernel, Needs, Target, Uses};
+use falx_image::{Binary, Document, Image, Kernel, Needs, Target, Uses};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, OnceLock};
@@ -46,6 +46,7 @@ struct Registered {
     /// When it was opened.
     order: u64,
     bytes: &'static [u8],
+    hash: OnceLock<[u8; 32]>,
     image: OnceLock<std::result::Result<Image<'static>, String>>,
     slots: Vec<&'static Slot>,
     /// By kernel, those of `slots` that hold what bundles have built, and belong to no descriptor.
@@ -53,6 +54,11 @@ struct Registered {
 }
 
 impl Registered {
+    /// The hash of all its image's bytes: the code, the attributes, and any field to come.
+    fn hash(&self) -> [u8; 32] {
+        *self.hash.get_or_init(|| blake3::hash(self.bytes).into())
+    }
+
     fn image(&self) -> Result<&Image<'static>> {
         let read = || match self.bytes {
             [] => Ok(Image::default()),
@@ -84,6 +90,7 @@ impl Registry {
                     module: 0,
                     order,
                     bytes: &[],
+                    hash: OnceLock::new(),
                     image: OnceLock::from(Err(why)),
                     slots,
                     bundled,
@@ -99,6 +106,7 @@ impl Registry {
                 module: unit.module.addr(),
                 order,
                 bytes,
+                hash: OnceLock::new(),
                 image: OnceLock::new(),
                 slots,
                 bundled,
@@ -274,7 +282,7 @@ pub(super) fn with_request<R>(
     reference: &KernelRef,
     target: Target,
     specialisation: &Option<Specialisation>,
-    look: impl FnOnce(&Request<'_>, &[CodeHash]) -> R,
+    look: impl FnOnce(&Request<'_>, &[[u8; 32]]) -> R,
 ) -> Result<R> {
     let mut registry = REGISTRY.lock();
     let (unit, index) = registry.resolve(reference)?;
@@ -285,11 +293,7 @@ pub(super) fn with_request<R>(
         ))
     })?;
     let own = &registry.units[&unit];
-    let hashes = [own]
-        .iter()
-        .chain(&libraries)
-        .map(|unit| Ok(unit.image()?.code_hash))
-        .collect::<Result<Vec<_>>>()?;
+    let hashes: Vec<_> = [own].iter().chain(&libraries).map(|unit| unit.hash()).collect();
     let request = Request {
         image: own.bytes,
         kernel: reference.index,

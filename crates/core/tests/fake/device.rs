@@ -69,30 +69,24 @@ impl Fake {
             WITHOUT_HOST_USM => &[Aspect::Fp64, Aspect::UsmHostAllocations],
             _ => &[Aspect::Fp64],
         };
+        let device_type = if index == 0 { DeviceType::Cpu } else { DeviceType::Gpu };
         let info = DeviceInfo {
             name: format!("fake {index}"),
-            vendor: String::new(),
-            vendor_id: 0,
-            version: String::new(),
-            driver_version: String::new(),
-            device_type: if index == 0 { DeviceType::Cpu } else { DeviceType::Gpu },
+
             aspects: Aspects(lacking.iter().fold(!0, |all, &aspect| all & !(1 << aspect as u32))),
-            target: TARGET,
+
             is_host: index == 0,
             compute_units: 3,
-            clock_mhz: 0,
+
             max_group_items: 64,
             max_group_size: [64; 3],
             sub_group_sizes: vec![1],
-            vector_bytes: 0,
+
             max_closure_bytes: 1024,
             local_memory_bytes: 1024,
             global_memory_bytes: 1 << 30,
             max_allocation_bytes: 1 << 30,
-            cache_bytes: 0,
-            cache_line_bytes: 64,
-            error_correction: false,
-            timer_resolution_ns: 1,
+            ..DeviceInfo::new(device_type, TARGET)
         };
         Arc::new(Self {
             index,
@@ -208,7 +202,7 @@ impl Device for Fake {
         Ok(Box::new(Step(binary.code[0].into())))
     }
 
-    fn create_stream(&self) -> Result<Box<dyn Stream>> {
+    fn create_stream(&self, _: falx_hal::Priority) -> Result<Box<dyn Stream>> {
         self.call()?;
         let mut streams = self.streams.lock().unwrap();
         streams.push(Queued::default());

@@ -18,7 +18,7 @@ pub fn device(index: usize) -> &'static Device {
 }
 
 pub fn queue(index: usize, in_order: bool) -> Arc<Queue> {
-    Queue::new(None, device(index), QueueOptions { in_order, profiling: false }, None).unwrap()
+    Queue::new(None, device(index), QueueOptions { in_order, ..Default::default() }, None).unwrap()
 }
 
 /// A buffer over `data`, which must outlive it.
