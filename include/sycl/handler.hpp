@@ -8,8 +8,7 @@
 
 #include <sycl/accessor.hpp>
 #include <sycl/detail/host_task.hpp>
-#include <sycl/detail/interop_launch.hpp>
-#include <sycl/detail/launch_reduction.hpp>
+#include <sycl/detail/launch_properties.hpp>
 #include <sycl/ext/oneapi/device_global.hpp>
 #include <sycl/kernel_bundle.hpp>
 
@@ -51,8 +50,13 @@ public:
     detail::launch_single<KernelName>(to_, kernel);
   }
 
-  // `rest` is the kernel, after any reductions. There is an overload for each number of
-  // dimensions so that a number or a braced list can stand for the range.
+  template <class KernelName = detail::unnamed_kernel, class KernelType, class Set>
+  void single_task(const detail::properties<Set> &list, const KernelType &kernel) {
+    detail::launch_single<KernelName>(to_, list, kernel);
+  }
+
+  // `rest` is the kernel, after any properties and reductions. There is an overload for each number
+  // of dimensions so that a number or a braced list can stand for the range.
 #define FALX_PARALLEL_FOR(Dims)                                                                    \
   template <class KernelName = detail::unnamed_kernel, class... Rest>                              \
   void parallel_for(range<Dims> space, const Rest &...rest) {                                      \
@@ -89,6 +93,19 @@ public:
   FALX_DEPRECATED("use parallel_for with an nd_range")
   void parallel_for_work_group(range<Dims> groups, const KernelType &kernel) {
     detail::launch_hierarchical<KernelName, Dims>(to_, groups, nullptr, kernel);
+  }
+
+  template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims, class Set>
+  FALX_DEPRECATED("use parallel_for with an nd_range")
+  void parallel_for_work_group(range<Dims> groups, range<Dims> group_size,
+                               const detail::properties<Set> &list, const KernelType &kernel) {
+    parallel_for_work_group<KernelName>(groups, group_size, detail::attach(to_, list, kernel));
+  }
+  template <class KernelName = detail::unnamed_kernel, class KernelType, int Dims, class Set>
+  FALX_DEPRECATED("use parallel_for with an nd_range")
+  void parallel_for_work_group(range<Dims> groups, const detail::properties<Set> &list,
+                               const KernelType &kernel) {
+    parallel_for_work_group<KernelName>(groups, detail::attach(to_, list, kernel));
   }
 
   // For a `sycl::kernel`, which the functions above take in place of a kernel function.

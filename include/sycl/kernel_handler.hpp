@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include <sycl/detail/kernel_attributes.hpp>
 #include <sycl/specialization_id.hpp>
 
 namespace sycl {
@@ -45,6 +46,9 @@ template <class Function, class... Args>
 inline constexpr bool takes = test_kernel<Function, Args...>();
 
 template <class Function, class... Args> void call_kernel(const Function &function, Args &...args) {
+  if constexpr (!std::is_same_v<properties_of<Function>,
+                                ext::oneapi::experimental::empty_properties_t>)
+    detail::declare_attributes(static_cast<properties_of<Function> *>(nullptr));
   if constexpr (takes_exactly<Function, Args...>) {
     function(args...);
   } else if constexpr (takes<Function, Args...>) {

@@ -28,6 +28,14 @@ public:
     for (DataT &element : elements_) element = value;
   }
 
+  // Braces may narrow, as they may for several values.
+  template <class T,
+            std::enable_if_t<NumElements == 1 && detail::is_other_number<T, DataT>, int> = 0>
+  constexpr marray(T value) : marray(static_cast<DataT>(value)) {}
+  template <class T,
+            std::enable_if_t<NumElements != 1 && detail::is_other_number<T, DataT>, int> = 0>
+  constexpr explicit marray(T value) : marray(static_cast<DataT>(value)) {}
+
   template <class A, class B, class... Rest,
             std::enable_if_t<detail::concatenates_to<marray, A, B, Rest...>(), int> = 0>
   constexpr marray(const A &first, const B &second, const Rest &...rest) {

@@ -27,8 +27,14 @@ inline constexpr bool pointee_widens =
     (std::is_const_v<To> || !std::is_const_v<From>) &&
     (std::is_void_v<To> || std::is_same_v<std::remove_const_t<From>, std::remove_const_t<To>>);
 
+// Device and host USM are parts of global memory.
+constexpr addrspace whole_space(addrspace space) noexcept {
+  return space > addrspace_generic ? addrspace_global : space;
+}
+
 constexpr bool space_includes(addrspace outer, addrspace inner) noexcept {
-  return outer == inner || (outer == addrspace_generic && inner != addrspace::constant_space);
+  return outer == inner || outer == whole_space(inner) ||
+         (outer == addrspace_generic && inner != addrspace::constant_space);
 }
 
 constexpr addrspace space_of(target accessor_target) noexcept {
@@ -61,10 +67,13 @@ class multi_ptr {
   // The legacy interface lets a read-only accessor give a pointer that is not `const`.
   template <class T, access_mode Mode, target Target>
   static constexpr bool converts_from_accessor =
-      Target != target::host_task && Target != target::host_buffer &&
-      converts_from<std::conditional_t<is_legacy || Target == target::constant_buffer, T,
-                                       detail::accessor_pointee<T, Mode, Target>>,
-                    detail::space_of(Target)>;
+                            Target != target::host_task && Target != target::host_buffer &&
+                            converts_from <
+                                std::conditional_t<is_legacy || Target == target::constant_buffer,
+                                                   T, detail::accessor_pointee<T, Mode, Target>>,
+                        Space == addrspace::ext_intel_global_device_space &&Target == target::device
+                            ? Space
+                            : detail::space_of(Target) > ;
 
 public:
   static constexpr bool is_decorated = DecorateAddress == access::decorated::yes;
@@ -162,7 +171,9 @@ template <access::address_space Space, access::decorated DecorateAddress, class 
 multi_ptr<ElementType, Space, DecorateAddress> address_space_cast(ElementType *address) noexcept {
   if constexpr (Space != addrspace_generic && Space != addrspace::constant_space)
     if (detail::builtin::__falx_is_device())
-      if (!(detail::builtin::__falx_address_spaces(address) >> static_cast<int>(Space) & 1))
+      if (!(detail::builtin::__falx_address_spaces(address) >>
+                static_cast<int>(detail::whole_space(Space)) &
+            1))
         return nullptr;
   return multi_ptr<ElementType, Space, DecorateAddress>(address);
 }

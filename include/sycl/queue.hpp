@@ -141,6 +141,16 @@ public:
     return launch_single<KernelName>(before, kernel);
   }
 
+  template <class KernelName = detail::unnamed_kernel, class KernelType, class Set>
+  event single_task(const detail::properties<Set> &list, const KernelType &kernel) {
+    return launch_single<KernelName>({}, list, kernel);
+  }
+  template <class KernelName = detail::unnamed_kernel, class KernelType, class Set>
+  event single_task(detail::event_list before, const detail::properties<Set> &list,
+                    const KernelType &kernel) {
+    return launch_single<KernelName>(before, list, kernel);
+  }
+
   // As for the handler, the overloads let a number or a braced list stand for a range, and the
   // number of dimensions be given after the name.
 #define FALX_PARALLEL_FOR(Space, ...)                                                              \
@@ -272,10 +282,10 @@ private:
                   owner);
   }
 
-  template <class KernelName, class KernelType>
-  event launch_single(detail::dependencies before, const KernelType &kernel) {
+  template <class KernelName, class... Args>
+  event launch_single(detail::dependencies before, const Args &...args) {
     detail::submission to(handle_, before);
-    detail::launch_single<KernelName>(to, kernel);
+    detail::launch_single<KernelName>(to, args...);
     return to.finish();
   }
 

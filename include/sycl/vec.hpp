@@ -32,6 +32,14 @@ public:
     for (int i = 0; i < NumElements; ++i) elements_[i] = value;
   }
 
+  // Braces may narrow, as they may for several values.
+  template <class T,
+            std::enable_if_t<NumElements == 1 && detail::is_other_number<T, DataT>, int> = 0>
+  constexpr vec(T value) : vec(static_cast<DataT>(value)) {}
+  template <class T,
+            std::enable_if_t<NumElements != 1 && detail::is_other_number<T, DataT>, int> = 0>
+  constexpr explicit vec(T value) : vec(static_cast<DataT>(value)) {}
+
   template <class A, class B, class... Rest,
             std::enable_if_t<detail::concatenates_to<vec, A, B, Rest...>(), int> = 0>
   constexpr vec(const A &first, const B &second, const Rest &...rest) : elements_{} {

@@ -12,6 +12,11 @@ pub const PANICS: &str = "falx-panics";
 /// `ptr (ptr identity)`: the address of a `device_global`. The outliner introduces it.
 pub const VARIABLE: &str = "__falx_variable";
 pub const GROUP_LOCAL: &str = "__falx_group_local";
+/// `ptr (i64 size, i64 align, i64 number)`: a `work_group_static`. It exists only in the outliner.
+pub const GROUP_STATIC: &str = "__falx_group_static";
+pub const ARCHITECTURE: &str = "__falx_architecture";
+pub const NOTE: &str = "__falx_note";
+pub const RECALL: &str = "__falx_recall";
 pub const GROUP_ARRAY: &str = "__falx_group_array";
 pub const ADDRESS_SPACES: &str = "__falx_address_spaces";
 pub const BARRIER: &str = "__falx_barrier";
@@ -51,6 +56,9 @@ pub fn describe(module: &Module) {
         function.clear_attributes();
         function.add_attributes(match name {
             "steady" | "unrolls" | "variable" | "rsqrt_f32" | "rsqrt_f64" => PURE,
+            "architecture" | "group_static" => PURE,
+            "note" => "memory(inaccessiblemem:write) nounwind willreturn",
+            "recall" => "memory(inaccessiblemem:read) nounwind willreturn",
             "fail" => "noreturn nounwind cold nomerge",
             _ if POSITIONS.contains(&name) => PURE,
             _ => "convergent nounwind",

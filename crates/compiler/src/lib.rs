@@ -11,6 +11,7 @@ mod front;
 mod ir;
 mod libm;
 mod lower;
+mod notes;
 mod real;
 
 pub use error::{Error, Frame, Rejection};

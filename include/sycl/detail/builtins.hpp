@@ -30,6 +30,9 @@ enum class atomic_op : std::uint32_t {
 };
 enum class order : std::uint32_t { relaxed, acquire, release, acq_rel, seq_cst };
 enum class scope : std::uint32_t { work_item, sub_group, work_group, device, system };
+// The first three are each followed by the slots of axes 1 and 2. `index` and `extent` are those of
+// a kernel over a range whose indices are dealt out to the work-items of a smaller launch.
+enum class slot : std::uint32_t { offset = 0, index = 3, extent = 6, group_scratch = 9 };
 
 extern "C" {
 
@@ -68,6 +71,12 @@ std::uint32_t __falx_address_spaces(const volatile void *pointer) noexcept;
 // A constant: whether a second, unrolled copy of a loop with barriers is worth compiling.
 bool __falx_unrolls() noexcept;
 
+// A constant: 1 on x86-64, an NVIDIA GPU's compute capability as in 90, and otherwise 0.
+std::uint32_t __falx_architecture() noexcept;
+
+// Fails as an assertion does. `message` is a string literal.
+[[noreturn]] void __falx_fail(const char *message) noexcept;
+
 // ---- Where a work-item is. Kernels without work-groups count as having groups of one. ----
 
 std::size_t __falx_global_id(std::uint32_t axis) noexcept;
@@ -77,10 +86,10 @@ std::size_t __falx_local_size(std::uint32_t axis) noexcept;
 std::size_t __falx_group_id(std::uint32_t axis) noexcept;
 std::size_t __falx_group_count(std::uint32_t axis) noexcept;
 
-// An nd-range kernel begins by saying what its offset is, so that any function in it can ask.
-// Neither call reaches a device image.
-void __falx_set_offset(std::size_t axis0, std::size_t axis1, std::size_t axis2) noexcept;
-std::size_t __falx_offset(std::uint32_t axis) noexcept;
+// A kernel notes what only its closure knows, so that any function in it can ask. `slot` is a
+// constant. A kernel that notes nothing there recalls `otherwise`.
+void __falx_note(slot, std::size_t value) noexcept;
+std::size_t __falx_recall(slot, std::size_t otherwise) noexcept;
 
 // A sub-group is a run of consecutive linear local ids. Only the last can be short.
 std::uint32_t __falx_sub_group_id() noexcept;

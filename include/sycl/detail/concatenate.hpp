@@ -7,6 +7,10 @@ namespace sycl {
 inline namespace _V1 {
 namespace detail {
 
+template <class T, class Element>
+inline constexpr bool is_other_number =
+    std::is_arithmetic_v<T> && !std::is_same_v<T, Element> && std::is_convertible_v<T, Element>;
+
 template <class Whole, class Part, class Vector = vector_of<Part>>
 inline constexpr bool is_vector_part = elements<Vector>::kind == elements<Whole>::kind &&
                                        std::is_same_v<element_t<Vector>, element_t<Whole>>;

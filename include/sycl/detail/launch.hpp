@@ -102,6 +102,7 @@ template <class Function, int Dims> struct offset_range_closure {
   Function function;
   id<Dims> offset;
   void operator()() const {
+    note<builtin::slot::offset>(offset);
     item<Dims> index = current_item<Dims>(offset);
     detail::call_kernel(function, index);
   }
@@ -113,7 +114,7 @@ template <class Function, int Dims> struct nd_range_closure {
   Function function;
   id<Dims> offset;
   void operator()() const {
-    announce_offset(steady(offset));
+    note<builtin::slot::offset>(steady(offset));
     nd_item<Dims> index = current_nd_item<Dims>(steady(offset));
     detail::call_kernel(function, index);
   }
@@ -137,6 +138,24 @@ template <int Dims> std::size_t saturating_size(const range<Dims> &extent) {
   return size;
 }
 
+// Refuses a work-group that is larger than the function's properties allow.
+template <class Function, int Dims>
+void check_group_limits([[maybe_unused]] const nd_range<Dims> &space) {
+  using namespace ext::oneapi::experimental;
+  using list = properties_of<Function>;
+  if constexpr (list::template has_property<max_work_group_size_key>()) {
+    constexpr auto most = list::template get_property<max_work_group_size_key>();
+    static_assert(most.dimensions == Dims, "max_work_group_size needs a size for each dimension");
+    for (int d = 0; d < Dims; ++d)
+      if (space.get_local_range()[d] > most[d])
+        fail(errc::nd_range, "the work-group is larger than the kernel's max_work_group_size");
+  }
+  if constexpr (list::template has_property<max_linear_work_group_size_key>())
+    if (saturating_size(space.get_local_range()) >
+        list::template get_property<max_linear_work_group_size_key>().value)
+      fail(errc::nd_range, "the work-group is larger than the kernel's max_linear_work_group_size");
+}
+
 template <class Name, class Function> void launch_single(submission &to, const Function &function) {
   detail::launch<name_of<Name, Function>, single_closure<Function>, builtin::kernel_kind::single,
                  1>(to, shape_of(range<1>(1)), function);
@@ -157,6 +176,7 @@ void launch_parallel(submission &to, const range<Dims> &space, const id<Dims> &o
 
 template <class Name, int Dims, class Function>
 void launch_parallel(submission &to, const nd_range<Dims> &space, const Function &function) {
+  check_group_limits<Function>(space);
   detail::launch<name_of<Name, Function>, nd_range_closure<Function, Dims>,
                  builtin::kernel_kind::nd_range, Dims>(to, shape_of(space), function,
                                                        space.get_offset());

@@ -89,7 +89,9 @@ template <class Function, int Dims, class... Variables> struct range_reduction_c
   template <std::size_t... I> void run(std::index_sequence<I...>) const {
     constexpr bool usual = takes_usual_item<Function, Dims, typename Variables::reducer_type...>();
     const auto body = [&](typename Variables::reducer_type &&...reducers) {
+      note<builtin::slot::extent>(dealer.space);
       dealer.for_each([&](const id<Dims> &point) {
+        note<builtin::slot::index>(point);
         auto index = make_item<Dims, usual>(point, dealer.space);
         detail::call_kernel(function, index, reducers...);
       });
@@ -109,7 +111,7 @@ template <class Function, int Dims, class... Variables> struct nd_range_reductio
   std::tuple<Variables...> variables;
 
   void operator()() const {
-    announce_offset(steady(offset));
+    note<builtin::slot::offset>(steady(offset));
     run(std::index_sequence_for<Variables...>());
   }
 
@@ -157,6 +159,7 @@ void launch_reduction(submission &to, const range<Dims> &space, const Function &
 template <class Name, int Dims, class Function, class... Variables>
 void launch_reduction(submission &to, const nd_range<Dims> &space, const Function &function,
                       const Variables &...variables) {
+  check_group_limits<Function>(space);
   const bool is_empty = saturating_size(space.get_global_range()) == 0;
   using name = name_of<Name, Function>;
   using closure = nd_range_reduction_closure<Function, Dims, Variables...>;

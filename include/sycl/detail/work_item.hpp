@@ -7,8 +7,27 @@ namespace sycl {
 inline namespace _V1 {
 namespace detail {
 
-template <int D> void announce_offset(const id<D> &offset) noexcept {
-  builtin::__falx_set_offset(offset[D - 1], D > 1 ? offset[D - 2] : 0, D > 2 ? offset[0] : 0);
+// Notes an `id` or a `range` by axis, in the slots from `First`.
+template <builtin::slot First, class Index> void note(const Index &index) noexcept {
+  constexpr int last = Index::dimensions - 1;
+  builtin::__falx_note(First, index[last]);
+  if constexpr (last > 0) builtin::__falx_note(builtin::slot(int(First) + 1), index[last - 1]);
+  if constexpr (last > 1) builtin::__falx_note(builtin::slot(int(First) + 2), index[0]);
+}
+
+template <builtin::slot First, class Index> Index recall(Index index) noexcept {
+  constexpr int last = Index::dimensions - 1;
+  index[last] = builtin::__falx_recall(First, index[last]);
+  if constexpr (last > 0)
+    index[last - 1] = builtin::__falx_recall(builtin::slot(int(First) + 1), index[last - 1]);
+  if constexpr (last > 1)
+    index[0] = builtin::__falx_recall(builtin::slot(int(First) + 2), index[0]);
+  return index;
+}
+
+// A constant, once the kernel is whole.
+template <builtin::slot Slot> bool is_noted() noexcept {
+  return builtin::__falx_recall(Slot, 0) == builtin::__falx_recall(Slot, 1);
 }
 
 struct work_item_access {
@@ -55,8 +74,24 @@ template <int D> nd_item<D> current_nd_item(const id<D> &offset) noexcept {
   return work_item_access::make<nd_item<D>>(current_item<D>(offset), current_group<D>());
 }
 
-template <int D> nd_item<D> current_nd_item() noexcept {
-  return current_nd_item(from_axes<id<D>, builtin::__falx_offset>());
+// What the free-function queries answer: the same as the kernel function's argument. A kernel over
+// a range has groups of one, however it is launched.
+template <int D> item<D> queried_item() noexcept {
+  const item<D> launched = current_item(recall<builtin::slot::offset>(id<D>()));
+  return make_item(recall<builtin::slot::index>(launched.get_id()),
+                   recall<builtin::slot::extent>(launched.get_range()),
+                   recall<builtin::slot::offset>(id<D>()));
+}
+
+template <int D> group<D> queried_group() noexcept {
+  if (!is_noted<builtin::slot::index>()) return current_group<D>();
+  const item<D> dealt = queried_item<D>();
+  return work_item_access::make<group<D>>(dealt.get_id(), dealt.get_range(), id<D>(),
+                                          range<D>() + 1);
+}
+
+template <int D> nd_item<D> queried_nd_item() noexcept {
+  return work_item_access::make<nd_item<D>>(queried_item<D>(), queried_group<D>());
 }
 
 // The group of a hierarchical kernel, which is launched with one work-item for each group.

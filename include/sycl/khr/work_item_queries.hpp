@@ -8,11 +8,11 @@ inline namespace _V1 {
 namespace khr {
 
 template <int Dimensions> nd_item<Dimensions> this_nd_item() {
-  return detail::current_nd_item<Dimensions>();
+  return detail::queried_nd_item<Dimensions>();
 }
 
 template <int Dimensions> group<Dimensions> this_group() {
-  return detail::current_group<Dimensions>();
+  return detail::queried_group<Dimensions>();
 }
 
 template <int Dimensions = 1> sycl::sub_group this_sub_group() {

@@ -375,8 +375,13 @@ impl Value {
     /// Adds function attributes, given as words with spaces between. `memory(none)` is one.
     pub fn add_attributes(self, names: &str) -> Self {
         for name in names.split(' ') {
-            let kind = attribute_kind(name.trim_end_matches("(none)"));
-            let attribute = ffi!(LLVMCreateEnumAttribute(context(), kind, 0));
+            // LLVM's `MemoryEffects`: two bits for each kind of memory, and this is the second.
+            let (name, value) = match name {
+                "memory(inaccessiblemem:read)" => ("memory", 1 << 2),
+                "memory(inaccessiblemem:write)" => ("memory", 2 << 2),
+                _ => (name.trim_end_matches("(none)"), 0),
+            };
+            let attribute = ffi!(LLVMCreateEnumAttribute(context(), attribute_kind(name), value));
             ffi!(LLVMAddAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, attribute));
         }
         self

@@ -1,9 +1,9 @@
 //! Gets one kernel out of its image, as a single function with its imports inlined.
 
 use super::{Job, WORK_ITEM, device_global, faults, group_memory, spaces, specialization};
-use crate::Error;
 use crate::builtins::entry_name;
 use crate::ir::{Module, Opcode, Type, Value};
+use crate::{Error, notes};
 use falx_image::{Image, Kernel, KernelKind, abi};
 use std::collections::{BTreeSet, HashSet};
 
@@ -15,6 +15,7 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<(Module, &'a Kernel, Vec<String>), Er
     let module = extract(job.image, &entry)?;
     module.function(&entry).ok_or_else(missing)?.set_name(WORK_ITEM);
     let variables = link_imports(&module, kernel, job)?;
+    notes::resolve(&module, |_| true);
     specialization::fold(&module, job.specialisation.map(|known| &known.constants));
 
     let work_item = module.function(WORK_ITEM).expect("it was just named");

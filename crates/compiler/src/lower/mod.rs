@@ -1,5 +1,6 @@
 //! Turns one kernel of an image into code for one target.
 
+mod architecture;
 mod atomics;
 mod collectives;
 mod cpu;
@@ -106,6 +107,7 @@ pub fn survey(job: Job) -> Result<Survey, Error> {
 
 fn run(job: Job, options: &Options, observer: &Observer) -> Result<Binary, Error> {
     let (module, kernel, fault_sites) = load::kernel(&job)?;
+    architecture::answer(&module, job.target);
     let has_groups = kernel.kind == KernelKind::NdRange;
     let known = job.specialisation.filter(|known| has_groups && known.fixes_groups());
     let group_size = known.map(|known| known.group_size).or_else(|| required_group_size(kernel));

@@ -15,13 +15,13 @@ namespace sycl {
 inline namespace _V1 {
 namespace ext::oneapi::experimental {
 
-struct device_image_scope_key {
+struct device_image_scope_key : sycl::detail::property_key<> {
   using value_t = property_value<device_image_scope_key>;
 };
 inline constexpr device_image_scope_key::value_t device_image_scope;
 
 enum class host_access_enum { read, write, read_write, none };
-struct host_access_key {
+struct host_access_key : sycl::detail::property_key<> {
   template <host_access_enum Access>
   using value_t = property_value<host_access_key, std::integral_constant<host_access_enum, Access>>;
 };
@@ -118,12 +118,13 @@ private:
   alignas(16) alignas(T) T value_;
 };
 
-} // namespace ext::oneapi::experimental
-} // namespace _V1
-} // namespace sycl
+template <class T, class Properties>
+struct is_property_key_of<device_image_scope_key, device_global<T, Properties>> : std::true_type {};
+template <class T, class Properties>
+struct is_property_key_of<host_access_key, device_global<T, Properties>> : std::true_type {};
 
-namespace sycl {
-inline namespace _V1 {
+} // namespace ext::oneapi::experimental
+
 namespace detail {
 
 template <class T, class Properties>

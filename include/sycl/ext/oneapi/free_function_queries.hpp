@@ -11,10 +11,10 @@ namespace ext::oneapi {
 namespace this_work_item {
 
 template <int Dimensions> nd_item<Dimensions> get_nd_item() {
-  return sycl::detail::current_nd_item<Dimensions>();
+  return sycl::detail::queried_nd_item<Dimensions>();
 }
 template <int Dimensions> group<Dimensions> get_work_group() {
-  return sycl::detail::current_group<Dimensions>();
+  return sycl::detail::queried_group<Dimensions>();
 }
 // A template, so that a program that does not call it does not instantiate `nd_item`.
 template <int Any = 1> sub_group get_sub_group() { return get_nd_item<Any>().get_sub_group(); }
@@ -24,8 +24,8 @@ template <int Any = 1> sub_group get_sub_group() { return get_nd_item<Any>().get
 // The extension's earlier form.
 namespace experimental {
 
-template <int Dimensions> item<Dimensions, false> this_item() {
-  return sycl::detail::current_item<Dimensions, false>();
+template <int Dimensions> item<Dimensions> this_item() {
+  return sycl::detail::queried_item<Dimensions>();
 }
 template <int Dimensions> id<Dimensions> this_id() { return this_item<Dimensions>().get_id(); }
 template <int Dimensions> nd_item<Dimensions> this_nd_item() {

@@ -19,11 +19,7 @@ template <class T> void *group_local_storage() noexcept {
 }
 
 } // namespace detail
-} // namespace _V1
-} // namespace sycl
 
-namespace sycl {
-inline namespace _V1 {
 namespace ext::oneapi {
 
 template <class T, class Group> local_ptr<T> group_local_memory_for_overwrite(Group g) {

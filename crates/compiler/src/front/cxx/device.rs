@@ -3,11 +3,12 @@
 use super::attributes::Declarations;
 use super::markers::Markers;
 use super::{
-    check, complex, device_global, group_memory, library, names, needs, offset, strict_fp, vtables,
+    check, complex, device_global, group_memory, group_static, library, names, needs, strict_fp,
+    vtables,
 };
 use crate::builtins::{self, entry_name};
 use crate::ir::{Builder, Module, Type, Value};
-use crate::{Error, debug};
+use crate::{Error, debug, notes};
 use falx_image::{Export, Image, Kernel};
 use std::collections::{BTreeSet, HashMap};
 
@@ -61,19 +62,24 @@ fn extract_with(
 
     identify_constants(&module, markers);
     prepare(&module);
+    group_static::number(&module);
     forget_the_host(&module);
     strict_fp::relax(&module);
     complex::define(&module);
     library::replace_calls(&module);
     builtins::describe(&module);
-    offset::prepare(&module);
+    if markers.imports.is_empty() {
+        notes::drop_unread(&module);
+    }
     module.run("function(simplifycfg),globaldce");
 
     // Only what survives simplification is refused, but the way there is told from the source.
     let as_written = module.clone();
     flatten(&module);
     let variables = device_global::replace(&module, host);
-    offset::answer(&module);
+    group_static::allocate(&module);
+    // The rest wait until a kernel is linked with the functions that it imports.
+    notes::resolve(&module, |f| markers.imports.is_empty() && !markers.exports.contains(&f.name()));
     vtables::keep_offsets(&module);
     group_memory::check_exports(&module)?;
     check::run(&module, &as_written, &roots, &markers.imports)?;

@@ -58,7 +58,7 @@ fn sources(mut pending: Vec<Value>) -> BTreeMap<String, Value> {
 
 /// Computes `constant`, and the addresses that are made from it, at the start of each function that
 /// uses them. What uses it in any other way is left for the checks to refuse.
-fn replace_constant(module: &Module, constant: Value, compute: &dyn Fn(&Builder) -> Value) {
+pub fn replace_constant(module: &Module, constant: Value, compute: &dyn Fn(&Builder) -> Value) {
     for user in constant.users() {
         if user.is_instruction() {
             let value = compute(&Builder::at_start(user.block().function().entry()));

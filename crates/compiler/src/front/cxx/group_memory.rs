@@ -37,8 +37,8 @@ pub fn check_exports(module: &Module) -> Result<(), Error> {
     let mut users = module.calls(GROUP_LOCAL).into_iter().map(|call| call.block().function());
     users.find(|function| !function.name().starts_with("falx.entry.")).map_or(Ok(()), |export| {
         Err(Error::Unsupported(format!(
-            "the SYCL_EXTERNAL function `{}` calls group_local_memory\n\
-             help: call that in the kernel, and pass the pointer",
+            "the SYCL_EXTERNAL function `{}` calls group_local_memory or uses a \
+             work_group_static\nhelp: do that in the kernel, and pass the pointer",
             super::readable(&export.name())
         )))
     })

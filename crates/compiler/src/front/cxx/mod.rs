@@ -6,12 +6,12 @@ mod complex;
 pub(crate) mod device;
 mod device_global;
 mod group_memory;
+mod group_static;
 mod host;
 pub(crate) mod library;
 mod markers;
 mod names;
 mod needs;
-mod offset;
 mod strict_fp;
 mod vtables;
 
