@@ -80,6 +80,10 @@ inline context platform::khr_get_default_context() const {
   return detail::handles::wrap<context>(falx_context_default(handle_));
 }
 
+inline context platform::ext_oneapi_get_default_context() const {
+  return khr_get_default_context();
+}
+
 inline property::buffer::context_bound::context_bound(const context &bound)
     : handle_(detail::handles::of(bound)) {}
 

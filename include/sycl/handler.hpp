@@ -9,6 +9,7 @@
 #include <sycl/accessor.hpp>
 #include <sycl/detail/host_task.hpp>
 #include <sycl/detail/launch_properties.hpp>
+#include <sycl/detail/unsupported.hpp>
 #include <sycl/ext/oneapi/device_global.hpp>
 #include <sycl/kernel_bundle.hpp>
 
@@ -230,6 +231,24 @@ public:
                                       std::addressof(value), sizeof value));
     return value;
   }
+
+  // ---- Extensions that falx lacks ----
+
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_memcpy2d")
+  void ext_oneapi_memcpy2d(Args &&...);
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_memcpy2d")
+  void ext_oneapi_copy2d(Args &&...);
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_memcpy2d")
+  void ext_oneapi_memset2d(Args &&...);
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_memcpy2d")
+  void ext_oneapi_fill2d(Args &&...);
+  template <class... Args>
+  FALX_LACKS_EXTENSION("codeplay_enqueue_native_command")
+  void ext_codeplay_enqueue_native_command(Args &&...);
 
 private:
   friend class queue;

@@ -34,6 +34,7 @@ public:
   }
 
   inline context khr_get_default_context() const;
+  inline context ext_oneapi_get_default_context() const;
 
   bool has(aspect wanted) const {
     for (const device &each : get_devices())

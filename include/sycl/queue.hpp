@@ -120,6 +120,8 @@ public:
   bool khr_empty() const { return falx_queue_is_empty(handle_); }
   // Every command starts by itself.
   void khr_flush() const {}
+  bool ext_oneapi_empty() const { return khr_empty(); }
+  void ext_oneapi_prod() const {}
   void throw_asynchronous() { detail::deliver(falx_queue_take_errors(handle_)); }
   void wait_and_throw() {
     wait();
@@ -265,6 +267,24 @@ public:
   event ext_oneapi_graph(const Graph &graph, const std::vector<event> &before) {
     return run_graph(graph, before);
   }
+
+  // ---- Extensions that falx lacks ----
+
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_memcpy2d")
+  event ext_oneapi_memcpy2d(Args &&...);
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_memcpy2d")
+  event ext_oneapi_copy2d(Args &&...);
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_memcpy2d")
+  event ext_oneapi_memset2d(Args &&...);
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_memcpy2d")
+  event ext_oneapi_fill2d(Args &&...);
+  template <class... Args>
+  FALX_LACKS_EXTENSION("oneapi_in_order_queue_events")
+  event ext_oneapi_get_last_event(Args &&...);
 
   FALX_COMPARE_BY_HANDLE(queue);
 

@@ -3,6 +3,8 @@
 
 #include <sycl/khr/split_headers/version.hpp>
 
+#include <sycl/detail/hide_macros.hpp>
+
 #include <sycl/detail/standard_headers.hpp>
 
 // The deprecated interfaces are built from one another.
@@ -41,19 +43,25 @@
 #include <sycl/khr/static_addrspace_cast.hpp>
 #include <sycl/khr/work_item_queries.hpp>
 
+#include <sycl/ext/absent.hpp>
 #include <sycl/ext/falx.hpp>
 #include <sycl/ext/intel/usm_pointers.hpp>
 #include <sycl/ext/oneapi/bfloat16.hpp>
 #include <sycl/ext/oneapi/device_global.hpp>
 #include <sycl/ext/oneapi/dot_product.hpp>
+#include <sycl/ext/oneapi/experimental/cuda/builtins.hpp>
 #include <sycl/ext/oneapi/experimental/enqueue_functions.hpp>
 #include <sycl/ext/oneapi/experimental/graph.hpp>
 #include <sycl/ext/oneapi/experimental/group_load_store.hpp>
+#include <sycl/ext/oneapi/experimental/work_group_memory.hpp>
 #include <sycl/ext/oneapi/free_function_queries.hpp>
 #include <sycl/ext/oneapi/functional.hpp>
 #include <sycl/ext/oneapi/group_local_memory.hpp>
+#include <sycl/ext/oneapi/native_math.hpp>
 #include <sycl/ext/oneapi/sub_group_mask.hpp>
 #include <sycl/ext/oneapi/work_group_static.hpp>
 #include <sycl/ext/printf.hpp>
 
 #pragma clang diagnostic pop
+
+#include <sycl/detail/restore_macros.hpp>

@@ -3,3 +3,5 @@
 
 #define FALX_LACKS(feature, remedy)                                                                \
   __attribute__((unavailable("falx does not support " feature "; " remedy)))
+#define FALX_LACKS_EXTENSION(name)                                                                 \
+  FALX_LACKS("sycl_ext_" name, "docs/extensions.md lists those that it has")

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <sycl/detail/hide_macros.hpp>
+
 #include <sycl/buffer.hpp>
 #include <sycl/context.hpp>
 #include <sycl/handler.hpp>
 #include <sycl/khr/split_headers/version.hpp>
+
+#include <sycl/detail/restore_macros.hpp>

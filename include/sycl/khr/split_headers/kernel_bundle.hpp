@@ -1,4 +1,8 @@
 #pragma once
 
+#include <sycl/detail/hide_macros.hpp>
+
 #include <sycl/kernel_bundle.hpp>
 #include <sycl/khr/split_headers/version.hpp>
+
+#include <sycl/detail/restore_macros.hpp>

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <sycl/detail/hide_macros.hpp>
+
 #include <sycl/handler.hpp>
 #include <sycl/khr/split_headers/version.hpp>
 #include <sycl/stream.hpp>
+
+#include <sycl/detail/restore_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sycl/detail/hide_macros.hpp>
+
 #include <sycl/aspect.hpp>
 #include <sycl/device_copyable.hpp>
 #include <sycl/functional.hpp>
@@ -7,3 +9,5 @@
 #include <sycl/khr/split_headers/version.hpp>
 #include <sycl/multi_ptr.hpp>
 #include <sycl/property_list.hpp>
+
+#include <sycl/detail/restore_macros.hpp>
