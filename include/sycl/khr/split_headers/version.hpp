@@ -11,7 +11,7 @@
 #ifndef SYCL_IMPLEMENTATION_FALX
 #define SYCL_IMPLEMENTATION_FALX 1
 #endif
-#ifndef __SYCL_SINGLE_SOURCE__
+#if !defined(__SYCL_SINGLE_SOURCE__) && !defined(__FALX_TWO_PASSES__)
 #define __SYCL_SINGLE_SOURCE__ 1
 #endif
 #define SYCL_FEATURE_SET_FULL 1
