@@ -166,15 +166,6 @@ fn external_functions_link_from_archives_and_libraries() {
 }
 
 #[test]
-fn testing_the_device_only_macro_gets_a_warning_with_its_place() {
-    let sandbox = Sandbox::new();
-    sandbox.write("a.cpp", "#include \"b.hpp\"\n#ifdef __SYCL_DEVICE_ONLY__\n#endif\n");
-    sandbox.write("b.hpp", "\n\n#if !defined(__SYCL_DEVICE_ONLY__)\n#endif\n");
-    let built = sandbox.cxx().args(["-c", "a.cpp"]).succeeds();
-    built.says("a.cpp:2: warning").says("b.hpp:3: warning").says("is_device()");
-}
-
-#[test]
 fn a_precompiled_header_changes_no_object_and_survives_damage() {
     let sandbox = project(INLINE);
     let compile = |cache: &str| {

@@ -15,7 +15,7 @@ mod notes;
 mod real;
 
 pub use error::{Error, Frame, Rejection};
-pub use front::cxx::{Outlined, embed_alone, outline};
+pub use front::cxx::{DebugInfo, Outlined, embed_alone, outline};
 pub use front::rust;
 pub use ir::version as llvm_version;
 pub use lower::{Job, Options, Stage, inspect, lower, survey};

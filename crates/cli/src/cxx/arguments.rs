@@ -1,6 +1,6 @@
 //! Takes the SYCL options out of a command line, and leaves the rest to clang.
 
-use crate::{peer_names, peers};
+use crate::{identity, peer_names, peers};
 use anyhow::{Context, Result, bail, ensure};
 use falx_image::Target;
 use std::ffi::{OsStr, OsString};
@@ -11,6 +11,8 @@ const DEEPEST_RESPONSE_FILE: usize = 32;
 
 pub struct Arguments {
     pub for_clang: Vec<OsString>,
+    /// The options that make clang pass for another compiler.
+    pub identity: Vec<OsString>,
     /// What to lower kernels for ahead of time.
     pub targets: Vec<Target>,
     pub for_windows: bool,
@@ -24,18 +26,29 @@ impl Arguments {
             expand(argument, &mut words, 0)?;
         }
         words.splice(..0, peer_names::defaults(name, &words));
+        let identity = take_identity(&mut words)?;
         let (for_clang, targets) = peers::translate(words)?;
         if let Some(option) = for_clang.iter().find(|a| *a == "-static" || *a == "-static-pie") {
             bail!("{} cannot work, because the falx runtime is a shared library", option.display());
         }
 
         let for_windows = is_for_windows(&for_clang);
-        Ok(Self { targets: targets.resolve(for_windows)?, for_clang, for_windows })
+        Ok(Self { targets: targets.resolve(for_windows)?, for_clang, identity, for_windows })
     }
 
     pub fn has(&self, option: &str) -> bool {
         self.for_clang.iter().any(|argument| argument == option)
     }
+}
+
+/// The last that is named counts.
+fn take_identity(words: &mut Vec<OsString>) -> Result<Vec<OsString>> {
+    let named = |word: &OsString| {
+        Some(word.to_str()?.strip_prefix(identity::OPTION)?.strip_prefix('=')?.to_owned())
+    };
+    let name = words.iter().rev().find_map(named);
+    words.retain(|word| named(word).is_none());
+    identity::definitions(name.as_deref().unwrap_or("falx"))
 }
 
 fn is_for_windows(arguments: &[OsString]) -> bool {

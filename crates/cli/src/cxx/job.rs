@@ -2,15 +2,23 @@
 
 use crate::Build;
 use anyhow::{Context, Result, bail};
+use falx_compiler::DebugInfo;
 use std::ffi::{OsStr, OsString};
 use std::io::{Write, stderr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Output, Stdio};
 
 /// Longer command lines go through a response file.
 const LONGEST_LINE: usize = 100_000;
 /// The options by which a compiler job asks for code.
 pub const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
+/// Those and the other things that a job which reads C++ may be for.
+pub const ACTIONS: [&str; 7] =
+    ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm", "-E", "-Eonly", "-fsyntax-only"];
+/// The starts of the options for which clang keeps source lines without being asked to.
+const NEED_LINES: [&str; 5] =
+    ["-coverage-notes-file", "-Rpass", "-opt-record-file", "-fprofile-sample-use", "-stack-usage"];
 
 /// A job ended with this status, and has said why.
 #[derive(Debug)]
@@ -40,6 +48,35 @@ impl Job {
         self.arguments.windows(2).rfind(|pair| pair[0] == option).map(|pair| &*pair[1])
     }
 
+    /// The argument after each of `options`.
+    pub fn values<'a>(&'a self, options: &'a [&str]) -> impl Iterator<Item = &'a Path> {
+        let pairs = self.arguments.windows(2);
+        pairs.filter(|pair| options.iter().any(|o| pair[0] == *o)).map(|pair| Path::new(&pair[1]))
+    }
+
+    /// clang ends a compiler job with `-x LANGUAGE FILE`.
+    pub fn input(&self) -> &Path {
+        self.arguments.last().map_or(Path::new(""), Path::new)
+    }
+
+    pub fn set_input(&mut self, file: &Path) {
+        self.arguments.pop();
+        self.add([file]);
+    }
+
+    /// The same, with its language.
+    pub fn set_input_as(&mut self, language: &str, file: &Path) {
+        self.arguments.truncate(self.arguments.len().saturating_sub(2));
+        self.add([Path::new(language), file]);
+    }
+
+    /// Adds options to a compiler job, after its others.
+    pub fn insert<S: AsRef<OsStr>>(&mut self, options: impl IntoIterator<Item = S>) {
+        let input = self.arguments.split_off(self.arguments.len().saturating_sub(3));
+        self.add(options);
+        self.add(input);
+    }
+
     /// Drops each of `options`, with the `values` arguments that follow it.
     pub fn remove(&mut self, options: &[&str], values: usize) {
         let is_unwanted = |argument: &OsString| options.iter().any(|option| argument == option);
@@ -52,10 +89,33 @@ impl Job {
         self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
     }
 
-    pub fn compiles_cxx(&self) -> bool {
+    pub fn reads_cxx(&self) -> bool {
         self.has("-cc1")
-            && CODE_ACTIONS.iter().any(|action| self.has(action))
             && self.value("-x").is_some_and(|kind| kind == "c++" || kind == "c++-cpp-output")
+    }
+
+    pub fn makes_code(&self) -> bool {
+        CODE_ACTIONS.iter().any(|action| self.has(action))
+    }
+
+    pub fn makes_module(&self) -> bool {
+        self.has("-emit-module-interface") || self.has("-emit-reduced-module-interface")
+    }
+
+    /// Whether it does no more than that.
+    pub fn preprocesses(&self) -> bool {
+        self.has("-E") || self.has("-Eonly")
+    }
+
+    pub fn debug_info(&self) -> DebugInfo {
+        let option = |start: &str| {
+            self.arguments.iter().rev().find_map(|argument| argument.to_str()?.strip_prefix(start))
+        };
+        match option("-debug-info-kind=") {
+            Some(kind) if !kind.starts_with("line-") => DebugInfo::Full,
+            None if NEED_LINES.iter().all(|start| option(start).is_none()) => DebugInfo::None,
+            _ => DebugInfo::Lines,
+        }
     }
 
     /// Whether it links a program or a shared library. Of clang's jobs, only linkers take `-m`.
@@ -63,7 +123,7 @@ impl Job {
         !self.has("-cc1") && self.has("-m") && !self.has("-r")
     }
 
-    pub fn command(&self, build: &Build) -> Result<Command> {
+    fn command(&self, build: &Build) -> Result<Command> {
         let mut command = Command::new(&self.program);
         // If that names a link to `falx++`, the next one must not call itself too.
         command.env("TMPDIR", build.scratch.path()).env_remove("FALX_CLANG");
@@ -78,7 +138,16 @@ impl Job {
     }
 
     pub fn run(&self, build: &Build) -> Result<()> {
-        let status = self.command(build)?.status().with_context(|| self.cannot_start())?;
+        self.check(self.command(build)?.status().with_context(|| self.cannot_start())?)
+    }
+
+    /// Runs it, and keeps what it says.
+    pub fn output(&self, build: &Build) -> Result<Output> {
+        self.command(build)?.stdin(Stdio::null()).output().with_context(|| self.cannot_start())
+    }
+
+    /// Fails unless it has ended well.
+    pub fn check(&self, status: ExitStatus) -> Result<()> {
         match status.code() {
             Some(0) => Ok(()),
             Some(code) => Err(Failed(code as u8).into()),
@@ -90,8 +159,7 @@ impl Job {
     pub fn plan(&self, build: &Build) -> Result<Vec<Self>> {
         let mut dry_run = self.clone();
         dry_run.arguments.insert(0, "-###".into());
-        let output = dry_run.command(build)?.stdin(Stdio::null()).output();
-        let output = output.with_context(|| self.cannot_start())?;
+        let output = dry_run.output(build)?;
         let lines = || output.stderr.split_inclusive(|&byte| byte == b'\n');
         let job = |line: &[u8]| {
             let mut words = shlex::bytes::split(line)?.into_iter().map(OsString::from_vec);

@@ -53,7 +53,7 @@ fn supplement(build: &Build, linked: &Path) -> Result<Option<PathBuf>> {
     let (ir, object) =
         (build.scratch.path().join("kernels.bc"), build.scratch.path().join("kernels.o"));
     fs::write(&ir, falx_compiler::embed_alone(triple, &image.to_bytes())?)?;
-    let mut compile = build.toolchain.driver(&[]);
+    let mut compile = build.toolchain.driver(&[], &[]);
     compile.add(["-c", "-fPIC", "-w", "-target", triple, "-o"]);
     compile.add([&object, &ir]);
     compile.run(build)?;

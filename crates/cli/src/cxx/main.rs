@@ -7,17 +7,21 @@ mod ahead;
 mod arguments;
 mod attributes;
 mod compile;
-mod device_macro;
+mod device_pass;
+mod identity;
 mod job;
 mod link;
+mod parse;
 mod peer_names;
 mod peers;
 mod preamble;
+mod preprocessed;
+mod sources;
 mod toolchain;
 
 use anyhow::Result;
 use arguments::Arguments;
-use job::Failed;
+use job::{Failed, Job};
 use std::{path::PathBuf, process::ExitCode};
 use toolchain::Toolchain;
 
@@ -53,12 +57,12 @@ fn run() -> Result<()> {
     }
     let arguments = Arguments::parse(&name, given)?;
     let toolchain = Toolchain::find(arguments.for_windows)?;
-    let build = Build { arguments, toolchain, scratch: tempfile::tempdir()? };
+    let build = Build { arguments, toolchain, scratch: scratch_folder()? };
     if build.arguments.has("--version") {
         println!("falx++ {}", env!("CARGO_PKG_VERSION"));
     }
 
-    let driver = build.toolchain.driver(&build.arguments.for_clang);
+    let driver = build.toolchain.driver(&build.arguments.identity, &build.arguments.for_clang);
     let jobs = if build.arguments.has("-###") { Vec::new() } else { driver.plan(&build)? };
     if jobs.is_empty() {
         // It has a question to answer, or a mistake to report.
@@ -66,19 +70,39 @@ fn run() -> Result<()> {
     }
     let mut failed = false;
     for mut job in jobs {
-        if job.compiles_cxx() {
+        if let Some(run) = front_end(&job) {
             // Like clang, go on to report the errors in the other sources.
-            failed |= compile::run(&build, &job).inspect_err(|error| _ = report(error)).is_err();
+            failed |= run(&build, &job).inspect_err(|error| _ = report(error)).is_err();
         } else if failed {
             break;
         } else if job.links() {
             link::run(&build, job)?;
         } else {
-            if job.has("-fsyntax-only") || job.has("-emit-pch") {
-                attributes::remap(&build, &mut job)?;
+            if job.has("-emit-pch") || job.makes_module() {
+                attributes::Remapped::for_job(&build, &mut job)?;
             }
             job.run(&build)?;
         }
     }
     if failed { Err(Failed(1).into()) } else { Ok(()) }
+}
+
+/// How to run a job that reads C++, if `falx++` has a part in it.
+fn front_end(job: &Job) -> Option<fn(&Build, &Job) -> Result<()>> {
+    if !job.reads_cxx() {
+        None
+    } else if job.makes_code() {
+        Some(compile::run)
+    } else if job.preprocesses() {
+        Some(preprocessed::write)
+    } else {
+        job.has("-fsyntax-only").then_some(|build, job| parse::run(build, job).map(drop))
+    }
+}
+
+/// clang's `-remap-file` cannot take a path with a semicolon in it.
+fn scratch_folder() -> std::io::Result<tempfile::TempDir> {
+    let parent = std::env::temp_dir();
+    let is_usable = !parent.as_os_str().as_encoded_bytes().contains(&b';');
+    tempfile::tempdir_in(if is_usable { parent } else { "/tmp".into() })
 }

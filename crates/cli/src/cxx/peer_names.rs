@@ -15,6 +15,9 @@ pub fn defaults(name: &Path, given: &[OsString]) -> Vec<OsString> {
     let has = |option: &str| given.iter().any(|argument| argument == option);
     let name = name.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let mut options = Vec::new();
+    if matches!(name, "clang" | "clang++" | "icx" | "icpx" | "acpp") {
+        options.push(format!("{}={name}", crate::identity::OPTION).into());
+    }
     if matches!(name, "clang" | "icx") && !has("-fsycl") {
         options.push("--driver-mode=gcc".into());
     }

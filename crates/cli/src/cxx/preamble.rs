@@ -3,16 +3,18 @@
 //! A precompiled header is read before the source's first line. That changes nothing only if the
 //! source begins by including it, so other sources are parsed in full.
 
-use crate::Build;
-use crate::job::{CODE_ACTIONS, Job};
+use crate::job::{ACTIONS, Job};
+use crate::sources::{self, Listing, Sources};
+use crate::{Build, attributes, device_pass};
 use anyhow::Result;
 use falx_core::cache::{Cache, Key};
 use falx_image::Document;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 const HEADER: &str = "sycl/detail/preamble.hpp";
 /// Room for about twenty sets of options.
@@ -31,8 +33,7 @@ const PER_FILE: [&str; 10] = [
     "-coverage-data-file",
 ];
 /// The starts of the options that read something before the source, or report on its headers.
-/// Full debug information would come out in another order, and builds must be reproducible.
-const INCOMPATIBLE: [&str; 11] = [
+const INCOMPATIBLE: [&str; 8] = [
     "-include",
     "-imacros",
     "-fmodule",
@@ -41,15 +42,14 @@ const INCOMPATIBLE: [&str; 11] = [
     "-H",
     "-Wsystem-headers",
     "-ftime-trace",
-    "-debug-info-kind=constructor",
-    "-debug-info-kind=limited",
-    "-debug-info-kind=standalone",
 ];
 
-/// An entry of the cache. One without code only notes that its options have been used before.
+/// An entry of the cache. One without inputs only notes that its options have been used before,
+/// and one without code that these inputs cannot be precompiled.
 #[derive(Default, Serialize, Deserialize)]
 struct Precompiled {
-    inputs: Vec<(PathBuf, Option<(u64, SystemTime)>)>,
+    /// Each file that clang has read, and each place where a new one would be found instead.
+    inputs: Vec<(PathBuf, Option<Stamp>)>,
     #[serde(with = "serde_bytes")]
     code: Vec<u8>,
 }
@@ -57,64 +57,62 @@ struct Precompiled {
 impl Document<'_> for Precompiled {
     const NAME: &'static str = "precompiled header";
     const MAGIC: [u8; 8] = *b"FALXPCH\0";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 }
 
 impl Precompiled {
-    fn is_usable(&self) -> bool {
-        !self.code.is_empty() && self.inputs.iter().all(|(path, then)| stamp(path) == *then)
+    fn is_current(&self) -> bool {
+        !self.inputs.is_empty() && self.inputs.iter().all(|(path, then)| stamp(path) == *then)
     }
 }
 
-fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
+/// What changes when a file does, even if its time of modification is put back.
+type Stamp = [i64; 6];
+
+fn stamp(path: &Path) -> Option<Stamp> {
     let file = path.metadata().ok()?;
-    Some((file.len(), file.modified().ok()?))
+    let (size, inode) = (file.len() as i64, file.ino() as i64);
+    Some([size, inode, file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()])
 }
 
-/// Has `parse` read the precompiled header, if that is sound and there is one for its options.
-pub fn add(build: &Build, parse: &mut Job, source: &Path) -> Result<()> {
+/// Has `parse` read the precompiled header from `file`, if that is sound and there is one for its
+/// options.
+pub fn add(build: &Build, parse: &mut Job, file: &Path) -> Result<()> {
     let is_incompatible = |argument: &OsString| {
         INCOMPATIBLE.iter().any(|option| argument.to_string_lossy().starts_with(option))
     };
-    let folders = ["-I", "-isystem"].iter().flat_map(|option| {
-        parse
-            .arguments
-            .windows(2)
-            .filter(move |pair| pair[0] == *option)
-            .map(|pair| Path::new(&pair[1]))
-    });
-    let folders: Vec<_> = folders.collect();
+    let folders: Vec<_> = parse.values(&["-I", "-isystem", "-cxx-isystem"]).collect();
     let header = folders.iter().map(|folder| folder.join(HEADER)).find(|path| path.is_file());
     let is_standard = |name: &str| {
-        !name.contains(['.', '/']) && !folders.iter().any(|folder| folder.join(name).exists())
+        sources::is_standard(name.as_ref()) && !folders.iter().any(|f| f.join(name).is_file())
     };
     let (Some(cache), Some(header)) = (Cache::for_headers(MAX_BYTES), header) else {
         return Ok(());
     };
-    if parse.arguments.iter().any(is_incompatible) || !begins_with_sycl(source, &is_standard, 8) {
+    if parse.arguments.iter().any(is_incompatible)
+        || !begins_with_sycl(parse.input(), &is_standard, 8)
+    {
         return Ok(());
     }
 
     let mut job = parse.clone();
-    let language = job.arguments.iter().rposition(|argument| argument == "-x").unwrap_or_default();
-    job.arguments.drain(language..language + 3);
+    job.set_input_as("c++-header", &header);
     job.remove(&PER_FILE, 1);
     job.remove(&["-remap-file"], 1);
-    job.remove(&[&CODE_ACTIONS[..], &["-MP", "-sys-header-deps"]].concat(), 0);
+    job.remove(&[&ACTIONS[..], &["-MP", "-sys-header-deps"]].concat(), 0);
     job.arguments.retain(|argument| !argument.to_string_lossy().contains("-compilation-dir="));
-    let key = key(&job, folders.iter().any(|folder| folder.is_relative()));
+    let key = key(&job);
 
-    let file = build.scratch.path().join("preamble.pch");
     let precompiled = match cache.get::<Precompiled>(&key) {
         // Precompiling takes longer than parsing, so it waits until the options come up again.
         None => cache.put(&key, &Precompiled::default()).ok().and(None),
-        Some(found) if found.is_usable() => Some(found),
-        Some(_) => precompile(build, job, &header, &file).inspect(|made| _ = cache.put(&key, made)),
+        Some(found) if found.is_current() => Some(found),
+        Some(_) => precompile(build, job, file).inspect(|made| _ = cache.put(&key, made)),
     };
-    if let Some(precompiled) = precompiled {
-        fs::write(&file, precompiled.code)?;
+    if let Some(precompiled) = precompiled.filter(|found| !found.code.is_empty()) {
+        fs::write(file, precompiled.code)?;
         write_dependencies(build, parse)?;
-        parse.add([Path::new("-include-pch"), &file]);
+        parse.insert([Path::new("-include-pch"), file]);
     }
     Ok(())
 }
@@ -123,37 +121,63 @@ pub fn add(build: &Build, parse: &mut Job, source: &Path) -> Result<()> {
 fn write_dependencies(build: &Build, parse: &mut Job) -> Result<()> {
     if parse.has("-dependency-file") {
         let mut scan = parse.clone();
-        scan.remove(&CODE_ACTIONS, 0);
-        scan.add(["-Eonly"]);
+        scan.remove(&ACTIONS, 0);
+        scan.insert(["-Eonly"]);
         // The parse reports whatever is wrong.
-        scan.command(build)?.output()?;
+        scan.output(build)?;
         parse.remove(&["-dependency-file", "-MT"], 1);
     }
     Ok(())
 }
 
-fn key(job: &Job, depends_on_folder: bool) -> Key {
-    let folder = std::env::current_dir().ok().filter(|_| depends_on_folder);
+fn key(job: &Job) -> Key {
+    let is_relative = sources::folders(job).iter().any(|folder| folder.is_relative());
+    let folder = std::env::current_dir().ok().filter(|_| is_relative);
     let compiler = (&job.program, stamp(job.program.as_ref()));
     blake3::hash(format!("{:?}", (compiler, &job.arguments, folder)).as_bytes()).into()
 }
 
-/// `None` if clang has anything to say, which the full parse then says in its place.
-fn precompile(build: &Build, mut job: Job, header: &Path, file: &Path) -> Option<Precompiled> {
-    let list = file.with_extension("inputs");
-    job.add(["-emit-pch", "-fpch-instantiate-templates", "-sys-header-deps", "-x", "c++-header"]);
-    job.add([header, "-o".as_ref(), file, "-header-include-file".as_ref(), &list]);
-    job.command(build)
-        .ok()?
-        .output()
-        .ok()
-        .filter(|ran| ran.status.success() && ran.stderr.is_empty())?;
-    let list = fs::read_to_string(list).ok()?;
-    let mut paths: Vec<_> = list.lines().map(PathBuf::from).chain([header.to_owned()]).collect();
-    paths.sort();
-    paths.dedup();
-    let inputs = paths.into_iter().map(|path| Some((path.clone(), Some(stamp(&path)?))));
-    Some(Precompiled { inputs: inputs.collect::<Option<_>>()?, code: fs::read(file).ok()? })
+/// There is no code if clang has anything to say, which the full parse then says in its place, or
+/// if a header of the user's takes part that `falx++` must see.
+fn precompile(build: &Build, mut job: Job, file: &Path) -> Option<Precompiled> {
+    let started = stamp(tempfile::NamedTempFile::new_in(&build.scratch).ok()?.path())?;
+    job.insert(["-emit-pch".as_ref(), "-fpch-instantiate-templates".as_ref(), "-o".as_ref(), file]);
+    let listing = Listing::request(&mut job, file.with_extension("inputs"));
+    let ran = job.output(build).ok().filter(|ran| ran.status.success())?;
+    let headers = listing.read();
+    let is_notable = |file: &_| attributes::are_in(file) || device_pass::is_tested_in(file);
+    let is_sound =
+        ran.stderr.is_empty() && !Sources::new(build, &job).add(&headers).iter().any(is_notable);
+
+    let places = places_searched(&job, &headers).into_iter();
+    let inputs: Vec<_> = places.map(|path| (path.clone(), stamp(&path))).collect();
+    // clang may have read an older text of a file that has changed since it started.
+    let is_settled = inputs.iter().flat_map(|(_, stamp)| stamp).all(|s| s[4..] < started[4..]);
+    let code = if is_sound { fs::read(file).ok()? } else { Vec::new() };
+    is_settled.then_some(Precompiled { inputs, code })
+}
+
+/// Each place where clang may look for a header that `headers` name, or for one of them. A folder
+/// that is not there stands for all the places in it.
+fn places_searched(job: &Job, headers: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let folders = sources::folders(job);
+    let (mut names, mut places) = (BTreeSet::new(), BTreeSet::from_iter(headers.to_vec()));
+    for header in headers {
+        names.extend(folders.iter().filter_map(|f| Some(header.strip_prefix(f).ok()?.to_owned())));
+        let text = fs::read(header).unwrap_or_default();
+        names.extend(sources::included(&text).map(Path::to_owned));
+    }
+    let mut exists = HashMap::new();
+    for (folder, name) in folders.iter().flat_map(|f| names.iter().map(move |name| (f, name))) {
+        let place = folder.join(name);
+        let mut is_absent =
+            |up: &&Path| !*exists.entry(up.to_path_buf()).or_insert_with(|| up.is_dir());
+        let above = place.ancestors().skip(1).filter(|up| !up.as_os_str().is_empty());
+        places.insert(above.take_while(&mut is_absent).last().unwrap_or(&place).to_owned());
+    }
+    // A folder that has a header's name changes with what is in it, and hides nothing.
+    places.retain(|place| !place.is_dir());
+    places
 }
 
 /// Whether nothing comes before `<sycl/sycl.hpp>` but comments, include guards and standard headers,

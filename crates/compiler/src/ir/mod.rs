@@ -17,6 +17,7 @@ macro_rules! ffi {
 mod block;
 mod builder;
 mod debug;
+mod declarations;
 mod lines;
 mod machine;
 mod memory;
@@ -29,6 +30,7 @@ mod value;
 pub use block::Block;
 pub use builder::Builder;
 pub use debug::SourcePlace;
+pub use declarations::{Declaration, Declared};
 pub use lines::Line;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as RmwOp, LLVMIntPredicate as IntPredicate,

@@ -4,64 +4,40 @@
 //! copies of the files that have any, in which each is an `annotate` attribute for the outliner.
 
 mod rewrite;
-mod tokens;
+pub mod tokens;
 
 use crate::Build;
 use crate::job::Job;
+use crate::sources::{Source, Sources};
 use anyhow::Result;
-use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 
-/// The files of one job that have been looked at.
-#[derive(Default)]
+/// The copies that one job reads.
 pub struct Remapped {
-    seen: HashSet<PathBuf>,
-    /// The macros that those define as kernel attributes.
+    /// The macros that its files define as kernel attributes.
     macros: Vec<rewrite::Macro>,
 }
 
-/// Has a job read rewritten copies of its source and of the headers that it may include.
-///
-/// Every `#include` is followed, whatever conditions surround it, because asking clang which
-/// headers it reads would cost a good part of a parse.
-pub fn remap(build: &Build, job: &mut Job) -> Result<Remapped> {
-    let values = |options: &[&str]| -> Vec<PathBuf> {
-        let pairs = job.arguments.windows(2).filter(|pair| options.iter().any(|o| pair[0] == *o));
-        pairs.map(|pair| PathBuf::from(&pair[1])).collect()
-    };
-    let folders = values(&["-I", "-iquote", "-isystem", "-idirafter"]);
-    // The files of a precompiled header must be remapped as they were, and it is usually beside them.
-    let precompiled = values(&["-include-pch"]).into_iter().map(|file| file.with_extension(""));
-    let named = values(&["-include"]).into_iter().chain(precompiled);
-    let named = named.chain(job.arguments.last().map(PathBuf::from));
-    let candidates = |beside: &Path, name: &Path| -> Vec<PathBuf> {
-        let places = [beside].into_iter().chain(folders.iter().map(PathBuf::as_path));
-        places.map(|folder| folder.join(name)).collect()
-    };
-    let mut pending: Vec<_> = named.flat_map(|name| candidates(Path::new(""), &name)).collect();
-
-    let (mut remapped, mut texts) = (Remapped::default(), Vec::new());
-    while let Some(file) = pending.pop() {
-        let Some(text) = remapped.read_once(&file) else { continue };
-        let beside = file.parent().unwrap_or(&file);
-        pending.extend(included(&text).flat_map(|name| candidates(beside, name)));
-        texts.push((file, text));
-    }
-    remapped.rewrite_definitions(job);
-    remapped.substitute(build, job, texts)?;
-    Ok(remapped)
+/// Whether a file would be rewritten.
+pub fn are_in(source: &Source) -> bool {
+    rewrite::as_annotations(&source.text, &[]).is_some()
 }
 
 impl Remapped {
-    /// Does the same for the `headers` that clang has read and [`remap`] has not found, as when a
-    /// macro names them. Returns whether the job has changed.
-    pub fn add(&mut self, build: &Build, job: &mut Job, headers: &[PathBuf]) -> Result<bool> {
-        let texts = headers.iter().filter_map(|file| Some((file.clone(), self.read_once(file)?)));
-        let texts = texts.collect();
-        self.substitute(build, job, texts)
+    /// Has `job` read rewritten copies of its `sources`.
+    pub fn new(build: &Build, job: &mut Job, sources: &[Source]) -> Result<Self> {
+        let mut remapped = Self { macros: Vec::new() };
+        remapped.rewrite_definitions(job);
+        remapped.add(build, job, sources)?;
+        Ok(remapped)
+    }
+
+    /// The same for all the files that the job is foreseen to read.
+    pub fn for_job(build: &Build, job: &mut Job) -> Result<Self> {
+        let foreseen = Sources::new(build, job).foresee(job);
+        Self::new(build, job, &foreseen)
     }
 
     /// Rewrites the macros that the command line defines.
@@ -80,44 +56,28 @@ impl Remapped {
         }
     }
 
-    /// Returns whether any of the files has attributes.
-    fn substitute(
-        &mut self,
-        build: &Build,
-        job: &mut Job,
-        texts: Vec<(PathBuf, Vec<u8>)>,
-    ) -> Result<bool> {
-        self.macros.extend(texts.iter().flat_map(|(_, text)| rewrite::attribute_macros(text)));
+    /// Adds more files, and returns whether any of them has attributes.
+    pub fn add(&mut self, build: &Build, job: &mut Job, sources: &[Source]) -> Result<bool> {
+        self.macros.extend(sources.iter().flat_map(|file| rewrite::attribute_macros(&file.text)));
         let before = job.arguments.len();
-        for (file, text) in texts {
-            let Some(rewritten) = rewrite::as_annotations(&text, &self.macros) else { continue };
-            let (mut copy, path) = tempfile::NamedTempFile::new_in(&build.scratch)?.keep()?;
-            copy.write_all(&rewritten)?;
-            let pair = [file.as_os_str(), path.as_os_str()].join(OsStr::new(";"));
-            // The source stays last.
-            job.arguments.splice(1..1, [OsString::from("-remap-file"), pair]);
+        for Source { path, text } in sources {
+            let Some(rewritten) = rewrite::as_annotations(text, &self.macros) else { continue };
+            let (mut file, copy) = tempfile::NamedTempFile::new_in(&build.scratch)?.keep()?;
+            file.write_all(&rewritten)?;
+            // clang parts the pair at the first semicolon, and knows a file under any of its names.
+            let mut name = path.clone();
+            if name.as_os_str().as_bytes().contains(&b';') {
+                name = copy.with_extension("link");
+                std::os::unix::fs::symlink(path, &name)?;
+            }
+            let pair = [name.as_os_str(), copy.as_os_str()].join(OsStr::new(";"));
+            job.insert([OsString::from("-remap-file"), pair]);
         }
         let has_changed = job.arguments.len() != before;
-        if has_changed && job.has("-emit-pch") {
+        if has_changed && (job.has("-emit-pch") || job.makes_module()) {
             // The copies will be gone, and clang lets only embedded files be remapped again.
-            job.arguments.insert(1, "-fmodules-embed-all-files".into());
+            job.insert(["-fmodules-embed-all-files"]);
         }
         Ok(has_changed)
     }
-
-    fn read_once(&mut self, file: &Path) -> Option<Vec<u8>> {
-        // Reading a pipe would take its text away from clang.
-        let file = file.canonicalize().ok().filter(|file| file.is_file())?;
-        self.seen.insert(file.clone()).then(|| std::fs::read(file).ok())?
-    }
-}
-
-/// The headers that a text names, apart from SYCL's own, which have no such attributes.
-fn included(text: &[u8]) -> impl Iterator<Item = &Path> {
-    text.split(|&byte| byte == b'\n').filter_map(|line| {
-        let directive = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
-        let name =
-            directive.strip_prefix(b"include")?.split(|byte| b"<>\"".contains(byte)).nth(1)?;
-        (name != b"sycl/sycl.hpp").then(|| Path::new(OsStr::from_bytes(name)))
-    })
 }

@@ -77,10 +77,9 @@ struct Source<'a> {
 impl<'a> Source<'a> {
     /// Few files have attributes, and looking for their names is far quicker than splitting.
     fn if_it_mentions(text: &'a [u8], macros: &[Macro]) -> Option<Self> {
-        let searchable = String::from_utf8_lossy(text);
         let mut names =
             SPELLINGS.iter().map(|(name, _)| *name).chain(macros.iter().map(|m| &*m.name));
-        names.find(|name| searchable.contains(name))?;
+        names.find(|name| memchr::memmem::find(text, name.as_bytes()).is_some())?;
         let tokens = tokens::split(text);
         let (mut partners, mut open) = (vec![None; tokens.len()], Vec::new());
         for (at, token) in tokens.iter().enumerate() {

@@ -38,9 +38,14 @@ const FLATTEN: &str = "cgscc(devirt<8>(inline,function(sroa,early-cse,instcombin
     globaldce,function(lower-constant-intrinsics,loop(loop-rotate,loop-unroll-full),\
     sroa,early-cse,instcombine,simplifycfg),globaldce";
 
-pub fn extract(host: &Module, markers: &Markers) -> Result<DeviceCode, Error> {
+/// `None` if the unit has no device code.
+pub fn extract(unit: &Module, markers: &Markers) -> Result<Option<DeviceCode>, Error> {
+    if !markers.has_device_code() {
+        return Ok(None);
+    }
     // A mirror can keep a virtual call from resolving, and `-g` must not get code refused.
-    extract_with(host, markers, debug::add_mirrors).or_else(|_| extract_with(host, markers, |_| {}))
+    let code = extract_with(unit, markers, debug::add_mirrors);
+    code.or_else(|_| extract_with(unit, markers, |_| {})).map(Some)
 }
 
 fn extract_with(

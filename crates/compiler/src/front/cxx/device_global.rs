@@ -86,6 +86,22 @@ pub fn add_table(kernel: &mut Kernel) {
     }
 }
 
+/// Defines in `host` the variables that only the `device`'s parse has emitted. The runtime takes
+/// their first values from there.
+pub fn define_missing(host: &Module, device: &Module, variables: &[Variable]) {
+    let is_missing = |symbol: &str| host.variable(symbol).is_none();
+    for Variable { symbol, .. } in variables.iter().filter(|v| is_missing(&v.symbol)) {
+        let linkage = device.variable(symbol).expect("device code uses it").linkage();
+        let part = device.clone();
+        part.remove_assembly();
+        part.strip_debug_info();
+        part.internalize(|name| name == symbol);
+        part.run("globaldce");
+        host.link(part).expect("the two parses have the same options");
+        host.variable(symbol).expect("it is linked in").relink(linkage);
+    }
+}
+
 /// Keeps the variables in the host's module, until [`announce`] uses them.
 pub fn keep(host: &Module, variables: &[Variable]) {
     if variables.is_empty() {
@@ -94,7 +110,7 @@ pub fn keep(host: &Module, variables: &[Variable]) {
     let announce = host.declare(ANNOUNCE, Type::void().function(&[Type::pointer()]));
     let b = Builder::at_end(announce.append_block());
     for (index, Variable { symbol, identity }) in (0..).zip(variables) {
-        let object = host.variable(symbol).expect("the device's module is a copy of this one");
+        let object = host.variable(symbol).expect("the host has every variable of the device's");
         let arguments = [
             announce.parameters()[0],
             Value::i32(index),

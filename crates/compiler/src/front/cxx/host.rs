@@ -37,6 +37,17 @@ pub fn request_imports<'a>(module: &Module, symbols: impl Iterator<Item = &'a St
     }
 }
 
+/// Lets [`request_imports`] find the exports that only the device's parse defines.
+pub fn define_missing_exports<'a>(module: &Module, symbols: impl Iterator<Item = &'a String>) {
+    for symbol in symbols {
+        let function = module.declare(symbol, Type::void().function(&[]));
+        if function.is_declaration() && function.name() == *symbol {
+            define_as_device_only(module, function);
+            function.relink(Linkage::LLVMWeakAnyLinkage);
+        }
+    }
+}
+
 fn add_unit(module: &Module, markers: &Markers, image: Option<&[u8]>) {
     if let Some(bytes) = image {
         let variable = module.add_constant("falx.image", Value::bytes(bytes)).aligned(8);
@@ -127,10 +138,14 @@ fn define_device_only_builtins(module: &Module) {
     for function in module.declarations() {
         let name = function.name();
         if name.starts_with(builtins::PREFIX) && !function.users().is_empty() {
-            let b = Builder::at_end(function.append_block());
-            b.call_named("falx_device_only", Type::void(), &[module.add_c_string(&name)]);
-            b.unreachable();
+            define_as_device_only(module, function);
             function.relink(Linkage::LLVMInternalLinkage);
         }
     }
+}
+
+fn define_as_device_only(module: &Module, function: Value) {
+    let b = Builder::at_end(function.append_block());
+    b.call_named("falx_device_only", Type::void(), &[module.add_c_string(&function.name())]);
+    b.unreachable();
 }

@@ -5,6 +5,7 @@ pub(crate) mod check;
 mod complex;
 pub(crate) mod device;
 mod device_global;
+mod device_pass;
 mod group_memory;
 mod group_static;
 mod host;
@@ -12,9 +13,11 @@ pub(crate) mod library;
 mod markers;
 mod names;
 mod needs;
+mod pairing;
 mod strict_fp;
 mod vtables;
 
+pub use device_pass::DebugInfo;
 pub use names::readable;
 
 use crate::Error;
@@ -35,11 +38,17 @@ pub struct Outlined {
 pub fn outline(ir: &[u8]) -> Result<Outlined, Error> {
     let host = Module::parse(ir).map_err(Error::BadInput)?;
     let markers = markers::Markers::find(&host, ir)?;
-    let device = markers.has_device_code().then(|| device::extract(&host, &markers)).transpose()?;
+    let device = device::extract(&host, &markers)?;
     Ok(Outlined { host, markers, device })
 }
 
 impl Outlined {
+    /// As [`outline`], but the device code comes from a second parse of the unit. Both parses have
+    /// full debug information, of which `kept` stays.
+    pub fn from_two_parses(host: &[u8], device: &[u8], kept: DebugInfo) -> Result<Self, Error> {
+        device_pass::outline(host, device, kept)
+    }
+
     /// The device image, with nothing lowered yet; `None` if there is no device code.
     pub fn image(&self) -> Option<Image<'_>> {
         self.device.as_ref().map(device::DeviceCode::image)

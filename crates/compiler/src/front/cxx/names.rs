@@ -2,7 +2,8 @@
 
 /// A symbol as the source spells it.
 pub fn readable(symbol: &str) -> String {
-    demangle(symbol).map_or_else(|| symbol.to_owned(), |s| s.replace("(anonymous namespace)::", ""))
+    let plain = |name: String| name.replace("(anonymous namespace)::", "").replace("::_V1::", "::");
+    demangle(symbol).map_or_else(|| symbol.to_owned(), plain)
 }
 
 fn demangle(symbol: &str) -> Option<String> {

@@ -1,0 +1,44 @@
+//! The macros by which libraries recognise DPC++ and AdaptiveCpp.
+
+use anyhow::{Result, bail};
+use std::ffi::OsString;
+
+/// `--falx-identity=NAME`, which the peers' names imply.
+pub const OPTION: &str = "--falx-identity";
+
+/// DPC++ 2025.3, whose headers define most of these.
+const DPCPP: &[&str] = &[
+    "SYCL_IMPLEMENTATION_INTEL=",
+    "SYCL_IMPLEMENTATION_ONEAPI=",
+    "__SYCL_COMPILER_VERSION=20260112",
+    "__LIBSYCL_MAJOR_VERSION=8",
+    "__LIBSYCL_MINOR_VERSION=0",
+    "__LIBSYCL_PATCH_VERSION=0",
+    "__SYCL_UNNAMED_LAMBDA__=1",
+];
+/// What Intel's own build of it adds.
+const INTEL: &[&str] = &["__INTEL_LLVM_COMPILER=20250302", "__INTEL_CLANG_COMPILER=20250302"];
+/// AdaptiveCpp 24.10.
+const ADAPTIVECPP: &[&str] = &[
+    "SYCL_IMPLEMENTATION_ACPP=",
+    "SYCL_IMPLEMENTATION_HIPSYCL=",
+    "__ACPP__=1",
+    "__ADAPTIVECPP__=1",
+    "__OPENSYCL__=1",
+    "__HIPSYCL__=1",
+    "ACPP_VERSION_MAJOR=24",
+    "ACPP_VERSION_MINOR=10",
+    "ACPP_VERSION_PATCH=0",
+];
+
+/// clang's options for the compiler `name`.
+pub fn definitions(name: &str) -> Result<Vec<OsString>> {
+    let groups: &[_] = match &*name.to_ascii_lowercase() {
+        "falx" => &[],
+        "clang" | "clang++" => &[DPCPP],
+        "icx" | "icpx" => &[DPCPP, INTEL],
+        "acpp" => &[ADAPTIVECPP],
+        _ => bail!("{OPTION}={name} is not known\nhelp: use icpx, clang++, acpp or falx"),
+    };
+    Ok(groups.concat().iter().map(|definition| format!("-D{definition}").into()).collect())
+}

@@ -1,0 +1,150 @@
+//! Runs clang's front end on one C++ source: once, or twice if the source tests a device macro.
+
+use crate::attributes::Remapped;
+use crate::job::{ACTIONS, Job};
+use crate::sources::{Listing, Sources};
+use crate::{Build, device_pass, preamble, preprocessed};
+use anyhow::{Context, Result};
+use falx_compiler::DebugInfo;
+use std::collections::HashSet;
+use std::fs;
+use std::io::{Write, stderr, stdout};
+use std::path::{Path, PathBuf};
+use std::process::Output;
+
+/// A job that has run.
+pub struct Parse {
+    pub job: Job,
+    /// Where its result is.
+    pub result: PathBuf,
+    /// The headers that it has read, apart from precompiled ones.
+    headers: Vec<PathBuf>,
+    ran: Output,
+}
+
+pub struct Parsed {
+    pub host: Parse,
+    /// With the debug information that the user wants.
+    pub device: Option<(Parse, DebugInfo)>,
+}
+
+/// Runs `job`, with its results in the scratch folder, and shows what clang has to say.
+///
+/// What the files are foreseen to need is usually right. If clang reads others that need more, as
+/// when a macro names a header, all is done again.
+pub fn run(build: &Build, job: &Job) -> Result<Parsed> {
+    let mut job = with_input_in_file(build, job)?;
+    let mut sources = Sources::new(build, &job);
+    let foreseen = sources.foresee(&job);
+    let mut is_twice = preprocessed::device_part(&job).is_some()
+        || device_pass::is_needed(&job, &sources, &foreseen)
+            && (job.has("-include-pch") || needs_two(build, &job, &preprocess(build, &job)?));
+    let mut remapped = Remapped::new(build, &mut job, &foreseen)?;
+    loop {
+        let parsed = if is_twice { twice(build, &job)? } else { once(build, &job)? };
+        let lacks_pass = !is_twice && needs_two(build, &job, &parsed.host.headers);
+        let mut unforeseen = sources.add(&parsed.host.headers);
+        unforeseen.extend(parsed.device.iter().flat_map(|(parse, _)| sources.add(&parse.headers)));
+        if !remapped.add(build, &mut job, &unforeseen)? && !lacks_pass {
+            report(&job, &parsed)?;
+            return Ok(parsed);
+        }
+        is_twice |= lacks_pass;
+    }
+}
+
+/// A pipe can be read only once, so its text goes in a file that takes its name.
+fn with_input_in_file(build: &Build, job: &Job) -> Result<Job> {
+    let (mut job, input) = (job.clone(), job.input());
+    if input == "-" || !input.is_file() {
+        let path = if input == "-" { Path::new("/dev/stdin") } else { input };
+        let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let file = build.scratch.path().join("stdin");
+        fs::write(&file, [b"#line 1 \"<stdin>\"\n", &text[..]].concat())?;
+        job.set_input(&file);
+        job.insert(["-iquote", "."]);
+    }
+    Ok(job)
+}
+
+fn needs_two(build: &Build, job: &Job, headers: &[PathBuf]) -> bool {
+    let mut sources = Sources::new(build, job);
+    let read = sources.add(&[headers, &[job.input().to_owned()]].concat());
+    device_pass::is_needed(job, &sources, &read)
+}
+
+/// The headers that a job reads.
+fn preprocess(build: &Build, job: &Job) -> Result<Vec<PathBuf>> {
+    let mut scan = job.clone();
+    scan.remove(&ACTIONS, 0);
+    scan.remove(&["-o", "-dependency-file", "-MT", "-header-include-file"], 1);
+    scan.insert(["-Eonly"]);
+    let listing = Listing::request(&mut scan, build.scratch.path().join("scan.dot"));
+    // The parse reports whatever is wrong.
+    scan.output(build)?;
+    Ok(listing.read())
+}
+
+fn once(build: &Build, job: &Job) -> Result<Parsed> {
+    Ok(Parsed { host: parse(build, job.clone(), "host", job.debug_info())?, device: None })
+}
+
+fn twice(build: &Build, job: &Job) -> Result<Parsed> {
+    let (mut host, asked) = (job.clone(), job.debug_info());
+    device_pass::prepare(&mut host);
+    let mut device = device_pass::job_for(&host);
+    if device.has("-dependency-file") {
+        device.remove(&["-dependency-file"], 1);
+        device.insert([Path::new("-dependency-file"), &build.scratch.path().join("device.d")]);
+    }
+    if let Some(text) = preprocessed::device_part(job) {
+        let file = build.scratch.path().join("device.ii");
+        fs::write(&file, text)?;
+        device.set_input(&file);
+        Remapped::for_job(build, &mut device)?;
+    }
+    std::thread::scope(|scope| {
+        let device = scope.spawn(|| parse(build, device, "device", asked));
+        let host = parse(build, host, "host", asked)?;
+        let device = device.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(Parsed { host, device: Some((device, asked)) })
+    })
+}
+
+fn parse(build: &Build, mut job: Job, side: &str, asked: DebugInfo) -> Result<Parse> {
+    let result = build.scratch.path().join(side);
+    job.remove(&["-o"], 1);
+    job.insert([Path::new("-o"), &result]);
+    // Full debug information would come out in another order, and builds must be reproducible.
+    if !job.preprocesses() && asked != DebugInfo::Full {
+        preamble::add(build, &mut job, &result.with_extension("pch"))?;
+    }
+    let listing = Listing::request(&mut job, result.with_extension("dot"));
+    let ran = job.output(build)?;
+    Ok(Parse { job, result, headers: listing.read(), ran })
+}
+
+fn report(job: &Job, Parsed { host, device }: &Parsed) -> Result<()> {
+    stdout().write_all(&host.ran.stdout)?;
+    stderr().write_all(&host.ran.stderr)?;
+    host.job.check(host.ran.status)?;
+    let Some((device, _)) = device else { return Ok(()) };
+    let [said, says] = [host, device].map(|parse| String::from_utf8_lossy(&parse.ran.stderr));
+    let further = device_pass::further_diagnostics(&said, &says);
+    if !further.is_empty() {
+        eprint!("In the device pass of {}:\n{further}", job.input().display());
+    }
+    device.job.check(device.ran.status)?;
+
+    let known: HashSet<_> = host.headers.iter().collect();
+    if let Some(file) = job.value("-dependency-file")
+        && device.headers.iter().any(|header| !known.contains(header))
+    {
+        let rules = fs::read(device.result.with_extension("d"))?;
+        match file == "-" {
+            true => stdout().write_all(&rules)?,
+            false => fs::File::options().append(true).open(file)?.write_all(&rules)?,
+        }
+    }
+    Ok(())
+}

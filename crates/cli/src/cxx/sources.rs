@@ -1,0 +1,147 @@
+//! Finds the files that a job reads, so that `falx++` can look into them.
+
+use crate::Build;
+use crate::job::Job;
+use memchr::memmem;
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+/// The options of a compiler job that name a folder of headers.
+const FOLDERS: [&str; 7] = [
+    "-I",
+    "-iquote",
+    "-isystem",
+    "-idirafter",
+    "-cxx-isystem",
+    "-internal-isystem",
+    "-internal-externc-isystem",
+];
+
+/// A source or a header.
+pub struct Source {
+    /// Without links.
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+}
+
+/// The files of one job that have been looked at.
+pub struct Sources {
+    seen: HashSet<PathBuf>,
+    /// The folders of falx's headers and of clang's, which need no second look.
+    own: Vec<PathBuf>,
+    /// Whether falx's headers are among them.
+    pub has_sycl: bool,
+}
+
+impl Sources {
+    pub fn new(build: &Build, job: &Job) -> Self {
+        let own = [build.toolchain.headers().join("sycl")].into_iter();
+        let own = own.chain(job.value("-resource-dir").map(PathBuf::from));
+        let own = own.map(|folder| folder.canonicalize().unwrap_or(folder)).collect();
+        Self { seen: HashSet::new(), own, has_sycl: false }
+    }
+
+    /// The job's source, and the headers that it may include.
+    ///
+    /// Every `#include` is followed, whatever conditions surround it, because asking clang which
+    /// headers it reads would cost a good part of a parse.
+    pub fn foresee(&mut self, job: &Job) -> Vec<Source> {
+        let folders = folders(job);
+        let candidates = |beside: &Path, name: &Path| -> Vec<PathBuf> {
+            [beside].into_iter().chain(folders.iter().copied()).map(|f| f.join(name)).collect()
+        };
+        // The files of a precompiled header must be remapped as they were, and it is usually beside them.
+        let precompiled = job.values(&["-include-pch"]).map(|file| file.with_extension(""));
+        let named = job.values(&["-include"]).map(Path::to_owned).chain(precompiled);
+        let mut pending: Vec<_> = named.flat_map(|name| candidates(Path::new(""), &name)).collect();
+        pending.push(job.input().to_owned());
+
+        let (mut found, mut tried) = (Vec::new(), HashSet::new());
+        while let Some(file) = pending.pop() {
+            let Some(source) = self.read_once(&file) else { continue };
+            let beside = file.parent().unwrap_or(&file);
+            let names = included(&source.text).filter(|name| !is_standard(name));
+            let files = names.flat_map(|name| candidates(beside, name));
+            pending.extend(files.filter(|file| tried.insert(file.clone())));
+            found.push(source);
+        }
+        found
+    }
+
+    /// Those of `files` that have not been looked at yet.
+    pub fn add(&mut self, files: &[PathBuf]) -> Vec<Source> {
+        files.iter().filter_map(|file| self.read_once(file)).collect()
+    }
+
+    fn read_once(&mut self, file: &Path) -> Option<Source> {
+        let path = file.is_file().then(|| file.canonicalize().ok())??;
+        self.has_sycl |= path.starts_with(&self.own[0]);
+        if self.own.iter().any(|own| path.starts_with(own)) || !self.seen.insert(path.clone()) {
+            return None;
+        }
+        Some(Source { text: std::fs::read(&path).ok()?, path })
+    }
+}
+
+/// Where a job looks for headers.
+pub fn folders(job: &Job) -> Vec<&Path> {
+    job.values(&FOLDERS).collect()
+}
+
+/// Whether a header is named as those of the C++ library are.
+pub fn is_standard(name: &Path) -> bool {
+    !name.as_os_str().as_bytes().iter().any(|byte| b"./".contains(byte))
+}
+
+/// The headers that a text includes, or asks about with `__has_include`.
+pub fn included(text: &[u8]) -> impl Iterator<Item = &Path> {
+    memmem::find_iter(text, "include").filter_map(|at| {
+        let rest = &text[at + "include".len()..];
+        let rest = rest.strip_prefix(b"_next").unwrap_or(rest).trim_ascii_start();
+        let rest = rest.strip_prefix(b"(").unwrap_or(rest).trim_ascii_start();
+        let rest = rest.strip_prefix(b"<").or_else(|| rest.strip_prefix(b"\""))?;
+        let name = rest.split(|byte| b">\"\n".contains(byte)).next()?;
+        (!name.is_empty()).then(|| Path::new(OsStr::from_bytes(name)))
+    })
+}
+
+/// The list of the headers that a job reads, those of the system too.
+///
+/// It is clang's graph of them. Its other lists belong to the user's `-H` and `-MMD`.
+pub struct Listing {
+    file: PathBuf,
+    root: OsString,
+}
+
+impl Listing {
+    /// Has `job` write it to `file`.
+    pub fn request(job: &mut Job, file: PathBuf) -> Self {
+        job.remove(&["-dependency-dot"], 1);
+        job.insert([Path::new("-dependency-dot"), &file]);
+        Self { file, root: job.value("-isysroot").unwrap_or("/".as_ref()).to_owned() }
+    }
+
+    /// clang leaves the root out of each path, so one may stand for two files.
+    pub fn read(&self) -> Vec<PathBuf> {
+        let graph = std::fs::read(&self.file).unwrap_or_default();
+        let labels = graph.split(|&byte| byte == b'\n').filter_map(label);
+        let both = |label: Vec<u8>| [[self.root.as_bytes(), &label].concat(), label];
+        let paths = labels.flat_map(both).map(|path| PathBuf::from(OsString::from_vec(path)));
+        paths.filter(|path| path.is_file()).collect()
+    }
+}
+
+fn label(line: &[u8]) -> Option<Vec<u8>> {
+    let start = memmem::find(line, b"label=\"")? + "label=\"".len();
+    let mut bytes = line[start..].strip_suffix(b"\"];")?.iter().copied();
+    let unescaped = || bytes.next().and_then(|b| if b == b'\\' { bytes.next() } else { Some(b) });
+    Some(std::iter::from_fn(unescaped).collect())
+}
+
+#[test]
+fn every_way_to_name_a_header_is_found() {
+    let text = b"# include <a/b.h>\r\n#include_next\"c d\"\n#if __has_include( <e>)\n#include F\n";
+    assert_eq!(included(text).collect::<Vec<_>>(), ["a/b.h", "c d", "e"].map(Path::new));
+}

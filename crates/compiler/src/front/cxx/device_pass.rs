@@ -1,0 +1,48 @@
+//! Outlines a unit that is parsed twice: kernels come from the device's parse, and all else from
+//! the host's.
+
+use super::markers::{MarkedKernel, Markers};
+use super::{Outlined, device, device_global, host, pairing};
+use crate::Error;
+use crate::ir::Module;
+
+/// How much debug information the user has asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DebugInfo {
+    /// None at all.
+    None,
+    /// Line tables.
+    Lines,
+    /// Types and variables too.
+    Full,
+}
+
+pub fn outline(host: &[u8], device: &[u8], kept: DebugInfo) -> Result<Outlined, Error> {
+    let [host, device] = [host, device].map(|ir| Module::parse(ir).map_err(Error::BadInput));
+    let (host, device) = (host?, device?);
+    let [launched, compiled] = [&host, &device].map(|module| Markers::find(module, &[]));
+    let partners = pairing::pair((&host, &launched?.kernels), (&device, &compiled?.kernels))?;
+    for module in [&host, &device] {
+        match kept {
+            DebugInfo::None => module.strip_debug_info(),
+            DebugInfo::Lines => module.run("strip-nonlinetable-debuginfo"),
+            DebugInfo::Full => {}
+        }
+    }
+
+    // Debug information depends on the precompiled header, and the identities of kernels must not.
+    let unit = host.bitcode();
+    let (markers, mut compiled) = (Markers::find(&host, &unit)?, Markers::find(&device, &unit)?);
+    let in_hosts_name = |(launched, partner): (&MarkedKernel, usize)| MarkedKernel {
+        entry: compiled.kernels[partner].entry.clone(),
+        kernel: launched.kernel.clone(),
+        calls: Vec::new(),
+    };
+    compiled.kernels = markers.kernels.iter().zip(partners).map(in_hosts_name).collect();
+    let code = device::extract(&device, &compiled)?;
+    if let Some(code) = &code {
+        device_global::define_missing(&host, &device, &code.variables);
+        host::define_missing_exports(&host, compiled.exports.iter());
+    }
+    Ok(Outlined { host, markers, device: code })
+}

@@ -1,0 +1,2 @@
+// Only the device pass reads this.
+#pragma once
