@@ -28,7 +28,28 @@ enum class aspect {
   usm_atomic_shared_allocations,
   usm_system_allocations,
   ext_oneapi_limited_graph,
-  ext_oneapi_graph
+  ext_oneapi_graph,
+  ext_intel_free_memory,
+  ext_intel_device_info_uuid,
+  ext_intel_pci_address,
+  ext_intel_memory_clock_rate,
+  ext_intel_memory_bus_width,
+  // Programs ask for these before they use an extension. No device has one.
+  ext_intel_device_id = 32,
+  ext_intel_max_mem_bandwidth,
+  ext_intel_gpu_eu_count,
+  ext_intel_gpu_eu_simd_width,
+  ext_intel_gpu_slices,
+  ext_intel_gpu_subslices_per_slice,
+  ext_intel_gpu_eu_count_per_subslice,
+  ext_intel_gpu_hw_threads_per_eu,
+  ext_intel_esimd,
+  ext_intel_matrix,
+  ext_intel_legacy_image,
+  ext_oneapi_async_memory_alloc,
+  ext_oneapi_bindless_images,
+  ext_oneapi_queue_profiling_tag,
+  ext_oneapi_virtual_mem,
 };
 
 // Kernels are lowered for whichever device is found at run time, so nothing is known earlier.

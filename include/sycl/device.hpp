@@ -60,7 +60,11 @@ public:
 
   template <class Param> typename Param::return_type get_info() const FALX_DESCRIPTOR_OF(device) {
     using result = typename Param::return_type;
-    if constexpr (std::is_same_v<Param, info::device::platform>)
+    if constexpr (detail::needs_aspect<Param>)
+      if (!has(Param::needs)) detail::fail(errc::feature_not_supported, Param::refusal);
+    if constexpr (std::is_same_v<Param, ext::intel::info::device::free_memory>)
+      return free_memory();
+    else if constexpr (std::is_same_v<Param, info::device::platform>)
       return detail::handles::wrap<result>(falx_device_platform(handle_));
     else if constexpr (std::is_same_v<Param, info::device::built_in_kernel_ids>)
       return {};
@@ -83,10 +87,37 @@ public:
   FALX_PARTITION(partition_by_affinity_domain, info::partition_affinity_domain)
 #undef FALX_PARTITION
 
+  // `wanted` is an `architecture` or an `arch_category`.
+  template <class Wanted> bool ext_oneapi_architecture_is(Wanted wanted) const {
+    return detail::matches(get_info<ext::oneapi::experimental::info::device::architecture>(),
+                           wanted);
+  }
+
+  bool ext_oneapi_can_access_peer(
+      const device &peer,
+      ext::oneapi::peer_access how = ext::oneapi::peer_access::access_supported) const {
+    bool can = false;
+    detail::check(falx_device_can_access_peer(handle_, peer.handle_,
+                                              how == decltype(how)::atomics_supported, &can));
+    return can;
+  }
+  void ext_oneapi_enable_peer_access(const device &peer) const {
+    detail::check(falx_device_set_peer_access(handle_, peer.handle_, true));
+  }
+  void ext_oneapi_disable_peer_access(const device &peer) const {
+    detail::check(falx_device_set_peer_access(handle_, peer.handle_, false));
+  }
+
   FALX_COMPARE_BY_HANDLE(device);
 
 private:
   device(detail::handles, const falx_device *handle) : handle_(handle) {}
+
+  std::uint64_t free_memory() const {
+    std::uint64_t bytes = 0;
+    detail::check(falx_device_free_memory(handle_, &bytes));
+    return bytes;
+  }
 
   const falx_device *handle_ = nullptr;
 };

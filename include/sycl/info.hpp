@@ -51,7 +51,7 @@ enum class fp_config {
 };
 enum class global_mem_cache_type { none, read_only, read_write };
 enum class execution_capability { exec_kernel, exec_native_kernel };
-enum class event_command_status { submitted, running, complete };
+enum class event_command_status { submitted, running, complete, ext_oneapi_unknown };
 
 // `subject` is the class that answers, which each namespace below names.
 #define FALX_DESCRIPTOR(attribute, name, ...)                                                      \

@@ -8,6 +8,7 @@
 
 #include <sycl/context.hpp>
 #include <sycl/event.hpp>
+#include <sycl/ext/queue_properties.hpp>
 #include <sycl/handler.hpp>
 
 namespace sycl {
@@ -293,10 +294,15 @@ private:
 
   void create(const falx_context *owner, const device &where, const async_handler &on_error,
               const property_list &properties) {
-    using namespace property::queue;
-    const std::uint32_t flags =
-        (properties.has_property<in_order>() ? in_order::bit : 0) |
-        (properties.has_property<enable_profiling>() ? enable_profiling::bit : 0);
+    using namespace ext::oneapi::property::queue;
+    using namespace ext::intel::property::queue;
+    const std::uint32_t flags = flags_of(properties) & (0xff | FALX_QUEUE_HINTS);
+    for (const unsigned choices : {priority_low::bit | priority_normal::bit | priority_high::bit,
+                                   discard_events::bit | FALX_QUEUE_PROFILING,
+                                   immediate_command_list::bit | no_immediate_command_list::bit})
+      if (__builtin_popcount(flags & choices) > 1)
+        detail::fail(errc::invalid, "a queue takes only one priority and one kind of command list, "
+                                    "and cannot both discard and profile its events");
     detail::check(falx_queue_create(owner, detail::handles::of(where), flags,
                                     detail::keep_handler(on_error), handle_.receiver()),
                   owner);

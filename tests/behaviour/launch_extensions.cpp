@@ -148,6 +148,25 @@ TEST_CASE("static, scratch and accessed local memory are apart, and each group's
   check::report(lines, __FILE__);
 }
 
+TEST_CASE("work_group_memory stands for a number or an array") {
+  shared_array<int> sums(2);
+  queue()
+      .submit([&](sycl::handler &h) {
+        ext::work_group_memory<int> total(h);
+        ext::work_group_memory<int[][2]> pairs(8, h);
+        h.parallel_for(sycl::nd_range<1>(16, 8), [=, out = sums.data()](sycl::nd_item<1> item) {
+          pairs[item.get_local_id(0)][1] = item.get_global_id(0);
+          sycl::group_barrier(item.get_group());
+          if (!item.get_group().leader()) return;
+          total = 0;
+          for (int i = 0; i < 8; ++i) total += pairs[i][1];
+          out[item.get_group(0)] = *&total;
+        });
+      })
+      .wait();
+  CHECK(sums[0] == 28 && sums[1] == 92);
+}
+
 TEST_CASE("scratch memory that is too large, or has no size, is an error") {
   const auto kernel = [](sycl::nd_item<1>) {
     *static_cast<volatile int *>(ext::get_work_group_scratch_memory()) = 1;
@@ -236,6 +255,7 @@ TEST_CASE("device and host pointers are global pointers") {
     EXPECT(*global == 3 && *static_cast<sycl::ext::intel::host_ptr<int>>(untyped) == 3);
     EXPECT(sycl::address_space_cast<sycl::addrspace::ext_intel_global_device_space,
                                     sycl::access::decorated::no>(address) == address);
+    EXPECT(ext::cuda::ldg(address) == 3 && ext::native::exp2(float(*address)) == 8);
     EXPECT(oneapi::plus<>()(*device, oneapi::maximum<int>()(1, 2)) == 5);
   });
 }

@@ -199,4 +199,11 @@ TEST_CASE("half works with streams, hashes and numeric_limits") {
   CHECK(limits::quiet_NaN() != limits::quiet_NaN());
 }
 
+TEST_CASE("braces take one value of another type") {
+  check::on_host_and_device([](int &failed, int one) {
+    EXPECT(sycl::vec<float, 1>{one}[0] == 1 && sycl::marray<short, 1>{one + 0.75f}[0] == 1);
+    EXPECT(sycl::uchar4{one + 1}[3] == 2 && sycl::marray<float, 3>{one}[2] == 1);
+  });
+}
+
 int main() { return check::run_cases(); }

@@ -16,6 +16,9 @@ fn misuse_and_missing_features_are_compile_errors_that_say_why() {
         ("usm_allocator<int, usm::alloc::device> a(q);", "usm::alloc::host or usm::alloc::shared"),
         ("reduction(span<int>(), plus<>());", "needs a static extent"),
         ("host_sampled_image_accessor<float, 1> *a; a->size();", "a pixel is an int4"),
+        ("ext::oneapi::experimental::submit_profiling_tag(q);", "sycl_ext_oneapi_profiling_tag"),
+        ("ext::intel::esimd::simd<int, 8> v;", "does not support sycl_ext_intel_esimd"),
+        ("q.ext_oneapi_memset2d(nullptr, 1, 0, 1, 1);", "sycl_ext_oneapi_memcpy2d"),
         ("get_native<backend::ext_falx_cpu>(q);", "no native object for this class"),
     ];
     let mut source = String::from("#include <sycl/sycl.hpp>\nusing namespace sycl;\n");
@@ -51,25 +54,34 @@ fn an_asynchronous_error_without_a_handler_is_reported_and_ends_the_program() {
 }
 
 #[test]
-fn an_error_code_from_a_loaded_library_compares_equal_to_its_errc() {
+fn loaded_libraries_share_one_error_category_that_outlives_them() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "library.cpp",
         r#"#include <sycl/sycl.hpp>
-        extern "C" [[gnu::visibility("default")]] void fail() { sycl::context(std::vector<sycl::device>()); }"#,
+        extern "C" [[gnu::visibility("default")]] void fail(std::error_code &code) try {
+          sycl::context(std::vector<sycl::device>());
+        } catch (const sycl::exception &error) { code = error.code(); }"#,
     );
+    // The program knows nothing of SYCL, so the category must move from one library to the other.
     sandbox.write(
         "main.cpp",
-        r#"#include <sycl/sycl.hpp>
+        r#"#include <cstdio>
         #include <dlfcn.h>
-        int main() try {
-          reinterpret_cast<void (*)()>(dlsym(dlopen("./library.so", RTLD_NOW), "fail"))();
-        } catch (const sycl::exception &error) {
-          if (error.code() == sycl::errc::invalid) std::puts("ok");
+        #include <system_error>
+        int main() {
+          void *first = dlopen("./library.so", RTLD_NOW), *second = dlopen("./copy.so", RTLD_NOW);
+          std::error_code a, b;
+          reinterpret_cast<void (*)(std::error_code &)>(dlsym(first, "fail"))(a);
+          reinterpret_cast<void (*)(std::error_code &)>(dlsym(second, "fail"))(b);
+          dlclose(first);
+          const bool is_gone = !dlopen("./library.so", RTLD_NOW | RTLD_NOLOAD);
+          if (is_gone && a == b && a.message() == "invalid use") std::puts("ok");
         }"#,
     );
     let library = ["-shared", "-fPIC", "-fvisibility=hidden", "library.cpp", "-o", "library.so"];
     sandbox.cxx().args(library).succeeds();
+    std::fs::copy(sandbox.path("library.so"), sandbox.path("copy.so")).unwrap();
     sandbox.cxx().args(["main.cpp", "-o", "main"]).succeeds();
     sandbox.command("./main").prints_ok();
 }
@@ -179,4 +191,43 @@ fn a_library_may_declare_the_classes_as_it_does_for_dpcpp() {
         using namespace sycl::detail;",
     );
     sandbox.cxx().args(["-fsyntax-only", "main.cpp"]).succeeds();
+}
+
+#[test]
+fn the_headers_survive_macros_with_everyday_names_and_leave_them_defined() {
+    let names = "T N D Real Complex Dims Name Function Index Mode check fail local real size max";
+    let each = |line: fn(&str) -> String| names.split(' ').map(line).collect::<String>();
+    let sandbox = Sandbox::new();
+    let before = each(|name| format!("#define {name} 7\n"));
+    let after = each(|name| format!("static_assert({name} == 7);\n"));
+    let headers = "#include <sycl/khr/split_headers/vec.hpp>\n#include <sycl/half_type.hpp>\n";
+    sandbox.write("main.cpp", format!("{before}{headers}{after}sycl::queue q;"));
+    sandbox.cxx().args(["-fsyntax-only", "-Werror", "main.cpp"]).succeeds();
+}
+
+#[test]
+fn an_external_function_knows_its_kernels_offset_and_index() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "own.cpp",
+        "#include <sycl/sycl.hpp>
+        SYCL_EXTERNAL int own() { return sycl::khr::this_nd_item<1>().get_global_id(0); }",
+    );
+    sandbox.write(
+        "main.cpp",
+        r#"#define SYCL2020_DISABLE_DEPRECATION_WARNINGS
+        #include <sycl/sycl.hpp>
+        SYCL_EXTERNAL int own();
+        int main() {
+          sycl::queue q;
+          int *out = new (sycl::malloc_shared<int>(2, q)) int[2]();
+          q.parallel_for(sycl::nd_range<1>(1, 1, 42), [=](sycl::nd_item<1>) { out[0] = own(); });
+          q.parallel_for(10000, sycl::reduction(out + 1, sycl::plus<>()),
+                         [](sycl::id<1> i, auto &right) { right += own() == int(i); });
+          q.wait();
+          if (out[0] == 42 && out[1] == 10000) std::puts("ok");
+        }"#,
+    );
+    sandbox.cxx().args(["main.cpp", "own.cpp"]).succeeds();
+    sandbox.command("./a.out").prints_ok();
 }

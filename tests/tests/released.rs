@@ -19,3 +19,20 @@ fn an_object_of_each_released_format_links_and_runs() {
         lowered.prints_ok().says("root 33.0");
     }
 }
+
+#[test]
+fn a_released_object_runs_beside_a_new_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "new.cpp",
+        r#"#include <sycl/sycl.hpp>
+        static const int printed = [] {
+          sycl::queue q;
+          int *value = sycl::malloc_shared<int>(1, q);
+          q.submit([&](sycl::handler &h) { h.single_task([=] { *value = 7; }); }).wait();
+          return std::printf("new %d\n", *value);
+        }();"#,
+    );
+    sandbox.cxx().arg(repository().join("tests/released/v2.o")).arg("new.cpp").succeeds();
+    sandbox.command("./a.out").prints_ok().says("new 7").says("root 33.0");
+}

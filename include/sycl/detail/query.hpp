@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <sycl/detail/errors.hpp>
-#include <sycl/info.hpp>
+#include <sycl/ext/device_info.hpp>
 
 namespace sycl {
 inline namespace _V1 {
@@ -48,6 +48,24 @@ template <int Dims> struct answer<range<Dims>> {
     return sizes;
   }
 };
+
+template <std::size_t Count> struct answer<std::array<unsigned char, Count>> {
+  static std::array<unsigned char, Count> from(const falx_info &info) {
+    std::array<unsigned char, Count> bytes;
+    for (std::size_t i = 0; i < Count; ++i) bytes[i] = static_cast<unsigned char>(info.numbers[i]);
+    return bytes;
+  }
+};
+
+template <> struct answer<architecture> {
+  static architecture from(const falx_info &info) {
+    return architecture_of(answer<std::uint32_t>::from(info));
+  }
+};
+
+template <class Param, class = void> inline constexpr bool needs_aspect = false;
+template <class Param>
+inline constexpr bool needs_aspect<Param, decltype(void(Param::needs))> = true;
 
 template <class Param, class Subject, class = void> inline constexpr bool describes = false;
 template <class Param, class Subject>
