@@ -731,6 +731,14 @@ const struct falx_error *falx_async_errors_get(const struct falx_async_errors *e
 // Frees the errors.
 void falx_async_errors_free(struct falx_async_errors *errors);
 
+// Lends the runtime a module's virtual table for `sycl::sycl_category()`, and returns the one
+// category of all modules whose tables have this `layout`. That is null only as Windows ends the
+// process.
+const void *falx_error_category_lend(uint32_t layout, const void *table);
+
+// Takes the table back, before its module is unloaded.
+void falx_error_category_take_back(uint32_t layout, const void *table);
+
 // Makes an event that is complete. Every function also takes null as such an event.
 const falx_event *falx_event_create(void);
 

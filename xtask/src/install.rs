@@ -1,7 +1,7 @@
 //! Builds falx and copies it into a folder, which then works by itself wherever it is moved.
 
 use crate::command::{Run, step};
-use crate::project::{Project, files_below};
+use crate::project::Project;
 use crate::setup::{self, Need};
 use crate::windows;
 use anyhow::{Context, Result};
@@ -62,9 +62,7 @@ pub fn native(project: &Project, prefix: &Path) -> Result<()> {
     for (product, place) in PRODUCTS {
         copy(&project.build.join("release").join(product), &prefix.join(place))?;
     }
-    for header in files_below(&project.source.join("include"))? {
-        copy(&header, &prefix.join(header.strip_prefix(&project.source)?))?;
-    }
+    crate::headers::install(project, prefix)?;
     crate::peers::install(project, prefix)
 }
 

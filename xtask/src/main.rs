@@ -6,6 +6,7 @@ mod bench;
 mod command;
 mod demo;
 mod dist;
+mod headers;
 mod install;
 mod lint;
 mod peers;

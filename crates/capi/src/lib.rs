@@ -12,6 +12,7 @@ mod bundle;
 mod device;
 mod device_global;
 mod error;
+mod error_category;
 mod event;
 mod graph;
 mod group;

@@ -11,6 +11,7 @@ pub mod command;
 mod context;
 mod environment;
 mod error;
+pub mod error_category;
 pub mod interop;
 pub mod lifecycle;
 mod os;
