@@ -129,6 +129,70 @@ TEST_CASE("atomics in local memory build a histogram") {
   for (int bin = 0; bin < bins; ++bin) CHECK_EQ(histogram[bin], expected[bin]);
 }
 
+TEST_CASE("no update of global memory is lost, however narrow its scope") {
+  constexpr unsigned bins = 35, groups = 20000, size = 64;
+  check::shared_array<unsigned> counts(2 * bins);
+  check::queue()
+      .parallel_for(sycl::nd_range<1>(groups * size, size),
+                    [count = counts.data()](sycl::nd_item<1> item) {
+                      const unsigned bin = item.get_local_id(0);
+                      if (bin >= bins) return;
+                      sycl::atomic_ref<unsigned, memory_order::relaxed, memory_scope::work_group>{
+                          count[bin]} += 1;
+                      sycl::atomic_ref<unsigned, memory_order::acq_rel, memory_scope::sub_group>{
+                          count[bins + bin]} += 1;
+                    })
+      .wait_and_throw();
+  for (unsigned count : counts) CHECK_EQ(count, groups);
+}
+
+TEST_CASE("an atomic addition keeps subnormal numbers and the sign of zero") {
+  const auto has = check::queue().get_device().get_info<sycl::info::device::single_fp_config>();
+  if (!std::count(has.begin(), has.end(), sycl::info::fp_config::denorm))
+    return check::skip("the device has no subnormal floats");
+  // The start, what each of 64 work-items adds, and the sum.
+  const float sums[][3] = {{0, 0x1p-140f, 0x1p-134f},
+                           {0x1p-140f, 0, 0x1p-140f},
+                           {-0.0f, 0, 0},
+                           {-0.0f, -0.0f, -0.0f},
+                           {0x1.0004p-114f, -0x1p-120f, 0x1p-128f},
+                           {0x1p-127f, 0x1p-101f, 0x1p-95f},
+                           {1, 0x1p-120f, 1}};
+  for (const auto &[start, addend, sum] : sums) {
+    check::shared_array<float> cells(2, start);
+    check::queue()
+        .parallel_for(64,
+                      [cell = cells.data(), addend = addend](sycl::id<1>) {
+                        device_ref<float>{cell[0]} += addend;
+                        sycl::atomic_ref<float, memory_order::relaxed, memory_scope::system>{
+                            cell[1]} += addend;
+                      })
+        .wait_and_throw();
+    for (float cell : cells)
+      CHECK_EQ(sycl::bit_cast<unsigned>(cell), sycl::bit_cast<unsigned>(sum));
+  }
+}
+
+TEST_CASE("a variable of a hierarchical kernel's group can be atomic") {
+  check::shared_array<int> counts(4);
+  check::queue()
+      .submit([&](sycl::handler &h) {
+        h.parallel_for_work_group(
+            sycl::range(4), sycl::range(32), [out = counts.data()](sycl::group<1> g) {
+              int count = 0, cells[5] = {};
+              g.parallel_for_work_item([&](sycl::h_item<1> item) {
+                using ref = sycl::atomic_ref<int, memory_order::relaxed, memory_scope::work_group>;
+                ref { count }
+                ++;
+                ref{cells[item.get_local_id(0) % 5]} += 100;
+              });
+              out[g[0]] = count + cells[g[0]];
+            });
+      })
+      .wait_and_throw();
+  for (int group = 0; group < 4; ++group) CHECK_EQ(counts[group], group < 2 ? 732 : 632);
+}
+
 TEST_CASE("fences let the last group to finish see what the others wrote") {
   constexpr int groups = 300, group_size = 10;
   check::shared_array<int> values(groups * group_size), state(2);

@@ -7,6 +7,8 @@
 // `CHECK_ONLY=text` in the environment runs only the cases whose names contain the text.
 #pragma once
 
+#include <sycl/device.hpp>
+
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -72,6 +74,16 @@ inline void skip(const char *why) {
   std::fprintf(stderr, "skipped \"%s\": %s\n", current_case, why);
 }
 
+// Whether an error says that a kernel needs an optional type which the default device really lacks.
+inline bool is_about_a_missing_aspect(const char *error) {
+  const auto lacks = [&](const char *words, sycl::aspect aspect) {
+    return std::strstr(error, words) && !sycl::device().has(aspect);
+  };
+  return lacks("needs aspect::fp16", sycl::aspect::fp16) ||
+         lacks("needs aspect::fp64", sycl::aspect::fp64) ||
+         lacks("needs aspect::atomic64", sycl::aspect::atomic64);
+}
+
 // Runs the cases in the order of their definitions, and gives the program's exit status.
 inline int run_cases() {
   const char *only = std::getenv("CHECK_ONLY");
@@ -83,9 +95,9 @@ inline int run_cases() {
     try {
       each.body();
     } catch (const std::exception &error) {
-      // Some OpenCL devices have no `half`. What the case has checked up to there still counts.
-      if (std::strstr(error.what(), "needs aspect::fp16"))
-        skip("the rest needs half");
+      // What the case has checked up to there still counts.
+      if (is_about_a_missing_aspect(error.what()))
+        skip(error.what());
       else
         fail(__FILE__, __LINE__, std::string("unexpected exception: ") + error.what());
     }

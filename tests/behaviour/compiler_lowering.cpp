@@ -3,10 +3,12 @@
 
 #include "check.hpp"
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <cstring>
 #include <optional>
+#include <utility>
 #include <variant>
 
 namespace {
@@ -32,10 +34,36 @@ using counter = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_
 constexpr int primes[] = {2, 3, 5, 7, 11};
 constexpr const char *words[] = {"one", "three", "eleven"};
 
+struct node {
+  const node *next;
+  int value;
+};
+constexpr node ring[3] = {{ring + 2, 10}, {ring, 20}, {ring + 1, 30}};
+
+struct alignas(1024) line {
+  int cells[4];
+};
+constexpr line lines[2] = {{{1}}, {{2}}};
+
+bool is_off(const line *object) {
+  volatile auto address = reinterpret_cast<std::uintptr_t>(object);
+  return address % alignof(line) != 0;
+}
+
+unsigned bits(float x) { return sycl::bit_cast<unsigned>(x); }
+
 } // namespace
 
 TEST_CASE("constant tables and strings are on the device") {
   agrees_with_the_host([](int i) { return primes[i % 5] + std::strlen(words[i % 3]); });
+}
+
+TEST_CASE("constant data may point to itself") {
+  agrees_with_the_host([](int i) {
+    const node *at = &ring[i % 3];
+    for (int step = 0; step < i; ++step) at = at->next;
+    return at->value;
+  });
 }
 
 TEST_CASE("structures of three bytes are copied and compared exactly") {
@@ -53,6 +81,87 @@ TEST_CASE("integers of 128 bits divide, and overflow is detected") {
     const bool overflows = __builtin_mul_overflow(i, 100000000, &product);
     return static_cast<std::uint64_t>((wide(i + 1) << 90) / (wide(i + 3) << 40 | 1)) + overflows;
   });
+}
+
+TEST_CASE("integers of 128 bits convert to and from floating point, and have signs") {
+  agrees_with_the_host([](int i) {
+    __extension__ using wide = __int128;
+    __extension__ using natural = unsigned __int128;
+    // The low bit decides how some of these round.
+    const natural size = (natural(0x1000001 + 2 * (i % 2)) << 3 * i % 100) + i % 3 / 2;
+    const wide x = i % 4 == 3 ? -wide(size) : wide(size);
+    wide product;
+    const bool overflows = __builtin_mul_overflow(x, wide(size), &product);
+    const natural mixed = natural(float(size) * 0.75f) ^ natural(wide(float(x) / 3)) ^
+                          natural(x / (i + 2)) ^ natural(x % (wide(i + 2) << 60));
+    return std::uint64_t(mixed) * 31 + std::uint64_t(mixed >> 64) + overflows;
+  });
+}
+
+TEST_CASE("over-aligned captures, variables, constants and local memory are aligned") {
+  sycl::queue q;
+  unsigned *offsets = sycl::malloc_shared<unsigned>(48, q);
+  const line captured{{1, 2, 3, 4}};
+  q.submit([&](sycl::handler &h) {
+     sycl::local_accessor<char> odd(3, h);
+     sycl::local_accessor<line> tile(2, h);
+     h.parallel_for(sycl::nd_range<1>(48, 24), [=](sycl::nd_item<1> item) {
+       const int i = item.get_global_id(0);
+       line mine = captured;
+       mine.cells[i % 4] = 0;
+       if (item.get_local_id(0) == 0) odd[0] = 1, tile[1] = captured;
+       sycl::group_barrier(item.get_group());
+       const bool is_intact =
+           odd[0] == 1 && tile[1].cells[3] == 4 && mine.cells[(i + 1) % 4] == (i + 1) % 4 + 1;
+       offsets[i] = is_off(&captured) | is_off(&mine) << 1 | is_off(&tile[1]) << 2 |
+                    is_off(&lines[i % 2]) << 3 | !is_intact << 4;
+     });
+   }).wait_and_throw();
+  for (int i = 0; i < 48; ++i) CHECK_EQ(offsets[i], 0);
+  sycl::free(offsets, q);
+}
+
+TEST_CASE("a hierarchical kernel with variables still has all the local memory") {
+  sycl::queue q;
+  int *sums = sycl::malloc_shared<int>(64, q);
+  const std::size_t all =
+      q.get_device().get_info<sycl::info::device::local_mem_size>() / sizeof(int);
+  for (const std::size_t n : {std::size_t(64), all}) {
+    q.submit([&](sycl::handler &h) {
+       sycl::local_accessor<int> cells(n, h);
+       h.parallel_for_work_group(sycl::range(1), sycl::range(64), [=](sycl::group<1> g) {
+         sycl::private_memory<int> own(g);
+         int shared[512];
+         g.parallel_for_work_item([&](sycl::h_item<1> item) {
+           const int i = item.get_local_id(0);
+           own(item) = cells[n - 1 - i] = shared[8 * i] = i;
+         });
+         g.parallel_for_work_item([&](sycl::h_item<1> item) {
+           const int i = item.get_local_id(0);
+           sums[i] = 2 * own(item) + cells[n - 64 + i] + shared[8 * (63 - i)];
+         });
+       });
+     }).wait_and_throw();
+    for (int i = 0; i < 64; ++i) CHECK_EQ(std::exchange(sums[i], 0), 126);
+  }
+  sycl::free(sums, q);
+}
+
+TEST_CASE("a maths function gives the same bits whatever the work-group size") {
+  constexpr std::size_t n = 256;
+  sycl::queue q;
+  if (q.get_backend() == sycl::backend::opencl) return check::skip("its driver chooses the code");
+  unsigned *results = sycl::malloc_shared<unsigned>(4 * n, q);
+  for (std::size_t round = 0; round < 4; ++round) {
+    const std::size_t sizes[] = {64, 8, 4, 1};
+    q.parallel_for(sycl::nd_range<1>(n, sizes[round]), [out = results +
+                                                              round * n](sycl::nd_item<1> item) {
+       const float x = 0.013f * (item.get_global_id(0) + 1);
+       out[item.get_global_id(0)] = bits(sycl::erf(x)) ^ bits(sycl::rsqrt(x)) ^ bits(sycl::sin(x));
+     }).wait_and_throw();
+    CHECK(std::equal(results, results + n, results + round * n));
+  }
+  sycl::free(results, q);
 }
 
 TEST_CASE("the compiler's own vector types work") {

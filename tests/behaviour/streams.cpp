@@ -11,10 +11,18 @@ template <class CommandGroup> std::string printed(CommandGroup command_group) {
   std::fflush(stdout);
   const int original = dup(STDOUT_FILENO);
   dup2(fileno(file), STDOUT_FILENO);
-  sycl::queue().submit(command_group).wait_and_throw();
-  std::fflush(stdout);
-  dup2(original, STDOUT_FILENO);
-  close(original);
+  const auto restore = [&] {
+    std::fflush(stdout);
+    dup2(original, STDOUT_FILENO);
+    close(original);
+  };
+  try {
+    sycl::queue().submit(command_group).wait_and_throw();
+  } catch (...) {
+    restore();
+    throw;
+  }
+  restore();
 
   std::string text;
   std::rewind(file);

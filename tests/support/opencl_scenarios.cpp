@@ -145,13 +145,30 @@ TEST_CASE("failure: the program hears of it or gets the right result") {
   CHECK(mentions(message, expected().c_str()));
 }
 
-TEST_CASE("no generic: a pointer into two kinds of memory is refused with the reason") {
+TEST_CASE("no generic: a pointer may be into either of two kinds of memory") {
+  sycl::queue q(rethrow);
+  int *shared = sycl::malloc_shared<int>(4, q);
+  for (const int is_own : {0, 1}) {
+    shared[0] = is_own, shared[1] = 2, shared[2] = 0;
+    q.single_task([=] {
+       int own[8] = {};
+       (shared[0] ? own : shared)[shared[1]] = 7;
+       shared[3] = own[shared[1]];
+     }).wait_and_throw();
+    CHECK_EQ(shared[2], is_own ? 0 : 7);
+    CHECK_EQ(shared[3], is_own ? 7 : 0);
+  }
+  sycl::free(shared, q);
+}
+
+TEST_CASE("no generic: a table of pointers into two kinds of memory is refused with the reason") {
   sycl::queue q(rethrow);
   int *shared = sycl::malloc_shared<int>(2, q);
   const std::string message = message_of([&] {
     q.single_task([=] {
       int own[8] = {};
-      (shared[0] ? own : shared)[shared[1]] = 1;
+      int *volatile either[] = {own, shared};
+      either[shared[0]][shared[1]] = 1;
       shared[0] = own[shared[1] / 2];
     });
   });

@@ -101,8 +101,7 @@ fn add_mirror(module: &Module, function: Value, variable: Value, calls: &[Value]
         }
     }
     let update = |b: Builder| {
-        let arguments = [mirror, variable, Value::i64(size), Value::bool(false)];
-        let copy = b.call_named("llvm.memcpy.p0.p0.i64", Type::void(), &arguments);
+        let copy = b.copy_bytes(mirror, variable, size);
         [copy, b.call_named(KEEP, Type::void(), &[mirror])]
     };
     if parameter.is_some() {

@@ -80,3 +80,12 @@ impl ops::Neg for Real<'_> {
         self.with(self.builder.negate_real(self.value))
     }
 }
+
+/// How many bits follow the point in a floating-point type of some width.
+pub fn fraction_bits(width: u32) -> u32 {
+    match width {
+        16 => 10,
+        32 => 23,
+        _ => 52,
+    }
+}

@@ -6,6 +6,7 @@
 //! last three numbers are the work-group size to specialise on. A line `; FACTS PREFIX SIZE WORD...`
 //! adds the facts of a launch of `SIZE` work-items along each axis. Each word is 8 bytes of its
 //! closure: a number, or `@N` for an aligned pointer into allocation `N`, or `@N+` for one that is not.
+//! With `refused` as its stage, lowering must fail, and the expectations are of the error.
 //! With a line `; PANICS`, its failed assertions count as Rust's panics.
 
 use falx_compiler::{Job, Options, Stage};
@@ -68,9 +69,18 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
         target: parse_target(target),
         specialisation: specialisation.as_ref(),
     };
-    let stage = <Stage as clap::ValueEnum>::from_str(stage, false)?;
-    let output = falx_compiler::inspect(job, &Options::default(), stage)
-        .unwrap_or_else(|error| format!("error: {error}"));
+    let output = if stage == "refused" {
+        let refusal = falx_compiler::lower(job, &Options::default()).err();
+        format!("error: {}", refusal.ok_or("it was lowered")?)
+    } else {
+        let stage = <Stage as clap::ValueEnum>::from_str(stage, false)?;
+        // A stage's text is there even if a later one fails.
+        falx_compiler::lower(job, &Options::default())?;
+        falx_compiler::inspect(job, &Options::default(), stage)?
+    };
+    if output.is_empty() {
+        return Err(format!("this target has no stage `{stage}`").into());
+    }
 
     let mut file_check = Command::new("FileCheck-22");
     file_check.arg(path).args(["--check-prefix", prefix, "--dump-input=always"]);

@@ -1,7 +1,8 @@
 //! The entry points of a kernel's PTX, and the grid and block to launch them with.
 //!
 //! [`Binary::entry`] runs one work-item in each thread. Beside it there may be a *coarse* entry,
-//! with the same parameters, that runs several. Every adapter that launches PTX chooses here.
+//! with the same parameters, that runs several, or one for the [`Team`] of a hierarchical kernel. Every
+//! adapter that launches PTX chooses here.
 
 use crate::{Binary, Kernel, KernelKind, abi::Launch};
 
@@ -13,6 +14,11 @@ pub const MAX_GRID: [u64; 3] = [i32::MAX as u64, u16::MAX as u64, u16::MAX as u6
 pub const RANGE_THREADS: u32 = 256;
 /// The most threads in a block along axis 2.
 pub const MAX_BLOCK_Z: u64 = 64;
+
+/// What the names of entry points have after that of the plain one.
+pub const SUFFIXES: [&str; 3] = ["", COARSE, TEAM];
+const COARSE: &str = "_coarse";
+const TEAM: &str = "_team";
 
 /// The threads that keep a multiprocessor busy if each runs several work-items.
 const BUSY_THREADS: u64 = 1024;
@@ -27,8 +33,25 @@ pub struct Hints {
     pub coarse: Option<Coarsening>,
     /// The most threads that a range kernel's block should have along axis 0.
     pub block_width: Option<u32>,
-    /// The block among whose threads a hierarchical kernel can spread its one work-item.
-    pub team: Option<[u32; 3]>,
+    /// How a hierarchical kernel spreads its one work-item over threads.
+    pub team: Option<Team>,
+}
+
+/// The threads that run the work-group of a hierarchical kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Team {
+    /// Their block.
+    pub block: [u32; 3],
+    /// The shared memory that the group's variables take, besides the launch's local memory.
+    pub shared_bytes: u32,
+}
+
+impl Team {
+    /// A team that needs shared memory has an entry of its own. The plain one, in which one thread runs
+    /// the group, is for launches that have none to spare.
+    pub fn entry_name(self, plain: &str) -> String {
+        if self.shared_bytes == 0 { plain.to_owned() } else { format!("{plain}{TEAM}") }
+    }
 }
 
 impl Hints {
@@ -40,7 +63,9 @@ impl Hints {
             format!(" items={items} axis={axis} loops={}", u8::from(loops))
         });
         let width = self.block_width.map(|width| format!(" width={width}"));
-        let team = self.team.map(|[x, y, z]| format!(" team_x={x} team_y={y} team_z={z}"));
+        let team = self.team.map(|Team { block: [x, y, z], shared_bytes }| {
+            format!(" team_x={x} team_y={y} team_z={z} team_bytes={shared_bytes}")
+        });
         let words: String = [coarse, width, team].into_iter().flatten().collect();
         format!("{}{words}\n", Self::MARK)
     }
@@ -58,7 +83,9 @@ impl Hints {
             _ => None,
         };
         let team = match ["team_x=", "team_y=", "team_z="].map(get) {
-            [Some(x), Some(y), Some(z)] => Some([x, y, z]),
+            [Some(x), Some(y), Some(z)] => {
+                Some(Team { block: [x, y, z], shared_bytes: get("team_bytes=").unwrap_or(0) })
+            }
             _ => None,
         };
         Self { coarse, block_width: get("width=").filter(|&width| width != 0), team }
@@ -80,7 +107,7 @@ pub struct Coarsening {
 impl Coarsening {
     /// The name of the coarse entry beside a plain one.
     pub fn entry_name(plain: &str) -> String {
-        format!("{plain}_coarse")
+        format!("{plain}{COARSE}")
     }
 
     /// The block that runs a work-group of this size, if each of its warps stands for whole ones.
@@ -115,6 +142,14 @@ pub struct Shape<Handle> {
     pub grid: [u32; 3],
     /// The number of threads in a block, by axis.
     pub block: [u32; 3],
+    /// The dynamic shared memory that it needs besides the launch's local memory.
+    pub shared_bytes: u32,
+}
+
+impl<Handle> Shape<Handle> {
+    fn new(entry: Handle, grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self { entry, grid, block, shared_bytes: 0 }
+    }
 }
 
 /// A launch that no grid and block can run.
@@ -139,6 +174,7 @@ pub struct Entries<Handle> {
     hints: Hints,
     plain: Entry<Handle>,
     coarse: Option<(Entry<Handle>, Coarsening)>,
+    team: Option<(Handle, Team)>,
 }
 
 impl<Handle: Copy> Entries<Handle> {
@@ -156,7 +192,12 @@ impl<Handle: Copy> Entries<Handle> {
             .map(|how| Ok((find(&Coarsening::entry_name(&binary.entry))?, how)))
             .transpose()?
             .filter(|(coarse, how)| coarse.stack_bytes <= plain.stack_bytes * how.items);
+        let team = hints
+            .team
+            .map(|team| Ok((find(&team.entry_name(&binary.entry))?.handle, team)))
+            .transpose()?;
         Ok(Self {
+            team,
             kind: kernel.kind,
             multiprocessors: multiprocessors.into(),
             hints,
@@ -170,24 +211,23 @@ impl<Handle: Copy> Entries<Handle> {
         &self.plain
     }
 
-    /// Picks the entry point, the grid and the block for a launch.
-    pub fn choose(&self, launch: &Launch) -> Result<Shape<Handle>, ShapeError> {
+    /// Picks the entry point, the grid and the block for a launch, which leaves `spare_bytes` of the
+    /// device's local memory unused.
+    pub fn choose(&self, launch: &Launch, spare_bytes: u64) -> Result<Shape<Handle>, ShapeError> {
         let items = launch.global.into_iter().fold(1, u64::saturating_mul);
         let fills_gpu = |(_, how): &&(_, Coarsening)| {
             items / u64::from(how.items) >= self.multiprocessors * BUSY_THREADS
         };
         let coarse = self.coarse.as_ref().filter(fills_gpu);
         match self.kind {
-            KernelKind::Single => {
-                Ok(Shape { entry: self.plain.handle, grid: [1; 3], block: [1; 3] })
-            }
+            KernelKind::Single => Ok(Shape::new(self.plain.handle, [1; 3], [1; 3])),
             KernelKind::Range => Ok(coarse
                 .and_then(|(entry, how)| {
                     Some(self.of_range(entry, threads_for(launch.global, *how)?))
                 })
                 .unwrap_or_else(|| self.of_range(&self.plain, launch.global))),
             KernelKind::NdRange => {
-                let plain = self.of_groups(launch)?;
+                let plain = self.of_groups(launch, spare_bytes)?;
                 Ok(coarse
                     .and_then(|(entry, how)| self.of_coarse_groups(entry, *how, launch))
                     .unwrap_or(plain))
@@ -195,14 +235,18 @@ impl<Handle: Copy> Entries<Handle> {
         }
     }
 
-    fn of_groups(&self, launch: &Launch) -> Result<Shape<Handle>, ShapeError> {
+    fn of_groups(&self, launch: &Launch, spare_bytes: u64) -> Result<Shape<Handle>, ShapeError> {
         let (items, most) = (launch.local.iter().product(), self.plain.max_threads);
         if items > most.into() {
             return Err(ShapeError::GroupTooLarge(items, most));
         }
         let grid = launch.nvptx_grid().ok_or(ShapeError::TooManyGroups)?;
-        let block = self.hints.team.unwrap_or(launch.local.map(|size| size as u32));
-        Ok(Shape { entry: self.plain.handle, grid, block })
+        Ok(match self.team.filter(|(_, team)| u64::from(team.shared_bytes) <= spare_bytes) {
+            Some((entry, Team { block, shared_bytes })) => {
+                Shape { entry, grid, block, shared_bytes }
+            }
+            None => Shape::new(self.plain.handle, grid, launch.local.map(|size| size as u32)),
+        })
     }
 
     fn of_coarse_groups(
@@ -220,7 +264,7 @@ impl<Handle: Copy> Entries<Handle> {
             grid[0] = grid[0].min(blocks.div_ceil(grid[1] * grid[2]));
         }
         let fits = threads <= entry.max_threads && (0..3).all(|axis| grid[axis] <= MAX_GRID[axis]);
-        fits.then(|| Shape { entry: entry.handle, grid: grid.map(|size| size as u32), block })
+        fits.then(|| Shape::new(entry.handle, grid.map(|size| size as u32), block))
     }
 
     /// The kernel strides over whatever a capped grid does not cover.
@@ -239,7 +283,7 @@ impl<Handle: Copy> Entries<Handle> {
         let block = [x, y, fit(sizes[2], (threads / x / y).min(MAX_BLOCK_Z))];
         let grid = [0, 1, 2].map(|axis| sizes[axis].div_ceil(block[axis]).min(MAX_GRID[axis]));
         let [grid, block] = [grid, block].map(|sizes| sizes.map(|size| size as u32));
-        Shape { entry: entry.handle, grid, block }
+        Shape::new(entry.handle, grid, block)
     }
 
     /// The size of block that keeps the most of a range's `total` threads running.
@@ -283,13 +327,14 @@ mod tests {
             multiprocessors: 100,
             hints: Hints::default(),
             plain: entry("plain"),
+            team: None,
             coarse,
         }
     }
 
     fn range(entries: &Entries<&'static str>, global: [u64; 3]) -> Shape<&'static str> {
         entries
-            .choose(&Launch { global, local: [1; 3], groups: global, ..Launch::default() })
+            .choose(&Launch { global, local: [1; 3], groups: global, ..Launch::default() }, 0)
             .unwrap()
     }
 
@@ -300,8 +345,11 @@ mod tests {
 
     #[test]
     fn hints_keep_their_meaning_and_ptx_without_any_has_none() {
-        let hints =
-            Hints { coarse: Some(DOWN_COLUMNS), block_width: Some(8), team: Some([8, 4, 2]) };
+        let hints = Hints {
+            coarse: Some(DOWN_COLUMNS),
+            block_width: Some(8),
+            team: Some(Team { block: [8, 4, 2], shared_bytes: 0 }),
+        };
         let stored =
             b"// falx: items=4 axis=1 loops=0 width=8 team_x=8 team_y=4 team_z=2 later=1\n";
         assert_eq!(Hints::of(stored), hints);
@@ -322,7 +370,7 @@ mod tests {
             ([u64::MAX; 3], MAX_GRID.map(|size| size as u32), [256, 1, 1]),
         ] {
             let shape = range(&entries(KernelKind::Range, 32, None), global);
-            assert_eq!(shape, Shape { entry: "plain", grid, block });
+            assert_eq!(shape, Shape::new("plain", grid, block));
         }
     }
 
@@ -337,7 +385,7 @@ mod tests {
     fn only_a_range_that_still_fills_the_gpu_runs_coarsely() {
         let line = entries(KernelKind::Range, 32, Some(ALONG_ROWS));
         assert_eq!(range(&line, [100_000, 1, 1]).entry, "plain");
-        let shape = Shape { entry: "coarse", grid: [1025, 1, 1], block: [256, 1, 1] };
+        let shape = Shape::new("coarse", [1025, 1, 1], [256, 1, 1]);
         assert_eq!(range(&line, [(1 << 20) + 1, 1, 1]), shape);
         let plane = entries(KernelKind::Range, 32, Some(DOWN_COLUMNS));
         assert_eq!(range(&plane, [1 << 20, 3, 1]).entry, "plain");
@@ -347,17 +395,27 @@ mod tests {
     #[test]
     fn a_work_group_runs_coarsely_only_as_whole_warps() {
         let kernel = entries(KernelKind::NdRange, 32, Some(DOWN_COLUMNS));
-        let shape = |local| kernel.choose(&groups(local, [100, 100, 1])).unwrap();
-        assert_eq!(
-            shape([16, 16, 1]),
-            Shape { entry: "coarse", grid: [100, 100, 1], block: [16, 4, 1] }
-        );
+        let shape = |local| kernel.choose(&groups(local, [100, 100, 1]), 0).unwrap();
+        assert_eq!(shape([16, 16, 1]), Shape::new("coarse", [100, 100, 1], [16, 4, 1]));
         assert_eq!([[8, 8, 1], [64, 6, 1]].map(|local| shape(local).entry), ["plain"; 2]);
     }
 
     #[test]
+    fn a_team_takes_only_the_shared_memory_that_the_launch_leaves() {
+        let team = Some(("team", Team { block: [64, 1, 1], shared_bytes: 2048 }));
+        let kernel = Entries { team, ..entries(KernelKind::NdRange, 32, None) };
+        let shape = |spare| kernel.choose(&groups([1; 3], [5, 1, 1]), spare).unwrap();
+        assert_eq!(
+            shape(2048),
+            Shape { shared_bytes: 2048, ..Shape::new("team", [5, 1, 1], [64, 1, 1]) }
+        );
+        assert_eq!(shape(2047), Shape::new("plain", [5, 1, 1], [1; 3]));
+    }
+
+    #[test]
     fn a_work_group_that_the_registers_cannot_hold_is_refused_with_the_limit() {
-        let refusal = entries(KernelKind::NdRange, 96, None).choose(&groups([32, 32, 1], [1; 3]));
+        let refusal =
+            entries(KernelKind::NdRange, 96, None).choose(&groups([32, 32, 1], [1; 3]), 0);
         assert_eq!(refusal, Err(ShapeError::GroupTooLarge(1024, 640)));
     }
 }

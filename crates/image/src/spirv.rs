@@ -70,6 +70,9 @@ impl Features {
     /// It is a processor that runs a sub-group as a vector, and one of twice the usual size as two.
     pub const DOUBLE_WIDTH: Self = Self(1 << 3);
 
+    /// It has no `double`, so `printf` takes a `float` as it is.
+    pub const PRINTS_FLOATS: Self = Self(1 << 4);
+
     /// Whether every feature of `other` is in this set.
     pub fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0

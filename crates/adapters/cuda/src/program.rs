@@ -103,16 +103,16 @@ impl Function {
 
     /// Checks a launch, and lays it out for the driver.
     pub fn call<'a>(&'a self, launch: &KernelLaunch<'a>) -> Result<Call<'a>> {
-        let shape = self
-            .entries
-            .choose(launch.launch)
-            .map_err(|why| Error::new(ErrorKind::LaunchShape, why.to_string()))?;
         let (wanted, limit) = (launch.local_bytes, self.max_local_bytes);
         let local =
             u32::try_from(wanted).ok().filter(|&bytes| bytes <= limit).ok_or_else(|| {
                 let why = format!("the kernel asks for {wanted} bytes of local memory, of {limit}");
                 Error::new(ErrorKind::OutOfMemory, why)
             })?;
+
+        let shape = self.entries.choose(launch.launch, (limit - local).into());
+        let shape = shape.map_err(|why| Error::new(ErrorKind::LaunchShape, why.to_string()))?;
+        let local = local + shape.shared_bytes;
 
         let sizes = ptr::from_ref(launch.launch).cast::<c_void>();
         // The driver wants a valid pointer even for a parameter without bytes.
@@ -139,7 +139,7 @@ impl Call<'_> {
     /// # Safety
     /// As for [`falx_hal::Stream::launch`]. `stream` belongs to the function's device.
     pub unsafe fn launch(mut self, stream: sys::Stream) -> Result<()> {
-        let Shape { entry: f, grid: [gx, gy, gz], block: [bx, by, bz] } = self.shape;
+        let Shape { entry: f, grid: [gx, gy, gz], block: [bx, by, bz], .. } = self.shape;
         let (parameters, extra) = (self.parameters.as_mut_ptr().cast(), ptr::null_mut());
         // SAFETY: the parameters are valid for as long as the call is.
         self.module.context.call(|api| unsafe {
@@ -152,7 +152,7 @@ impl Call<'_> {
 
     /// The result points into this.
     pub fn as_node(&self) -> sys::KernelNode {
-        let Shape { entry: function, grid, block } = self.shape;
+        let Shape { entry: function, grid, block, .. } = self.shape;
         let (shared_bytes, parameters) = (self.local, self.parameters.as_ptr());
         sys::KernelNode { function, grid, block, shared_bytes, parameters, unused: [0; 3] }
     }

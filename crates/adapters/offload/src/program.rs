@@ -84,13 +84,15 @@ impl Loader {
             })
         })?;
         let prints = kernel.needs.uses.contains(Uses::PRINTF) || !kernel.needs.imports.is_empty();
-        Ok(Kernel { module, entries, prints })
+        Ok(Kernel { module, entries, prints, local_bytes: device.local_memory_bytes })
     }
 }
 
 pub struct Kernel {
     module: Module,
     entries: Entries<sys::Symbol>,
+    /// The local memory that a launch may have.
+    local_bytes: u64,
     /// Whether it may call `printf`.
     pub prints: bool,
 }
@@ -106,13 +108,14 @@ impl Kernel {
         queue: sys::Queue,
         arguments: &mut Vec<MaybeUninit<u8>>,
     ) -> Result<()> {
-        let shape = self.entries.choose(launch.launch);
+        let spare = self.local_bytes.saturating_sub(launch.local_bytes as u64);
+        let shape = self.entries.choose(launch.launch, spare);
         let shape = shape.map_err(|why| Error::new(ErrorKind::LaunchShape, why.to_string()))?;
         let sizes = sys::LaunchSizes {
             dimensions: 3,
             groups: shape.grid,
             group_size: shape.block,
-            local_bytes: launch.local_bytes,
+            local_bytes: launch.local_bytes + shape.shared_bytes as usize,
         };
         arguments.resize(self.module.closure_offset, MaybeUninit::uninit());
         arguments.extend_from_slice(launch.closure);

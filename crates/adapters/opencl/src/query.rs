@@ -2,7 +2,9 @@
 
 use crate::platform::{Platform, Version};
 use crate::sys::{self, Status};
-use falx_hal::{Aspect, DeviceInfo, DeviceType, Error, ErrorKind, Result, Unusable};
+use falx_hal::{
+    Aspect, DeviceInfo, DeviceType, Error, ErrorKind, FpConfig, MemoryModel, Result, Unusable,
+};
 use falx_image::spirv::{Features, MAX_INLINE_CLOSURE_BYTES, Spirv};
 use falx_image::{Target, abi};
 use opencl_sys::*;
@@ -144,10 +146,18 @@ impl Query {
             cache_line_bytes: self.small(CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)?,
             error_correction: self.is(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,
             timer_resolution_ns: narrow(self.large(CL_DEVICE_PROFILING_TIMER_RESOLUTION)?),
+            half_fp: self.fp_config(self.has("cl_khr_fp16").then_some(CL_DEVICE_HALF_FP_CONFIG))?,
+            single_fp: self.fp_config(Some(CL_DEVICE_SINGLE_FP_CONFIG))?,
+            double_fp: self
+                .fp_config(self.has("cl_khr_fp64").then_some(CL_DEVICE_DOUBLE_FP_CONFIG))?,
+            atomics: self.memory_model(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)?,
+            fences: self.memory_model(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)?,
+            uuid: self.uuid(),
+            pci_address: self.pci_address(),
             ..DeviceInfo::new(device_type, Target::Spirv(target))
         };
         let rounds_division_correctly =
-            self.large(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+            info.single_fp.contains(FpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT);
         let (id, version) = (self.id, self.version);
         Ok(Description {
             id,
@@ -188,18 +198,52 @@ impl Query {
     }
 
     fn features(&self) -> Status<Features> {
-        let (generic, system_atomics) = match self.version {
-            Version(3.., _) => (
+        let generic = match self.version {
+            Version(3.., _) => {
                 self.is(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)?
-                    && self.large(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)? != 0,
-                self.large(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)?
-                    & CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES
-                    != 0,
-            ),
-            Version(major, _) => (major == 2, major == 2),
+                    && self.large(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)? != 0
+            }
+            Version(major, _) => major == 2,
         };
-        let features = Features::default().with(Features::GENERIC, generic);
+        let system_atomics =
+            self.memory_model(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)?.contains(MemoryModel::SYSTEM);
+        let features = Features::default()
+            .with(Features::GENERIC, generic)
+            .with(Features::PRINTS_FLOATS, !self.has("cl_khr_fp64"));
         Ok(features.with(Features::SYSTEM_ATOMICS, system_atomics))
+    }
+
+    /// `name` is `None` for a type that the device lacks.
+    fn fp_config(&self, name: Option<u32>) -> Status<FpConfig> {
+        name.map_or(Ok(FpConfig::empty()), |name| self.large(name).map(fp_config))
+    }
+
+    /// Before 3.0, the version of OpenCL says what there is.
+    fn memory_model(&self, name: u32) -> Status<MemoryModel> {
+        Ok(match self.version {
+            Version(3.., _) => memory_model(self.large(name)?),
+            Version(2, _) => MemoryModel::all(),
+            _ if name == CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+                MemoryModel::RELAXED | MemoryModel::ACQ_REL | MemoryModel::WORK_GROUP
+            }
+            _ => MemoryModel::RELAXED | MemoryModel::WORK_GROUP | MemoryModel::DEVICE,
+        })
+    }
+
+    fn uuid(&self) -> Option<[u8; 16]> {
+        self.has("cl_khr_device_uuid")
+            .then(|| sys::list::<u8>(self.get(CL_DEVICE_UUID_KHR)))?
+            .ok()?
+            .try_into()
+            .ok()
+    }
+
+    fn pci_address(&self) -> Option<String> {
+        let numbers = self
+            .has("cl_khr_pci_bus_info")
+            .then(|| sys::list::<u32>(self.get(CL_DEVICE_PCI_BUS_INFO_KHR)))?;
+        let [domain, bus, device, function] = numbers.ok()?.try_into().ok()?;
+        Some(format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}"))
     }
 
     /// The size of sub-groups that suits it, and all that a kernel can ask for. Lowering must know
@@ -297,6 +341,40 @@ fn present<const N: usize>(aspects: [(Aspect, bool); N]) -> impl Iterator<Item =
     aspects.into_iter().filter_map(|(aspect, has)| has.then_some(aspect))
 }
 
+fn fp_config(bits: u64) -> FpConfig {
+    let flags = [
+        (CL_FP_DENORM, FpConfig::DENORM),
+        (CL_FP_INF_NAN, FpConfig::INF_NAN),
+        (CL_FP_ROUND_TO_NEAREST, FpConfig::ROUND_TO_NEAREST),
+        (CL_FP_ROUND_TO_ZERO, FpConfig::ROUND_TO_ZERO),
+        (CL_FP_ROUND_TO_INF, FpConfig::ROUND_TO_INF),
+        (CL_FP_FMA, FpConfig::FMA),
+        (CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, FpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        (CL_FP_SOFT_FLOAT, FpConfig::SOFT_FLOAT),
+    ];
+    translate(bits, flags)
+}
+
+fn memory_model(bits: u64) -> MemoryModel {
+    let flags = [
+        (CL_DEVICE_ATOMIC_ORDER_RELAXED, MemoryModel::RELAXED),
+        (CL_DEVICE_ATOMIC_ORDER_ACQ_REL, MemoryModel::ACQ_REL),
+        (CL_DEVICE_ATOMIC_ORDER_SEQ_CST, MemoryModel::SEQ_CST),
+        (CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP, MemoryModel::WORK_GROUP),
+        (CL_DEVICE_ATOMIC_SCOPE_DEVICE, MemoryModel::DEVICE),
+        (CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES, MemoryModel::SYSTEM),
+    ];
+    translate(bits, flags)
+}
+
+/// The flags of ours whose counterparts are among the driver's `bits`.
+fn translate<Flags: FromIterator<Flags>, const N: usize>(
+    bits: u64,
+    flags: [(u64, Flags); N],
+) -> Flags {
+    flags.into_iter().filter_map(|(bit, flag)| (bits & bit != 0).then_some(flag)).collect()
+}
+
 /// From a list such as `SPIR-V_1.0 SPIR-V_1.2`.
 fn newest_spirv(languages: &str) -> Option<u32> {
     let minor = |word: &str| match Version::parse(word.strip_prefix("SPIR-V_")?)? {
@@ -327,6 +405,17 @@ mod tests {
         assert_eq!(newest_spirv("SPIR-V_1.3 SPIR-V_1.6"), Some(3));
         assert_eq!(newest_spirv("SPIR-V_1.5 "), Some(4));
         assert_eq!(newest_spirv("SPIR_1.2 SPIR-V_2.0 SPIR-V_"), None);
+    }
+
+    #[test]
+    fn capabilities_are_the_drivers_own() {
+        let least = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_SOFT_FLOAT;
+        assert_eq!(
+            fp_config(least),
+            FpConfig::INF_NAN | FpConfig::ROUND_TO_NEAREST | FpConfig::SOFT_FLOAT
+        );
+        let least = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+        assert_eq!(memory_model(least), MemoryModel::RELAXED | MemoryModel::WORK_GROUP);
     }
 
     #[test]

@@ -276,6 +276,18 @@ impl Builder {
         self.index(Type::int(8), address, &[bytes])
     }
 
+    /// The first address from `address` on that is a multiple of `align`, a power of two.
+    pub fn align_up(&self, address: Value, align: u64) -> Value {
+        let number = self.cast(Opcode::LLVMPtrToInt, address, Type::int(64));
+        self.offset(address, self.and(self.sub(Value::i64(0), number), Value::i64(align - 1)))
+    }
+
+    /// Copies between blocks of memory that do not overlap.
+    pub fn copy_bytes(&self, to: Value, from: Value, bytes: u64) -> Value {
+        let arguments = [to, from, Value::i64(bytes), Value::bool(false)];
+        self.call_named("llvm.memcpy.p0.p0.i64", Type::void(), &arguments)
+    }
+
     /// Makes a load or a store atomic.
     pub fn make_atomic(&self, access: Value, order: Ordering, scope: &str) -> Value {
         ffi!(LLVMSetOrdering(access.0, order));

@@ -23,6 +23,11 @@ impl Value {
 }
 
 impl Module {
+    /// The size of an `alloca`. The outliner refuses one whose size is not a constant.
+    pub fn variable_bytes(&self, variable: Value) -> u64 {
+        self.size_of(variable.allocated_type()) * variable.operand(0).as_int().unwrap_or(1) as u64
+    }
+
     /// An address as another and a constant offset from it.
     pub fn split_offset(&self, mut address: Value) -> (Value, i64) {
         let mut offset = 0i64;

@@ -18,6 +18,7 @@ mod block;
 mod builder;
 mod debug;
 mod declarations;
+pub mod flow;
 mod lines;
 mod machine;
 mod memory;

@@ -111,6 +111,12 @@ impl Value {
         (is_int && self.ty().bits() <= 64).then(|| ffi!(LLVMConstIntGetSExtValue(self.0)))
     }
 
+    /// The value, if this is a floating-point constant.
+    pub fn as_real(self) -> Option<f64> {
+        let is_real = !ffi!(LLVMIsAConstantFP(self.0)).is_null();
+        is_real.then(|| ffi!(LLVMConstRealGetDouble(self.0, &mut 0)))
+    }
+
     /// The content, if this is a constant variable that holds a C string.
     pub fn as_c_string(self) -> Option<String> {
         let data = Some(self).filter(|value| value.is_variable())?.initializer()?;

@@ -1,13 +1,15 @@
 //! Turns the atomic built-ins into LLVM's atomic instructions.
 
+use super::Lowering;
 use super::collectives::not_constant;
+use super::origins::{Origins, Region};
 use crate::Error;
 use crate::builtins::{Number, typed_calls};
-use crate::ir::{Builder, Module, Ordering, RmwOp, Value};
+use crate::ir::{Builder, Opcode, Ordering, RmwOp, Value};
 use Ordering::*;
 
 /// `builtin::scope`.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     WorkGroup,
     Device,
@@ -22,7 +24,8 @@ pub struct Model {
     pub fences: bool,
 }
 
-pub fn expand(module: &Module, model: &Model) -> Result<(), Error> {
+pub fn expand(lowering: &Lowering, model: &Model) -> Result<(), Error> {
+    let (module, origins) = (&lowering.module, Origins::new(lowering));
     for call in module.calls("__falx_fence") {
         let order = order_of(call.operand(0));
         if order != LLVMAtomicOrderingMonotonic {
@@ -33,40 +36,119 @@ pub fn expand(module: &Module, model: &Model) -> Result<(), Error> {
     for (call, number) in typed_calls(module, "atomic") {
         let access = Access::of(call.operand(0), number).ok_or_else(|| not_constant(call))?;
         let (address, operand) = (call.operand(1), call.operand(2));
-        replace(call, address, matches!(access, Access::Update(_)), model, |b, order, scope| {
-            match access {
-                Access::Load => b.make_atomic(b.load(number.ty, address), for_load(order), scope),
-                Access::Store => {
-                    b.make_atomic(b.store(operand, address), for_store(order), scope);
-                    operand
-                }
-                Access::Update(operation) => {
-                    b.atomic_update(operation, [address, operand], order, scope)
-                }
+        let (sharers, updates) =
+            (Sharers::of(&origins, address), matches!(access, Access::Update(_)));
+        replace(call, sharers, updates, model, |b, order, scope| match access {
+            Access::Load => b.make_atomic(b.load(number.ty, address), for_load(order), scope),
+            Access::Store => {
+                b.make_atomic(b.store(operand, address), for_store(order), scope);
+                operand
+            }
+            Access::Update(operation) => {
+                b.atomic_update(operation, [address, operand], order, scope)
             }
         });
     }
     for (call, _) in typed_calls(module, "compare_exchange") {
         let operands = [0, 1, 2].map(|index| call.operand(index));
-        replace(call, operands[0], true, model, |b, order, scope| {
+        replace(call, Sharers::of(&origins, operands[0]), true, model, |b, order, scope| {
             b.compare_exchange(operands, [order, for_load(order)], scope)
         });
     }
+    let is_private = |atomic: &Value| {
+        let address = Origins::address(*atomic).filter(|_| atomic.is_atomic());
+        address.is_some_and(|address| Sharers::of(&origins, address) == Sharers::None)
+    };
+    lowering
+        .work_item()
+        .instructions()
+        .into_iter()
+        .filter(is_private)
+        .for_each(|atomic| _ = demote(atomic));
     Ok(())
+}
+
+/// Who else may touch an atomic object. Only its address can tell: programs that name too narrow a
+/// scope work on every GPU, and libraries rely on that.
+#[derive(Clone, Copy, PartialEq)]
+enum Sharers {
+    None,
+    WorkGroup,
+    Anyone,
+}
+
+impl Sharers {
+    fn of(origins: &Origins, address: Value) -> Self {
+        let regions = origins.of(address);
+        let is_within = |own: &[Region]| {
+            regions.as_ref().is_some_and(|all| all.iter().all(|region| own.contains(region)))
+        };
+        if is_within(&[Region::Private]) {
+            Self::None
+        } else if is_within(&[Region::Private, Region::Local]) {
+            Self::WorkGroup
+        } else {
+            Self::Anyone
+        }
+    }
+}
+
+/// Replaces an atomic instruction by plain ones, and returns the one that reads, if any does.
+pub fn demote(atomic: Value) -> Option<Value> {
+    let b = Builder::before(atomic);
+    if atomic.access().is_some() {
+        return Some(b.make_atomic(atomic, LLVMAtomicOrderingNotAtomic, ""))
+            .filter(|own| own.is(Opcode::LLVMLoad));
+    }
+    let (address, operand) = (atomic.operand(0), atomic.operand(1));
+    let old = b.load(operand.ty(), address);
+    if atomic.is(Opcode::LLVMAtomicCmpXchg) {
+        let matches = b.equal(old, operand);
+        b.store(b.select(matches, atomic.operand(2), old), address);
+        atomic.replace(b.compose(atomic.ty(), [old, matches]));
+    } else {
+        b.store(updated(&b, atomic.rmw_operation(), old, operand)?, address);
+        atomic.replace(old);
+    }
+    Some(old)
+}
+
+/// What an `atomicrmw` leaves in memory.
+pub fn updated(b: &Builder, operation: RmwOp, old: Value, operand: Value) -> Option<Value> {
+    use RmwOp::*;
+    let intrinsic = |name| b.intrinsic(name, &[old, operand]);
+    Some(match operation {
+        LLVMAtomicRMWBinOpXchg => operand,
+        LLVMAtomicRMWBinOpAdd => b.add(old, operand),
+        LLVMAtomicRMWBinOpSub => b.sub(old, operand),
+        LLVMAtomicRMWBinOpNand => b.not(b.and(old, operand)),
+        LLVMAtomicRMWBinOpFSub => b.binary(Opcode::LLVMFSub, old, operand),
+        LLVMAtomicRMWBinOpAnd => b.and(old, operand),
+        LLVMAtomicRMWBinOpOr => b.or(old, operand),
+        LLVMAtomicRMWBinOpXor => b.xor(old, operand),
+        LLVMAtomicRMWBinOpFAdd => b.binary(Opcode::LLVMFAdd, old, operand),
+        LLVMAtomicRMWBinOpMin => intrinsic("smin"),
+        LLVMAtomicRMWBinOpMax => intrinsic("smax"),
+        LLVMAtomicRMWBinOpUMin => intrinsic("umin"),
+        LLVMAtomicRMWBinOpUMax => intrinsic("umax"),
+        LLVMAtomicRMWBinOpFMin => intrinsic("minnum"),
+        LLVMAtomicRMWBinOpFMax => intrinsic("maxnum"),
+        _ => return None,
+    })
 }
 
 /// Replaces a built-in whose last two arguments are its order and its scope.
 fn replace(
     call: Value,
-    address: Value,
+    sharers: Sharers,
     updates: bool,
     model: &Model,
     build: impl FnOnce(&Builder, Ordering, &str) -> Value,
 ) {
     let b = Builder::before(call);
     let order = order_of(call.operand(3));
-    let is_local = address.origin().callee_name().as_deref() == Some("__falx_local_memory");
-    let scope = if is_local { Scope::WorkGroup } else { scope_of(call.operand(4)) };
+    let scope =
+        if sharers == Sharers::Anyone { scope_of(call.operand(4)) } else { Scope::WorkGroup };
     let is_fenced = |order| model.fences && order != LLVMAtomicOrderingMonotonic;
     let fence = |order| {
         if is_fenced(order) {
@@ -76,7 +158,11 @@ fn replace(
     // Beside its fences, an update costs no more for being atomic with the host's too. Programs that
     // share a counter with the host often ask only for the device's scope.
     let is_widened = updates && is_fenced(order) && scope == Scope::Device;
-    let reach = if is_widened { Scope::System } else { scope };
+    let reach = match sharers {
+        _ if is_widened => Scope::System,
+        Sharers::Anyone => scope.max(Scope::Device),
+        _ => scope,
+    };
     let own_order = if model.fences { LLVMAtomicOrderingMonotonic } else { order };
     fence(for_store(order));
     let result = build(&b, own_order, (model.scope_name)(reach));

@@ -1,13 +1,16 @@
 //! Turns one kernel of an image into code for one target.
 
+mod alignment;
 mod architecture;
 mod atomics;
 mod collectives;
+mod constants;
 mod cpu;
 mod device_global;
 mod facts;
 mod faults;
 mod group_memory;
+mod intrinsics;
 mod load;
 mod maths;
 mod nvptx;
@@ -19,6 +22,7 @@ mod spaces;
 mod specialization;
 mod spirv;
 mod unrolling;
+mod wide_integers;
 
 use crate::ir::Module;
 use crate::{Error, debug};
@@ -26,7 +30,7 @@ use falx_image::facts::{Facts, Survey};
 use falx_image::jit::Specialisation;
 use falx_image::{Binary, Image, Kernel, KernelKind, Target};
 use std::cell::RefCell;
-use std::env;
+
 use std::path::{Path, PathBuf};
 
 /// What to lower.
@@ -56,14 +60,7 @@ pub struct Options {
 impl Options {
     /// Looks for libdevice where `FALX_LIBDEVICE` says, or else in `folder` and in CUDA toolkits.
     pub fn find(folder: &Path) -> Self {
-        const FILE: &str = "libdevice.10.bc";
-        let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let toolkits = (["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(set))
-            .chain(["/usr/local/cuda", "/usr/lib/cuda"].map(PathBuf::from));
-        let mut places = std::iter::once(folder.join(FILE))
-            .chain(toolkits.map(|toolkit| toolkit.join("nvvm/libdevice").join(FILE)));
-        let libdevice = set("FALX_LIBDEVICE").or_else(|| places.find(|path| path.is_file()));
-        Self { libdevice, checks: false }
+        Self { libdevice: falx_image::jit::find_libdevice(folder), checks: false }
     }
 }
 

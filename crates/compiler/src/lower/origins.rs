@@ -2,8 +2,8 @@
 
 use super::{Lowering, facts};
 use crate::builtins;
-use crate::ir::{Opcode::*, Value};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use crate::ir::{Builder, Opcode::*, Type, Value};
+use std::collections::{BTreeSet, HashMap};
 
 /// A part of memory that overlaps no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,25 +51,95 @@ impl Origins {
 
     /// All the regions that `pointer` may point into, or `None` if it could point anywhere.
     pub fn of(&self, pointer: Value) -> Option<BTreeSet<Region>> {
-        let (mut regions, mut seen, mut pending) = (BTreeSet::new(), HashSet::new(), vec![pointer]);
-        while let Some(pointer) = pending.pop().map(Value::origin) {
-            match pointer.opcode() {
-                _ if !seen.insert(pointer) => {}
-                Some(LLVMPHI) => pending.extend(pointer.operands()),
-                Some(LLVMSelect) => pending.extend(&pointer.operands()[1..]),
-                _ => _ = regions.insert(self.region(pointer)?),
-            }
-        }
-        Some(regions)
+        roots(pointer).into_iter().map(|root| self.region(root)).collect()
     }
 
     fn region(&self, start: Value) -> Option<Region> {
         match start.callee_name().as_deref() {
             Some("__falx_local_memory" | "__falx_group_slots") => Some(Region::Local),
             Some("__falx_scratch" | "__falx_fault") => Some(Region::Launch),
-            Some(builtins::GROUP_ARRAY | "falx.team_memory") => Some(Region::Private),
+            Some(builtins::GROUP_ARRAY) => Some(Region::Private),
             _ if start.is(LLVMAlloca) => Some(Region::Private),
             _ => self.known.get(&start).copied(),
         }
+    }
+}
+
+/// The pointers that `pointer` may be an offset from, by way of any phis and `select`s.
+pub fn roots(pointer: Value) -> Vec<Value> {
+    let choices = |pointer: Value| match pointer.opcode() {
+        Some(LLVMPHI) => pointer.operands(),
+        Some(LLVMSelect) => pointer.operands().split_off(1),
+        _ => Vec::new(),
+    };
+    let all = crate::cfg::reach([pointer.origin()], |pointer| {
+        choices(pointer).into_iter().map(Value::origin)
+    });
+    all.into_iter().filter(|&pointer| choices(pointer).is_empty()).collect()
+}
+
+/// Whether a pointer into `object` may become a number, or be stored in memory.
+pub fn address_escapes(object: Value) -> bool {
+    let derives =
+        |user: &Value| matches!(user.operation(), Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect));
+    let derived = |pointer: Value| pointer.users().into_iter().filter(derives);
+    crate::cfg::reach([object], derived).into_iter().any(|pointer| {
+        pointer.users().into_iter().any(|user| match user.operation() {
+            Some(LLVMLoad | LLVMICmp | LLVMGetElementPtr | LLVMPHI | LLVMSelect) => false,
+            Some(LLVMStore) => user.operand(0) == pointer,
+            Some(LLVMCall) => user.ty().is_pointer(),
+            _ => true,
+        })
+    })
+}
+
+/// Values that follow pointers through each phi and `select`, and so tell at run time where one came from.
+pub struct Shadows {
+    ty: Type,
+    /// Whether they are pointers that take the same steps as the originals.
+    take_steps: bool,
+    known: HashMap<Value, Value>,
+}
+
+impl Shadows {
+    /// Shadows of type `ty`, which stay the same as a pointer moves within its object.
+    pub fn new(ty: Type) -> Self {
+        Self { ty, take_steps: false, known: HashMap::new() }
+    }
+
+    pub fn moving() -> Self {
+        Self { take_steps: true, ..Self::new(Type::pointer()) }
+    }
+
+    /// The shadow of `pointer`. `leaf` gives that of a pointer which has a single root.
+    pub fn of(&mut self, pointer: Value, leaf: &impl Fn(Value) -> Value) -> Value {
+        if !matches!(pointer.origin().opcode(), Some(LLVMPHI | LLVMSelect)) {
+            return leaf(pointer);
+        }
+        if let Some(&known) = self.known.get(&pointer) {
+            return known;
+        }
+        let b = Builder::before(pointer);
+        if pointer.is(LLVMPHI) {
+            let phi = b.phi(self.ty);
+            self.known.insert(pointer, phi);
+            pointer
+                .incoming()
+                .into_iter()
+                .for_each(|(value, from)| phi.add_incoming(self.of(value, leaf), from));
+            return phi;
+        }
+        let shadow = if pointer.is(LLVMSelect) {
+            let [yes, no] = [1, 2].map(|side| self.of(pointer.operand(side), leaf));
+            b.select(pointer.operand(0), yes, no)
+        } else {
+            let base = self.of(pointer.operand(0), leaf);
+            if self.take_steps {
+                b.index(pointer.indexed_type(), base, &pointer.operands()[1..])
+            } else {
+                base
+            }
+        };
+        *self.known.entry(pointer).or_insert(shadow)
     }
 }

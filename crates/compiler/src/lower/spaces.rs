@@ -3,9 +3,9 @@
 //! Most pointers can be followed back to where they come from. Any other is compared with the
 //! bounds of local memory and of each private object, which works alike on every target.
 
+use super::origins::address_escapes;
 use super::{WORK_ITEM, phases, position};
 use crate::builtins::{ADDRESS_SPACES, GROUP_ARRAY};
-use crate::cfg;
 use crate::ir::{Builder, IntPredicate, Module, Opcode::*, Type, Value};
 use falx_image::{Attribute, Kernel, KernelKind};
 use std::collections::HashMap;
@@ -42,22 +42,7 @@ fn is_group_array(value: Value) -> bool {
 /// The closure and the variables that a pointer of unknown origin can point into. They are all
 /// defined at the kernel's start.
 fn escaping_objects(work_item: Value) -> Vec<Value> {
-    let escapes = |&object: &Value| {
-        let derived = |pointer: Value| {
-            let derives = |user: &Value| {
-                matches!(user.opcode(), Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect))
-            };
-            pointer.users().into_iter().filter(derives)
-        };
-        cfg::reach([object], derived).into_iter().any(|pointer| {
-            pointer.users().into_iter().any(|user| match user.opcode() {
-                Some(LLVMLoad | LLVMICmp | LLVMGetElementPtr | LLVMPHI | LLVMSelect) => false,
-                Some(LLVMStore) => user.operand(0) == pointer,
-                Some(LLVMCall) => user.ty().is_pointer(),
-                _ => true,
-            })
-        })
-    };
+    let escapes = |&object: &Value| address_escapes(object);
     let is_variable = |&value: &Value| value.is(LLVMAlloca) || is_group_array(value);
     let mut objects: Vec<_> =
         work_item.instructions().into_iter().filter(is_variable).filter(escapes).collect();

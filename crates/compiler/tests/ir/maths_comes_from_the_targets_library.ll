@@ -1,7 +1,7 @@
 ; RUN CPU range 1 avx2 assembly
 ; CPU: _ZGVdN8v_{{[a-z]+}}f
 
-; RUN GPU range 1 sm_90 assembly
+; RUN GPU range 1 sm_90 refused
 ; GPU: error: kernel `name` calls `{{[a-z]+}}f`, which on NVIDIA GPUs comes from libdevice
 ; GPU-NEXT: help: {{.*}}FALX_LIBDEVICE
 define void @kernel(ptr %closure) {

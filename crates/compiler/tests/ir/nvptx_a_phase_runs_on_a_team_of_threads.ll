@@ -1,10 +1,13 @@
 ; RUN CHECK nd_range 1 sm_90 assembly 1 1 1
-; CHECK: // falx: team_x=64 team_y=1 team_z=1
+; CHECK: // falx: team_x=64 team_y=1 team_z=1 team_bytes=256
+; CHECK: .entry falx_name_team(
 ; CHECK: %tid.x
 ; CHECK: st.shared.b32
 ; CHECK: bar.sync
 ; CHECK: ld.shared.b32
 ; CHECK: st.global.b32
+; CHECK: .entry falx_name(
+; CHECK-NOT: .shared
 declare void @__falx_phase_begin(i64, i64, i64)
 declare i64 @__falx_phase_first(i32)
 declare i64 @__falx_phase_step(i32)

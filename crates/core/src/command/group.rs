@@ -121,6 +121,9 @@ impl<'q> Group<'q> {
     pub fn local_memory(&mut self, bytes: usize, align: usize) -> usize {
         // An array that starts on a vector's boundary is faster to load.
         let align = align.max(if bytes >= MIN_ALIGN { MIN_ALIGN } else { 1 });
+        // The kernel rounds an address up to more than local memory itself is aligned to.
+        let bytes = bytes.saturating_add(align.saturating_sub(falx_image::abi::MEMORY_ALIGN));
+        let align = align.min(falx_image::abi::MEMORY_ALIGN);
         let offset = self.local_bytes.checked_next_multiple_of(align).unwrap_or(usize::MAX);
         self.local_bytes = offset.saturating_add(bytes);
         if check::is_on() {

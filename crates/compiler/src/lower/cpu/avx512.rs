@@ -10,13 +10,6 @@ pub const TABLE_LENGTH: usize = 16;
 /// Has an instruction round as the processor is set to.
 const CURRENT_ROUNDING: u32 = 4;
 
-/// Whether x fills whole registers of AVX-512.
-pub fn suits(isa: Isa, x: Real) -> bool {
-    let ty = x.value.ty();
-    let bits = if ty.scalar() == Type::double() { 64 } else { 32 };
-    isa == Isa::Avx512 && ty.lanes() * bits >= 512
-}
-
 /// x · 2ⁿ, for a whole n of any size.
 pub fn scaled<'a>(x: Real<'a>, n: Real<'a>) -> Real<'a> {
     masked(x, "scalef", &[x.value, n.value], None)
@@ -32,7 +25,7 @@ pub fn exponent_and_mantissa(x: Real<'_>) -> (Real<'_>, Real<'_>) {
 /// The entry of `table` that the low bits of each lane of `index` name.
 pub fn look_up<'a>(table: [f64; TABLE_LENGTH], index: Real<'a>) -> Real<'a> {
     let (b, table) = (index.builder, Value::vector(table.map(|entry| Type::float().real(entry))));
-    index.with(by_register(b, Isa::Avx512, &[index.value], |_, piece| {
+    index.with(by_register(b, Isa::Avx512, &[index.value], |piece| {
         let index = b.bitcast(piece[0], Type::int(32).vector(TABLE_LENGTH as u32));
         b.call_named("llvm.x86.avx512.permvar.sf.512", table.ty(), &[table, index])
     }))
@@ -40,7 +33,7 @@ pub fn look_up<'a>(table: [f64; TABLE_LENGTH], index: Real<'a>) -> Real<'a> {
 
 fn masked<'a>(like: Real<'a>, name: &str, inputs: &[Value], mode: Option<u32>) -> Real<'a> {
     let b = like.builder;
-    like.with(by_register(b, Isa::Avx512, inputs, |_, pieces| {
+    like.with(by_register(b, Isa::Avx512, inputs, |pieces| {
         let ty = pieces[0].ty();
         let kind = if ty.scalar() == Type::double() { "pd" } else { "ps" };
         let mut arguments = pieces.to_vec();

@@ -4,6 +4,7 @@ use super::Cpu;
 use super::deferred::Deferred;
 use super::exchange::SLOT_BYTES;
 use super::jam::{self, Jam};
+use super::order::Order;
 use super::panics::PANICKED;
 use super::step::{Layout, Step};
 use super::widen::DECLINED;
@@ -21,7 +22,7 @@ pub fn add(
     cpu: &Cpu,
     steps: &[Step],
     deferred: Option<Deferred>,
-    in_bands: bool,
+    Order { in_bands, has_scouts }: Order,
 ) -> Binary {
     let lanes = steps[0].lanes;
     let private_bytes = steps.iter().map(|step| step.kept.private_bytes).max().unwrap_or_default();
@@ -45,6 +46,11 @@ pub fn add(
         Layout::Range => range(&steps[0]),
         _ => work_groups(steps, &jams, in_bands, stride, common_bytes),
     };
+    let body = match steps[0].layout {
+        _ if !has_scouts => at_once(&body),
+        Layout::Range => scouts_first(&body, super::lookahead::SCOUTS),
+        _ => scouts_first(&body, 1),
+    };
     let names = steps.iter().flat_map(|step| step.optimistic.iter().chain([&step.name]));
     let names = names.chain(jams.iter().flatten().map(|jam| &jam.name));
     let mut declarations: String =
@@ -64,7 +70,7 @@ pub fn add(
         "{declarations}
         define void @{ENTRY}(ptr noalias readonly {closure} %closure,
             ptr noalias readonly align 8 dereferenceable({launch_bytes}) %launch,
-            i64 %begin, i64 %end, ptr noalias align {ALIGN} %local_memory,
+            i64 %share.begin, i64 %share.end, ptr noalias align {ALIGN} %local_memory,
             ptr noalias align {ALIGN} %group_slots) {{
         start:
           %states = getelementptr inbounds i8, ptr %group_slots, i64 {states_start}
@@ -96,6 +102,36 @@ pub fn add(
     }
 }
 
+/// Runs `body` once, with the thread's whole share as `%begin..%end`.
+fn at_once(body: &str) -> String {
+    format!(
+        "br label %piece
+         piece:
+           %begin = add i64 %share.begin, 0
+           %end = add i64 %share.end, 0
+           {body}
+         piece.done:
+           br label %done"
+    )
+}
+
+/// Runs `body` for the last `count` of the thread's share, and then for the others.
+fn scouts_first(body: &str, count: u64) -> String {
+    format!(
+        "%share.size = sub i64 %share.end, %share.begin
+         %scouts = call i64 @llvm.umin.i64(i64 %share.size, i64 {count})
+         %split = sub i64 %share.end, %scouts
+         br label %piece
+         piece:
+           %begin = phi i64 [ %split, %start ], [ %share.begin, %piece.done ]
+           %end = phi i64 [ %share.end, %start ], [ %split, %piece.done ]
+           {body}
+         piece.done:
+           %has_rest = icmp ne i64 %begin, %share.begin
+           br i1 %has_rest, label %piece, label %done"
+    )
+}
+
 /// Walks `%begin..%end` through a space of the size `%EXTENT.N`, a row at a time. `row` is given
 /// `%x`, `%y`, `%z` and `%stop`, the end along axis 0, and goes on to `%next_row`.
 fn rows(extent: &str, row: &str) -> String {
@@ -106,12 +142,12 @@ fn rows(extent: &str, row: &str) -> String {
         %z.0 = udiv i64 %row.0, %{extent}.1
         br label %rows
       rows:
-        %position = phi i64 [ %begin, %start ], [ %position.next, %next_row ]
-        %x = phi i64 [ %x.0, %start ], [ 0, %next_row ]
-        %y = phi i64 [ %y.0, %start ], [ %y.next, %next_row ]
-        %z = phi i64 [ %z.0, %start ], [ %z.next, %next_row ]
+        %position = phi i64 [ %begin, %piece ], [ %position.next, %next_row ]
+        %x = phi i64 [ %x.0, %piece ], [ 0, %next_row ]
+        %y = phi i64 [ %y.0, %piece ], [ %y.next, %next_row ]
+        %z = phi i64 [ %z.0, %piece ], [ %z.next, %next_row ]
         %more = icmp ult i64 %position, %end
-        br i1 %more, label %row, label %done
+        br i1 %more, label %row, label %piece.done
       row:
         %left_in_row = sub i64 %{extent}.0, %x
         %left_in_all = sub i64 %end, %position

@@ -126,7 +126,7 @@ fn logarithm<'a>(isa: Isa, x: Real<'a>, combine: fn(Real<'a>, Real<'a>) -> Real<
 
 /// n and f for which x = 2ⁿ (1 + f), with 1 + f between √½ and √2.
 fn exponent_and_rest(isa: Isa, x: Real<'_>) -> (Real<'_>, Real<'_>) {
-    if avx512::suits(isa, x) {
+    if isa == Isa::Avx512 {
         let (n, m) = avx512::exponent_and_mantissa(x);
         let is_large = x.constant(SQRT_2).less_than(m);
         return ((n + 1.0).when(is_large, n), (m * 0.5).when(is_large, m) - 1.0);
@@ -145,7 +145,7 @@ fn exponent_and_rest(isa: Isa, x: Real<'_>) -> (Real<'_>, Real<'_>) {
 /// The logarithm of x, given its `result` for a positive, finite x.
 fn within_domain<'a>(isa: Isa, x: Real<'a>, result: Real<'a>) -> Real<'a> {
     // There, the exponent and the mantissa have carried the special values into the result.
-    if avx512::suits(isa, x) {
+    if isa == Isa::Avx512 {
         return result;
     }
     let zero = x.constant(0.0);
@@ -167,7 +167,7 @@ fn erf(isa: Isa, x: Real) -> Real {
         -0.00439043562,
         0.000282677787,
     ];
-    if avx512::suits(isa, x) {
+    if isa == Isa::Avx512 {
         /// Puts the middle of the last piece where erf rounds to 1.
         const WIDTH: f64 = 17.0 / 64.0;
         let (size, last) = (x.with_intrinsic("fabs", &[]), x.constant(15.0 * WIDTH));
@@ -214,7 +214,7 @@ fn nearest(x: Real<'_>) -> (Real<'_>, Value) {
 
 /// x · 2ⁿ. Two factors reach the subnormal numbers and infinity.
 fn scaled<'a>(isa: Isa, x: Real<'a>, (real, n): (Real<'a>, Value)) -> Real<'a> {
-    if avx512::suits(isa, x) {
+    if isa == Isa::Avx512 {
         return avx512::scaled(x, real);
     }
     let half = x.builder.binary(Opcode::LLVMAShr, n, n.ty().constant(1));

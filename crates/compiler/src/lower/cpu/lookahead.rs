@@ -1,39 +1,88 @@
 //! Prefetches `x[index[k]]` in a tight scalar loop over `k`, as in a sparse product.
 //!
 //! Such loops are short and end unpredictably, so the processor does not get far ahead by itself. The
-//! next work-items' indices usually follow this one's, so the look ahead passes the loop's end. It may
-//! pass the array's too, and therefore wraps round within the page, where no read can fault.
+//! next work-items' indices usually follow this one's, so the look ahead passes the loop's end. It never
+//! passes the highest index that the thread has really read, and so stays within the array. To make that
+//! limit a far one, the driver runs the last few work-items of its share first, as *scouts*.
 
+use crate::ir::IntPredicate::LLVMIntULT;
 use crate::ir::{Block, Builder, Module, Opcode::*, Type, Value};
+use std::collections::HashMap;
 
-const PAGE_BYTES: u64 = 4096;
 const DISTANCE_BYTES: u64 = 256;
 
-/// Runs after the optimiser, to which a read beyond an array means undefined behaviour.
-pub fn add(module: &Module, function: Value) {
-    for block in function.blocks().into_iter().filter(|block| block.successors().contains(block)) {
-        for load in block.instructions().into_iter().filter(|load| load.is(LLVMLoad)) {
-            prefetch(module, block, load.operand(0));
+/// How many work-items go first. One is enough unless its loop is empty.
+pub const SCOUTS: u64 = 4;
+
+/// Whether a step has such a loop, and nothing that could tell in which order work-items run.
+pub fn wants_scouts(step: Value) -> bool {
+    let sees_order = |instruction: &Value| {
+        instruction.is_atomic()
+            || instruction.access().is_some() && !instruction.is_plain_access()
+            || instruction.callee_name().as_deref() == Some(crate::builtins::VPRINTF)
+    };
+    !gathers(step).is_empty() && !step.instructions().iter().any(sees_order)
+}
+
+/// Runs on the driver after the optimiser, which would take the loops apart.
+pub fn add(module: &Module, driver: Value) {
+    let mut limits = HashMap::new();
+    for Gather { address, casts, index } in gathers(driver) {
+        let (b, here) = (Builder::before(address), index.operand(0));
+        // Only a field at a fixed place in the closure is sure to be the same array each time.
+        let field = module.constant_offset(here.origin().operand(0), driver.parameters()[0]);
+        let Some(array) = field else { continue };
+        let [limit, latest] = *limits
+            .entry((array, index.ty()))
+            .or_insert_with(|| [(); 2].map(|()| null_variable(&b)));
+        // The loop counts up, so its last index is its highest.
+        b.store(here, latest);
+        let block = address.block();
+        for before in block.predecessors().into_iter().filter(|&before| before != block) {
+            let b = Builder::before(before.terminator());
+            let [known, last] = [limit, latest].map(|variable| b.load(Type::pointer(), variable));
+            b.store(b.select(b.compare(LLVMIntULT, known, last), last, known), limit);
         }
+        let wanted = b.offset(here, Value::i64(DISTANCE_BYTES));
+        let is_safe = b.compare(LLVMIntULT, wanted, b.load(Type::pointer(), limit));
+        let ahead = b.select(is_safe, wanted, here);
+        let later = b.load(index.ty(), ahead).aligned(1);
+        let later = casts.into_iter().rev().fold(later, |value, cast| b.copy(cast, &[value]));
+        b.prefetch(b.index(address.indexed_type(), address.operand(0), &[later]));
+    }
+    if !limits.is_empty() {
+        module.run("function(mem2reg)");
     }
 }
 
-fn prefetch(module: &Module, block: Block, address: Value) -> Option<()> {
-    let (casts, index) = subscript(block, address)?;
-    let is_walk = index.is(LLVMLoad)
-        && index.is_plain_access()
-        && u64::from(index.align()) >= module.size_of(index.ty())
-        && subscript(block, index.operand(0)).is_some_and(|(_, k)| counts_up(k));
-    is_walk.then_some(())?;
+fn null_variable(b: &Builder) -> Value {
+    let variable = b.variable(Type::pointer());
+    Builder::before(variable.next().expect("it is no terminator"))
+        .store(Type::pointer().zero(), variable);
+    variable
+}
 
-    let b = Builder::before(address);
-    let here = b.cast(LLVMPtrToInt, index.operand(0), Type::int(64));
-    let within = b.and(b.add(here, Value::i64(DISTANCE_BYTES)), Value::i64(PAGE_BYTES - 1));
-    let ahead = b.or(b.and(here, Value::i64(!(PAGE_BYTES - 1))), within);
-    let later = b.load(index.ty(), b.cast(LLVMIntToPtr, ahead, Type::pointer()));
-    let later = casts.into_iter().rev().fold(later, |value, cast| b.copy(cast, &[value]));
-    b.prefetch(b.copy(address, &[address.operand(0), later]));
-    Some(())
+/// The `address` of `x[casts(index)]`, where `index` is loaded from an array that the kernel captured.
+struct Gather {
+    address: Value,
+    casts: Vec<Value>,
+    index: Value,
+}
+
+fn gathers(function: Value) -> Vec<Gather> {
+    let closure = function.parameters()[0];
+    let loops = function.blocks().into_iter().filter(|block| block.successors().contains(block));
+    let loads = loops.flat_map(Block::instructions).filter(|load| load.is(LLVMLoad));
+    let gather = |load: Value| {
+        let (block, address) = (load.block(), load.operand(0));
+        let (casts, index) = subscript(block, address)?;
+        let is_walk = index.is(LLVMLoad)
+            && index.is_plain_access()
+            && index.operand(0).origin().is_captured_in(closure)
+            && subscript(block, index.operand(0)).is_some_and(|(_, k)| counts_up(k));
+        is_walk.then_some(Gather { address, casts, index })
+    };
+    loads.filter_map(gather).collect()
 }
 
 /// For an element of an array that is the same in each round of the loop `block`: the casts that give

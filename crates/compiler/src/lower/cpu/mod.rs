@@ -83,14 +83,10 @@ pub fn lower(
     let length = module.function(WORK_ITEM).and_then(length::of);
     let width = width::choose(lowering, isa, lanes);
     if lowering.is_stepwise {
-        return stepwise::lower(
-            lowering,
-            &cpu,
-            if width.required { width.lanes } else { isa.lanes() },
-        );
+        return stepwise::lower(lowering, &cpu, width);
     }
     position::allocate_group_arrays(module, abi::MAX_CPU_GROUP_ITEMS)?;
-    atomics::expand(module, &ATOMICS)?;
+    atomics::expand(lowering, &ATOMICS)?;
     collectives::expand(module, &exchange::InTurn)?;
     builtins::describe(module);
     explain::without_plan(lowering);
@@ -103,7 +99,11 @@ pub fn lower(
     let mut attempts = std::iter::successors(Some(width), Width::narrower).map(build);
     let steps = attempts.find_map(Result::transpose).expect("one lane is always possible")?;
     vector_maths::define(module, &cpu);
-    let binary = driver::add(lowering, &cpu, &steps, deferred, in_bands);
+    let has_scouts = steps[0].lanes == 1
+        && width.lanes > 1
+        && module.function(&steps[0].name).is_some_and(lookahead::wants_scouts);
+    let binary =
+        driver::add(lowering, &cpu, &steps, deferred, order::Order { in_bands, has_scouts });
 
     module.internalize(|name| name == binary.entry);
     module.run("globaldce");
@@ -112,7 +112,7 @@ pub fn lower(
         // Mostly for its uneven loops, each of which would get a second unpredictable exit if unrolled.
         1 if width.lanes > 1 => {
             cpu.machine.run_without_unrolling(module, "default<O2>");
-            module.definitions().into_iter().for_each(|function| lookahead::add(module, function));
+            lookahead::add(module, module.function(&binary.entry).expect("it is the driver"));
         }
         1 => cpu.machine.run_vectorising(module, "default<O2>"),
         _ => cpu.machine.run(module, "default<O2>"),

@@ -14,17 +14,15 @@ pub fn place(module: &Module, function: Value, lanes: u32) -> u64 {
     let lanes = u64::from(lanes);
     let mut used = 0u64;
     for variable in function.instructions().into_iter().filter(|i| i.is(Opcode::LLVMAlloca)) {
-        let count = variable.operand(0).as_int().expect("the outliner refuses other sizes") as u64;
         let align = u64::from(variable.align());
-        let size = (module.size_of(variable.allocated_type()) * count).next_multiple_of(align);
+        let size = module.variable_bytes(variable).next_multiple_of(align);
 
         let b = Builder::at_start(function.entry());
         let lane = b.call_named(LANE, Type::int(64), &[]);
         used = used.next_multiple_of(align.clamp(64, MEMORY_ALIGN as u64));
         let mut start = b.offset(private, Value::i64(used));
         if align > MEMORY_ALIGN as u64 {
-            let address = b.cast(Opcode::LLVMPtrToInt, start, Type::int(64));
-            start = b.offset(start, b.and(b.sub(Value::i64(0), address), Value::i64(align - 1)));
+            start = b.align_up(start, align);
             used += align;
         }
         used += size * lanes;

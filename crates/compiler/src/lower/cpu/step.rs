@@ -6,7 +6,7 @@ use super::widen;
 use super::{Cpu, Width, barriers, block_moves, one_lane, panics, private_memory, unlock, wrapper};
 use crate::ir::{Builder, Type, Value};
 use crate::lower::collectives::Group;
-use crate::lower::{Lowering, Stage, maths, position};
+use crate::lower::{Lowering, Stage, maths, position, wide_integers};
 use crate::{Error, builtins};
 use falx_image::KernelKind;
 
@@ -138,6 +138,7 @@ pub fn build<'a>(
     position::bind(module, function);
     cpu.machine.run_on(function, OPTIMISE);
     maths::canonicalise(module);
+    wide_integers::expand_conversions(module, function);
     panics::flatten(function);
     let is_one_sub_group = lowering.group_items().is_some_and(|items| items <= lanes);
     drop_what_lockstep_makes_needless(function, is_one_sub_group || layout == Layout::Range);
@@ -149,6 +150,9 @@ pub fn build<'a>(
     if lanes == 1 {
         module.calls(LOCKSTEP).into_iter().for_each(Value::erase);
         one_lane::lower(function);
+        if width.has_vector_maths {
+            super::vector_maths::use_in_one_lane(function, cpu);
+        }
         lowering.reach(Stage::Scalar)?;
     } else {
         block_moves::split_small(function);

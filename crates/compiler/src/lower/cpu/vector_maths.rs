@@ -25,6 +25,20 @@ pub fn variant(scalar: &str, ty: Type, cpu: &Cpu) -> Option<String> {
     Some(format!("{PREFIX}{name}.{}", ty.mangled()))
 }
 
+/// Has code for one work-item compute maths functions as a widened kernel would, in one lane of a vector.
+pub fn use_in_one_lane(function: Value, cpu: &Cpu) {
+    for call in function.instructions().into_iter().filter(|call| call.ty().is_float()) {
+        let ty = call.ty().vector(1);
+        if let Some(variant) = call.callee_name().and_then(|name| variant(&name, ty, cpu)) {
+            let b = Builder::before(call);
+            let arguments: Vec<_> = call.arguments().into_iter().map(|x| b.splat(x, 1)).collect();
+            let result = b.call_named(&variant, ty, &arguments);
+            result.callee().expect("it is a call").add_attributes(crate::builtins::PURE);
+            call.replace(b.extract(result, 0));
+        }
+    }
+}
+
 /// Gives a body to each variant that is in use, and to the scalar `rsqrt`.
 pub fn define(module: &Module, cpu: &Cpu) {
     for function in module.declarations() {
@@ -35,13 +49,24 @@ pub fn define(module: &Module, cpu: &Cpu) {
             None => continue,
         };
         let b = Builder::at_end(function.append_block());
-        let arguments = function.parameters();
+        // A short vector is repeated until it fills a register, so results depend on the processor's
+        // level alone, and not on a kernel's width.
+        let own = function.parameters()[0].ty();
+        let fill = |x: Value| match own.is_vector() {
+            true => b.shuffle(
+                x,
+                x,
+                (0..own.lanes().max(capacity(cpu.isa, own))).map(|at| at % own.lanes()),
+            ),
+            false => x,
+        };
+        let arguments: Vec<_> = function.parameters().into_iter().map(fill).collect();
         let ty = arguments[0].ty();
         let real = |value| Real { builder: &b, value };
-        let library = || by_register(&b, cpu.isa, &arguments, |isa, x| libmvec(&b, isa, name, x));
-        b.ret(Some(match name {
+        let library = || by_register(&b, cpu.isa, &arguments, |x| libmvec(&b, cpu.isa, name, x));
+        let result = match name {
             "rsqrt" if ty.is_vector() && ty.scalar() == Type::float() => {
-                by_register(&b, cpu.isa, &arguments, |isa, x| rsqrt(isa, real(x[0])).value)
+                by_register(&b, cpu.isa, &arguments, |x| rsqrt(cpu.isa, real(x[0])).value)
             }
             "rsqrt" => (real(ty.real(1.0)) / real(arguments[0]).with_intrinsic("sqrt", &[])).value,
             "pow" if ty.scalar() == Type::float() => {
@@ -61,28 +86,35 @@ pub fn define(module: &Module, cpu: &Cpu) {
                 Some(formula) => formula(cpu.isa, real(arguments[0])).value,
                 None => library(),
             },
+        };
+        b.ret(Some(if own.is_vector() {
+            b.shuffle(result, result, 0..own.lanes())
+        } else {
+            result
         }));
         function.clear_attributes();
         function.add_attributes("alwaysinline");
     }
 }
 
-/// Applies `each` to pieces that fill a register, of the highest level whose registers they can fill.
+/// How many elements of the vector type `ty` a register holds.
+fn capacity(isa: Isa, ty: Type) -> u32 {
+    isa.lanes() / if ty.scalar() == Type::double() { 2 } else { 1 }
+}
+
+/// Applies `each` to pieces that fill a register.
 pub fn by_register(
     b: &Builder,
-    highest: Isa,
+    isa: Isa,
     arguments: &[Value],
-    each: impl Fn(Isa, &[Value]) -> Value,
+    each: impl Fn(&[Value]) -> Value,
 ) -> Value {
     let ty = arguments[0].ty();
-    let capacity = |isa: Isa| isa.lanes() / if ty.scalar() == Type::double() { 2 } else { 1 };
-    let fits = |&isa: &Isa| isa <= highest && capacity(isa) <= ty.lanes();
-    let isa = Isa::ALL.into_iter().rfind(fits).expect("vectors have at least four lanes");
     let piece = |first: u32| {
-        let cut = |&whole: &Value| b.shuffle(whole, ty.poison(), first..first + capacity(isa));
-        each(isa, &arguments.iter().map(cut).collect::<Vec<_>>())
+        let cut = |&whole: &Value| b.shuffle(whole, ty.poison(), first..first + capacity(isa, ty));
+        each(&arguments.iter().map(cut).collect::<Vec<_>>())
     };
-    b.concatenate((0..ty.lanes()).step_by(capacity(isa) as usize).map(piece).collect())
+    b.concatenate((0..ty.lanes()).step_by(capacity(isa, ty) as usize).map(piece).collect())
 }
 
 /// Calls libmvec by its name in the x86-64 vector function ABI.

@@ -13,11 +13,14 @@ pub struct Width {
     pub lanes: u32,
     /// Whether to widen even where one lane promises to be faster.
     pub required: bool,
+    /// Whether maths functions take their vector forms. Only a kernel that no launch widens calls libm,
+    /// so that no result depends on the variant.
+    pub has_vector_maths: bool,
 }
 
 impl Width {
     pub fn required(lanes: u32) -> Self {
-        Self { lanes, required: true }
+        Self { lanes, required: true, has_vector_maths: lanes > 1 }
     }
 
     /// What to try when this does not work out.
@@ -25,7 +28,7 @@ impl Width {
         match self.lanes {
             1 => None,
             32 => Some(Self { lanes: 16, ..*self }),
-            _ => Some(Self::required(1)),
+            _ => Some(Self { lanes: 1, required: true, ..*self }),
         }
     }
 }
@@ -54,7 +57,7 @@ pub fn choose(lowering: &Lowering, isa: Isa, wanted: Option<u32>) -> Width {
         Some([row, ..]) if row % 4 == 0 => widest.min(1 << row.trailing_zeros()),
         _ => widest,
     };
-    Width { lanes: if lanes < 4 { 1 } else { lanes }, required: false }
+    Width { lanes: if lanes < 4 { 1 } else { lanes }, required: false, has_vector_maths: true }
 }
 
 fn calls(module: &Module, builtin: &str) -> bool {

@@ -3,7 +3,7 @@
 use super::coarsen::{Layout, Spacing, WORK_ITEMS};
 use super::{size_bound, warp};
 use crate::lower::{Lowering, WORK_ITEM, position};
-use falx_image::nvptx::{Coarsening, MAX_GRID, RANGE_THREADS, WARP};
+use falx_image::nvptx::{Coarsening, MAX_GRID, RANGE_THREADS, Team, WARP};
 use falx_image::{KernelKind, abi};
 
 /// The name of the plain kernel. Profilers show it, and PTX allows few characters in it.
@@ -12,12 +12,13 @@ pub fn name(lowering: &Lowering) -> String {
     words.filter(|word| !word.is_empty()).fold("falx".to_owned(), |a, b| a + "_" + b)
 }
 
-/// `team` is the block of a hierarchical kernel, all of whose threads stand for one work-item.
-pub fn add(lowering: &Lowering, coarse: Option<(Layout, Coarsening)>, team: Option<[u32; 3]>) {
+/// All threads of a `team` stand for the one work-item of a hierarchical kernel.
+pub fn add(lowering: &Lowering, coarse: Option<(Layout, Coarsening)>, team: Option<Team>) {
     let plain = name(lowering);
     let coarse_name = Coarsening::entry_name(&plain);
     if lowering.kernel.kind == KernelKind::NdRange {
-        add_group_kernel(lowering, &plain, None, team);
+        let name = team.map_or(plain.clone(), |team| team.entry_name(&plain));
+        add_group_kernel(lowering, &name, None, team.map(|team| team.block));
         if let Some((_, how)) = coarse {
             add_group_kernel(lowering, &coarse_name, Some(how), None);
         }

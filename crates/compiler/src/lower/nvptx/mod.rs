@@ -3,6 +3,7 @@
 
 mod coarsen;
 mod entry;
+mod float_atomics;
 mod read_only;
 mod system_atomics;
 mod teams;
@@ -10,7 +11,9 @@ mod tiling;
 mod warp;
 
 use super::atomics::{self, Scope};
-use super::{Lowering, Options, Stage, collectives, maths, phases, position};
+use super::{
+    Lowering, Options, Stage, alignment, collectives, maths, phases, position, wide_integers,
+};
 use crate::ir::{Machine, Module};
 use crate::{Error, builtins};
 use falx_image::{Binary, Target, abi, nvptx};
@@ -48,32 +51,56 @@ pub fn lower(lowering: &Lowering, sm: u32, options: &Options) -> Result<Binary, 
     let machine = Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), "+ptx81");
     machine.adopt(module);
 
+    let entry = entry::name(lowering);
+    let is_entry =
+        |name: &str| name.strip_prefix(&entry).is_some_and(|rest| nvptx::SUFFIXES.contains(&rest));
+    let unspread = module.calls(phases::BEGIN).first().map(|_| module.clone());
     let team = teams::spread(lowering);
+    let hints = add_entries(lowering, &machine, sm, team)?;
+    if let Some(alone) = unspread.filter(|_| team.is_some_and(|team| team.shared_bytes != 0)) {
+        // A launch may leave the team too little shared memory.
+        let alone = Lowering { module: alone, ..*lowering };
+        add_entries(&alone, &machine, sm, None)?;
+        alone.module.internalize(|name| name == entry);
+        module.link(alone.module).map_err(Error::Bug)?;
+    }
+    link_libraries(lowering, options)?;
+    module.internalize(is_entry);
+    machine.run_vectorising(module, "globaldce,default<O3>");
+    float_atomics::keep_subnormals(module);
+    system_atomics::expand(module);
+    // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
+    machine.run(module, "function(lower-switch,fix-irreducible)");
+    lowering.reach(Stage::Optimised)?;
+    let header = hints.header();
+    let code = [header.into_bytes(), machine.assembly(module).map_err(Error::Bug)?].concat();
+    lowering.show(Stage::Assembly, || String::from_utf8_lossy(&code).into_owned());
+    Ok(Binary { code, entry, sub_group_size: nvptx::WARP, ..Binary::default() })
+}
+
+/// Lowers the work-item, and wraps it in the entry points.
+fn add_entries(
+    lowering: &Lowering,
+    machine: &Machine,
+    sm: u32,
+    team: Option<nvptx::Team>,
+) -> Result<nvptx::Hints, Error> {
+    let module = &lowering.module;
     phases::serialise(module);
     position::allocate_group_arrays(module, abi::MAX_NVPTX_GROUP_ITEMS)?;
-    atomics::expand(module, &ATOMICS)?;
+    atomics::expand(lowering, &ATOMICS)?;
+    alignment::enforce(lowering, 16);
     let warps = warp::Warps::new(lowering, sm);
     collectives::expand(module, &warps)?;
     warps.expand(lowering);
     machine.run(module, "function(scalarizer,instcombine)");
     maths::canonicalise(module);
+    wide_integers::expand_conversions(module, lowering.work_item());
     read_only::mark(lowering);
     let block_width = tiling::block_width(lowering);
-    let coarse = if team.is_none() { coarsen::add(lowering, &machine) } else { None };
+    let coarse = if team.is_none() { coarsen::add(lowering, machine) } else { None };
     entry::add(lowering, coarse, team);
-    link_libraries(lowering, options)?;
-
-    let entry = entry::name(lowering);
-    module.internalize(|name| name == entry || name == nvptx::Coarsening::entry_name(&entry));
-    machine.run_vectorising(module, "globaldce,default<O3>");
-    system_atomics::expand(module);
-    // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
-    machine.run(module, "function(lower-switch,fix-irreducible)");
-    lowering.reach(Stage::Optimised)?;
-    let header = nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width, team }.header();
-    let code = [header.into_bytes(), machine.assembly(module).map_err(Error::Bug)?].concat();
-    lowering.show(Stage::Assembly, || String::from_utf8_lossy(&code).into_owned());
-    Ok(Binary { code, entry, sub_group_size: nvptx::WARP, ..Binary::default() })
+    Ok(nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width, team })
 }
 
 /// A number of the form 2^n - 1 that the range's size along an axis does not exceed.

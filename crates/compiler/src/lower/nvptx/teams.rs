@@ -9,20 +9,17 @@ use crate::lower::collectives::{Group, barrier};
 use crate::lower::origins::{Origins, Region};
 use crate::lower::{Lowering, phases, position};
 use falx_image::abi;
-use falx_image::nvptx::MAX_BLOCK_Z;
+use falx_image::nvptx::{MAX_BLOCK_Z, Team};
 use std::collections::HashSet;
 
-/// `ptr ()`: the shared memory that holds the group's variables.
-const MEMORY: &str = "falx.team_memory";
-
-/// What a kernel may declare of shared memory, less what collectives take.
-const MAX_SHARED_BYTES: u64 = 47 << 10;
+/// No GPU has more shared memory for one block.
+const MAX_SHARED_BYTES: u64 = 227 << 10;
 /// By the number of dimensions, for groups of unknown size.
 const USUAL_BLOCKS: [[u32; 3]; 3] = [[128, 1, 1], [16, 16, 1], [8, 8, 4]];
 
-/// Returns the block to launch the kernel with. Any smaller one gives the same results. If the answer
+/// Returns how to launch the kernel. Any smaller block gives the same results. If the answer
 /// is `None`, the kernel means what it did, and still has its phases.
-pub fn spread(lowering: &Lowering) -> Option<[u32; 3]> {
+pub fn spread(lowering: &Lowering) -> Option<Team> {
     let module = &lowering.module;
     module.calls(phases::BEGIN).first()?;
     module.run("function(sroa,instsimplify,adce)");
@@ -41,7 +38,8 @@ pub fn spread(lowering: &Lowering) -> Option<[u32; 3]> {
 
     let in_phases = phase_blocks(lowering)?;
     let effects = group_effects(lowering, &in_phases)?;
-    share_variables(lowering, &in_phases, items.unwrap_or(abi::MAX_NVPTX_GROUP_ITEMS))?;
+    let shared_bytes =
+        share_variables(lowering, &in_phases, items.unwrap_or(abi::MAX_NVPTX_GROUP_ITEMS))?;
     effects.into_iter().for_each(leave_to_first_thread);
     for (name, register) in [(phases::FIRST, "tid"), (phases::STEP, "ntid")] {
         for call in module.calls(name) {
@@ -60,7 +58,7 @@ pub fn spread(lowering: &Lowering) -> Option<[u32; 3]> {
         barrier(&Builder::before(call), Group::Work);
         call.erase();
     }
-    Some(block)
+    Some(Team { block, shared_bytes })
 }
 
 fn read(b: &Builder, register: &str, axis: u32) -> Value {
@@ -126,8 +124,9 @@ fn group_effects(lowering: &Lowering, in_phases: &HashSet<Block>) -> Option<Vec<
 }
 
 /// Moves the variables that outlive a work-item to shared memory, unless they are too large or it
-/// cannot tell which they are. A group has up to `items` work-items.
-fn share_variables(lowering: &Lowering, in_phases: &HashSet<Block>, items: u32) -> Option<()> {
+/// cannot tell which they are. A group has up to `items` work-items. Returns the bytes that they
+/// take, before the local memory of the kernel.
+fn share_variables(lowering: &Lowering, in_phases: &HashSet<Block>, items: u32) -> Option<u32> {
     let module = &lowering.module;
     let (mut places, mut bytes) = (Vec::new(), 0u64);
     for value in lowering.work_item().instructions() {
@@ -151,20 +150,19 @@ fn share_variables(lowering: &Lowering, in_phases: &HashSet<Block>, items: u32) 
             .filter(|&end| end <= MAX_SHARED_BYTES && align <= abi::MEMORY_ALIGN as u64)?;
         places.push((value, offset));
     }
+    let bytes = bytes.next_multiple_of(abi::MEMORY_ALIGN as u64);
+    let at = |b: &Builder, offset| {
+        b.offset(position::get(b, "local_memory", Type::pointer()), Value::i64(offset))
+    };
+    for call in module.calls("__falx_local_memory") {
+        call.replace(at(&Builder::before(call), bytes));
+    }
     for &(variable, offset) in &places {
         variable.users().into_iter().filter(|user| user.marks_lifetime()).for_each(Value::erase);
-        let b = Builder::before(variable);
-        variable.replace(b.offset(b.call_named(MEMORY, Type::pointer(), &[]), Value::i64(offset)));
+        variable.replace(at(&Builder::before(variable), offset));
     }
     position::set_group_array_length(module, items);
-    module.link_text(&format!(
-        "@falx_team = internal addrspace(3) global [{bytes} x i8] undef, align {}
-        define linkonce_odr ptr @{MEMORY}() alwaysinline {{
-          ret ptr addrspacecast (ptr addrspace(3) @falx_team to ptr)
-        }}",
-        abi::MEMORY_ALIGN
-    ));
-    Some(())
+    Some(bytes as u32)
 }
 
 /// The barriers keep the effect from threads that have yet to read the old value, and show it to all.

@@ -2,10 +2,10 @@
 //!
 //! Where a device has no sub-groups of a size that can be asked for, each work-item is one.
 
-use super::flow;
 use super::instruction::{Instruction, scope, semantics};
 use crate::Error;
 use crate::builtins::{self, Combiner, Number, Operation, PREFIX, typed_calls};
+use crate::ir::flow;
 use crate::ir::{Builder, IntPredicate::LLVMIntULT, Module, Type, Value};
 use crate::lower::collectives::{self, Exchange, Group, barrier};
 use crate::lower::{Lowering, position, shuffles};

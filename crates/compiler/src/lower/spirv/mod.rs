@@ -4,9 +4,10 @@
 //! process on much that ordinary C++ gives it. So the kernel is brought down to one function of
 //! plain scalars, and `emit` translates that instruction by instruction.
 
+mod dispatch;
 mod emit;
 mod entry;
-mod flow;
+
 mod groups;
 mod instruction;
 mod legalise;
@@ -14,10 +15,12 @@ mod pinning;
 mod print;
 mod spaces;
 mod stragglers;
+mod tables;
+mod unaligned;
 mod width;
 
 use super::atomics::{self, Scope};
-use super::{Lowering, Stage, maths, position};
+use super::{Lowering, Stage, alignment, maths, position};
 use crate::ir::{Builder, Module};
 use crate::{Error, real::Real};
 use falx_image::Binary;
@@ -47,9 +50,11 @@ pub fn lower(lowering: &Lowering, target: Spirv) -> Result<Binary, Error> {
         Error::Unsupported(format!("kernel `{name}` {deed}\nhelp: {help}"))
     };
     position::allocate_group_arrays(module, target.max_group_items)?;
-    atomics::expand(module, &ATOMICS)?;
+    atomics::expand(lowering, &ATOMICS)?;
+    // The closure arrives as an array of words.
+    alignment::enforce(lowering, 8);
     let groups = groups::expand(lowering, target)?;
-    print::expand(module).map_err(explain)?;
+    print::expand(module, target.features).map_err(explain)?;
     module.link_text(include_str!("../strings.ll"));
     module.run("always-inline,function(scalarizer)");
     maths::canonicalise(module);
@@ -60,6 +65,7 @@ pub fn lower(lowering: &Lowering, target: Spirv) -> Result<Binary, Error> {
 
     module.internalize(|name| name == entry.name());
     module.run(OPTIMISE);
+    tables::make_private(module, entry, target.features);
     legalise::run(module, entry, target).map_err(explain)?;
     lowering.reach(Stage::Optimised)?;
     let width = width::choose(lowering, entry, target, groups.sub_group_size);
@@ -103,14 +109,5 @@ impl Refusal {
     fn of(code: impl std::fmt::Display) -> Self {
         let help = "run it on another back end, and please report it with the source";
         Self::new(format!("needs `{code}`, which falx cannot express in SPIR-V"), help)
-    }
-}
-
-/// How many bits follow the point in a floating-point type of some width.
-fn fraction_bits(width: u32) -> u32 {
-    match width {
-        16 => 10,
-        32 => 23,
-        _ => 52,
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! Where either is chosen at run time, the kernel compares it with each literal that it may be.
 
-use super::{Refusal, flow, instruction::Instruction};
+use super::{Refusal, instruction::Instruction};
 use crate::builtins;
+use crate::ir::flow;
 use crate::ir::{Builder, IntPredicate::LLVMIntULT, Module, Opcode, Type, Value};
+use falx_image::spirv::Features;
 use std::collections::HashSet;
 
 /// How many forms of one call there may be, for the strings that its `%s` may stand for.
@@ -29,7 +31,7 @@ struct Conversion {
     letter: char,
 }
 
-pub fn expand(module: &Module) -> Result<(), Refusal> {
+pub fn expand(module: &Module, features: Features) -> Result<(), Refusal> {
     // First the arguments are unpacked, so that the optimiser shows which are constants.
     let mut formats = Vec::new();
     for call in module.calls(builtins::VPRINTF) {
@@ -44,7 +46,15 @@ pub fn expand(module: &Module) -> Result<(), Refusal> {
             flow::before(call, |b| {
                 flow::when(b, b.equal(format, literal), || {
                     let name = format!("falx.print.{}", formats.len());
-                    b.call_named(&name, Type::void(), &unpack(module, b, packed, &pieces));
+                    let narrow = |value: Value| match value.ty() == Type::double()
+                        && features.contains(Features::PRINTS_FLOATS)
+                    {
+                        true => b.cast(Opcode::LLVMFPTrunc, value, Type::float()),
+                        false => value,
+                    };
+                    let values: Vec<_> =
+                        unpack(module, b, packed, &pieces).into_iter().map(narrow).collect();
+                    b.call_named(&name, Type::void(), &values);
                 });
             });
             formats.push(pieces);

@@ -4,7 +4,7 @@
 //! does the content of each space, because a pointer may travel as either. A pointer with one space
 //! is fast on any device. One with several is generic, which not every device has.
 
-use super::{Refusal, instruction::Instruction};
+use super::instruction::Instruction;
 use crate::ir::{Opcode::*, Value};
 use spirv::StorageClass;
 use std::collections::HashMap;
@@ -20,9 +20,12 @@ pub struct Spaces {
     sets: HashMap<Value, Set>,
     /// What may be read from each space, by the number of its bit.
     contents: [Set; 4],
+    /// What may be read from each variable that only its own loads and stores can reach.
+    isolated: HashMap<Value, Set>,
     /// Where constant variables are. Constant memory is fastest, but no pointer into it is generic.
     constants: Set,
     arguments: Value,
+    may_hide_arguments: bool,
     pub has_generic: bool,
 }
 
@@ -33,10 +36,16 @@ impl Spaces {
         parameters: &[StorageClass],
         variables: &[Value],
         has_generic: bool,
-    ) -> Result<Self, Refusal> {
+    ) -> Self {
         let instructions = function.instructions();
-        let holds_pointers =
-            variables.iter().filter_map(|v| v.initializer()).any(mentions_variable);
+        let holds_pointers = variables
+            .iter()
+            .any(|&variable| !crate::lower::constants::pointees(variable).is_empty());
+        let isolated: HashMap<_, _> = instructions
+            .iter()
+            .filter(|&&value| value.is(LLVMAlloca) && is_isolated(value))
+            .map(|&value| (value, 0))
+            .collect();
         let solve = |constants: Set| {
             let bit = |class: &StorageClass| match class {
                 StorageClass::Function => PRIVATE,
@@ -47,26 +56,37 @@ impl Spaces {
             let mut contents = [GLOBAL, 0, 0, 0];
             contents[constants.ilog2() as usize] |= if holds_pointers { constants } else { 0 };
             let arguments = function.parameters()[0];
-            let mut spaces = Self { sets, contents, constants, arguments, has_generic };
+            let mut spaces = Self {
+                sets,
+                contents,
+                isolated: isolated.clone(),
+                constants,
+                arguments,
+                may_hide_arguments: !is_isolated(arguments),
+                has_generic,
+            };
             while instructions.iter().fold(false, |grew, &i| spaces.visit(i) | grew) {}
             spaces
         };
-        let mixed = |spaces: &Self| {
-            let pointers = instructions.iter().filter(|value| value.ty().is_pointer());
-            let sets = pointers.map(|&pointer| spaces.set(pointer));
-            sets.filter(|set| set.count_ones() > 1).fold(0, |all, set| all | set)
-        };
         let spaces = solve(CONSTANT);
-        match mixed(&spaces) {
-            0 => Ok(spaces),
-            _ if !has_generic => Err(Refusal::new(
-                "has a pointer into more than one of global, local, private and constant memory, \
-                 and this device has no generic address space",
-                "use a separate pointer for each kind of memory",
-            )),
-            sets if sets & CONSTANT != 0 => Ok(solve(GLOBAL)),
-            _ => Ok(spaces),
-        }
+        if has_generic && spaces.mixed(function) & CONSTANT != 0 { solve(GLOBAL) } else { spaces }
+    }
+
+    /// The spaces of the pointers that have several.
+    fn mixed(&self, function: Value) -> Set {
+        let pointers = function.instructions().into_iter().filter(|value| value.ty().is_pointer());
+        let sets = pointers.map(|pointer| self.set(pointer));
+        sets.filter(|set| set.count_ones() > 1).fold(0, |all, set| all | set)
+    }
+
+    /// Whether the function needs the generic address space, and the device lacks it.
+    pub fn exceed_device(&self, function: Value) -> bool {
+        !self.has_generic && self.mixed(function) != 0
+    }
+
+    /// A number for each space that a pointer may be in.
+    pub fn each(&self, pointer: Value) -> Vec<u8> {
+        (0..4).filter(|bit| self.set(pointer) >> bit & 1 != 0).collect()
     }
 
     pub fn class(&self, pointer: Value) -> StorageClass {
@@ -102,9 +122,14 @@ impl Spaces {
         if self.is_in_arguments(address) {
             return GLOBAL;
         }
+        if let Some(&content) = self.isolated.get(&address.origin()) {
+            return content;
+        }
         // The arguments may also be reached in a way that hides where the pointer started.
         let set = self.set(address);
-        let hidden = set & self.set(self.arguments) != 0 && !address.origin().is(LLVMAlloca);
+        let hidden = self.may_hide_arguments
+            && set & self.set(self.arguments) != 0
+            && !address.origin().is(LLVMAlloca);
         let spaces = (0..4).filter(|bit| set >> bit & 1 != 0);
         spaces.fold(if hidden { GLOBAL } else { 0 }, |all, bit| all | self.contents[bit])
     }
@@ -112,6 +137,9 @@ impl Spaces {
     /// Returns whether anything has grown.
     fn write(&mut self, address: Value, values: &[Value]) -> bool {
         let (set, written, before) = (self.set(address), self.union(values), self.contents);
+        if let Some(content) = self.isolated.get_mut(&address.origin()) {
+            return std::mem::replace(content, *content | written) != *content;
+        }
         (0..4).filter(|bit| set >> bit & 1 != 0).for_each(|bit| self.contents[bit] |= written);
         self.contents != before
     }
@@ -142,6 +170,15 @@ impl Spaces {
     }
 }
 
-fn mentions_variable(constant: Value) -> bool {
-    constant.is_variable() || constant.operands().into_iter().any(mentions_variable)
+fn is_isolated(variable: Value) -> bool {
+    let steps =
+        |pointer: Value| pointer.users().into_iter().filter(|user| user.is(LLVMGetElementPtr));
+    let is_access = |pointer: Value, user: Value| {
+        user.is(LLVMGetElementPtr)
+            || user.is(LLVMLoad)
+            || user.is(LLVMStore) && user.operand(0) != pointer
+    };
+    crate::cfg::reach([variable], steps)
+        .into_iter()
+        .all(|pointer| pointer.users().into_iter().all(|user| is_access(pointer, user)))
 }

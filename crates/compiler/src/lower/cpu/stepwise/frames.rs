@@ -81,8 +81,7 @@ fn move_variables(entry: &Entry, layout: &mut Layout) {
         }
     }
     for variable in entry.function.instructions().into_iter().filter(|own| own.is(LLVMAlloca)) {
-        let count = variable.operand(0).as_int().unwrap_or(1) as u64;
-        let size = entry.module.size_of(variable.allocated_type()) * count;
+        let size = entry.module.variable_bytes(variable);
         variable.replace(layout.add(entry, size, variable.align().into()));
     }
 }

@@ -10,10 +10,10 @@ mod meetings;
 mod shortcuts;
 mod wrapper;
 
-use super::{ATOMICS, Cpu, formulas, unlock, vector_maths};
+use super::{ATOMICS, Cpu, Width, unlock, vector_maths};
 use crate::ir::{Builder, Module, Opcode, Type, Value};
-use crate::lower::{Lowering, atomics, maths, position};
-use crate::{Error, builtins, debug, libm};
+use crate::lower::{Lowering, atomics, maths, position, wide_integers};
+use crate::{Error, builtins, debug};
 use falx_image::stepwise::{ENTRY, Item, SiteKind};
 use falx_image::{Binary, KernelKind, abi};
 use std::collections::{HashMap, HashSet};
@@ -37,14 +37,21 @@ struct Entry<'a> {
     frame_bytes: u64,
 }
 
-pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error> {
+pub fn lower(lowering: &Lowering, cpu: &Cpu, width: Width) -> Result<Binary, Error> {
     let module = &lowering.module;
     let is_alone = lowering.kernel.kind != KernelKind::NdRange;
-    let lanes = if is_alone { 1 } else { lanes };
+    let lanes = if is_alone {
+        1
+    } else if width.required {
+        width.lanes
+    } else {
+        cpu.isa.lanes()
+    };
     let is_checked = !debug::has_mirrors(module);
     debug::hand_over(module);
     position::allocate_group_arrays(module, abi::MAX_CPU_GROUP_ITEMS)?;
-    atomics::expand(module, &ATOMICS)?;
+    atomics::expand(lowering, &ATOMICS)?;
+
     module.link_text(&wrapper::text(lowering, lanes, is_checked));
     let function = module.function(ENTRY).expect("it was just linked");
     let named = function.instructions().into_iter().map(|value| (value.name(), value)).collect();
@@ -66,10 +73,13 @@ pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error
     meetings::expand(&mut entry)?;
     entry.meetings = entry.sites.len();
     maths::canonicalise(module);
+    wide_integers::expand_conversions(module, function);
     if is_checked {
         checks::insert(&mut entry);
         unlock::lower_with(function, function.parameters()[4]);
-        use_formulas(function, cpu);
+        if width.has_vector_maths {
+            vector_maths::use_in_one_lane(function, cpu);
+        }
         entry.frame_bytes = frames::cut(&entry);
     }
     vector_maths::define(module, cpu);
@@ -85,22 +95,6 @@ pub fn lower(lowering: &Lowering, cpu: &Cpu, lanes: u32) -> Result<Binary, Error
     }
     let code = super::emit(lowering, cpu)?;
     Ok(Binary { code, entry: ENTRY.into(), sub_group_size: lanes, ..Binary::default() })
-}
-
-/// Computes maths functions as kernels of four lanes do where they have a formula, in one lane of a
-/// vector. Wider kernels may differ in the last bits.
-fn use_formulas(function: Value, cpu: &Cpu) {
-    for call in function.instructions() {
-        let name = call.callee_name().unwrap_or_default();
-        let known = name.strip_prefix(maths::PREFIX).and_then(libm::Function::named);
-        if known.and_then(|known| formulas::named(known.name, call.ty())).is_some()
-            && let Some(variant) = vector_maths::variant(&name, call.ty().vector(4), cpu)
-        {
-            let b = Builder::before(call);
-            let argument = b.splat(call.operand(0), 4);
-            call.replace(b.extract(b.call_named(&variant, argument.ty(), &[argument]), 0));
-        }
-    }
 }
 
 impl Entry<'_> {
@@ -132,10 +126,7 @@ impl Entry<'_> {
         let stack_bytes = self.function.instructions().into_iter().map(|instruction| {
             let size = |ty: Type| if ty.is_void() { 0 } else { self.module.size_of(ty) };
             match instruction.is(Opcode::LLVMAlloca) {
-                true => {
-                    let count = instruction.operand(0).as_int().unwrap_or(1) as u64;
-                    size(instruction.allocated_type()) * count + u64::from(instruction.align())
-                }
+                true => self.module.variable_bytes(instruction) + u64::from(instruction.align()),
                 false => size(instruction.ty()).max(SPILL_BYTES),
             }
         });

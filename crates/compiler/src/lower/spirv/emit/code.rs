@@ -1,6 +1,6 @@
 //! A SPIR-V module as it is built, and its binary and text forms.
 
-use crate::lower::spirv::fraction_bits;
+use crate::real::fraction_bits;
 use spirv::{Capability, Decoration, Op};
 use std::collections::HashMap;
 use std::fmt;

@@ -55,11 +55,9 @@ impl Emitter<'_> {
 
     pub fn variable(&mut self, variable: Value) -> Emitted {
         if let Some(&known) = self.variables.get(&variable) {
-            let deed = "uses constant data that points to itself, which SPIR-V cannot express";
-            return known
-                .ok_or_else(|| Refusal::new(deed, "link its parts by indices, not pointers"));
+            return Ok(known);
         }
-        self.variables.insert(variable, None);
+
         let (word, class) = (self.int_type(64), self.spaces.class(variable));
         let words = self.module.size_of(variable.content_type()).div_ceil(8).max(1) as usize;
         let id = match variable.initializer() {
@@ -74,7 +72,7 @@ impl Emitter<'_> {
             _ => return Err(Refusal::of(variable)),
         };
         self.code.decorate(id, Decoration::Alignment, operands![variable.align().max(8)]);
-        self.variables.insert(variable, Some(id));
+        self.variables.insert(variable, id);
         Ok(id)
     }
 

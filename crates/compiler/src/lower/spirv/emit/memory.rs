@@ -6,13 +6,12 @@
 use super::code::{Id, Operand, Section, operands};
 use super::{Emitted, Emitter};
 use crate::ir::{Type, Value};
-use crate::lower::spirv::Refusal;
+
 use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
 impl Emitter<'_> {
     pub fn private_variable(&mut self, slot: Value) -> Emitted {
-        let count = slot.operand(0).as_int().ok_or_else(|| Refusal::of(slot))?;
-        let bytes = self.module.size_of(slot.allocated_type()) * count as u64;
+        let bytes = self.module.variable_bytes(slot);
         // An array keeps its element's size, which lets a driver interleave it across work-items.
         let mut element = slot.allocated_type();
         while let Some(&first) = element.members().as_deref().and_then(<[Type]>::first) {

@@ -30,7 +30,7 @@ struct Emitter<'a> {
     library: Id,
     values: HashMap<Value, Id>,
     /// The module's variables, as they are declared.
-    variables: HashMap<Value, Option<Id>>,
+    variables: HashMap<Value, Id>,
     built_ins: HashMap<BuiltIn, Id>,
     /// The loads to make volatile.
     pinned: HashSet<Value>,
@@ -49,7 +49,23 @@ pub fn kernel(lowering: &Lowering, function: Value, target: Spirv, width: Width)
         classes[1] = StorageClass::Workgroup;
     }
     let has_generic = target.features.contains(Features::GENERIC);
-    let spaces = Spaces::of(function, &classes, &module.variables(), has_generic)?;
+    let solve = || Spaces::of(function, &classes, &module.variables(), has_generic);
+    let mut spaces = solve();
+    if spaces.exceed_device(function) {
+        super::dispatch::by_space(module, function, &spaces);
+        spaces = solve();
+    }
+    if !has_generic {
+        super::unaligned::split(module, function, &spaces);
+        spaces = solve();
+    }
+    if spaces.exceed_device(function) {
+        return Err(Refusal::new(
+            "stores or compares a pointer that may be into more than one of global, local, \
+             private and constant memory, and this device has no generic address space",
+            "use a separate pointer for each kind of memory",
+        ));
+    }
     let mut code = Code::new(target.minor_version);
     code.require(Capability::Addresses);
     code.require(Capability::Kernel);

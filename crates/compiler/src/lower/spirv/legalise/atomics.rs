@@ -1,11 +1,12 @@
 //! Turns LLVM's atomics into SPIR-V's, which without extensions are only for integers.
 
+use crate::ir::flow;
 use crate::ir::{
     Builder, IntPredicate::LLVMIntNE, Module, Opcode::*, Ordering, RmwOp, Type, Value,
 };
-use crate::lower::atomics::Scope as Reach;
+use crate::lower::atomics::{Scope as Reach, updated};
 use crate::lower::spirv::instruction::{Instruction, scope, semantics};
-use crate::lower::spirv::{ATOMICS, Refusal, flow};
+use crate::lower::spirv::{ATOMICS, Refusal};
 use falx_image::spirv::{Features, Spirv};
 use spirv::{MemorySemantics, Op, Scope};
 
@@ -104,25 +105,23 @@ impl Atomic<'_> {
             LLVMAtomicRMWBinOpMax => native(Op::AtomicSMax),
             LLVMAtomicRMWBinOpUMin => native(Op::AtomicUMin),
             LLVMAtomicRMWBinOpUMax => native(Op::AtomicUMax),
-            LLVMAtomicRMWBinOpNand => self.retry(operand, |x| b.not(b.and(x, operand))),
-            LLVMAtomicRMWBinOpFAdd => self.retry(operand, |x| b.binary(LLVMFAdd, x, operand)),
-            LLVMAtomicRMWBinOpFSub => self.retry(operand, |x| b.binary(LLVMFSub, x, operand)),
-            LLVMAtomicRMWBinOpFMin => self.retry(operand, |x| b.intrinsic("minnum", &[x, operand])),
-            LLVMAtomicRMWBinOpFMax => self.retry(operand, |x| b.intrinsic("maxnum", &[x, operand])),
-            _ => None,
+            _ => self.retry(operand, |x| updated(b, operation, x, operand)),
         }
     }
 
     /// Exchanges the value for what `change` makes of it, until no one else has come between.
-    fn retry(&self, operand: Value, change: impl FnOnce(Value) -> Value) -> Option<Value> {
+    fn retry(&self, operand: Value, change: impl FnOnce(Value) -> Option<Value>) -> Option<Value> {
+        let mut is_known = true;
         let relaxed = semantics(MemorySemantics::RELAXED);
         let [old] = flow::iterate(self.b, [self.call(Op::AtomicLoad, &[relaxed])], |[expected]| {
-            let desired = self.bits_of(change(self.value_of(expected, operand.ty())));
+            let changed = change(self.value_of(expected, operand.ty()));
+            is_known = changed.is_some();
+            let desired = changed.map_or(expected, |value| self.bits_of(value));
             let seen =
                 self.call(Op::AtomicCompareExchange, &[self.order, relaxed, desired, expected]);
             ([seen], self.b.compare(LLVMIntNE, seen, expected))
         });
-        Some(old)
+        is_known.then_some(old)
     }
 
     fn call(&self, op: Op, rest: &[Value]) -> Value {

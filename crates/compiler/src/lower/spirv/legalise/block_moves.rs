@@ -1,7 +1,7 @@
 //! Turns `memcpy`, `memmove` and `memset` into loads and stores, which can be in any address space.
 
+use crate::ir::flow;
 use crate::ir::{Builder, IntPredicate::LLVMIntULT, Opcode, Type, Value};
-use crate::lower::spirv::flow;
 
 /// Up to this many accesses are written out instead of a loop.
 const MAX_UNROLLED: i64 = 8;

@@ -5,12 +5,12 @@ mod atomics;
 mod block_moves;
 mod composites;
 mod integers;
-mod intrinsics;
+
 mod split;
-mod wide;
 
 use super::Refusal;
 use crate::ir::{Module, Value};
+use crate::lower::{intrinsics, wide_integers};
 use falx_image::spirv::Spirv;
 
 pub fn run(module: &Module, function: Value, target: Spirv) -> Result<(), Refusal> {
@@ -19,8 +19,9 @@ pub fn run(module: &Module, function: Value, target: Spirv) -> Result<(), Refusa
         atomics::expand(module, instruction, target)?;
     }
     // One expansion may use what another expands.
-    let expand =
-        |i| block_moves::expand(i) || wide::expand(module, i) || intrinsics::expand(module, i);
+    let expand = |i| {
+        block_moves::expand(i) || wide_integers::expand(module, i) || intrinsics::expand(module, i)
+    };
     while function.instructions().into_iter().filter(|&i| expand(i)).count() != 0 {}
 
     // `instcombine` would undo much of this, so it runs no more.

@@ -1,6 +1,6 @@
 //! Builds branches and loops in the middle of a block.
 
-use crate::ir::{Builder, IntPredicate::LLVMIntULT, Value};
+use super::{Builder, IntPredicate::LLVMIntULT, Value};
 
 /// Runs `build`, which may branch, with a builder whose code comes just before `instruction`.
 pub fn before<T>(instruction: Value, build: impl FnOnce(&Builder) -> T) -> T {

@@ -1,6 +1,9 @@
 ; RUN CHECK range 1 avx2 optimised
-; CHECK-DAG: and i64 {{.*}}, 4095
-; CHECK-DAG: and i64 {{.*}}, -4096
+; CHECK: %scouts
+; CHECK: [[WANTED:%.*]] = getelementptr i8, ptr %column.at{{.*}}, i64 256
+; CHECK: [[SAFE:%.*]] = icmp ult ptr [[WANTED]],
+; CHECK: [[AHEAD:%.*]] = select i1 [[SAFE]], ptr [[WANTED]], ptr %column.at
+; CHECK: load i32, ptr [[AHEAD]]
 ; CHECK: call void @llvm.prefetch
 define void @kernel(ptr %closure) {
 start:

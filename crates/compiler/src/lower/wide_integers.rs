@@ -1,16 +1,41 @@
 //! Divisions and floating-point conversions of integers beyond 64 bits, from simpler operations.
 
+use super::intrinsics;
+use crate::ir::flow;
 use crate::ir::{Builder, IntPredicate::*, Module, Opcode::*, Type, Value};
-use crate::lower::spirv::{flow, instruction::Instruction};
-use spirv::OpenclStd100Op;
+use crate::real::fraction_bits;
+
+/// For LLVM's code generators, which divide such integers but call a library to convert them.
+pub fn expand_conversions(module: &Module, function: Value) {
+    let saturates = |call: &Value| {
+        is_wide(*call) && call.callee_name().is_some_and(|name| name.starts_with("llvm.fpto"))
+    };
+    for call in function.instructions().into_iter().filter(saturates) {
+        intrinsics::expand(module, call);
+    }
+    function
+        .instructions()
+        .into_iter()
+        .filter(|old| old.is_cast())
+        .for_each(|old| _ = expand(module, old));
+}
+
+fn is_wide(value: Value) -> bool {
+    value.ty().is_int() && value.ty().bits() > 64
+}
+
+/// The number of fraction bits of a floating-point type, and the bias of its exponent.
+fn format_of(module: &Module, real: Type) -> (i64, i64) {
+    let width = module.bits_of(real);
+    (fraction_bits(width).into(), (1 << (width - fraction_bits(width) - 2)) - 1)
+}
 
 /// Returns whether it has replaced the instruction.
 pub fn expand(module: &Module, old: Value) -> bool {
-    let is_wide = |value: Value| value.ty().is_int() && value.ty().bits() > 64;
     let new = match old.opcode() {
         _ if old.is_division() && is_wide(old) => flow::before(old, |b| divide(b, old)),
         Some(LLVMUIToFP | LLVMSIToFP) if is_wide(old.operand(0)) => {
-            to_real(&Builder::before(old), old)
+            to_real(module, &Builder::before(old), old)
         }
         Some(LLVMFPToUI | LLVMFPToSI) if is_wide(old) => {
             from_real(module, &Builder::before(old), old)
@@ -52,7 +77,7 @@ fn divide(b: &Builder, old: Value) -> Value {
 }
 
 /// Converts the top 64 bits and scales. The lowest of them stands for all below, so it rounds once.
-fn to_real(b: &Builder, old: Value) -> Value {
+fn to_real(module: &Module, b: &Builder, old: Value) -> Value {
     let (is_negative, x) = sign_and_size(b, old.operand(0), old.is(LLVMSIToFP));
     let (ty, real) = (x.ty(), old.ty());
     let zeros = b.intrinsic("ctlz", &[x, Value::bool(false)]);
@@ -60,8 +85,11 @@ fn to_real(b: &Builder, old: Value) -> Value {
     let kept = b.binary(LLVMLShr, x, dropped);
     let is_inexact = b.compare(LLVMIntNE, b.binary(LLVMShl, kept, dropped), x);
     let top = b.or(b.resize(kept, Type::int(64)), b.resize(is_inexact, Type::int(64)));
-    let operands = [b.cast(LLVMUIToFP, top, real), b.resize(dropped, Type::int(32))];
-    let size = Instruction::Library(OpenclStd100Op::ldexp).call(b, real, &operands);
+    // Where the scale is capped, the product overflows anyway.
+    let ((fraction_bits, bias), int) = (format_of(module, real), Type::int(module.bits_of(real)));
+    let exponent = b.resize(b.intrinsic("umin", &[dropped, ty.constant(bias)]), int);
+    let scale = b.binary(LLVMShl, b.add(exponent, int.constant(bias)), int.constant(fraction_bits));
+    let size = b.binary(LLVMFMul, b.cast(LLVMUIToFP, top, real), b.bitcast(scale, real));
     b.select(is_negative, b.negate_real(size), size)
 }
 
@@ -70,7 +98,7 @@ fn from_real(module: &Module, b: &Builder, old: Value) -> Value {
     if x.ty() == Type::half() {
         x = b.cast(LLVMFPExt, x, Type::float());
     }
-    let (fraction_bits, bias) = if x.ty() == Type::float() { (23, 127) } else { (52, 1023) };
+    let (fraction_bits, bias) = format_of(module, x.ty());
     let int = Type::int(module.bits_of(x.ty()));
     let bits = b.bitcast(x, int);
     let exponent =

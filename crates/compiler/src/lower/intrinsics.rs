@@ -2,7 +2,7 @@
 //! them again.
 
 use crate::ir::{Builder, IntPredicate::*, Module, Opcode::*, RealPredicate::*, Type, Value};
-use crate::lower::spirv::fraction_bits;
+use crate::real::fraction_bits;
 
 /// The intrinsics that only inform the optimiser.
 const HINTS: [&str; 8] = [
