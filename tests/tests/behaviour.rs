@@ -76,6 +76,37 @@ impl Program {
         Ok(())
     }
 
+    fn passes_on_rusticl(&self) -> Result<(), &'static str> {
+        slow()?;
+        require(stem(&self.source) != "devices", "it selects a device with `double`")?;
+        let sandbox = Sandbox::new();
+        opencl::on_rusticl(&sandbox, self.built().path("main"))?.prints_ok();
+        Ok(())
+    }
+
+    /// Has Intel's compiler build each kernel for an integrated, a consumer and a data-centre GPU.
+    fn compiles_for_intel_gpus(&self) -> Result<(), &'static str> {
+        slow()?;
+        let sandbox = Sandbox::new();
+        opencl::ocloc(&sandbox)?;
+        let mut show = sandbox.command(prefix().join("lib/falx/falx-jit"));
+        show.arg("show").arg(self.built().path("main")).args(["--spirv", "--output", "."]);
+        let text = show.succeeds().stdout;
+        for (number, kernel) in text.split("; kernel ").skip(1).enumerate() {
+            // Only the last of them has `double`.
+            let devices = if kernel.contains("OpCapability Float64") {
+                &["pvc"][..]
+            } else {
+                &["tgllp", "dg2", "pvc"]
+            };
+            let mut compile = opencl::ocloc(&sandbox)?;
+            compile.args(["compile", "-spirv_input", "-file", &number.to_string()]);
+            let outcome = compile.args(["-device", devices[number % devices.len()]]).run();
+            assert!(outcome.status.success(), "{}: {outcome}", kernel.lines().next().unwrap());
+        }
+        Ok(())
+    }
+
     fn lowers_to_valid_ptx(&self) -> Result<(), &'static str> {
         let ptxas = nvidia_file("bin/ptxas")?;
         let sandbox = self.built();
@@ -132,6 +163,8 @@ fn main() -> ExitCode {
     for runtime in Runtime::ALL {
         add(runtime.name(), Arc::new(move |program| program.passes_on_opencl(runtime)));
     }
+    add("rusticl", Arc::new(Program::passes_on_rusticl));
+    add("ocloc", Arc::new(Program::compiles_for_intel_gpus));
     add("ptx", Arc::new(Program::lowers_to_valid_ptx));
     add("gpu", Arc::new(Program::passes_on_gpu));
     drop(programs);

@@ -1,7 +1,8 @@
 //! Finds out which tools are missing, says so, and installs them.
 
 use crate::command::{Run, is_installed, step};
-use crate::{project::Project, windows};
+use crate::project::{Project, files_below};
+use crate::windows;
 use anyhow::{Context, Result, ensure};
 use std::{
     fs,
@@ -27,6 +28,8 @@ pub enum Need {
     Nvidia,
     /// Two OpenCL runtimes, with the loader, the headers and `spirv-val`.
     OpenCl,
+    /// Mesa's OpenCL driver, and Intel's compiler for its GPUs.
+    GpuDrivers,
     /// The build tools that falx must fit into.
     BuildTools,
     /// What only the slow tests use: clangd, perf, Chromium, Python's headers and Open MPI.
@@ -86,7 +89,7 @@ impl Need {
             Self::Offload => {
                 &[("liboffload-22-dev", "/usr/lib/llvm-22/include/offload/OffloadAPI.h")]
             }
-            Self::OpenCl | Self::Dpcpp => &[],
+            Self::GpuDrivers | Self::OpenCl | Self::Dpcpp => &[],
         }
     }
 
@@ -104,7 +107,8 @@ impl Need {
                 "PoCL, SPIRV-Tools and, under Intel's licence, its OpenCL runtime, from conda-forge"
                     .into(),
             ),
-            Self::Dpcpp if !dpcpp(project).exists() => Some(
+            Self::GpuDrivers if !gpu_drivers(project).exists() => Some("Mesa's rusticl from Debian's unstable packages, and Intel's ocloc, unpacked".into()),
+Self::Dpcpp if !dpcpp(project).exists() => Some(
                 "DPC++ and Intel's OpenCL runtime from conda-forge, under Intel's licence".into(),
             ),
             _ => None,
@@ -116,6 +120,8 @@ impl Need {
         let optional = match self {
             Self::Nvidia => download_nvidia_tools(project),
             Self::Windows => windows::Std::download(project),
+            Self::GpuDrivers => download_gpu_drivers(project)
+                .context("without those drivers, the tests that need them are skipped"),
             Self::OpenCl => conda_install(&opencl(project), &OPENCL_PACKAGES)
                 .context("without OpenCL runtimes, the tests that need them are skipped"),
             _ => {
@@ -213,6 +219,71 @@ fn download_nvidia_tools(project: &Project) -> Result<()> {
 /// The folder of the OpenCL runtimes, once they are installed.
 pub fn opencl(project: &Project) -> PathBuf {
     project.tools.join("opencl")
+}
+
+/// The folder that has the trees `rusticl` and `ocloc`, once they are installed.
+pub fn gpu_drivers(project: &Project) -> PathBuf {
+    project.tools.join("gpu-drivers")
+}
+
+/// They are only unpacked, because one is from another release and both would show to every program.
+fn download_gpu_drivers(project: &Project) -> Result<()> {
+    let staging = tempfile::tempdir_in(&project.tools)?;
+    let drivers = staging.path().join("drivers");
+    unpack_with_dependencies("unstable", "mesa-opencl-icd", &drivers.join("rusticl"))?;
+    // With the release of this library that Mesa depends on, `fma` does not link.
+    unpack_with_dependencies("unstable", "libclc-21", &drivers.join("libclc"))?;
+    unpack_with_dependencies("bookworm", "intel-opencl-icd", &drivers.join("ocloc"))?;
+
+    // Mesa reads its maths library from a fixed path. This copy is to look in the working directory.
+    const FIXED: &[u8] = b"/usr/lib/clc/spirv64-mesa3d-.spv";
+    let library = drivers.join("rusticl/usr/lib/x86_64-linux-gnu/libRusticlOpenCL.so.1");
+    let mut bytes = fs::read(&library)?;
+    let at = bytes
+        .windows(FIXED.len())
+        .position(|path| path == FIXED)
+        .context("Mesa has moved its maths library")?;
+    let relative = b"libclc.spv\0";
+    bytes[at..][..relative.len()].copy_from_slice(relative);
+    fs::write(library, bytes)?;
+    Ok(fs::rename(drivers, gpu_drivers(project))?)
+}
+
+/// Unpacks a package of a Debian release, and all that it needs down to the C library, in `root`.
+fn unpack_with_dependencies(release: &str, package: &str, root: &Path) -> Result<()> {
+    let state = tempfile::tempdir()?;
+    let path = |name: &str| state.path().join(name);
+    for folder in [&path("lists/partial"), &path("archives/partial"), root] {
+        fs::create_dir_all(folder)?;
+    }
+    let keys = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg";
+    fs::write(
+        path("sources.list"),
+        format!("deb [{keys}] http://deb.debian.org/debian {release} main\n"),
+    )?;
+    fs::write(path("status"), "")?;
+    let apt_get = || {
+        let mut command = Command::new("apt-get");
+        for (option, name) in [
+            ("Etc::SourceList", "sources.list"),
+            ("Etc::SourceParts", "none"),
+            ("State::Lists", "lists"),
+            ("State::status", "status"),
+            ("Cache", ""),
+        ] {
+            command.arg("-o").arg(format!("Dir::{option}={}", path(name).display()));
+        }
+        command.args(["-o", "APT::Sandbox::User=root"]);
+        command
+    };
+    apt_get().arg("update").run()?;
+    apt_get()
+        .args(["install", "--yes", "--download-only", "--no-install-recommends", package])
+        .run()?;
+    let archives = files_below(&path("archives"))?.into_iter();
+    archives
+        .filter(|file| file.extension() == Some("deb".as_ref()))
+        .try_for_each(|archive| Command::new("dpkg-deb").arg("-x").arg(archive).arg(root).run())
 }
 
 /// The folder of DPC++, once it is installed.

@@ -26,7 +26,9 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     let mut needs =
         [lint::NEEDS, &[Need::Checkers, Need::Nvidia, Need::OpenCl, Need::Offload]].concat();
     needs.push(Need::BuildTools);
-    needs.extend(options.slow.then_some(Need::Ecosystem));
+    if options.slow {
+        needs.extend([Need::Ecosystem, Need::GpuDrivers]);
+    }
     if !options.no_windows {
         needs.extend([Need::Windows, Need::Wine]);
     }
@@ -55,6 +57,9 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     let required = std::env::var_os("CI").is_some();
     let opencl = setup::opencl(project);
     cargo.envs((required || opencl.exists()).then_some(("FALX_TEST_OPENCL", opencl)));
+    let drivers =
+        Some(setup::gpu_drivers(project)).filter(|folder| options.slow && folder.exists());
+    cargo.envs(drivers.map(|folder| ("FALX_TEST_GPU_DRIVERS", folder)));
     if !options.no_windows && (required || windows::Std::find(project).is_some()) {
         windows::install(project, &prefix)?;
         cargo.env("FALX_TEST_WINDOWS", "1");
