@@ -69,7 +69,9 @@ TEST_CASE("a device answers those of Intel's queries that it has the aspects for
 
 TEST_CASE("peer access is enabled once, and only where it is possible") {
   sycl::device device = queue().get_device();
-  for (const sycl::device &peer : device.get_platform().get_devices()) {
+  CHECK(device.ext_oneapi_can_access_peer(device));
+  for (const sycl::device &peer : sycl::device::get_devices()) {
+    if (peer == device) continue;
     if (device.ext_oneapi_can_access_peer(peer)) {
       device.ext_oneapi_enable_peer_access(peer);
       CHECK_THROWS(errc::invalid, device.ext_oneapi_enable_peer_access(peer));

@@ -43,8 +43,9 @@
 #define SYCL_EXT_ONEAPI_PROD 1
 #define SYCL_EXT_ONEAPI_QUEUE_EMPTY 1
 
-// The macro that silences these is DPC++'s.
-#ifdef SYCL2020_DISABLE_DEPRECATION_WARNINGS
+// The macro that silences these is DPC++'s. DPC++ warns of less, so a build that takes falx for it
+// gets none, lest `-Werror` stop it.
+#if defined(SYCL2020_DISABLE_DEPRECATION_WARNINGS) || defined(__LIBSYCL_MAJOR_VERSION)
 #define FALX_DEPRECATED(remedy)
 #else
 #define FALX_DEPRECATED(remedy) __attribute__((deprecated(remedy)))
