@@ -1,6 +1,6 @@
 // Element access and the container interface, which all kinds of accessor share.
 //
-// A `Storage` says where the elements are. It has `memory()`, the address of the underlying
+// A `Storage` says where the elements are. It has `memory(align)`, the address of the underlying
 // memory; `start()`, the index there of the accessor's first element; `length(d)`, the accessor's
 // range in a dimension; `pitch(d)`, the memory's range in a dimension above the first; and
 // `contiguous`, which is true if rows never have gaps between them.
@@ -94,7 +94,9 @@ public:
   }
 
 protected:
-  Value *first() const { return static_cast<Value *>(this->memory()) + this->start(); }
+  Value *first() const {
+    return static_cast<Value *>(this->memory(alignof(Value))) + this->start();
+  }
 };
 
 template <class Value, class Reference, class Storage>
@@ -105,7 +107,9 @@ public:
   operator Reference() const { return referrer<Reference>::to(first()); }
 
 protected:
-  Value *first() const { return static_cast<Value *>(this->memory()) + this->start(); }
+  Value *first() const {
+    return static_cast<Value *>(this->memory(alignof(Value))) + this->start();
+  }
 };
 
 template <class Value, class Reference, int Dims, class Storage>

@@ -112,7 +112,7 @@ public:
 protected:
   static constexpr bool contiguous = Dims == 1;
 
-  void *memory() const noexcept { return pointer_.get(); }
+  void *memory(std::size_t = 1) const noexcept { return pointer_.get(); }
   std::size_t length(int d) const noexcept { return range_[d]; }
   std::size_t pitch(int d) const noexcept { return this->pitches_[d - 1]; }
   std::size_t start() const noexcept {
@@ -140,6 +140,13 @@ template <class Function> bool holds_local_accessor(const Function &function) {
   const std::size_t before = local_accessor_copies;
   [[maybe_unused]] const Function copy(function);
   return local_accessor_copies != before;
+}
+
+// The array that `falx_group_local_memory` has put at `offset`. Local memory itself is aligned to
+// 128 bytes, and the runtime leaves room to round up to more.
+inline void *local_memory_at(std::size_t offset, std::size_t align) noexcept {
+  char *start = static_cast<char *>(builtin::__falx_local_memory()) + offset;
+  return align <= 128 ? start : start + (-reinterpret_cast<std::uintptr_t>(start) & (align - 1));
 }
 
 namespace bases {
@@ -171,9 +178,8 @@ public:
 protected:
   static constexpr bool contiguous = true;
 
-  void *memory() const noexcept {
-    if (builtin::__falx_is_device())
-      return static_cast<char *>(builtin::__falx_local_memory()) + builtin::__falx_steady(offset_);
+  void *memory(std::size_t align) const noexcept {
+    if (builtin::__falx_is_device()) return local_memory_at(builtin::__falx_steady(offset_), align);
     return nullptr;
   }
   std::size_t length(int d) const noexcept { return builtin::__falx_steady(range_[d]); }

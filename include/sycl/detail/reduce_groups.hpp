@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <new>
 
+#include <sycl/detail/accessor_storage.hpp>
 #include <sycl/detail/collectives.hpp>
 #include <sycl/detail/work_item.hpp>
 #include <sycl/reducer.hpp>
@@ -93,7 +94,7 @@ template <class Variable> class reduction_share {
       mine.value =
           detail::combine<collective::reduce>(current_group<1>(), mine.value, variable.how.op);
     } else {
-      void *slots = static_cast<char *>(builtin::__falx_local_memory()) + variable.local_offset;
+      void *slots = local_memory_at(variable.local_offset, alignof(partial));
       detail::reduce_in_local_memory(mine, variable.how.op, static_cast<partial *>(slots),
                                      variable.local_slots, at);
     }
@@ -137,11 +138,12 @@ public:
 // Whether every other group has published its results. All work-items get the same answer.
 inline bool is_last_group(const position &at) {
   using namespace builtin;
-  std::uint64_t finished = 0;
+  // Not every device has wider atomics.
+  std::uint32_t finished = 0;
   if (at.item == 0)
-    finished = __falx_atomic_u64(atomic_op::add, static_cast<std::uint64_t *>(__falx_scratch()), 1,
+    finished = __falx_atomic_u32(atomic_op::add, static_cast<std::uint32_t *>(__falx_scratch()), 1,
                                  order::acq_rel, scope::device);
-  return __falx_broadcast_u64(group_kind::work_group, finished, 0) == at.groups - 1;
+  return __falx_broadcast_u32(group_kind::work_group, finished, 0) == at.groups - 1;
 }
 
 // Calls `body` with a reducer for each variable, and then completes the reductions.

@@ -36,7 +36,7 @@ struct reduction_variable {
     const std::size_t bytes = saturating_product(groups, Extent * size);
     scratch_offset = (scratch_bytes + align - 1) / align * align;
     if (__builtin_add_overflow(scratch_offset, bytes, &scratch_bytes) ||
-        scratch_bytes > ~std::size_t(0) / 2)
+        scratch_bytes > ~std::size_t(0) / 2 || groups > ~std::uint32_t(0))
       fail(errc::nd_range, "the nd-range has too many work-groups to hold a result for each");
 
     if constexpr (!has_builtin) {
