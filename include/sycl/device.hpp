@@ -70,6 +70,8 @@ public:
       return {};
     else if constexpr (std::is_same_v<Param, info::device::parent_device>)
       detail::fail(errc::invalid, "the device has no parent, because it is not a sub-device");
+    else if constexpr (!detail::has_key<Param>)
+      return Param::of(*this);
     else
       return detail::query<Param>(falx_device_info, handle_);
   }

@@ -67,6 +67,15 @@ TEST_CASE("a device answers those of Intel's queries that it has the aspects for
   check_query<intel::gpu_eu_count>(aspect::ext_intel_gpu_eu_count, is_positive);
 }
 
+TEST_CASE("a device answers the older queries that DPC++ keeps") {
+  using namespace sycl::info;
+  const sycl::device asked = queue().get_device();
+  CHECK(asked.get_info<device::reference_count>() == 1);
+  CHECK(asked.get_info<device::atomic64>() == asked.has(aspect::atomic64));
+  CHECK(asked.get_info<ext::info::device::max_work_groups<3>>()[0] >= 65535);
+  CHECK(asked.get_info<ext::info::device::max_global_work_groups>() >= 65535);
+}
+
 TEST_CASE("peer access is enabled once, and only where it is possible") {
   sycl::device device = queue().get_device();
   CHECK(device.ext_oneapi_can_access_peer(device));

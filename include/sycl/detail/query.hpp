@@ -49,6 +49,8 @@ template <int Dims> struct answer<range<Dims>> {
   }
 };
 
+template <int Dims> struct answer<id<Dims>> : answer<range<Dims>> {};
+
 template <std::size_t Count> struct answer<std::array<unsigned char, Count>> {
   static std::array<unsigned char, Count> from(const falx_info &info) {
     std::array<unsigned char, Count> bytes;
@@ -63,6 +65,8 @@ template <> struct answer<architecture> {
   }
 };
 
+template <class Param, class = void> inline constexpr bool has_key = false;
+template <class Param> inline constexpr bool has_key<Param, decltype(void(Param::key))> = true;
 template <class Param, class = void> inline constexpr bool needs_aspect = false;
 template <class Param>
 inline constexpr bool needs_aspect<Param, decltype(void(Param::needs))> = true;

@@ -4,9 +4,11 @@
 #include <array>
 
 #include <sycl/ext/oneapi/experimental/architecture.hpp>
+#include <sycl/id.hpp>
 #include <sycl/info.hpp>
 
 #define SYCL_EXT_INTEL_DEVICE_INFO 6
+#define SYCL_EXT_ONEAPI_MAX_WORK_GROUP_QUERY 1
 #define SYCL_EXT_ONEAPI_PEER_ACCESS 1
 
 namespace sycl {
@@ -51,9 +53,42 @@ struct architecture {
   using describes = sycl::device;
   static constexpr const char *key = "architecture";
 };
+
+// sycl_ext_oneapi_max_work_group_query.
+struct max_global_work_groups {
+  using return_type = std::size_t;
+  using describes = sycl::device;
+  static constexpr const char *key = "max_work_group_range_size";
+};
+template <int Dimensions> struct max_work_groups {
+  using return_type = id<Dimensions>;
+  using describes = sycl::device;
+  static constexpr const char *key = "max_work_group_range";
+};
 } // namespace experimental::info::device
 } // namespace oneapi
 
 } // namespace ext
+
+// DPC++ keeps these from before SYCL 2020.
+namespace info::device {
+#define FALX_INFO(name, T, answer)                                                                 \
+  struct name {                                                                                    \
+    using return_type = T;                                                                         \
+    using describes = sycl::device;                                                                \
+    template <class Device> static T of([[maybe_unused]] const Device &asked) { return answer; }   \
+  };
+#define FALX_ASPECT_INFO(name) FALX_INFO(name, bool, asked.has(aspect::name))
+FALX_INFO(reference_count, std::uint32_t, 1)
+FALX_INFO(image_max_array_size, std::size_t, 0)
+FALX_INFO(sub_group_independent_forward_progress, bool, false)
+FALX_ASPECT_INFO(atomic64)
+FALX_ASPECT_INFO(usm_device_allocations)
+FALX_ASPECT_INFO(usm_host_allocations)
+FALX_ASPECT_INFO(usm_shared_allocations)
+FALX_ASPECT_INFO(usm_system_allocations)
+#undef FALX_ASPECT_INFO
+#undef FALX_INFO
+} // namespace info::device
 } // namespace _V1
 } // namespace sycl
