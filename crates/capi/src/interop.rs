@@ -68,7 +68,7 @@ unsafe fn references(
             FALX_CLASS_DEVICE => own(&*object.cast(), Class::Device),
             FALX_CLASS_CONTEXT => interop::context_handle(&*context_of(backend, object.cast())?),
             FALX_CLASS_QUEUE => {
-                let falx_queue(queue, ..) = &*object.cast();
+                let queue = &(*object.cast::<falx_queue>()).0;
                 queue.device.backend.check_is(backend).and_then(|()| interop::queue_handle(queue))
             }
             FALX_CLASS_KERNEL => {
