@@ -70,6 +70,11 @@ public:
     return query<Param>(detail::handles::of(where));
   }
 
+  template <class Param, class... Args>
+  typename Param::return_type ext_oneapi_get_info(const queue &q, const Args &...args) const {
+    return Param::of(*this, q, args...);
+  }
+
   FALX_COMPARE_BY_HANDLE(kernel);
 
 private:

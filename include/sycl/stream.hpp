@@ -96,7 +96,7 @@ private:
              std::uint64_t high) const {
     if (index >= memory->capacity) return;
     auto *records = reinterpret_cast<falx_stream_record *>(memory + 1);
-    records[index] = {current_item<3>().get_linear_id(), kind, size, {low, high}};
+    records[index] = {queried_item<3>().get_linear_id(), kind, size, {low, high}};
   }
 };
 

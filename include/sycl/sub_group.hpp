@@ -8,6 +8,8 @@
 namespace sycl {
 inline namespace _V1 {
 
+template <class DataT, int NumElements> class vec;
+
 class sub_group {
 public:
   using id_type = id<1>;
@@ -43,6 +45,20 @@ public:
     detail::builtin::__falx_barrier(detail::builtin::group_kind::sub_group);
   }
 
+  // DPC++'s forerunners of `group_load` and `group_store`, whose vectors are striped.
+  template <class Pointer> auto load(Pointer from) const { return from[get_local_linear_id()]; }
+  template <int N, class Pointer> auto load(Pointer from) const {
+    vec<decltype(load(from)), N> values;
+    for (int i = 0; i < N; ++i) values[i] = from[striped(i)];
+    return values;
+  }
+  template <class Pointer, class T> void store(Pointer to, const T &value) const {
+    to[get_local_linear_id()] = value;
+  }
+  template <int N, class Pointer, class T> void store(Pointer to, const vec<T, N> &values) const {
+    for (int i = 0; i < N; ++i) to[striped(i)] = values[i];
+  }
+
   friend bool operator==(const sub_group &lhs, const sub_group &rhs) noexcept {
     return lhs.group_id_ == rhs.group_id_;
   }
@@ -53,6 +69,8 @@ public:
 private:
   template <int> friend class nd_item;
   explicit sub_group(linear_id_type group_id) noexcept : group_id_(group_id) {}
+
+  std::size_t striped(int i) const { return i * get_max_local_range()[0] + get_local_linear_id(); }
 
   linear_id_type group_id_;
 };

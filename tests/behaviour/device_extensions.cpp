@@ -6,6 +6,7 @@
 
 namespace oneapi = sycl::ext::oneapi;
 namespace ext = oneapi::experimental;
+namespace info = sycl::info;
 namespace intel = sycl::ext::intel::info::device;
 using check::queue;
 using ext::architecture;
@@ -52,7 +53,7 @@ TEST_CASE("a device answers those of Intel's queries that it has the aspects for
     CHECK(device.has(aspect::ext_intel_free_memory) &&
           device.has(aspect::ext_intel_device_info_uuid) &&
           device.has(aspect::ext_intel_pci_address));
-  const auto total = device.get_info<sycl::info::device::global_mem_size>();
+  const auto total = device.get_info<info::device::global_mem_size>();
   const auto is_positive = [](auto number) { return number > 0; };
   check_query<intel::free_memory>(aspect::ext_intel_free_memory,
                                   [&](auto bytes) { return bytes > 0 && bytes <= total; });
@@ -68,10 +69,9 @@ TEST_CASE("a device answers those of Intel's queries that it has the aspects for
 }
 
 TEST_CASE("a device answers the older queries that DPC++ keeps") {
-  using namespace sycl::info;
   const sycl::device asked = queue().get_device();
-  CHECK(asked.get_info<device::reference_count>() == 1);
-  CHECK(asked.get_info<device::atomic64>() == asked.has(aspect::atomic64));
+  CHECK(asked.get_info<info::device::reference_count>() == 1);
+  CHECK(asked.get_info<info::device::atomic64>() == asked.has(aspect::atomic64));
   CHECK(asked.get_info<ext::info::device::max_work_groups<3>>()[0] >= 65535);
   CHECK(asked.get_info<ext::info::device::max_global_work_groups>() >= 65535);
 }
@@ -97,6 +97,7 @@ TEST_CASE("a filter selects by back end, type and number") {
   const sycl::device first = sycl::device::get_devices()[0];
   const std::string type = first.is_gpu() ? "gpu" : "cpu";
   std::ostringstream all;
+  if (first.get_backend() == sycl::backend::ext_oneapi_native_cpu) all << "native_";
   all << first.get_backend() << ':' << type << ":0";
   CHECK(sycl::device(oneapi::filter_selector(all.str())) == first);
   CHECK(oneapi::filter_selector("0").select_device() == first);
@@ -122,6 +123,31 @@ TEST_CASE("a queue keeps its hints, and refuses those that contradict each other
   CHECK_THROWS(errc::invalid, sycl::queue(device, {priority_low(), priority_normal()}));
   CHECK_THROWS(errc::invalid,
                sycl::queue(device, {discard_events(), sycl::property::queue::enable_profiling()}));
+}
+
+class counted;
+
+TEST_CASE("a kernel answers by its name, and says how many of its groups run at once") {
+  using at_once = ext::info::kernel_queue_specific::max_num_work_groups;
+  queue().parallel_for<counted>(sycl::nd_range<1>(1, 1), [](sycl::nd_item<1>) {}).wait();
+  const auto largest =
+      oneapi::get_kernel_info<counted, info::kernel_device_specific::work_group_size>(queue());
+  const sycl::kernel object =
+      sycl::get_kernel_bundle<counted, sycl::bundle_state::executable>(queue().get_context())
+          .get_kernel<counted>();
+  CHECK_EQ(object.ext_oneapi_get_info<at_once>(queue(), largest, 0),
+           queue().get_device().get_info<info::device::max_compute_units>());
+  CHECK_EQ(object.ext_oneapi_get_info<at_once>(queue(), sycl::range(2, largest), 0), 0);
+}
+
+TEST_CASE("profiling tags enclose the commands between them") {
+  using namespace sycl::info::event_profiling;
+  CHECK_THROWS(errc::invalid, ext::submit_profiling_tag(queue()));
+  sycl::queue q(queue().get_device(), sycl::property::queue::enable_profiling());
+  const sycl::event before = ext::submit_profiling_tag(q), work = q.single_task([] {});
+  const sycl::event after = ext::submit_profiling_tag(q);
+  CHECK(before.get_profiling_info<command_end>() <= work.get_profiling_info<command_start>());
+  CHECK(work.get_profiling_info<command_end>() <= after.get_profiling_info<command_start>());
 }
 
 int main() { return check::run_cases(); }

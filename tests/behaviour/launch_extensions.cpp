@@ -224,6 +224,8 @@ TEST_CASE("a group loads and stores blocks, blocked and striped") {
     ext::group_load(
         item.get_group(), in, striped,
         ext::properties{ext::data_placement_striped, ext::contiguous_memory, ext::alignment<16>});
+    EXPECT(lanes.load(in + 3) == one &&
+           lanes.load<2>(in + 3)[1] == one + lanes.get_max_local_range()[0]);
     EXPECT(one == 3 + lanes.get_local_linear_id());
     EXPECT(blocked[0] == 3 * own && blocked[2] == 3 * own + 2);
     EXPECT(check::holds(striped, own, own + 40, own + 80));

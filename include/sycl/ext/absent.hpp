@@ -18,7 +18,6 @@ namespace ext {
 namespace oneapi {
 FALX_TEMPLATE("oneapi_accessor_properties", accessor_property_list, class...)
 FALX_TEMPLATE("oneapi_weak_object", weak_object, class)
-FALX_FUNCTION("oneapi_get_kernel_info", get_kernel_info)
 
 namespace experimental {
 FALX_TEMPLATE("oneapi_annotated_arg", annotated_arg, class, class...)
@@ -32,7 +31,6 @@ FALX_CLASS("oneapi_bindless_images", unsampled_image_handle)
 FALX_FUNCTION("oneapi_group_sort", joint_sort)
 FALX_FUNCTION("oneapi_group_sort", sort_over_group)
 FALX_FUNCTION("oneapi_kernel_compiler", create_kernel_bundle_from_source)
-FALX_FUNCTION("oneapi_profiling_tag", submit_profiling_tag)
 FALX_TEMPLATE("oneapi_root_group", root_group, int)
 FALX_LACKS_EXTENSION("oneapi_root_group") inline constexpr int use_root_sync = 0;
 FALX_CLASS("oneapi_virtual_mem", physical_mem)
