@@ -12,6 +12,7 @@
 #pragma clang diagnostic ignored "-Wdeprecated-declarations"
 
 #include <sycl/detail/kernel_api.hpp>
+#include <sycl/detail/spirv.hpp>
 
 #include <sycl/accessor.hpp>
 #include <sycl/backend_interop.hpp>
