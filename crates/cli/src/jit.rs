@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use falx_cli::images;
-use falx_compiler::{Job, Options, Stage};
+use falx_compiler::{Job, Options};
 use falx_image::jit::{Request, Response, Specialisation};
-use falx_image::{Document, Image, Isa, Target, spirv::Spirv};
+use falx_image::{Document, Image, Isa, Kernel, KernelKind, Target, spirv::Spirv};
 use std::io::{Read, Write, stdin, stdout};
 use std::{fs, path::PathBuf};
 
@@ -20,14 +20,13 @@ enum Command {
     /// As `serve`, with the checks of FALX_CHECK compiled in.
     Check,
     /// As `serve`, but prints the kernel at one stage of lowering.
-    Inspect {
-        #[arg(value_enum)]
-        stage: Stage,
-    },
+    Inspect { stage: String },
     /// Prints the version of LLVM and where libdevice is.
     Doctor,
     /// Prints the kernels of a file at one stage of lowering.
     Show(Show),
+    /// Runs one pass alone on a file of IR, and prints the result.
+    Pass(Pass),
 }
 
 #[derive(clap::Args)]
@@ -37,9 +36,34 @@ struct Show {
     /// Only the kernels whose names contain this.
     #[arg(long, default_value = "")]
     kernel: String,
-    /// Where to stop.
-    #[arg(long, value_enum, default_value = "assembly")]
-    stage: Stage,
+    /// The pass or the stage to stop after. `passes` lists them.
+    #[arg(long, default_value = "assembly")]
+    stage: String,
+    /// Also write each kernel's code to a numbered file in this folder.
+    #[arg(long, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+#[derive(clap::Args)]
+struct Pass {
+    /// As `show --stage passes` lists it.
+    name: String,
+    /// What `show` prints for the pass before.
+    file: PathBuf,
+    /// Whether the kernel is one with work-groups, and not one over a range.
+    #[arg(long)]
+    nd_range: bool,
+    /// How many dimensions the kernel has.
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=3))]
+    dimensions: u8,
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+#[derive(clap::Args)]
+struct TargetOptions {
     /// The CPU level: sse2, avx2 or avx512.
     #[arg(long, default_value = "avx2")]
     isa: Isa,
@@ -53,15 +77,32 @@ struct Show {
     #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "16")]
     #[arg(value_parser = sub_group_size, conflicts_with_all = ["isa", "lanes", "sm"])]
     spirv: Option<u32>,
-    /// Also write each kernel's code to a numbered file in this folder.
-    #[arg(long, value_name = "FOLDER")]
-    output: Option<PathBuf>,
     /// Specialise work-group kernels on this size, fastest axis first.
     #[arg(long, num_args = 3)]
     group_size: Option<Vec<u32>>,
     /// With --group-size: the values of the closure's steady fields.
     #[arg(long, num_args = 1.., requires = "group_size")]
     steady: Vec<u64>,
+}
+
+impl TargetOptions {
+    fn target(&self) -> Target {
+        let newest =
+            |size| Spirv { minor_version: Spirv::NEWEST_MINOR_VERSION, ..Spirv::portable(size) };
+        match (self.sm, self.spirv) {
+            (Some(sm), _) => Target::Nvptx { sm },
+            (_, Some(size)) => Target::Spirv(newest(size)),
+            _ => Target::Cpu { isa: self.isa, lanes: self.lanes, libmvec: true },
+        }
+    }
+
+    fn specialisation(&self) -> Option<Specialisation> {
+        self.group_size.as_ref().map(|size| Specialisation {
+            group_size: [size[0], size[1], size[2]],
+            steady_values: self.steady.clone(),
+            ..Specialisation::default()
+        })
+    }
 }
 
 fn main() -> Result<()> {
@@ -78,7 +119,7 @@ fn main() -> Result<()> {
         }
         Command::Survey => stdout().write_all(&answer(falx_compiler::survey)?.to_bytes())?,
         Command::Inspect { stage } => {
-            print!("{}", answer(|job| falx_compiler::inspect(job, &options, stage))?);
+            print!("{}", answer(|job| falx_compiler::inspect(job, &options, &stage))?);
         }
         Command::Doctor => {
             println!("llvm {}", falx_compiler::llvm_version());
@@ -88,6 +129,7 @@ fn main() -> Result<()> {
             }
         }
         Command::Show(arguments) => show(&arguments, &options)?,
+        Command::Pass(arguments) => run_pass(&arguments, &options)?,
     }
     Ok(stdout().flush()?)
 }
@@ -109,17 +151,7 @@ fn answer<T>(work: impl FnOnce(Job) -> Result<T, falx_compiler::Error>) -> Resul
 }
 
 fn show(show: &Show, options: &Options) -> Result<()> {
-    let stage = show.stage;
-    let cpu = Target::Cpu { isa: show.isa, lanes: show.lanes, libmvec: true };
-    let newest =
-        |size| Spirv { minor_version: Spirv::NEWEST_MINOR_VERSION, ..Spirv::portable(size) };
-    let target = show.spirv.map_or(cpu, |size| Target::Spirv(newest(size)));
-    let target = show.sm.map_or(target, |sm| Target::Nvptx { sm });
-    let specialisation = show.group_size.as_ref().map(|size| Specialisation {
-        group_size: [size[0], size[1], size[2]],
-        steady_values: show.steady.clone(),
-        ..Specialisation::default()
-    });
+    let (target, specialisation) = (show.target.target(), show.target.specialisation());
 
     let section = images::section(&show.file)?;
     let libraries = &Image::all_in(&section)?;
@@ -127,10 +159,16 @@ fn show(show: &Show, options: &Options) -> Result<()> {
     for image in libraries {
         let kernels = (0..).zip(&image.kernels);
         for (index, kernel) in kernels.filter(|(_, kernel)| kernel.name.contains(&show.kernel)) {
-            let has_groups = kernel.kind == falx_image::KernelKind::NdRange;
+            let has_groups = kernel.kind == KernelKind::NdRange;
             let specialisation = specialisation.as_ref().filter(|_| has_groups);
             let job = Job { image, kernel: index, libraries, target, specialisation };
-            let text = falx_compiler::inspect(job, options, stage)?;
+            let mut text = falx_compiler::inspect(job, options, &show.stage)?;
+            if text.is_empty() {
+                text = format!(
+                    "; It has no stage `{}`. `--stage passes` lists those that it has.\n",
+                    show.stage
+                );
+            }
             writeln!(stdout(), "; kernel `{}`\n{text}", kernel.name)?;
             if let Some(folder) = &show.output {
                 let file = folder.join(shown.to_string());
@@ -143,6 +181,32 @@ fn show(show: &Show, options: &Options) -> Result<()> {
     }
     ensure!(shown != 0, "{} has no such kernel", show.file.display());
     Ok(())
+}
+
+fn run_pass(pass: &Pass, options: &Options) -> Result<()> {
+    let ir =
+        fs::read(&pass.file).with_context(|| format!("cannot read {}", pass.file.display()))?;
+    let kernel = Kernel {
+        id: String::new(),
+        name: "kernel".into(),
+        kind: if pass.nd_range { KernelKind::NdRange } else { KernelKind::Range },
+        dimensions: pass.dimensions,
+        closure_size: 0,
+        closure_align: 1,
+        steady_fields: Vec::new(),
+        needs: Default::default(),
+        attributes: Vec::new(),
+    };
+    let (target, specialisation) = (pass.target.target(), pass.target.specialisation());
+    let text = falx_compiler::run_alone(
+        &ir,
+        &kernel,
+        target,
+        specialisation.as_ref(),
+        options,
+        &pass.name,
+    )?;
+    Ok(write!(stdout(), "{text}")?)
 }
 
 fn sub_group_size(text: &str) -> Result<u32> {

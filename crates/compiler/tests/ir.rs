@@ -6,10 +6,11 @@
 //! last three numbers are the work-group size to specialise on. A line `; FACTS PREFIX SIZE WORD...`
 //! adds the facts of a launch of `SIZE` work-items along each axis. Each word is 8 bytes of its
 //! closure: a number, or `@N` for an aligned pointer into allocation `N`, or `@N+` for one that is not.
+//! `STAGE` is the name of a pass or a stage to stop after, or `only=PASS` to run that pass alone on the file.
 //! With `refused` as its stage, lowering must fail, and the expectations are of the error.
 //! With a line `; PANICS`, its failed assertions count as Rust's panics.
 
-use falx_compiler::{Job, Options, Stage};
+use falx_compiler::{Job, Options};
 use falx_image::Target;
 use falx_image::facts::{Fact, Facts, Field, FieldKind};
 use falx_image::jit::Specialisation;
@@ -72,8 +73,17 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
     let output = if stage == "refused" {
         let refusal = falx_compiler::lower(job, &Options::default()).err();
         format!("error: {}", refusal.ok_or("it was lowered")?)
+    } else if let Some(pass) = stage.strip_prefix("only=") {
+        let ir = [text, include_str!("builtins.ll")].concat();
+        falx_compiler::run_alone(
+            ir.as_bytes(),
+            &image.kernels[0],
+            job.target,
+            job.specialisation,
+            &Options::default(),
+            pass,
+        )?
     } else {
-        let stage = <Stage as clap::ValueEnum>::from_str(stage, false)?;
         // A stage's text is there even if a later one fails.
         falx_compiler::lower(job, &Options::default())?;
         falx_compiler::inspect(job, &Options::default(), stage)?

@@ -16,20 +16,24 @@ macro_rules! ffi {
 
 mod block;
 mod builder;
+pub mod builtins;
 mod debug;
 mod declarations;
+pub mod demangle;
 pub mod flow;
 mod lines;
 mod machine;
 mod memory;
 mod metadata;
 mod module;
+pub mod real;
 mod reflect;
 mod types;
 mod value;
 
 pub use block::Block;
 pub use builder::Builder;
+pub use builtins::Builtin;
 pub use debug::SourcePlace;
 pub use declarations::{Declaration, Declared};
 pub use lines::Line;

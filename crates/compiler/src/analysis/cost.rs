@@ -1,0 +1,120 @@
+//! The cost model: every number that was chosen by measurement, with its unit and its reason.
+//!
+//! None of them changes a result. They were fitted on the programs of `bench/`.
+
+use crate::ir::{Opcode::*, Value};
+
+/// What a call of a maths function or of a collective counts for, in instructions.
+pub const CALL_INSTRUCTIONS: usize = 30;
+
+/// An instruction's share of a processor's throughput, in simple scalar instructions.
+pub fn throughput(instruction: Value) -> f64 {
+    let is_library_call = instruction.callee_name().is_some_and(|name| !name.starts_with("llvm."));
+    match instruction.opcode() {
+        Some(LLVMPHI | LLVMGetElementPtr | LLVMZExt | LLVMTrunc) => 0.0,
+        Some(LLVMFDiv) => 8.0,
+        _ if instruction.is_division() => 8.0,
+        _ if is_library_call && !instruction.arguments().is_empty() => 20.0,
+        _ => 1.0,
+    }
+}
+
+/// The cycles until a floating-point instruction has its result. Others hide behind these.
+pub fn latency(instruction: Value) -> u32 {
+    match instruction.opcode() {
+        _ if !instruction.ty().scalar().is_float() => 0,
+        Some(LLVMFAdd | LLVMFSub | LLVMFMul) => 4,
+        Some(LLVMFDiv) => 16,
+        Some(LLVMCall) => match instruction.callee_name().unwrap_or_default().strip_prefix("llvm.")
+        {
+            Some(name) if name.starts_with("sqrt") => 16,
+            Some(name) if name.starts_with("masked") => 0,
+            Some(name)
+                if name.starts_with('f') || name.starts_with('m') || name.starts_with("copy") =>
+            {
+                4
+            }
+            _ => cpu::LONG_CHAIN_CYCLES,
+        },
+        _ => 0,
+    }
+}
+
+/// For processors that run work-items in SIMD lanes.
+pub mod cpu {
+    // Whether to widen, and how far.
+
+    /// How many rounds a loop is taken to make.
+    pub const LOOP_ROUNDS: f64 = 8.0;
+    /// How many times as many rounds a divergent loop makes as its average lane needs.
+    pub const DIVERGENT_LOOP_FACTOR: f64 = 2.0;
+    /// What it takes to move one lane's data out of or into vectors, in scalar instructions.
+    pub const LANE_MOVE_INSTRUCTIONS: f64 = 2.0;
+    /// The most lanes for a loop that goes lane by lane. More gathers at once only strain the cache.
+    pub const MAX_GATHERING_LANES: u32 = 16;
+    /// A shorter chain of arithmetic overlaps with the next work-items' by itself, in the processor's window.
+    pub const LONG_CHAIN_CYCLES: u32 = 48;
+    /// The most values that a loop may carry for two vectors of each to fit 32 registers.
+    pub const MAX_CARRIED_VALUES: usize = 10;
+
+    // Memory.
+
+    /// The widest stride at which one wide access and a shuffle beat a gather.
+    pub const MAX_STRIDE_ELEMENTS: i64 = 4;
+    /// The most loads and stores that are quicker than a call of `memcpy` for each lane.
+    pub const MAX_COPY_PIECES: u64 = 8;
+    /// The most that are worth it to keep a private array interleaved.
+    pub const MAX_ARRAY_COPY_PIECES: u64 = 128;
+    /// How far ahead a stream is prefetched: half a page, since hardware prefetchers stop at each page.
+    pub const STREAM_AHEAD_BYTES: u64 = 2048;
+    /// More streams than these would compete for the processor's line fill buffers.
+    pub const MAX_PREFETCHED_STREAMS: usize = 8;
+    /// The same for stores that bypass the caches, each of which holds a buffer until its line is full.
+    pub const MAX_BYPASSING_STREAMS: usize = 4;
+    /// How far ahead the indices of a scalar loop of gathers are read. That is 64 `int`s, whose rounds take
+    /// about as long as a miss.
+    pub const INDEX_AHEAD_BYTES: u64 = 256;
+    /// How many work-items run first to find out how far that may go. One is enough unless its loop is empty.
+    pub const SCOUT_ITEMS: u64 = 4;
+    /// How many rows of work-groups share a column of memory before the thread moves across.
+    pub const BAND_ROWS: u32 = 4;
+
+    // Between barriers.
+
+    /// The most that are worth running again after a barrier, to save a store and a load.
+    pub const MAX_REMATERIALISED_INSTRUCTIONS: usize = 24;
+    /// Enough chains to fill two pipelines of four stages, or half of that in AVX-512's longer vectors.
+    pub const JAMMED_SUB_GROUPS: u32 = 4;
+    /// Four copies of a longer region would crowd the instruction cache.
+    pub const MAX_JAMMED_INSTRUCTIONS: usize = 300;
+    /// The most rounds of the loop around a jammed region that are unrolled too.
+    pub const MAX_UNROLLED_JAMS: u32 = 4;
+}
+
+/// For GPUs, whose threads run in warps.
+pub mod gpu {
+    // Coarsening.
+
+    /// How many work-items a thread runs. Four `float`s make the widest load.
+    pub const COARSE_ITEMS: u32 = 4;
+    /// The most that a thread's work-items may have between them. Longer ones gain little, and crowd the
+    /// registers and the instruction cache.
+    pub const MAX_COARSE_INSTRUCTIONS: usize = 1600;
+    /// The most values that they may carry round loops between them, each in a register or two.
+    pub const MAX_COARSE_CARRIED_VALUES: usize = 48;
+    /// The share of accesses that may remain when work-items lie side by side. Those that stay narrow are
+    /// less dense than they were, so most must merge.
+    pub const MAX_REMAINING_ACCESSES_PERCENT: usize = 40;
+
+    // Blocks.
+
+    /// A smaller launch cannot fill a large GPU, so registers are better spent on starting loads early.
+    pub const SPARSE_LAUNCH_ITEMS: u64 = 1 << 17;
+    /// The width of a block that walks across rows. Eight `float`s fill a sector of a cache line, and leave a
+    /// warp four rows to span.
+    pub const NARROW_BLOCK_THREADS: u32 = 8;
+    /// An index with a smaller factor than this picks a channel or a field, and not a row.
+    pub const MIN_ROW_ELEMENTS: i64 = 16;
+    /// Up to this many warps' values are combined one by one sooner than by five shuffles.
+    pub const FEW_WARPS: u32 = 8;
+}

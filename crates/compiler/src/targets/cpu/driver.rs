@@ -1,0 +1,362 @@
+//! The function that the runtime calls: [`abi::CpuEntry`].
+
+use super::deferred::Deferred;
+use super::order::{self, Order};
+use super::panics::PANICKED;
+use super::step::{Layout, Step};
+use super::unroll_and_jam::{self, Jam};
+use crate::analysis::cost;
+use crate::ir::Builtin;
+use crate::passes::step::{PARAMETERS, SLOT_BYTES};
+use crate::passes::widen::DECLINED;
+use crate::passes::{Context, position};
+use falx_image::{Binary, abi};
+use std::fmt::Write;
+
+pub const ENTRY: &str = "falx_kernel";
+const ALIGN: u64 = abi::MEMORY_ALIGN as u64;
+
+/// Adds the driver, and describes the binary but for its code.
+pub fn add(
+    context: &Context,
+
+    steps: &[Step],
+    deferred: Option<Deferred>,
+    Order { in_bands, has_scouts }: Order,
+) -> Binary {
+    let lanes = steps[0].lanes;
+    let private_bytes = steps.iter().map(|step| step.kept.private_bytes).max().unwrap_or_default();
+    let common_bytes = steps.iter().map(|step| step.kept.common_bytes).max().unwrap_or_default();
+    let has_barriers = steps.iter().any(|step| step.regions > 1);
+    // A frame has the exchange slots, the deferred additions, the region at which each sub-group
+    // waits, and then the private memory. Without barriers, sub-groups take turns with one piece of that.
+    let states_start = SLOT_BYTES + deferred.map_or(0, Deferred::bytes);
+    let most_items = context.group_items().unwrap_or(abi::MAX_CPU_GROUP_ITEMS);
+    let states = if has_barriers { 4 * u64::from(most_items.div_ceil(lanes)) } else { 0 };
+    let private_start = (states_start + states).next_multiple_of(ALIGN);
+    let (fixed, stride) = match has_barriers {
+        true => (private_start, private_bytes.next_multiple_of(ALIGN)),
+        false => (private_start + private_bytes, 0),
+    };
+
+    let jams: Vec<_> = (0..steps[0].regions)
+        .map(|region| unroll_and_jam::build(context, &steps[0], region, stride))
+        .collect();
+    let body = match steps[0].layout {
+        Layout::Range => range(&steps[0]),
+        _ => work_groups(steps, &jams, in_bands, stride, common_bytes),
+    };
+    let body = match steps[0].layout {
+        _ if !has_scouts => at_once(&body),
+        Layout::Range => scouts_first(&body, cost::cpu::SCOUT_ITEMS),
+        _ => scouts_first(&body, 1),
+    };
+    let names = steps.iter().flat_map(|step| step.optimistic.iter().chain([&step.name]));
+    let names = names.chain(jams.iter().flatten().map(|jam| &jam.name));
+    let mut declarations: String =
+        names.map(|name| format!("declare i32 @{name}({})\n", PARAMETERS)).collect();
+    let (mut first, mut last) = ("", String::new());
+    if let Some(deferred) = deferred {
+        deferred.define(&context.module);
+        declarations += "declare void @falx.defer.begin(ptr)\ndeclare void @falx.defer.end(ptr)";
+        first = "call void @falx.defer.begin(ptr %group_slots)";
+        last += "call void @falx.defer.end(ptr %group_slots)\n";
+    }
+    if context.module.uses(Builtin::CacheBytes) {
+        // Stores that bypass the caches must have landed before the launch is said to have ended.
+        last += "call void @llvm.x86.sse.sfence()";
+    }
+    context.module.link_text(&format!(
+        "{declarations}
+        define void @{ENTRY}(ptr noalias readonly {closure} %closure,
+            ptr noalias readonly align 8 dereferenceable({launch_bytes}) %launch,
+            i64 %share.begin, i64 %share.end, ptr noalias align {ALIGN} %local_memory,
+            ptr noalias align {ALIGN} %group_slots) {{
+        start:
+          %states = getelementptr inbounds i8, ptr %group_slots, i64 {states_start}
+          %common.in = alloca [{common_bytes} x i8], align 64
+          %common.out = alloca [{common_bytes} x i8], align 64
+          %earliest = alloca i32
+          {first}
+          %private = getelementptr inbounds i8, ptr %group_slots, i64 {private_start}
+          {launch}
+          {body}
+        done:
+          {last}
+          ret void
+        }}
+        !0 = distinct !{{!0, !{{!\"llvm.loop.unroll.full\"}}}}",
+        closure = match context.kernel.closure_size {
+            0 => String::new(),
+            size => format!("align {} dereferenceable({size})", context.kernel.closure_align),
+        },
+        launch_bytes = size_of::<abi::Launch>(),
+        launch = position::launch_values(context),
+    ));
+    Binary {
+        entry: ENTRY.to_owned(),
+        sub_group_size: lanes,
+        frame_fixed: fixed,
+        frame_per_sub_group: stride,
+        ..Binary::default()
+    }
+}
+
+/// Runs `body` once, with the thread's whole share as `%begin..%end`.
+fn at_once(body: &str) -> String {
+    format!(
+        "br label %piece
+         piece:
+           %begin = add i64 %share.begin, 0
+           %end = add i64 %share.end, 0
+           {body}
+         piece.done:
+           br label %done"
+    )
+}
+
+/// Runs `body` for the last `count` of the thread's share, and then for the others.
+fn scouts_first(body: &str, count: u64) -> String {
+    format!(
+        "%share.size = sub i64 %share.end, %share.begin
+         %scouts = call i64 @llvm.umin.i64(i64 %share.size, i64 {count})
+         %split = sub i64 %share.end, %scouts
+         br label %piece
+         piece:
+           %begin = phi i64 [ %split, %start ], [ %share.begin, %piece.done ]
+           %end = phi i64 [ %share.end, %start ], [ %split, %piece.done ]
+           {body}
+         piece.done:
+           %has_rest = icmp ne i64 %begin, %share.begin
+           br i1 %has_rest, label %piece, label %done"
+    )
+}
+
+/// Walks `%begin..%end` through a space of the size `%EXTENT.N`, a row at a time. `row` is given
+/// `%x`, `%y`, `%z` and `%stop`, the end along axis 0, and goes on to `%next_row`.
+fn rows(extent: &str, row: &str) -> String {
+    format!(
+        "%x.0 = urem i64 %begin, %{extent}.0
+        %row.0 = udiv i64 %begin, %{extent}.0
+        %y.0 = urem i64 %row.0, %{extent}.1
+        %z.0 = udiv i64 %row.0, %{extent}.1
+        br label %rows
+      rows:
+        %position = phi i64 [ %begin, %piece ], [ %position.next, %next_row ]
+        %x = phi i64 [ %x.0, %piece ], [ 0, %next_row ]
+        %y = phi i64 [ %y.0, %piece ], [ %y.next, %next_row ]
+        %z = phi i64 [ %z.0, %piece ], [ %z.next, %next_row ]
+        %more = icmp ult i64 %position, %end
+        br i1 %more, label %row, label %piece.done
+      row:
+        %left_in_row = sub i64 %{extent}.0, %x
+        %left_in_all = sub i64 %end, %position
+        %count = call i64 @llvm.umin.i64(i64 %left_in_row, i64 %left_in_all)
+        %stop = add nuw i64 %x, %count
+        {row}
+      next_row:
+        %position.next = add nuw i64 %position, %count
+        %y.after = add nuw i64 %y, 1
+        %wraps = icmp eq i64 %y.after, %{extent}.1
+        %y.next = select i1 %wraps, i64 0, i64 %y.after
+        %carry = zext i1 %wraps to i64
+        %z.next = add nuw i64 %z, %carry
+        br label %rows"
+    )
+}
+
+/// Runs whole vectors in a tight loop for as long as they suit the optimistic step. The general step
+/// takes the others and the end of the row.
+fn range(Step { name, optimistic, lanes, .. }: &Step) -> String {
+    let call = |name: &str, active: &str| {
+        format!(
+            "call i32 @{name}(ptr %closure, ptr %launch, ptr %private, i32 0, ptr %local_memory,
+                ptr %group_slots, ptr null, ptr null, i64 0, i64 0, i64 0, i64 %first, i64 %y, i64 %z,
+                i32 0, i32 {active})"
+        )
+    };
+    let whole = call(optimistic.as_ref().unwrap_or(name), &lanes.to_string());
+    let general = if *lanes == 1 { String::new() } else { call(name, "%active") };
+    let row = format!(
+        "%rest = urem i64 %count, {lanes}
+        %whole_stop = sub nuw i64 %stop, %rest
+        br label %resume
+      resume:
+        %from = phi i64 [ %x, %row ], [ %after, %general ]
+        br label %vectors
+      vectors:
+        %first = phi i64 [ %from, %resume ], [ %first.next, %whole ]
+        %is_whole = icmp ult i64 %first, %whole_stop
+        br i1 %is_whole, label %whole, label %other
+      whole:
+        %outcome = {whole}
+        %first.next = add nuw nsw i64 %first, {lanes}
+        %declined = icmp eq i32 %outcome, {DECLINED}
+        br i1 %declined, label %other, label %vectors
+      other:
+        %is_left = icmp ult i64 %first, %stop
+        br i1 %is_left, label %general, label %next_row
+      general:
+        %left = sub nuw i64 %stop, %first
+        %active.wide = call i64 @llvm.umin.i64(i64 %left, i64 {lanes})
+        %active = trunc i64 %active.wide to i32
+        {general}
+        %after = add nuw nsw i64 %first, {lanes}
+        br label %resume"
+    );
+    rows("global_size", &row)
+}
+
+fn work_groups(
+    steps: &[Step],
+    jams: &[Option<Jam>],
+    in_bands: bool,
+    private_stride: u64,
+    common_bytes: u64,
+) -> String {
+    let lanes = steps[0].lanes;
+    let first_region = |step: &Step| format!("%{:?}.0", step.layout);
+    let mut row = format!(
+        "%ragged = and i64 %local_size.0, {spare}
+        %has_whole_rows = icmp eq i64 %ragged, 0
+        br label %group
+      group:
+        %turn = phi i64 [ %x, %row ], [ %group.next, %next_group ]
+        {ids}
+        br i1 %has_whole_rows, label {for_rows}, label {for_others}
+      next_group:
+        %group.next = add nuw i64 %turn, 1
+        %more_groups = icmp ult i64 %group.next, %stop
+        br i1 %more_groups, label %group, label %next_row\n",
+        ids = order::group_ids(in_bands),
+        spare = lanes - 1,
+        for_rows = first_region(&steps[0]),
+        for_others = first_region(&steps[steps.len() - 1]),
+    );
+    for step in steps {
+        row.extend((0..step.regions).map(|number| {
+            let jam = jams.get(number as usize).and_then(Option::as_ref);
+            region(step, jam, number, private_stride, common_bytes)
+        }));
+    }
+    rows("group_count", &row)
+}
+
+/// Runs every sub-group that waits at this region, and goes on to the earliest at which one waits.
+///
+/// In a correct kernel they all wait at the same one. Where that is not proven, a state for each
+/// lets a sub-group leave early, as after a failed assertion, without stranding the others.
+fn region(
+    step: &Step,
+    jam: Option<&Jam>,
+    number: u32,
+    private_stride: u64,
+    common_bytes: u64,
+) -> String {
+    let (name, lanes) = (jam.map_or(&step.name, |jam| &jam.name), step.lanes);
+    let r = format!("{:?}.{number}", step.layout);
+    let call = |name: &str| {
+        format!(
+            "call i32 @{name}(ptr %closure, ptr %launch, ptr %{r}.private, i32 {number},
+                ptr %local_memory, ptr %group_slots, ptr %common.in, ptr %common.out,
+                i64 %group.0, i64 %group.1, i64 %z, i64 %{r}.x, i64 %{r}.y, i64 %{r}.z, i32 %{r}.id, i32 {lanes})"
+        )
+    };
+    let only_if = |condition: &str, body: &str| {
+        format!(
+            "%{r}.is_due = {condition}
+            br i1 %{r}.is_due, label %{r}.due, label %{r}.past
+          {r}.due:
+            {body}
+            br label %{r}.past
+          {r}.past:\n"
+        )
+    };
+    let run = match &step.optimistic {
+        Some(optimistic) => {
+            let declined = format!("icmp eq i32 %{r}.outcome, {DECLINED}");
+            format!("%{r}.outcome = {}\n{}", call(optimistic), only_if(&declined, &call(name)))
+        }
+        None if step.keeps_together => format!(
+            "%{r}.reached = {}
+            %{r}.has_panicked = icmp eq i32 %{r}.reached, {PANICKED}
+            br i1 %{r}.has_panicked, label %next_group, label %{r}.onward
+          {r}.onward:
+            %{r}.rank = sub i32 %{r}.reached, 1
+            store i32 %{r}.rank, ptr %earliest",
+            call(name),
+        ),
+        None => format!(
+            "%{r}.state = getelementptr inbounds i32, ptr %states, i32 %{r}.id
+            %{r}.was = load i32, ptr %{r}.state
+            {}
+            %{r}.waits_at = load i32, ptr %{r}.state
+            %{r}.rank = sub i32 %{r}.waits_at, 1
+            %{r}.so_far = load i32, ptr %earliest
+            %{r}.earliest = call i32 @llvm.umin.i32(i32 %{r}.so_far, i32 %{r}.rank)
+            store i32 %{r}.earliest, ptr %earliest",
+            only_if(
+                &if number == 0 {
+                    "or i1 true, true".into()
+                } else {
+                    format!("icmp eq i32 %{r}.was, {number}")
+                },
+                &format!("%{r}.reached = {}\nstore i32 %{r}.reached, ptr %{r}.state", call(name)),
+            ),
+        ),
+    };
+    let sub_group = format!(
+        "%{r}.plane = mul nuw nsw i64 %{r}.z, %local_size.1
+        %{r}.row = add nuw nsw i64 %{r}.plane, %{r}.y
+        %{r}.in_row = udiv i64 %local_size.0, {lanes}
+        %{r}.before = mul nuw nsw i64 %{r}.row, %{r}.in_row
+        %{r}.column = udiv exact i64 %{r}.x, {lanes}
+        %{r}.index = add nuw nsw i64 %{r}.before, %{r}.column
+        %{r}.id = trunc nuw i64 %{r}.index to i32
+        %{r}.private = getelementptr inbounds [{private_stride} x i8], ptr %private, i64 %{r}.index
+        {run}"
+    );
+    let bounds = match step.layout {
+        Layout::Rows => ["%local_size.0", "%local_size.1", "%local_size.2"],
+        _ => ["%group_volume", "1", "1"],
+    };
+    let mut strides = [lanes, 1, 1];
+    jam.inspect(|jam| strides[jam.axis] *= jam.count);
+    let axes = ["x", "y", "z"].into_iter().zip(bounds).zip(strides);
+    let loops = axes.fold(sub_group, |body, ((axis, bound), by)| {
+        let unrolls = jam.is_some_and(|jam| axis == ["x", "y", "z"][jam.axis] && jam.unrolls);
+        count(&format!("{r}.{axis}"), bound, by, unrolls, &body)
+    });
+    let mut targets = String::new();
+    for next in 1..step.regions {
+        _ = write!(targets, "i32 {}, label %{:?}.{next} ", next - 1, step.layout);
+    }
+    format!(
+        "{r}:
+        store i32 {}, ptr %earliest
+        {loops}
+        call void @llvm.memcpy(ptr align 64 %common.in, ptr align 64 %common.out, i64 {common_bytes}, i1 false)
+        %{r}.following = load i32, ptr %earliest
+        switch i32 %{r}.following, label %next_group [ {targets}]\n",
+        if step.keeps_together && step.regions > 1 { 0 } else { -1 },
+    )
+}
+
+/// Runs `body` with `%NAME` going from zero to below `bound`, which is not zero.
+fn count(name: &str, bound: &str, by: u32, unrolls: bool, body: &str) -> String {
+    let hint = if unrolls { ", !llvm.loop !0" } else { "" };
+    format!(
+        "br label %{name}.start
+      {name}.start:
+        br label %{name}.loop
+      {name}.loop:
+        %{name} = phi i64 [ 0, %{name}.start ], [ %{name}.next, %{name}.latch ]
+        {body}
+        br label %{name}.latch
+      {name}.latch:
+        %{name}.next = add nuw nsw i64 %{name}, {by}
+        %{name}.more = icmp ult i64 %{name}.next, {bound}
+        br i1 %{name}.more, label %{name}.loop, label %{name}.end{hint}
+      {name}.end:"
+    )
+}

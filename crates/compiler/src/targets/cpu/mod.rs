@@ -1,0 +1,150 @@
+//! Lowers a kernel to an x86-64 object.
+//!
+//! The work-item is first widened into a *step*, a function that runs one sub-group with a
+//! work-item in each SIMD lane. The step is cut at its barriers into regions. A *driver* then loops
+//! over work-groups, and in each region over their sub-groups.
+
+mod avx512;
+mod deferred;
+mod demote_atomics;
+mod driver;
+mod exchange;
+mod explain;
+mod formulas;
+mod lookahead;
+mod order;
+mod panics;
+mod piecewise;
+mod private_memory;
+mod regions;
+mod split_masks;
+mod step;
+mod stepwise;
+mod unroll_and_jam;
+mod vector_maths;
+mod width;
+mod wrapper;
+
+use crate::Error;
+use crate::analysis::length;
+use crate::ir::{Machine, Module};
+use crate::passes::atomics::{self, Scope};
+use crate::passes::{Capabilities, Context, collectives, maths, position};
+use falx_image::{Binary, Isa, Target, abi};
+use step::Layout;
+use width::Width;
+
+pub const CAPABILITIES: Capabilities = Capabilities {
+    architecture: 1,
+    max_group_items: abi::MAX_CPU_GROUP_ITEMS,
+    guaranteed_align: None,
+    atomics: atomics::Model {
+        // One thread runs a whole work-group.
+        scope_name: |scope| if scope == Scope::WorkGroup { "singlethread" } else { "" },
+        fences: false,
+    },
+    unrolls_barrier_loops: true,
+    spreads_phases: false,
+    runs_stepwise: true,
+    ends_groups_at_panics: true,
+};
+
+/// What the kernel may assume of the processor and of the system.
+pub struct Cpu {
+    pub isa: Isa,
+    pub libmvec: bool,
+}
+
+pub fn machine(isa: Isa) -> Machine {
+    let level = match isa {
+        Isa::Sse2 => "x86-64",
+        Isa::Avx2 => "x86-64-v3",
+        Isa::Avx512 => "x86-64-v4",
+    };
+    Machine::new("x86_64-unknown-unknown-elf", level, "")
+}
+
+/// [`step::build`] lists the passes that make each step, and [`stepwise::lower`] those for the checker and
+/// for debuggers.
+pub fn lower(
+    context: &Context,
+    cpu: &Cpu,
+    lanes: Option<u32>,
+    is_stepwise: bool,
+) -> Result<Binary, Error> {
+    if let Some(lanes) = lanes.filter(|lanes| !Target::CPU_LANES.contains(lanes)) {
+        return Err(Error::BadInput(format!("the CPU device has no sub-groups of {lanes}")));
+    }
+    let (module, machine, work_item) = (&context.module, context.machine(), context.work_item());
+    let in_bands = context.kernel.dimensions > 1 && order::suits_bands(work_item);
+    let (length, width) = (length::of(work_item), width::choose(context, cpu.isa, lanes));
+
+    context.try_pass("group-arrays", position::allocate_group_arrays)?;
+    context.try_pass("atomics", atomics::expand)?;
+    if is_stepwise {
+        return stepwise::lower(context, cpu, width);
+    }
+    context.try_pass("collectives", |_| collectives::expand(module, &exchange::InTurn))?;
+    explain::without_plan(context);
+
+    let deferred = deferred::Deferred::find(work_item);
+    let build = |width: Width| -> Result<Option<Vec<_>>, Error> {
+        let layouts = Layout::needed(context, width.lanes).into_iter();
+        layouts.map(|layout| step::build(context, cpu, layout, width, deferred)).collect()
+    };
+    let mut attempts = std::iter::successors(Some(width), Width::narrower).map(build);
+    let steps = attempts.find_map(Result::transpose).expect("one lane is always possible")?;
+    // That is mostly for its uneven loops, each of which would get a second unpredictable exit if unrolled.
+    let gave_up_widening = steps[0].lanes == 1 && width.lanes > 1;
+
+    context.pass("vector-maths", |_| vector_maths::define(module, cpu));
+    let binary = context.pass("driver", |context| {
+        let has_scouts = gave_up_widening
+            && module.function(&steps[0].name).is_some_and(lookahead::wants_scouts);
+        let binary = driver::add(context, &steps, deferred, order::Order { in_bands, has_scouts });
+        module.internalize(|name| name == binary.entry);
+        module.run("globaldce");
+        tune(module, cpu.isa);
+        binary
+    });
+    context.pass("optimise", |_| match steps[0].lanes {
+        _ if gave_up_widening => machine.run_without_unrolling(module, "default<O2>"),
+        1 => machine.run_vectorising(module, "default<O2>"),
+        _ => machine.run(module, "default<O2>"),
+    });
+    if gave_up_widening {
+        context.pass_then("look-ahead", lookahead::add, "function(mem2reg)");
+    }
+    if cpu.isa < Isa::Avx512 {
+        context.pass_then("split-masks", |_| split_masks::run(module, cpu.isa), "function(adce)");
+    }
+    if let Some(length) = length {
+        context.pass("state-length", |_| {
+            module.link_text(&format!("@{} = constant i32 {length}", abi::CPU_STEPS))
+        });
+    }
+    Ok(Binary { code: emit(context)?, ..binary })
+}
+
+fn emit(context: &Context) -> Result<Vec<u8>, Error> {
+    let (module, machine) = (&context.module, context.machine());
+    context.pass("bind-maths", |_| {
+        maths::in_use(module).iter().for_each(|(function, symbol)| function.set_name(symbol))
+    });
+    context.stage("optimised")?;
+    context.show("assembly", || {
+        String::from_utf8_lossy(&machine.assembly(&module.clone()).unwrap_or_default()).into()
+    });
+    context.generate(|| machine.object(module).map_err(Error::Bug))
+}
+
+fn tune(module: &Module, isa: Isa) {
+    let vector_bits = (32 * isa.lanes()).to_string();
+    for function in module.definitions() {
+        function.set_string_attribute("min-legal-vector-width", &vector_bits);
+        function.set_string_attribute("prefer-vector-width", &vector_bits);
+        // Windows has no red zone, and commits a stack one guard page at a time.
+        function.set_string_attribute("probe-stack", "inline-asm");
+        function.add_attributes("noredzone nounwind");
+    }
+}

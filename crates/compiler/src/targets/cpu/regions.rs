@@ -1,0 +1,67 @@
+//! Cuts a step at its barriers.
+//!
+//! The step starts with a switch on `%region`, and returns at each barrier the number of the region
+//! that follows it. Values that cross a barrier are computed again if that is cheap, and are
+//! otherwise kept: once, if the whole work-group has the same, and else in the sub-group's private
+//! memory. The driver calls the step with constant
+//! regions, so inlining leaves each call with only its own code.
+
+use crate::ir::{Builder, Module, Value};
+use crate::passes::barriers::{self, Cuts};
+use crate::passes::rematerialise;
+use crate::passes::step::Parameters;
+use std::collections::HashSet;
+
+/// The sizes of the memory in which values cross barriers.
+#[derive(Clone, Copy, Default)]
+pub struct Kept {
+    pub private_bytes: u64,
+    pub common_bytes: u64,
+}
+
+/// Returns the number of regions, and adds to `sizes`. `common` are the same in all sub-groups.
+pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mut Kept) -> u32 {
+    let barriers = barriers::all(function);
+    if barriers.is_empty() {
+        return 1;
+    }
+    let cuts = Cuts::at(&barriers);
+    let Parameters { private, region, common_in, common_out, .. } = Parameters::of(function);
+
+    let start = function.entry();
+    let top = Builder::at_end(start.insert_before());
+    top.jump(start);
+    let jump = top.block().terminator();
+    let crossing = |value: Value| cuts.crossed_by(value);
+    for value in function.instructions().into_iter().filter(|&value| !crossing(value).is_empty()) {
+        let parts = rematerialise::of(module, value, top.block(), |_| false);
+        parts.into_iter().flatten().for_each(|part| Builder::before(jump).take(part));
+    }
+    let kept: Vec<_> = (function.instructions().into_iter())
+        .filter(|value| value.block() != top.block())
+        .map(|value| (value, crossing(value)))
+        .filter(|(_, cuts)| !cuts.is_empty())
+        .collect();
+
+    for (value, crossed) in kept {
+        let size = module.size_of(value.ty());
+        let align = size.next_power_of_two().min(64);
+        let (used, memory) = match common.contains(&value) {
+            true => (&mut sizes.common_bytes, [common_in, common_out]),
+            false => (&mut sizes.private_bytes, [private; 2]),
+        };
+        let offset = used.next_multiple_of(align);
+        *used = offset + size;
+        let [from, to] =
+            memory.map(|start| Builder::before(jump).offset(start, Value::i64(offset)));
+        let variable = barriers::demote(value);
+        cuts.save(variable, &crossed, to, align as u32);
+        cuts.restore(variable, &crossed, from, align as u32);
+    }
+
+    let resumes = cuts.finish(|cut, b| b.ret(Some(Value::i32(cut as u32 + 1))));
+    let cases: Vec<_> = (1..).map(Value::i32).zip(resumes).collect();
+    jump.erase();
+    top.switch(region, start, &cases);
+    cases.len() as u32 + 1
+}

@@ -1,0 +1,103 @@
+//! Turns barriers and collectives into waits, which the runtime settles.
+
+use super::Entry;
+use crate::Error;
+use crate::ir::builtins::Combiner;
+use crate::ir::{Builder, Builtin, Module, Type, Value};
+use crate::passes::collectives::{Group, not_constant};
+use falx_image::stepwise::{Callbacks, Exchange, Seat, SiteKind};
+use std::mem::offset_of;
+
+pub fn expand(entry: &mut Entry) -> Result<(), Error> {
+    let module = entry.module;
+    let group_of = |call: Value| Group::of(call.operand(0)).ok_or_else(|| not_constant(call));
+    let (zero, null) = (Value::i64(0), Type::pointer().zero());
+    for call in module.calls_of(Builtin::Barrier) {
+        replace(entry, call, group_of(call)?, Exchange::Nothing, [zero, zero, null]);
+    }
+    for call in module.calls_of(Builtin::Shuffle) {
+        replace(entry, call, Group::Sub, Exchange::Pick, [call.operand(0), call.operand(1), null]);
+    }
+    for call in module.calls_of(Builtin::Broadcast) {
+        replace(
+            entry,
+            call,
+            group_of(call)?,
+            Exchange::Pick,
+            [call.operand(1), call.operand(2), null],
+        );
+    }
+    for call in [module.calls_of(Builtin::Reduce), module.calls_of(Builtin::Scan)].concat() {
+        let combiner = Combiner::of(call).ok_or_else(|| not_constant(call))?;
+        let (exchange, value) = match call.arguments()[2..] {
+            [value] => (Exchange::Reduce, value),
+            [inclusive, value] if inclusive.as_int() == Some(0) => (Exchange::ExclusiveScan, value),
+            [inclusive, value] if inclusive.is_constant() => (Exchange::InclusiveScan, value),
+            _ => return Err(not_constant(call)),
+        };
+        let operands = [value, combiner.identity(), combining_function(module, combiner)];
+        replace(entry, call, group_of(call)?, exchange, operands);
+    }
+    Ok(())
+}
+
+fn replace(entry: &mut Entry, call: Value, group: Group, exchange: Exchange, operands: [Value; 3]) {
+    let (b, [value, operand, combine]) = (Builder::before(call), operands);
+    if entry.is_alone {
+        let has_identity = exchange == Exchange::ExclusiveScan;
+        return call.replace(if has_identity { operand } else { value });
+    }
+    let kind = match group {
+        Group::Sub => SiteKind::SubGroupMeeting,
+        Group::Work => SiteKind::WorkGroupMeeting,
+    };
+    let [value, operand] = [value, operand].map(|number| to_word(&b, number));
+    let arguments = [entry.site(call, kind), Value::i32(exchange as u32), value, operand, combine];
+    let result = match entry.named.get("seat") {
+        Some(&seat) => wait(&b, seat, exchange, arguments),
+        None => entry.call_back(&b, offset_of!(Callbacks, meet), Type::int(64), &arguments),
+    };
+    call.replace(if call.ty().is_void() { result } else { from_word(&b, result, call.ty()) });
+}
+
+/// Leaves the arguments of [`Callbacks::meet`] in a seat, and finds the result there.
+fn wait(b: &Builder, seat: Value, exchange: Exchange, arguments: [Value; 5]) -> Value {
+    let field = |offset: usize| b.offset(seat, Value::i64(offset as u64));
+    let offsets = [
+        offset_of!(Seat, at),
+        offset_of!(Seat, exchange),
+        offset_of!(Seat, value),
+        offset_of!(Seat, operand),
+        offset_of!(Seat, combine),
+    ];
+    let count = if exchange == Exchange::Nothing { 2 } else { offsets.len() };
+    for (argument, offset) in arguments.into_iter().zip(offsets).take(count) {
+        b.store(argument, field(offset));
+    }
+    b.builtin(Builtin::Wait, Type::void(), &arguments[..1]);
+    b.load(Type::int(64), field(offset_of!(Seat, value)))
+}
+
+/// A function that combines two numbers, each in the low bits of a word.
+fn combining_function(module: &Module, combiner: Combiner) -> Value {
+    let name = format!("falx.combine.{}", combiner.name());
+    let function = module.declare(&name, Type::int(64).function(&[Type::int(64); 2]));
+    if function.is_declaration() {
+        let b = Builder::at_end(function.append_block());
+        let [x, y] = [0, 1].map(|n| from_word(&b, function.parameters()[n], combiner.number.ty));
+        b.ret(Some(to_word(&b, combiner.combine(&b, x, y))));
+    }
+    function
+}
+
+fn bits_of(ty: Type) -> Type {
+    Type::int(if [Type::int(64), Type::double()].contains(&ty) { 64 } else { 32 })
+}
+
+fn to_word(b: &Builder, number: Value) -> Value {
+    b.resize(b.bitcast(number, bits_of(number.ty())), Type::int(64))
+}
+
+fn from_word(b: &Builder, word: Value, ty: Type) -> Value {
+    b.bitcast(b.resize(word, bits_of(ty)), ty)
+}

@@ -1,0 +1,161 @@
+//! Lowers a kernel to PTX for NVIDIA GPUs. A sub-group is a warp, and a thread runs one work-item or
+//! a few.
+
+mod entry;
+mod float_atomics;
+mod read_only;
+mod system_atomics;
+mod teams;
+mod warp;
+
+use super::Options;
+use crate::Error;
+use crate::analysis::{axes, cost};
+use crate::ir::{Builtin, Machine, Module};
+use crate::passes::atomics::{self, Scope};
+use crate::passes::{
+    Capabilities, Context, Observer, alignment, coarsen, collectives, maths, phases, position,
+    wide_integers,
+};
+use falx_image::{Binary, KernelKind, Target, abi, nvptx};
+
+/// The driver compiles PTX for this architecture to all later ones.
+const NEWEST_SM: u32 = 90;
+
+const ATOMICS: atomics::Model = atomics::Model {
+    scope_name: |scope| match scope {
+        Scope::WorkGroup => "block",
+        Scope::Device => "device",
+        Scope::System => "",
+    },
+    // LLVM drops the ordering of some read-modify-write operations on this target.
+    fences: true,
+};
+
+pub fn capabilities(sm: u32) -> Capabilities {
+    Capabilities {
+        architecture: sm,
+        max_group_items: abi::MAX_NVPTX_GROUP_ITEMS,
+        guaranteed_align: Some(16),
+        atomics: ATOMICS,
+        unrolls_barrier_loops: true,
+        spreads_phases: true,
+        runs_stepwise: false,
+        ends_groups_at_panics: false,
+    }
+}
+
+pub fn machine(sm: u32) -> Result<Machine, Error> {
+    let known = [Target::MIN_SM, 75, 80, 86, 89, NEWEST_SM];
+    let Some(sm) = known.into_iter().rfind(|&known| known <= sm) else {
+        let oldest = Target::MIN_SM;
+        return Err(Error::Unsupported(format!("sm_{sm} is too old; falx needs sm_{oldest}")));
+    };
+    // PTX 8.1 is the first with kernel parameters beyond 4 KiB.
+    Ok(Machine::new("nvptx64-nvidia-cuda", &format!("sm_{sm}"), "+ptx81"))
+}
+
+pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Error> {
+    let (Context { module, kernel, .. }, machine) = (context, context.machine());
+    if kernel.closure_size > abi::MAX_NVPTX_CLOSURE_BYTES {
+        return Err(Error::Unsupported(format!(
+            "kernel `{}` captures {} bytes, and the limit on NVIDIA GPUs is {}\n\
+             help: put large data in a buffer or in USM, and capture an accessor or a pointer",
+            kernel.name,
+            kernel.closure_size,
+            abi::MAX_NVPTX_CLOSURE_BYTES
+        )));
+    }
+    let entry = context.symbol();
+    let is_entry =
+        |name: &str| name.strip_prefix(&entry).is_some_and(|rest| nvptx::SUFFIXES.contains(&rest));
+
+    let unspread = module.uses(Builtin::PhaseBegin).then(|| module.clone());
+    let team = context.pass("teams", teams::spread);
+    let hints = add_entries(context, sm, team)?;
+    if let Some(alone) = unspread.filter(|_| team.is_some_and(|team| team.shared_bytes != 0)) {
+        // A launch may leave the team too little shared memory.
+        context.try_pass("entry-without-team", |context| {
+            let alone = Context { module: alone, observer: &Observer::default(), ..*context };
+            add_entries(&alone, sm, None)?;
+            alone.module.internalize(|name| name == entry);
+            module.link(alone.module).map_err(Error::Bug)
+        })?;
+    }
+    context.try_pass("link-libraries", |context| link_libraries(context, options))?;
+    context.pass("optimise", |_| {
+        module.internalize(is_entry);
+        machine.run_vectorising(module, "globaldce,default<O3>");
+    });
+    context.pass("float-atomics", float_atomics::keep_subnormals);
+    context.pass_then("system-atomics", system_atomics::expand, "always-inline");
+    // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
+    context.llvm("make-reducible", "function(lower-switch,fix-irreducible)");
+    context.stage("optimised")?;
+
+    let ptx = context.generate(|| machine.assembly(module).map_err(Error::Bug))?;
+    let code = [hints.header().into_bytes(), ptx].concat();
+    context.show("assembly", || String::from_utf8_lossy(&code).into_owned());
+    Ok(Binary { code, entry, sub_group_size: nvptx::WARP, ..Binary::default() })
+}
+
+/// The passes that lower the work-item, and wrap it in entry points.
+fn add_entries(
+    context: &Context,
+    sm: u32,
+    team: Option<nvptx::Team>,
+) -> Result<nvptx::Hints, Error> {
+    let Context { module, kernel, .. } = context;
+    context.pass("serialise-phases", phases::serialise);
+    context.try_pass("group-arrays", position::allocate_group_arrays)?;
+    context.try_pass("atomics", atomics::expand)?;
+    context.pass("alignment", alignment::enforce);
+    context.try_pass("collectives", |context| {
+        let warps = warp::Warps::new(context, sm);
+        collectives::expand(module, &warps).map(|()| warps.expand(context))
+    })?;
+    context.llvm("scalarise", "function(scalarizer,instcombine)");
+    context.pass("maths", maths::canonicalise);
+    context.pass("wide-integers", |context| {
+        wide_integers::expand_conversions(module, context.work_item())
+    });
+    context.pass("read-only", read_only::mark);
+    let transposes = kernel.kind == KernelKind::Range
+        && kernel.dimensions > 1
+        && axes::walks_across_rows(module);
+    let gpu = coarsen::Gpu {
+        is_group_barrier: warp::is_group_barrier,
+        is_collective: warp::is_collective,
+    };
+    let coarse =
+        context.pass("coarsen", |context| team.is_none().then(|| coarsen::add(context, &gpu))?);
+    context.pass("wrap", |context| entry::add(context, coarse, team));
+    let block_width = transposes.then_some(cost::gpu::NARROW_BLOCK_THREADS);
+    Ok(nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width, team })
+}
+
+fn link_libraries(context: &Context, options: &Options) -> Result<(), Error> {
+    let module = &context.module;
+    if let Some(print) = module.function(Builtin::Vprintf.symbol()) {
+        print.set_name("vprintf");
+    }
+    module.link_text(include_str!("library.ll"));
+    module.link_text(include_str!("../strings.ll"));
+
+    let functions = maths::in_use(module);
+    let Some((_, first)) = functions.first() else { return Ok(()) };
+    let path = options.libdevice.as_ref().ok_or_else(|| {
+        Error::Unsupported(format!(
+            "kernel `{}` calls `{first}`, which on NVIDIA GPUs comes from libdevice, and that was \
+             not found\nhelp: install the CUDA toolkit, or set FALX_LIBDEVICE to the path of \
+             libdevice.10.bc; `falx doctor` has more",
+            context.kernel.name
+        ))
+    })?;
+    for (function, symbol) in &functions {
+        function.set_name(&format!("__nv_{symbol}"));
+    }
+    let unreadable = |why| Error::BadInput(format!("cannot read {}: {why}", path.display()));
+    let bytes = std::fs::read(path).map_err(|why| unreadable(why.to_string()))?;
+    module.link(Module::parse(&bytes).map_err(unreadable)?).map_err(unreadable)
+}

@@ -1,0 +1,196 @@
+//! Barriers and collectives.
+//!
+//! Where a device has no sub-groups of a size that can be asked for, each work-item is one.
+
+use super::instruction::{Instruction, scope, semantics};
+use crate::Error;
+use crate::ir::builtins::{Combiner, Operation};
+use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Module, Type, Value, flow};
+use crate::passes::collectives::{self, Exchange, Group, barrier};
+use crate::passes::{Context, shuffles};
+use falx_image::KernelKind;
+use falx_image::spirv::Spirv;
+use spirv::{GroupOperation, MemorySemantics, Op, Scope};
+use std::cell::Cell;
+
+/// The words at the start of `group_slots` that are not for collectives.
+const RESERVED_SLOTS: u32 = 1;
+
+#[derive(Default)]
+pub struct Groups {
+    /// It is 1 for a kernel that cannot tell, which leaves the driver free to choose.
+    pub sub_group_size: u32,
+    /// How many words of local memory `group_slots` needs.
+    pub slots: u32,
+}
+
+/// Replaces all collectives. Only barriers are left.
+pub fn expand(context: &Context, target: Spirv) -> Result<Groups, Error> {
+    let module = &context.module;
+    let has_groups = context.kernel.kind == KernelKind::NdRange;
+    // The runtime refuses a size that the device lacks.
+    let required = context.kernel.sub_group_size().filter(|size| size.is_power_of_two());
+    let wanted = required.unwrap_or(target.sub_group_size);
+    let sub_group_size = if has_groups && needs_sub_groups(module) { wanted } else { 1 };
+    let items = context.group_items().unwrap_or(target.max_group_items);
+    let slots = LocalSlots { module, most: items.div_ceil(sub_group_size), used: Cell::new(false) };
+    collectives::expand(module, &slots)?;
+    if sub_group_size == 1 {
+        collectives::expand_for_one(context.work_item());
+    } else {
+        use_instructions(module, sub_group_size);
+    }
+    let slots = RESERVED_SLOTS + if slots.used.get() { 2 * slots.most } else { 0 };
+    Ok(Groups { sub_group_size, slots })
+}
+
+/// Collectives on a work-group start with its sub-groups, so they count too.
+fn needs_sub_groups(module: &Module) -> bool {
+    collectives::sees_sub_groups(module)
+        || Builtin::EXCHANGES.into_iter().any(|exchange| module.uses(exchange))
+        || module
+            .calls_of(Builtin::Barrier)
+            .into_iter()
+            .any(|call| collectives::is_barrier(call, Group::Sub))
+}
+
+fn use_instructions(module: &Module, sub_group_size: u32) {
+    let families = [
+        (Builtin::Reduce, GroupOperation::Reduce, 2),
+        (Builtin::Scan, GroupOperation::InclusiveScan, 3),
+    ];
+    for (family, operation, operand) in families {
+        for call in module.calls_of(family) {
+            let Some(op) = Combiner::of(call).and_then(instruction) else {
+                continue;
+            };
+            let operands =
+                [scope(Scope::Subgroup), Value::i32(operation as u32), call.operand(operand)];
+            call.replace(Instruction::Core(op).call(&Builder::before(call), call.ty(), &operands));
+        }
+    }
+    shuffles::expand(module, sub_group_size);
+    for call in module.calls_of(Builtin::Shuffle) {
+        let b = Builder::before(call);
+        // The built-in allows any lane number, and a driver may use it as an index.
+        let from = b.and(call.operand(1), Value::i32(sub_group_size - 1));
+        call.replace(Instruction::Core(Op::SubgroupShuffleINTEL).call(
+            &b,
+            call.ty(),
+            &[call.operand(0), from],
+        ));
+    }
+}
+
+fn instruction(Combiner { operation, number }: Combiner) -> Option<Op> {
+    let [float, signed, unsigned] = match operation {
+        Operation::Add => [Op::GroupFAdd, Op::GroupIAdd, Op::GroupIAdd],
+        Operation::Min => [Op::GroupFMin, Op::GroupSMin, Op::GroupUMin],
+        Operation::Max => [Op::GroupFMax, Op::GroupSMax, Op::GroupUMax],
+        _ => return None,
+    };
+    Some(match (number.ty.is_float(), number.signed) {
+        (true, _) => float,
+        (_, true) => signed,
+        _ => unsigned,
+    })
+}
+
+pub fn expand_barriers(module: &Module, groups: &Groups) {
+    for call in module.calls_of(Builtin::Barrier) {
+        let among = match Group::of(call.operand(0)) {
+            Some(Group::Sub) => (groups.sub_group_size > 1).then_some(Scope::Subgroup),
+            _ => Some(Scope::Workgroup),
+        };
+        if let Some(among) = among.map(scope) {
+            let operands = [among, among, semantics(MemorySemantics::SEQUENTIALLY_CONSISTENT)];
+            Instruction::Core(Op::ControlBarrier).call(
+                &Builder::before(call),
+                Type::void(),
+                &operands,
+            );
+        }
+        call.erase();
+    }
+}
+
+/// Each sub-group leaves its value in local memory, and the first work-item combines them all. That
+/// is the least work in all, which is what counts where one thread runs a whole work-group.
+///
+/// Values and results have an array each, so the next exchange can start without a third barrier.
+struct LocalSlots<'a> {
+    module: &'a Module,
+    /// How many sub-groups there can be.
+    most: u32,
+    used: Cell<bool>,
+}
+
+impl LocalSlots<'_> {
+    /// The arrays of values and of results.
+    fn arrays(&self, b: &Builder) -> [Value; 2] {
+        self.used.set(true);
+        let start = b.position(Builtin::GroupSlots);
+        [0, self.most]
+            .map(|skip| b.index(Type::int(64), start, &[Value::i32(RESERVED_SLOTS + skip)]))
+    }
+
+    fn exchange(&self, b: &Builder, combiner: Combiner, value: Value, prefixes: bool) -> Value {
+        let ([values, results], ty) = (self.arrays(b), value.ty());
+        let own = b.resize(b.position(Builtin::SubGroupId), Type::int(64));
+        b.store(value, b.index(ty, values, &[own]));
+        barrier(b, Group::Work);
+        b.call(self.combine_all(combiner, prefixes), &[]);
+        barrier(b, Group::Work);
+        b.load(ty, if prefixes { b.index(ty, results, &[own]) } else { results })
+    }
+
+    /// A function in which the first work-item writes the total, or what comes before each value.
+    fn combine_all(&self, combiner: Combiner, prefixes: bool) -> Value {
+        let (ty, name) =
+            (combiner.number.ty, format!("falx.combine.{}.{prefixes}", combiner.name()));
+        let function = self.module.declare(&name, Type::void().function(&[]));
+        if !function.is_declaration() {
+            return function;
+        }
+        let b = Builder::at_end(function.add_attributes("alwaysinline").append_block());
+        let [values, results] = self.arrays(&b);
+        let count = b.resize(b.position(Builtin::SubGroupCount), Type::int(64));
+        let position = b.or(b.position(Builtin::SubGroupId), b.position(Builtin::SubGroupLocalId));
+        flow::when(&b, b.equal(position, Value::i32(0)), || {
+            let [_, total] =
+                flow::iterate(&b, [Value::i64(0), combiner.identity()], |[index, sum]| {
+                    if prefixes {
+                        b.store(sum, b.index(ty, results, &[index]));
+                    }
+                    let sum = combiner.combine(&b, sum, b.load(ty, b.index(ty, values, &[index])));
+                    let next = b.add(index, Value::i64(1));
+                    ([next, sum], b.compare(LLVMIntULT, next, count))
+                });
+            if !prefixes {
+                b.store(total, results);
+            }
+        });
+        b.ret(None);
+        function
+    }
+}
+
+impl Exchange for LocalSlots<'_> {
+    fn total(&self, b: &Builder, combiner: Combiner, value: Value) -> Value {
+        self.exchange(b, combiner, value, false)
+    }
+
+    fn prefix(&self, b: &Builder, combiner: Combiner, value: Value) -> Value {
+        self.exchange(b, combiner, value, true)
+    }
+
+    fn pick(&self, b: &Builder, value: Value, sub_group: Value) -> Value {
+        let [values, _] = self.arrays(b);
+        let slot = |sub_group| b.index(value.ty(), values, &[b.resize(sub_group, Type::int(64))]);
+        b.store(value, slot(b.position(Builtin::SubGroupId)));
+        barrier(b, Group::Work);
+        let picked = b.load(value.ty(), slot(sub_group));
+        barrier(b, Group::Work);
+        picked
+    }
+}

@@ -1,0 +1,157 @@
+//! Lowers a kernel to SPIR-V for OpenCL devices.
+//!
+//! LLVM's own SPIR-V back end needs IR whose pointers already have address spaces, and ends the
+//! process on much that ordinary C++ gives it. So the kernel is brought down to one function of
+//! plain scalars, and `emit` translates that instruction by instruction.
+
+mod dispatch;
+mod emit;
+mod entry;
+
+mod barrier_loop;
+mod groups;
+mod instruction;
+mod legalise;
+mod pinning;
+mod print;
+mod spaces;
+mod tables;
+mod unaligned;
+mod width;
+
+use crate::Error;
+use crate::ir::real::Real;
+use crate::ir::{Builder, Module};
+use crate::passes::atomics::{self, Scope};
+use crate::passes::{Capabilities, Context, alignment, maths, position};
+use falx_image::Binary;
+use falx_image::spirv::{Features, Spirv};
+
+const ATOMICS: atomics::Model = atomics::Model {
+    scope_name: |scope| match scope {
+        Scope::WorkGroup => "workgroup",
+        Scope::Device => "device",
+        Scope::System => "",
+    },
+    fences: false,
+};
+
+/// The driver optimises again, for its own device. These passes use what does not survive in
+/// SPIR-V, such as which types can alias. None of them threads jumps, which can make a loop
+/// irreducible, or unrolls for speed, which the driver must then undo to vectorise.
+const OPTIMISE: &str = "globaldce,function(sroa,early-cse<memssa>,instcombine,simplifycfg,\
+    reassociate,loop-mssa(licm,loop-rotate,licm),simplifycfg,instcombine,\
+    loop(loop-deletion,loop-unroll-full),sroa,gvn,sccp,instcombine,memcpyopt,dse,\
+    loop-mssa(licm),adce,simplifycfg,instcombine),globaldce";
+
+/// `instcombine` would undo much of legalising, so it runs no more.
+const MAKE_REDUCIBLE: &str = "function(instsimplify,simplifycfg,lower-switch,fix-irreducible,loop-simplify,unreachableblockelim)";
+
+pub fn capabilities(target: Spirv) -> Capabilities {
+    Capabilities {
+        architecture: 0,
+        max_group_items: target.max_group_items,
+        // The closure arrives as an array of words.
+        guaranteed_align: Some(8),
+        atomics: ATOMICS,
+        // Intel's compiler for CPUs takes three to twelve times as long over a kernel that has them, because
+        // of the barriers that they add, and its code is no faster for them.
+        unrolls_barrier_loops: !target.features.contains(Features::DOUBLE_WIDTH),
+        spreads_phases: false,
+        runs_stepwise: false,
+        ends_groups_at_panics: false,
+    }
+}
+
+pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
+    let Context { module, kernel, .. } = context;
+    let explain = |Refusal { deed, help }| {
+        let name = &kernel.name;
+        Error::Unsupported(format!("kernel `{name}` {deed}\nhelp: {help}"))
+    };
+    context.try_pass("group-arrays", position::allocate_group_arrays)?;
+    context.try_pass("atomics", atomics::expand)?;
+    context.pass("alignment", alignment::enforce);
+    let groups = context.try_pass("collectives", |context| groups::expand(context, target))?;
+    context.try_pass("printf", |_| print::expand(module, target.features).map_err(explain))?;
+    context.pass("link-libraries", |_| module.link_text(include_str!("../strings.ll")));
+    context.llvm("scalarise", "always-inline,function(scalarizer)");
+    context.pass("maths", maths::canonicalise);
+    context.pass("sign-gamma", |_| sign_gamma(module));
+    context.pass("barrier-loop", |_| barrier_loop::build(module, target));
+    context.pass("barriers", |_| groups::expand_barriers(module, &groups));
+    let entry = context.wrap("wrap", |context| {
+        let entry = entry::add(context, target, &groups);
+        module.internalize(|name| name == entry.name());
+        entry
+    });
+    context.llvm("optimise", OPTIMISE);
+    context.pass("tables", |_| tables::make_private(module, entry, target.features));
+
+    context.llvm("scalarise-again", "function(scalarizer)");
+    context.try_pass("legalise-atomics", |_| {
+        legalise::atomics(module, entry, target).map_err(explain)
+    })?;
+    context.pass("legalise-operations", |_| legalise::operations(module, entry));
+    context.llvm("make-reducible", MAKE_REDUCIBLE);
+    context.try_pass("legalise-types", |_| legalise::types(module, entry).map_err(explain))?;
+    context.llvm("tidy", "function(instsimplify,adce,loop-simplify),globaldce");
+    if !target.features.contains(Features::GENERIC) {
+        let spaces = || emit::spaces(context, entry, target);
+        context.pass_then(
+            "dispatch-by-space",
+            |_| dispatch::by_space(entry, &spaces()),
+            "function(adce)",
+        );
+        context.pass("split-unaligned", |_| unaligned::split(module, entry, &spaces()));
+    }
+    context.stage("optimised")?;
+
+    let code = context.generate(|| {
+        let width = width::choose(context, entry, target, groups.sub_group_size);
+        let code = emit::kernel(context, entry, target, width).map_err(explain)?;
+        context.show("assembly", || code.to_string());
+        code.to_bytes().ok_or_else(|| explain(Refusal::of("an instruction of 64 Ki words")))
+    })?;
+    Ok(Binary {
+        code,
+        entry: entry.name(),
+        sub_group_size: groups.sub_group_size,
+        ..Binary::default()
+    })
+}
+
+/// Gives `tgamma` its sign where it underflows, which OpenCL leaves to the driver.
+fn sign_gamma(module: &Module) {
+    let functions = maths::in_use(module).into_iter();
+    let gammas = functions.filter(|(_, symbol)| symbol.starts_with("tgamma"));
+    for call in gammas.flat_map(|(function, _)| function.calls()) {
+        let builder = &Builder::before(call);
+        let x = Real { builder, value: call.operand(0) };
+        let gamma = x.with(builder.call(call.callee().expect("it is a call"), &[x.value]));
+        // Below zero it is negative where the floor is odd.
+        let half = x.with_intrinsic("floor", &[]) * 0.5;
+        let is_odd = half.with_intrinsic("floor", &[]).less_than(half);
+        let is_lost = builder.and(is_odd, gamma.equals(x.constant(0.0)));
+        call.replace(x.constant(-0.0).when(is_lost, gamma).value);
+    }
+}
+
+/// Something in a kernel that the device cannot run.
+struct Refusal {
+    /// What the kernel does, as the rest of a sentence.
+    deed: String,
+    help: &'static str,
+}
+
+impl Refusal {
+    fn new(deed: impl Into<String>, help: &'static str) -> Self {
+        Self { deed: deed.into(), help }
+    }
+
+    /// For code that no rule covers.
+    fn of(code: impl std::fmt::Display) -> Self {
+        let help = "run it on another back end, and please report it with the source";
+        Self::new(format!("needs `{code}`, which falx cannot express in SPIR-V"), help)
+    }
+}
