@@ -1,10 +1,12 @@
 //! Puts a kernel's `group_local_memory` objects in local memory, before that of its accessors.
 
-use super::Context;
-use crate::ir::{Builder, Builtin, Type, Value};
+use crate::ir::{Builder, Builtin, Module, Type, Value};
 
-pub fn place(Context { module, kernel, .. }: &Context) {
-    let Some(bytes) = kernel.needs.group_memory() else { return };
+/// `bytes` is the size of them all.
+pub fn place(module: &Module, bytes: u64) {
+    if bytes == 0 {
+        return;
+    }
     let accessors =
         module.calls_of(Builtin::LocalMemory).into_iter().map(|call| (call, Value::i64(bytes)));
     let objects =

@@ -4,7 +4,7 @@ use super::WORK_ITEM;
 use crate::Error;
 use crate::ir::builtins::entry_name;
 use crate::ir::demangle::readable;
-use crate::ir::{Module, Value};
+use crate::ir::{Builder, Builtin, Module, Value};
 use falx_image::jit::Specialisation;
 use falx_image::{Image, Kernel, Target};
 use std::collections::{BTreeSet, HashSet};
@@ -28,8 +28,25 @@ pub struct Job<'a> {
 pub struct Linked<'a> {
     pub module: Module,
     pub kernel: &'a Kernel,
-    /// The `device_global` variables that it and its imports need.
+
+    pub needs: Totals<'a>,
+}
+
+/// What a kernel needs together with its imports.
+pub struct Totals<'a> {
+    /// The `device_global` variables.
     pub variables: BTreeSet<&'a str>,
+    /// The bytes of the `group_local_memory` objects: the kernel's own, and then each import's.
+    pub group_memory: u64,
+}
+
+impl<'a> Totals<'a> {
+    pub fn of(kernel: &'a Kernel) -> Self {
+        Self {
+            variables: kernel.needs.variables().collect(),
+            group_memory: kernel.needs.group_memory().unwrap_or(0),
+        }
+    }
 }
 
 pub fn kernel<'a>(job: &Job<'a>) -> Result<Linked<'a>, Error> {
@@ -38,8 +55,8 @@ pub fn kernel<'a>(job: &Job<'a>) -> Result<Linked<'a>, Error> {
     let entry = entry_name(job.kernel as usize);
     let module = extract(job.image, &entry)?;
     module.function(&entry).ok_or_else(missing)?.set_name(WORK_ITEM);
-    let variables = link_imports(&module, kernel, job)?;
-    Ok(Linked { module, kernel, variables })
+    let needs = link_imports(&module, kernel, job)?;
+    Ok(Linked { module, kernel, needs })
 }
 
 fn extract(image: &Image, function: &str) -> Result<Module, Error> {
@@ -47,13 +64,12 @@ fn extract(image: &Image, function: &str) -> Result<Module, Error> {
         .map_err(|why| Error::BadInput(format!("the device image's code is unreadable: {why}")))
 }
 
-/// Returns the `device_global` variables that the kernel needs with them.
 fn link_imports<'a>(
     module: &Module,
     kernel: &'a Kernel,
     job: &Job<'a>,
-) -> Result<BTreeSet<&'a str>, Error> {
-    let mut variables: BTreeSet<_> = kernel.needs.variables().collect();
+) -> Result<Totals<'a>, Error> {
+    let mut totals = Totals::of(kernel);
     let mut wanted = kernel.needs.imports.clone();
     let mut seen = HashSet::new();
     while let Some(symbol) = wanted.pop() {
@@ -75,16 +91,24 @@ fn link_imports<'a>(
                 readable(&symbol),
             )));
         };
-        variables.extend(export.needs.variables());
+        totals.variables.extend(export.needs.variables());
         wanted.extend_from_slice(&export.needs.imports);
         if module.function(&symbol).is_none_or(Value::is_declaration) {
-            module.link(extract(image, &symbol)?).map_err(Error::BadInput)?;
+            let import = extract(image, &symbol)?;
+            for object in import.calls_of(Builtin::GroupLocal) {
+                object.set_operand(
+                    0,
+                    Builder::before(object).add(object.operand(0), Value::i64(totals.group_memory)),
+                );
+            }
+            module.link(import).map_err(Error::BadInput)?;
         }
+        totals.group_memory += export.needs.group_memory().unwrap_or(0);
     }
     module.internalize(|name| name == WORK_ITEM);
     module.run("globaldce,always-inline,globaldce");
     match module.definitions().into_iter().find(|function| function.name() != WORK_ITEM) {
-        None => Ok(variables),
+        None => Ok(totals),
         Some(function) => Err(Error::Unsupported(format!(
             "kernel `{}` calls `{}`, which is recursive through several files, and a device cannot \
              run that\nhelp: write the recursion as a loop with a stack of fixed size",

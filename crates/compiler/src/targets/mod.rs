@@ -9,7 +9,7 @@ mod spirv;
 
 use crate::Error;
 use crate::ir::{Machine, Module, builtins};
-use crate::passes::link::{self, Job, Linked};
+use crate::passes::link::{self, Job, Linked, Totals};
 use crate::passes::{
     Capabilities, Context, Observer, WORK_ITEM, address_spaces, debug, device_global, facts,
     faults, group_memory, notes, phases, position, queries, specialization,
@@ -17,7 +17,6 @@ use crate::passes::{
 use falx_image::facts::Survey;
 use falx_image::jit::Specialisation;
 use falx_image::{Binary, Kernel, KernelKind, Target, abi};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The stage that has no code, but says for people to read how the CPU is going to widen it.
@@ -74,7 +73,7 @@ pub fn run_alone(
     }
     let observer = Observer { wanted: Some(name), runs_alone: true, ..Observer::default() };
     run(
-        Linked { module, kernel, variables: kernel.needs.variables().collect() },
+        Linked { module, kernel, needs: Totals::of(kernel) },
         target,
         specialisation,
         options,
@@ -86,15 +85,14 @@ pub fn run_alone(
 
 /// Lists the fields of a kernel's closure that a launch can usefully specialise it on.
 pub fn survey(job: Job) -> Result<Survey, Error> {
-    let (Linked { module, kernel, variables }, observer) =
-        (link::kernel(&job)?, Observer::default());
+    let (Linked { module, kernel, needs }, observer) = (link::kernel(&job)?, Observer::default());
     let context = open(module, kernel, job.target, job.specialisation, &observer)?;
-    prepare(&context, job.specialisation, &variables)?;
+    prepare(&context, job.specialisation, &needs)?;
     Ok(facts::survey(&context))
 }
 
 fn run(
-    Linked { module, kernel, variables }: Linked,
+    Linked { module, kernel, needs }: Linked,
     target: Target,
     specialisation: Option<&Specialisation>,
     options: &Options,
@@ -105,7 +103,7 @@ fn run(
         machine: machine.as_ref(),
         ..open(module, kernel, target, specialisation, observer)?
     };
-    let fault_sites = prepare(&context, specialisation, &variables)?;
+    let fault_sites = prepare(&context, specialisation, &needs)?;
     Ok(Binary { fault_sites, ..compile(&context, target, options)? })
 }
 
@@ -168,7 +166,7 @@ fn required_group_size(kernel: &Kernel) -> Option<[u32; 3]> {
 fn prepare(
     context: &Context,
     specialisation: Option<&Specialisation>,
-    variables: &BTreeSet<&str>,
+    needs: &Totals,
 ) -> Result<Vec<String>, Error> {
     let (module, constants) = (&context.module, specialisation.map(|known| &known.constants));
     context.pass("notes", |_| notes::resolve(module, |_| true));
@@ -177,8 +175,10 @@ fn prepare(
         |_| specialization::fold_constants(module, constants),
         "function(instcombine,sroa,sccp,simplifycfg),globaldce",
     );
-    context.try_pass("device-globals", |context| device_global::read_table(context, variables))?;
-    context.pass("group-memory", group_memory::place);
+    context.try_pass("device-globals", |context| {
+        device_global::read_table(context, &needs.variables)
+    })?;
+    context.pass("group-memory", |_| group_memory::place(module, needs.group_memory));
     context.pass_then(
         "address-spaces",
         address_spaces::answer,
