@@ -19,6 +19,6 @@ impl Uses {
     pub fn note(&mut self, accessor: &Accessor, writes: bool, node: usize, after: &mut Vec<usize>) {
         let (storage, start, end) = accessor.extent();
         let tracker = self.0.entry(storage).or_insert_with(|| Tracker::new(usize::MAX, None));
-        tracker.access(&(start..end), Location::Own, writes, &node, |other| after.push(other));
+        tracker.access(&(start..end), Location::Own, writes, &node, after);
     }
 }

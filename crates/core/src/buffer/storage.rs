@@ -153,7 +153,13 @@ impl Storage {
         let allocation = Arc::new(Pooled::foreign(memory));
         state.devices.push(DeviceMemory { device, allocation, suits_kernels });
         self.is_adopted.store(true, crate::sync::Ordering::Relaxed);
-        state.tracker.access(&(0..self.size), Location::Device(0), true, available, drop);
+        state.tracker.access(
+            &(0..self.size),
+            Location::Device(0),
+            true,
+            available,
+            &mut Vec::new(),
+        );
         device.backend.note_buffer(self);
     }
 

@@ -3,8 +3,10 @@
 //! This is a state machine over submissions. It describes the buffer as it will be once all the
 //! commands so far have run, and is generic over them so that tests need none.
 
+mod segments;
+
 use crate::sync::push_pruning;
-use smallvec::{SmallVec, smallvec};
+use segments::{Segment, Segments};
 use std::ops::Range;
 
 /// A memory that can hold a buffer's data.
@@ -29,6 +31,21 @@ pub trait User: Clone {
     fn is_finished(&self) -> bool;
 }
 
+/// Takes the tracker's word on the order of commands.
+pub trait Order<C> {
+    /// The command of an access must follow `other`.
+    fn follow(&mut self, other: C);
+
+    /// May replace some `commands` by one that does nothing but follow them.
+    fn join(&mut self, _commands: &mut Vec<C>) {}
+}
+
+impl<C> Order<C> for Vec<C> {
+    fn follow(&mut self, other: C) {
+        self.push(other);
+    }
+}
+
 /// A copy that the tracker needs in order to make some bytes current somewhere.
 pub struct Transfer<C> {
     pub bytes: Range<usize>,
@@ -38,73 +55,69 @@ pub struct Transfer<C> {
     pub after: Option<C>,
 }
 
+/// With more segments or commands than this, an access no longer deals with each of them.
+const MANY: usize = 16;
+
 pub struct Tracker<C> {
-    /// They cover the buffer, in order.
-    segments: SmallVec<[Segment<C>; 1]>,
+    segments: Segments<C>,
+    span: Option<Box<Span<C>>>,
 }
 
-#[derive(Clone)]
-struct Segment<C> {
+/// Stands for [`MANY`] segments that have been read together, so that reading them again takes
+/// constant time.
+struct Span<C> {
     bytes: Range<usize>,
-    /// Where the bytes are current, each with the command that makes them so. None have contents yet
-    /// if this is empty.
-    copies: SmallVec<[(Location, Option<C>); 1]>,
-    /// The commands that have read them since they were last written.
+    /// Where all the bytes are current, unless some have been written elsewhere since.
+    at: Option<Location>,
+    /// The commands that make them so.
+    producers: Vec<C>,
+    /// The commands that have read them all. The segments do not list these.
     readers: Vec<C>,
 }
 
-impl<C: Clone> Segment<C> {
-    fn producer(&self, location: Location) -> Option<Option<C>> {
-        self.copies.iter().find(|copy| copy.0 == location).map(|copy| copy.1.clone())
+impl<C> Span<C> {
+    fn overlaps(&self, bytes: &Range<usize>) -> bool {
+        self.bytes.start.max(bytes.start) < self.bytes.end.min(bytes.end)
     }
 
-    fn users(&self) -> impl Iterator<Item = C> {
-        self.copies.iter().flat_map(|copy| &copy.1).chain(&self.readers).cloned()
+    fn serves(&self, bytes: &Range<usize>, at: Location) -> bool {
+        self.bytes == *bytes && self.at == Some(at)
+    }
+}
+
+/// Keeps a list short that many commands are going to follow, or that is going to be copied.
+fn shorten<C: User>(commands: &mut Vec<C>, order: &mut impl Order<C>) {
+    if commands.len() > MANY {
+        commands.retain(|command| !command.is_finished());
+        if commands.len() > MANY / 2 {
+            order.join(commands);
+        }
     }
 }
 
 impl<C: User> Tracker<C> {
     pub fn new(size: usize, contents: Option<Location>) -> Self {
-        let copies = contents.map(|location| (location, None)).into_iter().collect();
-        Self { segments: smallvec![Segment { bytes: 0..size, copies, readers: Vec::new() }] }
+        Self { segments: Segments::new(size, contents), span: None }
     }
 
-    fn overlapping(&self, bytes: &Range<usize>) -> Range<usize> {
-        if self.segments.len() == 1 {
-            return 0..usize::from(!bytes.is_empty());
-        }
-        let first = self.segments.partition_point(|segment| segment.bytes.end <= bytes.start);
-        let end = self.segments.partition_point(|segment| segment.bytes.start < bytes.end);
-        if bytes.is_empty() { 0..0 } else { first..end }
-    }
-
-    /// Cuts segments so that some cover exactly `bytes`, and returns their indices.
-    fn isolate(&mut self, bytes: &Range<usize>) -> Range<usize> {
-        for at in [bytes.start, bytes.end] {
-            let index = self.segments.partition_point(|segment| segment.bytes.end <= at);
-            if let Some(segment) =
-                self.segments.get_mut(index).filter(|segment| segment.bytes.start < at)
-            {
-                segment.readers.retain(|reader| !reader.is_finished());
-                let upper = Segment { bytes: at..segment.bytes.end, ..segment.clone() };
-                segment.bytes.end = at;
-                self.segments.insert(index + 1, upper);
-            }
-        }
-        self.overlapping(bytes)
+    fn span_readers(&self, bytes: &Range<usize>) -> &[C] {
+        self.span.as_ref().filter(|span| span.overlaps(bytes)).map_or(&[], |span| &span.readers)
     }
 
     /// Whether all of `bytes` that have contents are current in a location that is `wanted`.
     pub fn is_current(&self, bytes: &Range<usize>, wanted: impl Fn(Location) -> bool) -> bool {
-        let mut segments = self.segments[self.overlapping(bytes)].iter();
-        segments.all(|segment| {
-            segment.copies.is_empty() || segment.copies.iter().any(|copy| wanted(copy.0))
-        })
+        self.span.as_ref().is_some_and(|span| span.bytes == *bytes && span.at.is_some_and(&wanted))
+            || self.segments.overlapping(bytes).all(|segment| {
+                segment.copies.is_empty() || segment.copies.iter().any(|copy| wanted(copy.0))
+            })
     }
 
     /// Every command that may still be using `bytes`.
     pub fn users(&self, bytes: &Range<usize>) -> impl Iterator<Item = C> {
-        self.segments[self.overlapping(bytes)].iter().flat_map(Segment::users)
+        self.segments
+            .overlapping(bytes)
+            .flat_map(Segment::users)
+            .chain(self.span_readers(bytes).iter().cloned())
     }
 
     /// Makes `bytes` current at `to`, by having `start` make transfers. Data goes from one device
@@ -116,8 +129,9 @@ impl<C: User> Tracker<C> {
         staging: Option<Location>,
         mut start: impl FnMut(Transfer<C>) -> C,
     ) {
-        let indices = self.isolate(bytes);
-        for segment in &mut self.segments[indices] {
+        self.segments.isolate(bytes, |_| {});
+        self.segments.merge_idle(bytes);
+        for segment in self.segments.within(bytes) {
             while segment.producer(to).is_none()
                 && let Some((from, after)) =
                     segment.copies.iter().min_by_key(|copy| copy.0).cloned()
@@ -135,127 +149,104 @@ impl<C: User> Tracker<C> {
     }
 
     /// Whether `bytes` are current at a location, and no unfinished command stands before a use.
+    /// Where that would take long to tell, the answer is no.
+    #[inline]
     pub fn is_idle(&self, bytes: &Range<usize>, at: Location, write: bool) -> bool {
-        self.segments[self.overlapping(bytes)].iter().all(|Segment { copies, readers, .. }| {
+        let are_finished = |commands: &[C]| commands.iter().rev().all(C::is_finished);
+        let is_idle = |Segment { copies, readers, .. }: &Segment<C>| {
             (copies.is_empty() || copies.iter().any(|copy| copy.0 == at))
                 && copies.iter().all(|copy| copy.1.as_ref().is_none_or(C::is_finished))
-                && (!write || readers.iter().rev().all(C::is_finished))
-        })
+                && (!write || are_finished(readers))
+        };
+        if let Some(only) = self.segments.only().filter(|_| self.span.is_none()) {
+            return bytes.is_empty() || is_idle(only);
+        }
+        self.segments
+            .overlapping(bytes)
+            .enumerate()
+            .all(|(index, segment)| index < MANY && is_idle(segment))
+            && (!write || are_finished(self.span_readers(bytes)))
     }
 
     /// Notes that `bytes` are current at a location and nowhere else, once `writer` has run.
     pub fn overwrite(&mut self, bytes: &Range<usize>, at: Location, writer: Option<C>) {
-        let is_whole = matches!(&self.segments[..], [only] if only.bytes == *bytes);
-        let indices = if is_whole { 0..1 } else { self.isolate(bytes) };
-        if bytes.is_empty() {
-            return;
-        } else if indices.len() > 1 {
-            self.segments.drain(indices.start + 1..indices.end);
+        if let Some(span) = self.span.as_mut().filter(|span| span.overlaps(bytes)) {
+            span.at = span.at.filter(|&own| own == at);
+            if let Some(writer) = writer.clone() {
+                push_pruning(&mut span.producers, writer, |producer| !producer.is_finished());
+            }
+            if bytes.start <= span.bytes.start && span.bytes.end <= bytes.end {
+                self.span = None;
+            }
         }
-        let segment = &mut self.segments[indices.start];
-        segment.bytes = bytes.clone();
-        match &mut segment.copies[..] {
-            [only] => *only = (at, writer),
-            _ => segment.copies = smallvec![(at, writer)],
-        }
-        segment.readers.clear();
+        self.segments.overwrite(bytes, at, writer);
     }
 
-    /// Notes that `command` uses `bytes` at a location, and gives `follow` what it must follow.
+    /// Notes that `command` uses `bytes` at a location, and tells `order` what it must follow.
     pub fn access(
         &mut self,
         bytes: &Range<usize>,
         at: Location,
         write: bool,
         command: &C,
-        mut follow: impl FnMut(C),
+        order: &mut impl Order<C>,
     ) {
+        self.segments.isolate(bytes, |readers| shorten(readers, order));
         if write {
-            for segment in &self.segments[self.overlapping(bytes)] {
-                segment.users().for_each(&mut follow);
+            if let Some(span) = self.span.as_mut().filter(|span| span.overlaps(bytes)) {
+                shorten(&mut span.readers, order);
             }
+            self.users(bytes).for_each(|user| order.follow(user));
             return self.overwrite(bytes, at, Some(command.clone()));
         }
-        let indices = self.isolate(bytes);
-        for segment in &mut self.segments[indices] {
-            segment.producer(at).flatten().into_iter().for_each(&mut follow);
-            push_pruning(&mut segment.readers, command.clone(), |reader| !reader.is_finished());
+        let note = |readers: &mut Vec<C>| {
+            push_pruning(readers, command.clone(), |reader| !reader.is_finished())
+        };
+        if !self.span.as_ref().is_some_and(|span| span.serves(bytes, at)) {
+            let are_many = |segments: &Segments<C>| segments.overlapping(bytes).nth(MANY).is_some();
+            if self.segments.only().is_none() && are_many(&self.segments) {
+                self.segments.merge_idle(bytes);
+            }
+            if self.segments.only().is_some() || !are_many(&self.segments) {
+                return self.segments.within(bytes).for_each(|segment| {
+                    segment
+                        .producer(at)
+                        .flatten()
+                        .into_iter()
+                        .for_each(|producer| order.follow(producer));
+                    note(&mut segment.readers);
+                });
+            }
+            self.start_span(bytes, at, order);
         }
+        let span = self.span.as_mut().expect("it serves this access");
+        shorten(&mut span.producers, order);
+        span.producers.iter().for_each(|producer| order.follow(producer.clone()));
+        note(&mut span.readers);
+    }
+
+    fn start_span(&mut self, bytes: &Range<usize>, at: Location, order: &mut impl Order<C>) {
+        if let Some(mut old) = self.span.take() {
+            shorten(&mut old.readers, order);
+            self.segments.isolate(&old.bytes, |readers| shorten(readers, order));
+            for segment in self.segments.within(&old.bytes) {
+                for reader in old.readers.iter().filter(|reader| !reader.is_finished()) {
+                    push_pruning(&mut segment.readers, reader.clone(), |reader| {
+                        !reader.is_finished()
+                    });
+                }
+            }
+        }
+        let producers =
+            self.segments.overlapping(bytes).filter_map(|segment| segment.producer(at)?).collect();
+        self.span = Some(Box::new(Span {
+            bytes: bytes.clone(),
+            at: Some(at),
+            producers,
+            readers: Vec::new(),
+        }));
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use Location::{Device, Own};
-
-    impl User for u32 {
-        fn is_finished(&self) -> bool {
-            *self >= 1000
-        }
-    }
-
-    fn access(
-        tracker: &mut Tracker<u32>,
-        bytes: Range<usize>,
-        at: Location,
-        write: bool,
-        command: u32,
-    ) -> Vec<u32> {
-        let mut after = Vec::new();
-        tracker.access(&bytes, at, write, &command, |other| after.push(other));
-        after.sort_unstable();
-        after.dedup();
-        after
-    }
-
-    fn fetch(
-        tracker: &mut Tracker<u32>,
-        bytes: Range<usize>,
-        to: Location,
-    ) -> Vec<(Range<usize>, Location, Location)> {
-        let mut transfers = Vec::new();
-        tracker.fetch(&bytes, to, Some(Own), |transfer| {
-            transfers.push((transfer.bytes, transfer.from, transfer.to));
-            100 + transfers.len() as u32
-        });
-        transfers
-    }
-
-    #[test]
-    fn readers_follow_the_writer_but_not_each_other_and_the_next_writer_follows_all() {
-        let tracker = &mut Tracker::new(8, None);
-        assert_eq!(access(tracker, 0..8, Own, true, 1), [0u32; 0]);
-        assert_eq!(access(tracker, 0..8, Own, false, 2), [1]);
-        assert_eq!(access(tracker, 2..4, Own, false, 3), [1]);
-        assert_eq!(access(tracker, 4..8, Own, true, 4), [1, 2]);
-        assert_eq!(access(tracker, 0..8, Own, true, 5), [1, 2, 3, 4]);
-        assert_eq!(tracker.segments.len(), 1);
-    }
-
-    #[test]
-    fn only_the_bytes_that_are_stale_move_and_only_once() {
-        let tracker = &mut Tracker::new(8, Some(Own));
-        access(tracker, 2..4, Device(0), true, 1);
-        assert_eq!(fetch(tracker, 0..8, Own), [(2..4, Device(0), Own)]);
-        assert_eq!(fetch(tracker, 0..8, Own), []);
-        assert_eq!(access(tracker, 0..8, Own, false, 2), [101]);
-    }
-
-    #[test]
-    fn data_goes_from_one_device_to_another_through_the_host() {
-        let tracker = &mut Tracker::new(8, None);
-        access(tracker, 0..4, Device(0), true, 1);
-        assert_eq!(
-            fetch(tracker, 0..8, Device(1)),
-            [(0..4, Device(0), Own), (0..4, Own, Device(1))]
-        );
-    }
-
-    #[test]
-    fn finished_readers_do_not_pile_up() {
-        let tracker = &mut Tracker::new(8, None);
-        (1000..9000).for_each(|reader| _ = access(tracker, 0..8, Own, false, reader));
-        assert!(tracker.users(&(0..8)).count() < 10);
-    }
-}
+mod tests;

@@ -2,9 +2,10 @@
 
 use super::{Access, Bound, Location, Side, State, Storage};
 use crate::Result;
+use crate::buffer::tracker::Order;
 use crate::command::submit::{self, Hold};
 use crate::command::wait::{Never, Waiter};
-use crate::command::{Command, Commands, run};
+use crate::command::{Command, Commands, Record, Route, run};
 use crate::error::ErrorSink;
 use crate::sync::Guard;
 use smallvec::SmallVec;
@@ -52,6 +53,28 @@ impl Access<'_> {
         awaited.waited("a buffer");
         self.storage.check_intact()?;
         Ok((hold, bound[0].position, waited))
+    }
+}
+
+/// What a command must follow, and the commands that can start.
+struct Edges<'a> {
+    command: &'a Arc<Command>,
+    after: &'a mut Commands,
+    ready: &'a mut Commands,
+}
+
+impl Order<Arc<Command>> for Edges<'_> {
+    fn follow(&mut self, other: Arc<Command>) {
+        self.after.push(other);
+    }
+
+    fn join(&mut self, commands: &mut Vec<Arc<Command>>) {
+        // The command may have had another access to this buffer, and is going to follow the join.
+        let others = commands.extract_if(.., |other| !Arc::ptr_eq(other, self.command)).collect();
+        let join = Command::new(Record::new(Route::Inline));
+        submit::link(&join, Box::default(), others);
+        submit::arm(&join, self.ready);
+        commands.push(join);
     }
 }
 
@@ -122,9 +145,8 @@ impl<'a> Plan<'a> {
         for access in accesses {
             let index = self.index_of(access);
             let (_, state, location) = &mut self.buffers[index];
-            state
-                .tracker
-                .access(&access.bytes, *location, access.write, command, |other| after.push(other));
+            let edges = &mut Edges { command, after, ready };
+            state.tracker.access(&access.bytes, *location, access.write, command, edges);
             state.written |= access.write;
         }
         self.places()
