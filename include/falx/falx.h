@@ -484,6 +484,10 @@ void falx_buffer_set_final_data(const falx_buffer *buffer,
                                 struct falx_object destination,
                                 void (*write)(void *destination, const void *contents, size_t size));
 
+// The same for plain memory at `address`, which is not null. It gets the contents even if `module`,
+// the caller's, has been unloaded by then, unless it is a part of that.
+void falx_buffer_set_final_address(const falx_buffer *buffer, void *address, const void *module);
+
 // Turns writing back, to borrowed memory or to final data, on or off.
 void falx_buffer_set_write_back(const falx_buffer *buffer, bool write_back);
 
@@ -507,6 +511,10 @@ void falx_accessor_retain(const falx_accessor *accessor, void *address_field);
 
 // Drops a reference.
 void falx_accessor_release(const falx_accessor *accessor);
+
+// The address of the buffer's first element, for a `FALX_TARGET_DEVICE` accessor that a host task
+// has required but holds outside its closure. It is null if no host task has.
+void *falx_accessor_task_address(const falx_accessor *accessor);
 
 // Notes a copy of a local accessor at `copy`. In the closure of a kernel without work-groups, that
 // makes the launch `errc::kernel_argument`.
@@ -1109,6 +1117,13 @@ void falx_queue_retain(const struct falx_queue *queue);
 // otherwise it returns null.
 struct falx_async_errors *falx_queue_release(const struct falx_queue *queue);
 
+// The same. Errors that arise when the queue and all its events have gone are given to `deliver`,
+// which is in `module` and must free them. It is called on any thread, and before the command that
+// failed counts as finished. Without it they are printed.
+struct falx_async_errors *falx_queue_release_to(const struct falx_queue *queue,
+                                                void (*deliver)(struct falx_async_errors *errors),
+                                                const void *module);
+
 // Lends the queue's context.
 const falx_context *falx_queue_context(const struct falx_queue *queue);
 
@@ -1155,7 +1170,7 @@ struct falx_error *falx_group_stream(struct falx_group *group,
                                      size_t size,
                                      struct falx_stream **stream);
 
-// Allocates USM, aligned to `align` or, if that is less, to 64 bytes. `device` is null for host
+// Allocates USM, aligned to `align` or, if that is less, to 256 bytes. `device` is null for host
 // memory. It gives null if `size` is zero, `align` is neither zero nor a power of two, or memory
 // is short. A device outside the context or without the aspect is an error.
 struct falx_error *falx_usm_allocate(const falx_context *context,
@@ -1165,7 +1180,8 @@ struct falx_error *falx_usm_allocate(const falx_context *context,
                                      size_t align,
                                      void **pointer);
 
-// Frees USM. Null is ignored, and any other pointer that starts no allocation is `errc::invalid`.
+// Frees USM once the commands so far have ended, without waiting for them. Null is ignored, and any
+// other pointer that starts no allocation is `errc::invalid`.
 struct falx_error *falx_usm_free(const falx_context *context, void *pointer);
 
 // The kind of the context's allocation that `pointer` points into.

@@ -1,7 +1,9 @@
 // Kernels get as many threads as the affinity mask and the cgroup's quota allow, unless
-// FALX_NUM_THREADS says otherwise, and idle threads use no CPU.
+// FALX_NUM_THREADS says otherwise, even if OpenMP has pinned the main thread. Idle threads use no
+// CPU.
 #include <sycl/sycl.hpp>
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -25,6 +27,20 @@ void limit_affinity() {
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
   sched_setaffinity(0, sizeof one, &one);
+}
+
+// This pins the main thread to one core, and leaves the process all that it had.
+void bind_by_openmp() {
+  setenv("OMP_PROC_BIND", "true", 1);
+  if (!dlopen("libgomp.so.1", RTLD_NOW)) std::exit(1);
+}
+
+unsigned cores_before_binding() {
+  if (fork() == 0)
+    std::exit(std::min(255u, sycl::device{}.get_info<sycl::info::device::max_compute_units>()));
+  int status = 0;
+  wait(&status);
+  return WEXITSTATUS(status);
 }
 
 void limit_quota() {
@@ -60,14 +76,20 @@ bool works_with(unsigned threads) {
   q.submit([](sycl::handler &h) { h.host_task([] {}); }).wait();
   const bool is_idle = falls_idle();
   unsigned workers = 0;
+  bool is_spread = true;
   for (const fs::path &task : fs::directory_iterator{"/proc/self/task"}) {
     std::string name;
     std::ifstream{task / "comm"} >> name;
     workers += name == "falx-compute";
+    cpu_set_t cores;
+    if (name == "falx-compute" &&
+        !sched_getaffinity(std::stoi(task.filename()), sizeof cores, &cores))
+      is_spread &= std::getenv("FALX_NUM_THREADS") || unsigned(CPU_COUNT(&cores)) >= threads;
   }
   const unsigned units = q.get_device().get_info<sycl::info::device::max_compute_units>();
   std::fprintf(stderr, "%u units, %u workers, idle: %d\n", units, workers, is_idle);
-  return units == threads && workers <= threads && is_idle && data.back() == 20;
+  return std::min(units, 255u) == threads && workers <= units && is_spread && is_idle &&
+         data.back() == 20;
 }
 
 int main() {
@@ -75,7 +97,8 @@ int main() {
   setenv("ONEAPI_DEVICE_SELECTOR", "cpu:*", 1);
   using Setting = std::pair<void (*)(), unsigned>;
   for (const auto &[limit, threads] :
-       {Setting{limit_affinity, 1}, Setting{limit_quota, 1}, Setting{override_limits, 24}}) {
+       {Setting{bind_by_openmp, cores_before_binding()}, Setting{limit_affinity, 1},
+        Setting{limit_quota, 1}, Setting{override_limits, 24}}) {
     if (fork() == 0) {
       limit();
       std::exit(!works_with(threads));

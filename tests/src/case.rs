@@ -2,7 +2,8 @@
 //!
 //! A case is `NAME.cpp`, or a folder with `main.cpp`. In a folder, each `lib*.cpp` becomes a shared
 //! library beside the program, and any `part*.cpp` are linked into the program from a static
-//! archive. A `main.cpp` that does not include `<sycl/sycl.hpp>` is built without falx.
+//! archive. A `needed.cpp` becomes a shared library that the program links. A `main.cpp`
+//! that does not include `<sycl/sycl.hpp>` is built without falx.
 
 use crate::{Run, Sandbox, entries, stem};
 use std::{
@@ -61,12 +62,15 @@ impl Case {
         })
     }
 
-    /// Builds `file` if it is a library or a part. Returns the archive that a part went into.
+    /// Builds `file` if it is a library or a part. Returns what the program is to link.
     fn build_piece(&self, sandbox: &Sandbox, file: &Path) -> Option<&'static str> {
         let name = stem(file);
         if name.starts_with("lib") {
             let library = format!("{name}.{}", self.toolchain.library_extension);
             self.compiler(sandbox, file).args(["-shared", "-o", &library]).succeeds();
+        } else if name.starts_with("needed") {
+            self.compiler(sandbox, file).args(["-shared", "-o", "needed.so"]).succeeds();
+            return Some("./needed.so");
         } else if name.starts_with("part") {
             let object = format!("{name}.o");
             self.compiler(sandbox, file).args(["-c", "-o", &object]).succeeds();

@@ -190,20 +190,21 @@ void any_failure() {
        "");
 }
 
-// It is built before the driver starts, and so destroyed after the driver's own statics.
+// It is built before the driver starts, so the driver's own statics would be destroyed first.
 struct EarlyGlobal {
   std::optional<sycl::queue> q;
   std::optional<sycl::buffer<int>> buffer;
   int *data = nullptr, home[4] = {};
-
   ~EarlyGlobal() {
     if (!q) return;
     buffer.reset();
     EXPECT(home[3] == 9);
-    EXPECT(error_of([&] { launch(*q), q->wait_and_throw(); }));
+    const bool closes_early = std::getenv("CLOSES_EARLY");
+    EXPECT(error_of([&] { q->single_task([] {}), q->wait_and_throw(); }).has_value() ==
+           closes_early);
     sycl::free(data, *q);
     q.reset();
-    EXPECT(sycl::queue{}.get_device().is_cpu());
+    EXPECT(sycl::queue{}.get_device().is_cpu() == closes_early);
     std::puts("ok");
   }
 } early;
@@ -293,6 +294,96 @@ void pooled_memory() {
   use_buffer(6 << 20);
 }
 
+template <class Function> Function *driver_function(const char *name) {
+  return reinterpret_cast<Function *>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name));
+}
+
+void foreign_memory() {
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{}), cpu{sycl::cpu_selector_v};
+  void *context = nullptr;
+  int *data = nullptr, host = 0;
+  driver_function<int(void **, int)>("cuDevicePrimaryCtxRetain")(&context, 0);
+  driver_function<int(void *)>("cuCtxPushCurrent_v2")(context);
+  driver_function<int(int **, std::size_t)>("cuMemAlloc_v2")(&data, sizeof(int));
+  EXPECT(sycl::get_pointer_type(data, q.get_context()) == sycl::usm::alloc::device);
+  EXPECT(sycl::get_pointer_type(&host, q.get_context()) == sycl::usm::alloc::unknown);
+  q.fill(data, 0x01020304, 1);
+  q.copy(data, &host, 1).wait_and_throw();
+  EXPECT(host == 0x01020304 && calls("cuMemsetD32Async") == 1 && calls("cuMemcpyAsync") == 1);
+  EXPECT(says(error_of([&] { cpu.memset(data, 0, 4); }), "cannot reach"));
+}
+
+// The driver aborts if any of this reaches it while the first kernel is running.
+void busy_gpu() {
+  sycl::queue q = gpu_queue(), other = gpu_queue();
+  launch(q).wait();
+  void *spare[] = {sycl::malloc_device(64, q), sycl::malloc_host(64, q),
+                   sycl::malloc_shared(64, q)};
+  setenv("STAND_IN_BUSY", "1", 1);
+  launch(q);
+  for (void *memory : spare) sycl::free(memory, q);
+  usleep(10000);
+  setenv("STAND_IN_BUSY", "0", 1);
+  q.wait();
+  while (calls("cuMemFree_v2") + calls("cuMemFreeHost") < 3) usleep(1000);
+
+  setenv("STAND_IN_BUSY", "1", 1);
+  launch(q);
+  other.single_task([] {});
+  usleep(10000);
+  EXPECT(calls("cuLaunchKernel") == 3);
+  setenv("STAND_IN_BUSY", "0", 1);
+  other.wait_and_throw();
+  EXPECT(calls("cuLaunchKernel") == 4);
+}
+
+// The driver has 10 MiB.
+void freed_in_use() {
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
+  for (int round = 0; round < 5; ++round) {
+    char *data = sycl::malloc_device<char>(6 << 20, q);
+    EXPECT(data);
+    q.submit([](sycl::handler &h) { h.host_task([] { usleep(5000); }); });
+    q.memset(data, 1, 6 << 20);
+    sycl::free(data, q);
+  }
+  q.wait_and_throw();
+}
+
+void shared_memory_without_concurrent_access() {
+  sycl::queue q = gpu_queue();
+  int *data = sycl::malloc_shared<int>(1, q);
+  EXPECT(sycl::get_pointer_type(data, q.get_context()) == sycl::usm::alloc::shared);
+  EXPECT(calls("cuMemAllocManaged") == 0 && calls("cuMemHostAlloc") == 1);
+  const auto scopes =
+      q.get_device().get_info<sycl::info::device::atomic_memory_scope_capabilities>();
+  EXPECT(!q.get_device().has(sycl::aspect::usm_atomic_shared_allocations) &&
+         scopes.back() == sycl::memory_scope::device);
+}
+
+void two_gpus() {
+  auto gpus = sycl::device::get_devices(sycl::info::device_type::gpu);
+  EXPECT(gpus[0].ext_oneapi_can_access_peer(gpus[1]));
+  EXPECT(!gpus[0].ext_oneapi_can_access_peer(gpus[1],
+                                             sycl::ext::oneapi::peer_access::atomics_supported));
+  gpus[0].ext_oneapi_enable_peer_access(gpus[1]);
+  EXPECT(error_of([&] { gpus[0].ext_oneapi_enable_peer_access(gpus[1]); })->code() ==
+         sycl::errc::invalid);
+  gpus[0].ext_oneapi_disable_peer_access(gpus[1]);
+  EXPECT(sycl::device{sycl::ext::oneapi::filter_selector{"cuda:gpu:1"}} == gpus[1]);
+  EXPECT(gpus[1].get_info<sycl::ext::intel::info::device::uuid>()[1] == 1);
+  EXPECT(gpus[1].get_info<sycl::ext::intel::info::device::pci_address>() == "0000:3b:00.0");
+  EXPECT(gpus[1].get_info<sycl::ext::intel::info::device::free_memory>() == 1 << 30);
+  sycl::queue urgent = gpu_queue(sycl::ext::oneapi::property::queue::priority_high{});
+  launch(urgent).wait();
+  EXPECT(calls("urgent streams") == 1);
+}
+
+void printing() {
+  sycl::queue q = gpu_queue();
+  q.single_task([] { std::printf("%d\n", 1); }).wait_and_throw();
+}
+
 void native_graph() {
   graph();
   EXPECT(calls("cuGraphLaunch") == 3 && calls("cuLaunchKernel") == 1 && calls("edges") == 4);
@@ -321,13 +412,29 @@ int main(int, char **argv) {
     #name, name                                                                                    \
   }
   const std::map<std::string, void (*)()> scenarios{
-      SCENARIO(description),   SCENARIO(usm),          SCENARIO(buffers),
-      SCENARIO(launches),      SCENARIO(profiling),    SCENARIO(bad_ptx),
-      SCENARIO(lost_device),   SCENARIO(any_failure),  SCENARIO(exit_with_live_objects),
+      SCENARIO(description),
+      SCENARIO(usm),
+      SCENARIO(buffers),
+      SCENARIO(launches),
+      SCENARIO(profiling),
+      SCENARIO(bad_ptx),
+      SCENARIO(lost_device),
+      SCENARIO(any_failure),
+      SCENARIO(exit_with_live_objects),
       SCENARIO(no_gpu),
 #ifndef _WIN32
-      SCENARIO(forked_child),  SCENARIO(late_fault),   SCENARIO(few_events),
-      SCENARIO(pooled_memory), SCENARIO(native_graph), SCENARIO(gathered_launches),
+      SCENARIO(forked_child),
+      SCENARIO(late_fault),
+      SCENARIO(few_events),
+      SCENARIO(pooled_memory),
+      SCENARIO(native_graph),
+      SCENARIO(gathered_launches),
+      SCENARIO(foreign_memory),
+      SCENARIO(busy_gpu),
+      SCENARIO(freed_in_use),
+      SCENARIO(two_gpus),
+      SCENARIO(printing),
+      SCENARIO(shared_memory_without_concurrent_access),
 #endif
   };
   scenarios.at(argv[1])();

@@ -10,7 +10,9 @@
 // run. STAND_IN_MEMORY is how many bytes it can allocate in all. STAND_IN_BAD_PTX makes every
 // module fail to load. STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and the GPU's
 // compute capability, and STAND_IN_GPUS their number. STAND_IN_WSL denies the host managed memory
-// while kernels run.
+// while kernels run. While STAND_IN_BUSY is set, no event completes, and calls
+// that would wait for all kernels abort. STAND_IN_KEEP_PTX names a file for the PTX of a kernel
+// that prints.
 #include <cuda.h>
 
 #include <algorithm>
@@ -19,6 +21,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -55,6 +58,7 @@ struct CUfunc_st {
 struct CUmod_st {
   std::string ptx;
   CUfunc_st function;
+  void *variable[2] = {};
 };
 
 namespace {
@@ -124,6 +128,10 @@ void run_until(std::size_t position) {
 
 std::size_t end_position() { return state.done + state.pending.size(); }
 
+void wait_for_kernels() {
+  require(!setting("STAND_IN_BUSY", 0), "a call would wait for unrelated kernels");
+}
+
 CUresult enqueue(CUstream stream, std::function<void()> operation) {
   require(stream, "the default stream is used");
   if (stream->capture) {
@@ -172,6 +180,7 @@ CUresult allocate(CUdeviceptr *address, std::size_t size, bool pinned) {
 }
 
 CUresult release(CUdeviceptr address, bool pinned) {
+  wait_for_kernels();
   const auto found = state.allocations.find(address);
   require(found != state.allocations.end() && found->second.pinned == pinned, "a wrong free");
   state.allocated -= found->second.size;
@@ -389,6 +398,33 @@ IN_CONTEXT(cuFuncGetAttribute, (int *value, CUfunction_attribute attribute, CUfu
           "an unexpected attribute");
   *value = 0;
 })
+// A library is a module that reaches the GPU when a function is asked for. That waits for all
+// kernels.
+CUresult CUDAAPI cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *options,
+                                   void **values, unsigned count, CUlibraryOption *, void **,
+                                   unsigned) {
+  return cuModuleLoadDataEx(reinterpret_cast<CUmodule *>(library), code, count, options, values);
+}
+CUresult CUDAAPI cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
+  return cuModuleGetFunction(reinterpret_cast<CUfunction *>(kernel),
+                             reinterpret_cast<CUmodule>(library), name);
+}
+CUresult CUDAAPI cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel,
+                                      CUdevice) {
+  return cuFuncGetAttribute(value, attribute, reinterpret_cast<CUfunction>(kernel));
+}
+IN_CONTEXT(cuKernelGetFunction, (CUfunction * function, CUkernel kernel), wait_for_kernels(),
+           *function = reinterpret_cast<CUfunction>(kernel))
+IN_CONTEXT(cuLibraryUnload, (CUlibrary library), wait_for_kernels(),
+           delete reinterpret_cast<CUmodule>(library))
+IN_CONTEXT(cuLibraryGetGlobal,
+           (CUdeviceptr * address, std::size_t *size, CUlibrary library, const char *name), {
+             CUmod_st &module = *reinterpret_cast<CUmodule>(library);
+             if (module.ptx.find(name) == std::string::npos) return CUDA_ERROR_NOT_FOUND;
+             *address = CUdeviceptr(module.variable), *size = sizeof module.variable;
+             if (const char *file = std::getenv("STAND_IN_KEEP_PTX"))
+               std::ofstream{file} << module.ptx;
+           })
 IN_CONTEXT(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute attribute, int value), {
   require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= opt_in_shared,
           "a wrong attribute");
@@ -420,8 +456,15 @@ IN_CONTEXT(cuEventCreate, (CUevent * event, unsigned flags),
 IN_CONTEXT(cuEventDestroy, (CUevent event), delete event)
 IN_CONTEXT(cuEventRecord, (CUevent event, CUstream),
            *event = {event->timed, true, end_position(), std::chrono::steady_clock::now()})
-IN_CONTEXT(cuEventSynchronize, (CUevent event), run_until(event->position); return state.sticky)
+CUresult CUDAAPI cuEventSynchronize(CUevent event) {
+  while (setting("STAND_IN_BUSY", 0)) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  const std::lock_guard lock{state.mutex};
+  if (const CUresult error = enter(__func__, true)) return error;
+  run_until(event->position);
+  return state.sticky;
+}
 IN_CONTEXT(cuEventQuery, (CUevent event), {
+  if (setting("STAND_IN_BUSY", 0)) return CUDA_ERROR_NOT_READY;
   if (state.done >= event->position) return CUDA_SUCCESS;
   run_until(state.done + 1);
   return CUDA_ERROR_NOT_READY;

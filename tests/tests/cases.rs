@@ -44,14 +44,14 @@ fn busy(case: &Case) -> Result<(), &'static str> {
 
 fn on_gpu(case: &Case, selector: &str) -> Result<(), &'static str> {
     require(has_gpu(), "no NVIDIA GPU")?;
-    require(case.name() != "exit_global_owner", "a GPU closes before the earliest globals do")?;
+
     passes_repeatedly(case, selector);
     Ok(())
 }
 
 fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
     let environment = runtime.environment()?;
-    require(case.name() != "exit_global_owner", "a driver closes before the earliest globals do")?;
+
     // `support/opencl_in_constructor.cpp` shows both without falx.
     let hangs = matches!(
         (case.name(), runtime),
@@ -59,8 +59,7 @@ fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
     );
     require(!hangs, "the driver waits for the loader's lock, which a constructor holds")?;
     match (runtime, case.name()) {
-        // `support/opencl_faults.cpp` shows these three without falx.
-        (Runtime::Intel, "fork_with_work_in_flight") => Err("the driver hangs in the child's exit"),
+        // `support/opencl_faults.cpp` shows these two without falx.
         (Runtime::Pocl, "start_with_broken_jit_or_cache") => Err("PoCL needs to write files"),
         (Runtime::Pocl, "start_with_cold_or_damaged_cache") => Err("PoCL trusts its own cache"),
         (Runtime::Pocl, "exit_during_first_launch") => Ok(()),

@@ -80,7 +80,16 @@ tests! {
         |b| b.scenario("pooled_memory", &[("STAND_IN_MEMORY", "10485760")]),
     a_recorded_graph_becomes_one_cuda_graph: |b| b.scenario("native_graph", &[]),
     a_forked_child_gets_an_error_from_the_parents_gpu: |b| b.scenario("forked_child", &[]),
-    falx_lets_go_before_the_drivers_destructors_run:
+    memory_from_cudas_own_api_is_not_taken_for_the_hosts: |b| b.scenario("foreign_memory", &[]),
+    no_free_or_first_launch_calls_the_driver_while_that_would_wait: |b| b.scenario("busy_gpu", &[]),
+    an_allocation_that_would_fail_waits_for_memory_that_was_freed_in_use:
+        |b| b.scenario("freed_in_use", &[("STAND_IN_MEMORY", "10485760")]),
+    shared_usm_is_pinned_where_the_host_cannot_touch_managed_memory_beside_kernels:
+        |b| b.scenario("shared_memory_without_concurrent_access", &[("STAND_IN_WSL", "1")]),
+    gpus_tell_who_they_are_and_reach_each_other:
+        |b| b.scenario("two_gpus", &[("STAND_IN_GPUS", "2")]),
+    a_kernel_prints_through_ptx_of_ours_that_assembles: printing,
+    the_gpu_works_in_the_last_destructor_and_closes_before_the_drivers_own:
         |b| (0..repeats()).for_each(|_| drop(b.scenario("exit_with_live_objects", &[]))),
     a_driver_that_was_loaded_first_is_reused_and_outlives_falx: driver_loaded_first,
     no_failure_of_the_driver_gives_a_crash_a_hang_or_a_wrong_result: every_call_fails,
@@ -93,13 +102,20 @@ tests! {
     a_driver_that_cannot_be_used_is_explained_and_leaves_the_cpu: unusable_drivers,
 }
 
+fn printing(bench: &Bench) {
+    bench.scenario("printing", &[("STAND_IN_KEEP_PTX", "printing.ptx")]);
+    assert!(!std::fs::read_to_string(bench.0.path("printing.ptx")).unwrap().contains(".extern"));
+    let mut ptxas = bench.0.command(nvidia_file("bin/ptxas").unwrap());
+    ptxas.args(["-arch=sm_86", "printing.ptx"]).succeeds();
+}
+
 fn driver_loaded_first(bench: &Bench) {
     let mut link = bench.0.cxx();
     link.args(["main.o", "-o", "linked", "-Wl,--no-as-needed,-rpath,$ORIGIN/driver"]);
     link.arg(bench.driver()).succeeds();
     let mut linked = bench.0.command("./linked");
     linked.arg("exit_with_live_objects").env("FALX_CUDA_LIBRARY", bench.0.path("libcuda.so.1"));
-    linked.env_remove("LD_LIBRARY_PATH").run_within(LIMIT).printed_ok();
+    linked.env("CLOSES_EARLY", "1").env_remove("LD_LIBRARY_PATH").run_within(LIMIT).printed_ok();
 }
 
 fn every_call_fails(bench: &Bench) {
@@ -107,7 +123,7 @@ fn every_call_fails(bench: &Bench) {
         cuMemAllocManaged cuMemFree_v2 cuMemFreeHost cuMemcpyAsync cuMemcpy2DAsync_v2 \
         cuMemsetD8Async cuMemsetD2D16Async cuMemsetD2D32Async cuMemPrefetchAsync \
         cuModuleLoadDataEx cuModuleGetFunction cuFuncGetAttribute cuFuncSetAttribute \
-        cuLaunchKernel cuStreamCreateWithPriority cuEventCreate cuEventRecord cuEventElapsedTime \
+        cuKernelGetFunction cuLaunchKernel cuStreamCreateWithPriority cuEventCreate cuEventRecord cuEventElapsedTime \
         cuStreamBeginCapture_v2 cuStreamUpdateCaptureDependencies cuGraphInstantiateWithFlags \
         cuGraphLaunch";
     let (out_of_memory, illegal_address) = (2, 700);

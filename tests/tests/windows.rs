@@ -132,7 +132,7 @@ fn the_driver_is_loaded_safely_and_let_go_in_time() -> Result<(), &'static str> 
     let run = |scenario: &str, driver: Option<&str>| {
         let mut wine = wine_command(&sandbox, "wine");
         wine.envs(driver.map(|file| ("FALX_CUDA_LIBRARY", windows_path(&sandbox, file))));
-        wine.args(["main.exe", scenario]).run_within(LIMIT)
+        wine.env("CLOSES_EARLY", "1").args(["main.exe", scenario]).run_within(LIMIT)
     };
     run("no_gpu", None).printed_ok();
     run("no_gpu", Some("nvcuda.dll")).says("the decoy was loaded");

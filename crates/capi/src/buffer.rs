@@ -5,7 +5,7 @@ use crate::group::falx_group;
 use crate::handle::{falx_object, give, release, retain, share};
 use crate::{falx_accessor, falx_buffer, falx_context};
 use falx_core::buffer::{AccessMode, Accessor, Buffer, BufferDesc, HostData, Part, Target};
-use falx_core::{Errc, Object, command, interop::ImageLayout};
+use falx_core::{Errc, Module, Object, command, interop::ImageLayout};
 use std::{ffi::c_void, mem::MaybeUninit, sync::Arc};
 
 /// The bit of an access mode for reading.
@@ -221,6 +221,20 @@ pub unsafe extern "C" fn falx_buffer_set_final_data(
     guarded(|| unsafe { buffer.set_final_data(Some(destination.adopt()).zip(write)) });
 }
 
+/// The same for plain memory at `address`, which is not null. It gets the contents even if `module`,
+/// the caller's, has been unloaded by then, unless it is a part of that.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_buffer_set_final_address(
+    buffer: &falx_buffer,
+    address: *mut c_void,
+    module: *const c_void,
+) {
+    // SAFETY: the contract.
+    guarded(|| unsafe {
+        buffer.set_final_address(address, (Module::new(module.cast()), module.addr()))
+    });
+}
+
 /// Turns writing back, to borrowed memory or to final data, on or off.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_buffer_set_write_back(buffer: &falx_buffer, write_back: bool) {
@@ -286,6 +300,13 @@ pub unsafe extern "C" fn falx_accessor_retain(
 pub unsafe extern "C" fn falx_accessor_release(accessor: *const falx_accessor) {
     // SAFETY: the contract.
     unsafe { release(accessor) }
+}
+
+/// The address of the buffer's first element, for a `FALX_TARGET_DEVICE` accessor that a host task
+/// has required but holds outside its closure. It is null if no host task has.
+#[unsafe(no_mangle)]
+pub extern "C" fn falx_accessor_task_address(accessor: Option<&falx_accessor>) -> *mut c_void {
+    std::ptr::with_exposed_provenance_mut(accessor.and_then(Accessor::task_address).unwrap_or(0))
 }
 
 /// Notes a copy of a local accessor at `copy`. In the closure of a kernel without work-groups, that

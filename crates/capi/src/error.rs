@@ -18,6 +18,12 @@ pub struct falx_async_errors {
     source: AsyncErrors,
 }
 
+impl From<AsyncErrors> for falx_async_errors {
+    fn from(mut source: AsyncErrors) -> Self {
+        Self { errors: source.errors.drain(..).map(Into::into).collect(), source }
+    }
+}
+
 impl From<Error> for falx_error {
     fn from(error: Error) -> Self {
         Self {
@@ -62,11 +68,7 @@ pub fn guarded<R: Default>(body: impl FnOnce() -> R) -> R {
 
 /// Runs the body of a function that takes asynchronous errors.
 pub fn taken(body: impl FnOnce() -> Option<AsyncErrors>) -> Option<Box<falx_async_errors>> {
-    let mut source = guarded(body)?;
-    Some(Box::new(falx_async_errors {
-        errors: source.errors.drain(..).map(Into::into).collect(),
-        source,
-    }))
+    guarded(body).map(|errors| Box::new(errors.into()))
 }
 
 /// The error's `sycl::errc`.

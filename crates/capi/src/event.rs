@@ -6,6 +6,12 @@ use crate::handle::{lend, list, release, retain, share};
 use falx_core::command::{Command, Moment, Status};
 use std::{mem::MaybeUninit, sync::Arc};
 
+/// Makes a reference for the caller.
+pub(crate) fn hand_out(event: Arc<Command>) -> *const falx_event {
+    event.note_held();
+    Arc::into_raw(event)
+}
+
 /// Makes an event that is complete. Every function also takes null as such an event.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_event_create() -> *const falx_event {
@@ -16,14 +22,20 @@ pub extern "C" fn falx_event_create() -> *const falx_event {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_event_retain(event: *const falx_event) {
     // SAFETY: the contract.
-    unsafe { retain(event) }
+    unsafe {
+        event.as_ref().inspect(|event| event.note_held());
+        retain(event)
+    }
 }
 
 /// Drops a reference.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_event_release(event: *const falx_event) {
     // SAFETY: the contract.
-    unsafe { release(event) }
+    unsafe {
+        guarded(|| event.as_ref().inspect(|event| event.note_dropped()));
+        release(event)
+    }
 }
 
 /// The back end of the event's queue, as for `falx_platform_backend`.
@@ -89,6 +101,6 @@ pub unsafe extern "C" fn falx_event_wait_list(
 ) -> usize {
     // SAFETY: the contract.
     guarded(|| unsafe {
-        list(event.map(Command::wait_list).unwrap_or_default(), Arc::into_raw, events, capacity)
+        list(event.map(Command::wait_list).unwrap_or_default(), hand_out, events, capacity)
     })
 }

@@ -1,7 +1,7 @@
 //! Command groups.
 
 use crate::error::{fallible, falx_error, guarded};
-use crate::handle::{array, falx_object, give, lend, share};
+use crate::handle::{array, falx_object, lend, share};
 use crate::{falx_accessor, falx_event, queue::falx_queue};
 use falx_core::command::{CopyEnd, Group, LaunchShape, UsmOp};
 use falx_core::{Errc, Error, Module, Result};
@@ -44,7 +44,7 @@ impl falx_group {
     ) -> Result<()> {
         let outcome = self.0.submit_and_restart();
         self.1.replace(Some(self));
-        outcome.map(|command| give(command, event))
+        outcome.map(|command| _ = event.map(|event| event.write(crate::event::hand_out(command))))
     }
 }
 

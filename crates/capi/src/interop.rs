@@ -183,7 +183,8 @@ pub unsafe extern "C" fn falx_native_make_event(
     // SAFETY: the contract.
     on_backend(backend, |backend| unsafe {
         let context = context_of(backend, context)?;
-        give(interop::adopt_events(&context, array(handles, count))?, Some(event));
+        event
+            .write(crate::event::hand_out(interop::adopt_events(&context, array(handles, count))?));
         Ok(())
     })
 }

@@ -14,6 +14,9 @@ mod device_global;
 mod error;
 mod error_category;
 mod event;
+/// cbindgen:ignore
+#[cfg(all(target_os = "linux", not(test)))]
+mod exit_handlers;
 mod graph;
 mod group;
 mod handle;

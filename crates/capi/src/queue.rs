@@ -4,9 +4,9 @@ use crate::error::{excuse, fallible, falx_async_errors, falx_error, guarded, tak
 use crate::group::{SpareGroup, falx_group, falx_launch, falx_memory_op};
 use crate::handle::{array, falx_object, give, retain, share};
 use crate::{falx_context, falx_device, falx_event};
-use falx_core::{Queue, QueueOptions, ReductionShape, Result, command::Group};
+use falx_core::{Deliver, Module, Queue, QueueOptions, ReductionShape, Result, command::Group};
 use falx_hal::Priority;
-use std::{mem::MaybeUninit, sync::Arc};
+use std::{ffi::c_void, mem::MaybeUninit, sync::Arc};
 
 /// The bit of `falx_queue_create`'s flags for `property::queue::in_order`.
 pub const FALX_QUEUE_IN_ORDER: u32 = 1;
@@ -20,7 +20,7 @@ pub const FALX_QUEUE_PRIORITY_HIGH: u32 = 8;
 pub const FALX_QUEUE_HINTS: u32 = 0xff_0000;
 
 /// A queue. The references that callers hold are counted apart from those of its commands.
-pub struct falx_queue(pub(crate) Arc<Queue>, pub(crate) SpareGroup, u32);
+pub struct falx_queue(pub(crate) Arc<Queue>, pub(crate) SpareGroup, pub(crate) u32);
 
 impl falx_queue {
     pub(crate) fn new(queue: Arc<Queue>) -> Arc<Self> {
@@ -85,8 +85,27 @@ pub unsafe extern "C" fn falx_queue_release(
     queue: *const falx_queue,
 ) -> Option<Box<falx_async_errors>> {
     // SAFETY: the contract.
+    unsafe { falx_queue_release_to(queue, None, std::ptr::null()) }
+}
+
+/// The same. Errors that arise when the queue and all its events have gone are given to `deliver`,
+/// which is in `module` and must free them. It is called on any thread, and before the command that
+/// failed counts as finished. Without it they are printed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_queue_release_to(
+    queue: *const falx_queue,
+    deliver: Option<unsafe extern "C" fn(errors: Box<falx_async_errors>)>,
+    module: *const c_void,
+) -> Option<Box<falx_async_errors>> {
+    // SAFETY: the contract.
     let last = Arc::into_inner((!queue.is_null()).then(|| unsafe { Arc::from_raw(queue) })?)?;
-    taken(move || last.0.take_last_errors())
+    // SAFETY: the contract.
+    let deliver = deliver.map(|deliver| -> Deliver {
+        unsafe {
+            (Box::new(move |errors| deliver(Box::new(errors.into()))), Module::new(module.cast()))
+        }
+    });
+    taken(move || last.0.abandon(deliver))
 }
 
 /// Lends the queue's context.

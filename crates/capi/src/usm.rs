@@ -15,7 +15,7 @@ pub enum falx_usm_kind {
     FALX_USM_UNKNOWN,
 }
 
-/// Allocates USM, aligned to `align` or, if that is less, to 64 bytes. `device` is null for host
+/// Allocates USM, aligned to `align` or, if that is less, to 256 bytes. `device` is null for host
 /// memory. It gives null if `size` is zero, `align` is neither zero nor a power of two, or memory
 /// is short. A device outside the context or without the aspect is an error.
 #[unsafe(no_mangle)]
@@ -43,7 +43,8 @@ pub unsafe extern "C" fn falx_usm_allocate(
     })
 }
 
-/// Frees USM. Null is ignored, and any other pointer that starts no allocation is `errc::invalid`.
+/// Frees USM once the commands so far have ended, without waiting for them. Null is ignored, and any
+/// other pointer that starts no allocation is `errc::invalid`.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_usm_free(
     context: *const falx_context,
@@ -60,7 +61,7 @@ pub extern "C" fn falx_usm_pointer_kind(
     context: &falx_context,
     pointer: *const c_void,
 ) -> falx_usm_kind {
-    match guarded(|| usm::find(Some(context), pointer.addr())).map(|found| found.kind) {
+    match guarded(|| find(context, pointer)).map(|found| found.kind) {
         Some(MemoryKind::Host) => falx_usm_kind::FALX_USM_HOST,
         Some(MemoryKind::Device) => falx_usm_kind::FALX_USM_DEVICE,
         Some(MemoryKind::Shared) => falx_usm_kind::FALX_USM_SHARED,
@@ -80,9 +81,13 @@ pub extern "C" fn falx_usm_pointer_device(
         let unknown = || {
             Errc::Invalid.because(format!("{pointer:p} is not in a USM allocation of this context"))
         };
-        let found = usm::find(Some(context), pointer.addr()).ok_or_else(unknown)?;
+        let found = find(context, pointer).ok_or_else(unknown)?;
         let is_host = found.kind == MemoryKind::Host;
         device.write(if is_host { context.devices()[0] } else { found.device.root() });
         Ok(())
     })
+}
+
+fn find(context: &falx_context, pointer: *const c_void) -> Option<usm::Found> {
+    usm::find_any(Some(context), context.devices().iter().copied(), pointer.addr())
 }

@@ -205,3 +205,22 @@ pub fn unfinished(wanted: impl Fn(&Command) -> bool) -> Vec<Arc<Command>> {
     let wanted = |command: &Command| !command.is_stale() && wanted(command);
     backlogs.iter().flat_map(|backlog| backlog.unfinished(wanted)).collect()
 }
+
+/// A time on the clock of USM's allocations before which no unfinished command was submitted.
+pub fn oldest_time() -> u64 {
+    let oldest = |backlog: &Arc<Backlog>| {
+        let mut lists = backlog.lists.lock();
+        lists.retire_oldest();
+        // A follow-up goes in front of commands that may be older.
+        let live = lists.submitted.iter().filter(|command| !command.is_stale());
+        let mut time = u64::MAX;
+        for command in live.filter(|command| !command.is_finished()) {
+            time = time.min(command.time_made);
+            if !command.is_follow_up {
+                break;
+            }
+        }
+        time
+    };
+    BACKLOGS.lock().iter().map(oldest).min().unwrap_or(u64::MAX)
+}

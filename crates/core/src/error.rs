@@ -1,9 +1,11 @@
 //! Errors, and the place where asynchronous ones wait for their handler.
 
-use crate::{Context, Object, Queue, lifecycle, os, sync::Lock};
+use crate::lifecycle::{self, fork};
+use crate::sync::{AtomicUsize, Lock, Ordering};
+use crate::{Context, Module, Object, Queue, os};
 use falx_hal as hal;
 use std::fmt;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 /// The result of a call into the runtime.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -127,37 +129,87 @@ impl From<hal::Error> for Error {
     }
 }
 
-/// Holds a queue's asynchronous errors. Its events keep it alive after the queue has gone.
+/// Gives errors to their handler, in the code of a module.
+pub type Deliver = (Box<dyn Fn(AsyncErrors) + Send + Sync>, Option<Module>);
+
+/// Holds a queue's asynchronous errors. Its commands keep it alive after the queue has gone.
+///
+/// Errors wait here while the program could still ask for them, through the queue or an event. From
+/// then on they are delivered as they arise.
 pub(crate) struct ErrorSink {
     pub queue: Weak<Queue>,
     pub context: Arc<Context>,
     handler: Option<Object>,
     errors: Lock<Vec<Error>>,
+    /// How many references the program has to the queue and its events.
+    askers: AtomicUsize,
+    deliver: OnceLock<Deliver>,
 }
 
 impl ErrorSink {
     pub fn new(queue: Weak<Queue>, context: Arc<Context>, handler: Option<Object>) -> Arc<Self> {
-        Arc::new(Self { queue, context, handler, errors: Lock::new(Vec::new()) })
+        Arc::new(Self {
+            queue,
+            context,
+            handler,
+            errors: Lock::new(Vec::new()),
+            askers: AtomicUsize::new(1),
+            deliver: OnceLock::new(),
+        })
     }
 
-    pub fn report(&self, error: Error) {
+    pub fn report(self: &Arc<Self>, error: Error) {
         self.errors.lock().push(error);
+        if self.askers.load(Ordering::SeqCst) == 0 {
+            self.deliver_late();
+        }
     }
 
     pub fn take(self: &Arc<Self>) -> Option<AsyncErrors> {
         let errors = std::mem::take(&mut *self.errors.lock());
         (!errors.is_empty()).then(|| AsyncErrors { sink: self.clone(), errors })
     }
+
+    pub fn add_asker(&self) {
+        self.askers.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn remove_asker(self: &Arc<Self>) {
+        if self.askers.fetch_sub(1, Ordering::SeqCst) == 1 {
+            self.deliver_late();
+        }
+    }
+
+    /// Says that the program has let go of the queue.
+    pub fn abandon(self: &Arc<Self>, deliver: Option<Deliver>) {
+        deliver.into_iter().for_each(|deliver| _ = self.deliver.set(deliver));
+        self.remove_asker();
+    }
+
+    /// Once `main` has returned, a handler may refer to variables that are gone, and the default one
+    /// would change the exit status. The errors are printed then.
+    #[cold]
+    fn deliver_late(self: &Arc<Self>) {
+        let Some(errors) = self.take() else { return };
+        fork::outside_locks(move || {
+            let (sink, mut left) = (errors.sink.clone(), Some(errors));
+            if let Some((deliver, module)) =
+                sink.deliver.get().filter(|_| !lifecycle::has_left_main())
+            {
+                Module::call(*module, || left.take().into_iter().for_each(deliver));
+            }
+            left.iter().flat_map(|left| &left.errors).for_each(print_late);
+        });
+    }
+}
+
+fn print_late(error: &Error) {
+    os::warn(format_args!("an error arose after its queue was destroyed: {error}"));
 }
 
 impl Drop for ErrorSink {
     fn drop(&mut self) {
-        let errors = self.errors.get_mut();
-        if !errors.is_empty() && !lifecycle::is_exiting() {
-            for error in errors {
-                os::warn(format_args!("an error arose after its queue was destroyed: {error}"));
-            }
-        }
+        self.errors.get_mut().iter().for_each(print_late);
     }
 }
 

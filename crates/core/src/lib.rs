@@ -19,6 +19,7 @@ pub mod platform;
 mod pool;
 pub mod program;
 mod queue;
+mod reclaim;
 mod sched;
 mod stepwise;
 mod sync;
@@ -28,7 +29,7 @@ mod watch;
 
 pub use command::graph;
 pub use context::Context;
-pub use error::{AsyncErrors, Errc, Error, Result};
+pub use error::{AsyncErrors, Deliver, Errc, Error, Result};
 pub use lifecycle::module::{Module, Object};
 pub use platform::{filter, install};
 pub use program::{cache, jit};

@@ -6,7 +6,7 @@
 
 use crate::platform::{Allocation, Device};
 use crate::sync::Lock;
-use crate::{Errc, Result};
+use crate::{Errc, Result, reclaim};
 use falx_hal::{self as hal, MemoryKind};
 use std::collections::VecDeque;
 
@@ -24,6 +24,12 @@ struct Block {
     allocation: Allocation,
     kind: MemoryKind,
     size: usize,
+}
+
+impl Block {
+    fn free(self, device: &'static Device) {
+        reclaim::when_idle(device, self.allocation, self.size);
+    }
 }
 
 /// Memory without initial content, which goes back to its device's pool when it is dropped.
@@ -84,7 +90,7 @@ impl Drop for Pooled {
         let on_host = info.is_host || block.kind == MemoryKind::Host;
         let limit = if on_host { HOST_BYTES } else { info.global_memory_bytes / SHARE_OF_MEMORY };
         if block.size as u64 > limit {
-            return;
+            return block.free(device);
         }
         let (kind, mut evicted) = (block.kind, Vec::new());
         let mut blocks = device.pool.0.lock();
@@ -95,28 +101,32 @@ impl Drop for Pooled {
             || blocks.iter().filter(|b| is_rival(b)).map(|b| b.size as u64).sum::<u64>() > limit
         {
             let oldest = blocks.iter().position(is_rival).expect("there are too many");
-            evicted.push(blocks.remove(oldest));
+            evicted.extend(blocks.remove(oldest));
         }
-        // Freeing can be slow.
         drop(blocks);
+        evicted.into_iter().for_each(|block| block.free(device));
     }
 }
 
 impl Device {
-    /// Makes a call that needs memory, and again without the pool's if that is short.
+    /// Makes a call that needs memory. If that is short, it tries again without what is unused.
     pub(crate) fn call_for_memory<R>(
         &self,
         call: impl Fn(&dyn hal::Device) -> hal::Result<R>,
     ) -> Result<R> {
-        self.call(&call).or_else(|error| {
-            let may_help = error.code() == Errc::MemoryAllocation && self.release_unused_memory();
-            if may_help { self.call(&call) } else { Err(error) }
-        })
+        let is_short = |outcome: &Result<R>| {
+            outcome.as_ref().is_err_and(|error| error.code() == Errc::MemoryAllocation)
+        };
+        let mut outcome = self.call(&call);
+        if is_short(&outcome) && self.release_unused_memory() {
+            outcome = self.call(&call);
+        }
+        outcome
     }
 
     /// Frees the memory that it keeps for later buffers, and returns whether there was any.
     pub fn release_unused_memory(&self) -> bool {
         let blocks = std::mem::take(&mut *self.pool.0.lock());
-        !blocks.is_empty()
+        reclaim::free_unused() | !blocks.is_empty()
     }
 }

@@ -6,7 +6,7 @@ use crate::error::{ErrorSink, ensure};
 use crate::platform::Device;
 use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering};
 use crate::watch::Awaited;
-use crate::{AsyncErrors, Context, Object, Result, lifecycle};
+use crate::{AsyncErrors, Context, Deliver, Object, Result, lifecycle, os};
 use falx_hal::{self as hal, Stream};
 use std::sync::{Arc, Weak};
 
@@ -196,10 +196,18 @@ impl Queue {
         self.sink.take()
     }
 
-    /// Takes the errors to deliver as the user's last reference goes. During exit there are none
-    /// for the default handler, which would change the exit status.
-    pub fn take_last_errors(&self) -> Option<AsyncErrors> {
-        self.take_errors().filter(|errors| errors.handler().is_some() || !lifecycle::is_exiting())
+    /// Says that the program's last reference is going, and takes the errors to deliver now. During
+    /// exit, those for the default handler are only printed, as it would change the exit status.
+    /// Errors that arise later go to `deliver`.
+    pub fn abandon(&self, deliver: Option<Deliver>) -> Option<AsyncErrors> {
+        let mut errors = self.take_errors();
+        let unhandled =
+            errors.take_if(|errors| errors.handler().is_none() && lifecycle::is_exiting());
+        self.sink.abandon(deliver);
+        for error in unhandled.iter().flat_map(|unhandled| &unhandled.errors) {
+            os::warn(format_args!("asynchronous error: {error}"));
+        }
+        errors
     }
 
     /// Lays out a reduction over `items` work-items that each need some local memory.

@@ -148,6 +148,27 @@ impl<T> Drop for Latched<'_, T> {
     }
 }
 
+/// Excludes other threads from something slow, or that runs the user's code. A `fork` does not wait
+/// for it, and a child finds it free.
+pub struct Turn<'a>(&'a AtomicUsize);
+
+impl<'a> Turn<'a> {
+    /// `holder` is zero, or one more than the generation of the thread whose turn it is.
+    pub fn take(holder: &'a AtomicUsize) -> Self {
+        let own = crate::lifecycle::fork::generation() + 1;
+        while holder.swap(own, Ordering::Acquire) == own {
+            nap();
+        }
+        Self(holder)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.store(0, Ordering::Release);
+    }
+}
+
 /// Polls `done`, `pauses` apart, for about as long as a few sleeps and wake-ups would take.
 ///
 /// It soon starts to yield, as the thread that it waits for may need this very core. Where yields

@@ -3,7 +3,7 @@
 use crate::error::ensure;
 use crate::platform::{Allocation, Device};
 use crate::sync::Lock;
-use crate::{Context, Errc, Result, check};
+use crate::{Context, Errc, Result, check, reclaim};
 use falx_hal::{Aspect, MemoryKind};
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -14,11 +14,16 @@ static ALLOCATIONS: Lock<BTreeMap<usize, Record>> = Lock::new(BTreeMap::new());
 /// [`owner_of`] can tell the two apart. The byte may cost a whole page of a GPU.
 const SPACED_ALLOCATIONS: usize = 256;
 
+/// What GPUs give every allocation, and so what programs count on.
+const ALIGN: usize = 256;
+
 struct Record {
     found: Found,
     /// Kept alive, so that no other context can take its address.
     context: Arc<Context>,
-    _allocation: Allocation,
+    allocation: Allocation,
+    /// When it was made, on the clock of [`reclaim`].
+    since: u64,
 }
 
 /// What is known of an allocation.
@@ -28,7 +33,7 @@ pub struct Found {
     pub kind: MemoryKind,
     /// The device that it is on; for host memory, the context's first that has such memory.
     pub device: &'static Device,
-    /// The address just past it.
+    /// The address just past it; `usize::MAX` for memory that falx has not allocated.
     pub end: usize,
 }
 
@@ -60,13 +65,15 @@ pub fn allocate(
     }
 
     let spare = usize::from(ALLOCATIONS.lock().len() < SPACED_ALLOCATIONS);
-    let allocation = match device.allocate(kind, size.saturating_add(spare), align) {
+    reclaim::make_room(device);
+    let allocate = || device.allocate(kind, size.saturating_add(spare), align.max(ALIGN));
+    let allocation = match reclaim::with_room(device, allocate) {
         Err(error) if error.code() == Errc::MemoryAllocation => return Ok(None),
         other => other?,
     };
     let address = allocation.address.expect("USM has an address");
     let found = Found { kind, device, end: address + size };
-    let record = Record { found, context: context.clone(), _allocation: allocation };
+    let record = Record { found, context: context.clone(), allocation, since: reclaim::tick() };
     ALLOCATIONS.lock().insert(address, record);
     if check::is_on() {
         check::note_allocation(address, size, kind);
@@ -74,7 +81,7 @@ pub fn allocate(
     Ok(Some(address))
 }
 
-/// Frees memory, without waiting for commands.
+/// Frees memory once the commands so far have ended, without waiting for them.
 pub fn free(address: usize) -> Result<()> {
     let record = ALLOCATIONS.lock().remove(&address);
     ensure!(
@@ -82,8 +89,12 @@ pub fn free(address: usize) -> Result<()> {
         Invalid,
         "cannot free {address:#x}: no USM allocation starts there, or it has been freed already"
     );
-    if let Some(record) = record.filter(|_| check::is_on()) {
-        check::note_free(address, Box::new(record._allocation));
+    match record {
+        Some(record) if check::is_on() => check::note_free(address, Box::new(record.allocation)),
+        Some(Record { found, allocation, since, .. }) => {
+            reclaim::after_commands(found.device, allocation, found.end - address, since)
+        }
+        None => {}
     }
     Ok(())
 }
@@ -102,4 +113,21 @@ pub fn find(context: Option<&Context>, address: usize) -> Option<Found> {
     let (_, record) = allocations.range(..=address).next_back()?;
     let visible = context.is_none_or(|context| std::ptr::eq(context, &*record.context));
     (visible && address < record.found.end).then_some(record.found)
+}
+
+/// The same, or else memory that the program has from the API of one of `devices`.
+pub fn find_any(
+    context: Option<&Context>,
+    devices: impl IntoIterator<Item = &'static Device>,
+    address: usize,
+) -> Option<Found> {
+    let foreign = |device: &'static Device| {
+        let kind = device.call(|adapter| Ok(adapter.identify(address))).ok()??;
+        Some(Found { kind, device, end: usize::MAX })
+    };
+    match find(None, address) {
+        Some(own) if context.is_none() => Some(own),
+        Some(_) => find(context, address),
+        None => devices.into_iter().find_map(foreign),
+    }
 }

@@ -54,11 +54,6 @@ impl Aspects {
     pub fn has(self, aspect: Aspect) -> bool {
         self.0 & 1 << aspect as u32 != 0
     }
-
-    /// The set without `aspect`.
-    pub fn without(self, aspect: Aspect) -> Self {
-        Self(self.0 & !(1 << aspect as u32))
-    }
 }
 
 impl FromIterator<Aspect> for Aspects {

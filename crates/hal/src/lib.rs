@@ -4,9 +4,9 @@
 //! # What the core promises
 //!
 //! - It opens a back end once, and only when a selector could pick one of its devices.
-//! - It registers an exit handler after [`Backend::open`] returns, and again after each device's
-//!   first [`Device::load`] and first launch. The handler therefore runs before any destructor
-//!   that a driver registers in those calls. It drains the devices and calls [`Adapter::close`].
+//! - At exit it drains the devices and calls [`Adapter::close`] before the driver's own exit handlers
+//!   run. Where it cannot hold those back, it registers a handler after [`Backend::open`] returns,
+//!   and again after each device's first [`Device::load`] and first launch.
 //! - From then on it neither calls nor drops anything of that adapter. The same holds in a forked
 //!   child. A back end that is [`Backend::resident`] is exempt from both.
 //! - It keeps memory and programs alive until the operations that use them have ended.
@@ -18,12 +18,14 @@
 //! loader's lock, which rules out `dlopen`, `dlsym`, `std::thread::spawn` and thread-locals with
 //! destructors everywhere else.
 
+pub mod cores;
 mod error;
 mod handles;
 mod info;
 pub mod library;
 mod memory;
 pub mod native;
+pub mod printf;
 mod stream;
 
 pub use error::{Error, ErrorKind, Result};
@@ -46,6 +48,8 @@ pub struct Backend {
     pub device_types: &'static [DeviceType],
     /// Whether it needs no driver, and so works until the process ends and in a forked child.
     pub resident: bool,
+    /// The driver's library, if the program could have started that without loading another.
+    pub library: Option<&'static str>,
     /// Loads and starts the driver. The error says what is missing and how to get it.
     /// Several threads may call this at once, and all results but one are then dropped.
     pub open: fn() -> Result<Box<dyn Adapter>>,
@@ -111,6 +115,15 @@ pub trait Device: Any + Send + Sync {
         Err(Error::new(ErrorKind::Unsupported, "this device has no streams"))
     }
 
+    /// Writes out some of what its kernels have printed, and returns whether there was any. The core
+    /// calls this all the while a kernel that [`Program::prints`] is in a stream.
+    fn poll_output(&self) -> bool {
+        false
+    }
+
+    /// Writes out all that the kernels which have ended have printed.
+    fn flush_output(&self) {}
+
     /// Its native side, if programs can share objects with its back end's API.
     fn native(&self) -> Option<&dyn native::Native> {
         None
@@ -122,6 +135,21 @@ pub trait Program: Any + Send + Sync {
     /// The most work-items that a work-group of this kernel can have, if the device allows more.
     fn max_group_items(&self) -> Option<u32> {
         None
+    }
+
+    /// Whether what it prints waits for [`Device::poll_output`].
+    fn prints(&self) -> bool {
+        false
+    }
+
+    /// Whether it has yet to be put on the device, in a step that waits for all kernels there.
+    fn needs_upload(&self) -> bool {
+        false
+    }
+
+    /// Takes that step. So does a launch, if need be.
+    fn upload(&self) -> Result<()> {
+        Ok(())
     }
 
     /// At most how many instructions a work-item runs, if it is known to end by itself.

@@ -9,7 +9,8 @@ pub use libloading::Library;
 ///
 /// A library of that name that is already in the process is reused. Otherwise `path`, which must
 /// be absolute, is loaded if it is given, and the system's own folders are searched if it is not.
-/// On Linux those include the absolute entries of `LD_LIBRARY_PATH`. The library is never unloaded.
+/// On Linux those include the absolute entries of `LD_LIBRARY_PATH`, and those of `ld.so.conf`.
+/// The library is never unloaded.
 ///
 /// # Safety
 ///
@@ -22,7 +23,7 @@ pub unsafe fn load(name: &str, path: Option<&Path>) -> Result<&'static Library> 
             "`{path}` is a relative path; give {name}'s absolute one"
         )));
     }
-    let library = match system::already_loaded(name) {
+    let library = match loaded(name) {
         Some(library) => Ok(library),
         // SAFETY: the caller vouches for the constructors.
         None => unsafe { system::load(name, path.map(PathBuf::from)) },
@@ -31,10 +32,16 @@ pub unsafe fn load(name: &str, path: Option<&Path>) -> Result<&'static Library> 
     Ok(Box::leak(Box::new(library)))
 }
 
+/// The library of that name, if it is in the process.
+pub fn loaded(name: &str) -> Option<Library> {
+    system::already_loaded(name)
+}
+
 #[cfg(unix)]
 mod system {
     use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
     use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
     use std::path::{Path, PathBuf};
 
     /// Where distributions, container runtimes and WSL put drivers.
@@ -61,7 +68,6 @@ mod system {
     #[cfg(not(target_vendor = "apple"))]
     pub fn already_loaded(name: &str) -> Option<super::Library> {
         use std::ffi::{CStr, c_int, c_void};
-        use std::os::unix::ffi::OsStrExt;
 
         extern "C" fn note(info: *mut libc::dl_phdr_info, _: usize, files: *mut c_void) -> c_int {
             // SAFETY: the loader passes a valid record, and `files` is the vector below.
@@ -75,8 +81,9 @@ mod system {
         // SAFETY: `note` gets the type that it expects.
         unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut files).cast()) };
 
-        // `libx.so.1` may have been loaded as `libx.so` or as `libx.so.1.2`.
-        let stem = |name: &str| name.split_once(".so").map(|(stem, _)| stem.to_owned());
+        // `libx.so.1` may have been loaded as `libx.so` or as `libx.so.1.2`, and Python's wheels
+        // rename their copies to `libx-HASH.so.1`.
+        let stem = |name: &str| name.split(['.', '-']).next().map(str::to_owned);
         let matches = |file: &&PathBuf| {
             file.file_name().and_then(OsStr::to_str).is_some_and(|file| stem(file) == stem(name))
         };
@@ -87,7 +94,8 @@ mod system {
 
     pub unsafe fn load(name: &str, path: Option<PathBuf>) -> Result<super::Library, String> {
         let listed = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let candidates = path.map_or_else(|| candidates(name, &listed), |path| vec![path]);
+        let search = || candidates(name, &listed, Path::new("/etc/ld.so.cache"));
+        let candidates = path.map_or_else(search, |path| vec![path]);
         let mut first_failure = None;
         for file in candidates {
             // SAFETY: the caller vouches for the constructors.
@@ -101,11 +109,40 @@ mod system {
         }))
     }
 
-    /// The loader would take an empty or relative entry of `listed` from the working directory.
-    fn candidates(name: &str, listed: &OsStr) -> Vec<PathBuf> {
+    /// The files that the loader would try, but for those that an empty or relative entry of `listed`
+    /// would take from the working directory.
+    fn candidates(name: &str, listed: &OsStr, cache: &Path) -> Vec<PathBuf> {
         let listed = std::env::split_paths(listed).filter(|folder| folder.is_absolute());
-        let folders = listed.chain(FOLDERS.iter().map(|folder| Path::new(folder).to_owned()));
+        // In each of its formats, the cache of `ld.so.conf` has the paths as C strings.
+        let cache = std::fs::read(cache).unwrap_or_default();
+        let cached = cache
+            .split(|&byte| byte == 0)
+            .filter(|text| text.starts_with(b"/") && text.ends_with(name.as_bytes()));
+        let cached =
+            cached.filter_map(|text| Some(Path::new(OsStr::from_bytes(text)).parent()?.to_owned()));
+        let folders = listed.chain(cached).chain(FOLDERS.iter().map(PathBuf::from));
         folders.map(|folder| folder.join(name)).filter(|file| file.exists()).collect()
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_folder_that_only_ld_so_conf_names_is_searched() {
+        let folder = tempfile::tempdir().unwrap();
+        let [library, settings, cache] =
+            ["libdriver.so.1", "conf", "cache"].map(|name| folder.path().join(name));
+        let run =
+            |command: &mut std::process::Command| assert!(command.status().unwrap().success());
+        run(std::process::Command::new("cc")
+            .args(["-shared", "-Wl,-soname,libdriver.so.1", "-xc", "/dev/null", "-o"])
+            .arg(&library));
+        std::fs::write(&settings, folder.path().as_os_str().as_bytes()).unwrap();
+        assert!(candidates("libdriver.so.1", "".as_ref(), &cache).is_empty());
+        run(std::process::Command::new("/sbin/ldconfig")
+            .args(["-X", "-i", "-f"])
+            .arg(settings)
+            .arg("-C")
+            .arg(&cache));
+        assert_eq!(candidates("libdriver.so.1", "".as_ref(), &cache), [library]);
     }
 
     #[test]
@@ -114,7 +151,10 @@ mod system {
         std::fs::write(folder.path().join("Cargo.toml"), "").unwrap();
         assert!(Path::new("Cargo.toml").exists(), "the working directory holds the decoy");
         let listed = format!(":.:../hal:{}", folder.path().display());
-        assert_eq!(candidates("Cargo.toml", listed.as_ref()), [folder.path().join("Cargo.toml")]);
+        assert_eq!(
+            candidates("Cargo.toml", listed.as_ref(), Path::new("/nowhere")),
+            [folder.path().join("Cargo.toml")]
+        );
     }
 }
 

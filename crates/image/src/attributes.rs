@@ -158,10 +158,11 @@ impl Needs {
     /// The size of its [`Need::GroupMemory`].
     #[inline]
     pub fn group_memory(&self) -> Option<u64> {
-        self.items.iter().find_map(|item| match item {
+        let sizes = self.items.iter().filter_map(|item| match item {
             Need::GroupMemory(bytes) => Some(*bytes),
             _ => None,
-        })
+        });
+        sizes.reduce(u64::saturating_add)
     }
 
     /// The aspects that `device_has` lists, as a mask of `1 << aspect`.

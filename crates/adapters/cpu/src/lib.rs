@@ -18,6 +18,7 @@ pub const BACKEND: hal::Backend = hal::Backend {
     names: &["cpu", "native_cpu"],
     device_types: &[DeviceType::Cpu],
     resident: true,
+    library: None,
     open: || Ok(Box::new(Adapter(Arc::new(Cpu(processor::describe()?))))),
 };
 

@@ -99,13 +99,12 @@ impl Settings {
         let counts = format!("use a number from 1 to {MAX_THREADS}");
         let threads =
             read(get("FALX_NUM_THREADS"), |count| (1..=MAX_THREADS).contains(count), &counts)?;
-        // This respects the affinity mask and the cgroup's quota.
-        let available =
-            || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+
         Ok(Self {
             isa,
             lanes,
-            threads: threads.unwrap_or_else(|| crate::ranks::share(available(), &variable)),
+            threads: threads
+                .unwrap_or_else(|| crate::ranks::share(falx_hal::cores::count() as u32, &variable)),
         })
     }
 }

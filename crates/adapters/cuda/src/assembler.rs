@@ -2,7 +2,7 @@
 
 use crate::sys::{self, JitOption};
 use crate::{device::Gpu, driver::Driver};
-use falx_hal::{Device, DeviceInfo, Error, ErrorKind, Result};
+use falx_hal::{Device, Error, ErrorKind, Result};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::{null, null_mut};
 
@@ -58,9 +58,9 @@ impl Assembler {
         }
     }
 
-    /// What the driver says of the GPU.
-    pub fn info(&self) -> &DeviceInfo {
-        self.gpu.info()
+    /// The GPU as the driver shows it.
+    pub fn gpu(&self) -> &dyn Device {
+        &self.gpu
     }
 
     /// Where the first parameter of a kernel lies among its packed parameters, given its alignment.
@@ -83,8 +83,22 @@ impl Assembler {
         Ok(offset)
     }
 
-    /// Gives the cubin, or an error with the compiler's log.
-    pub fn assemble(&self, ptx: &[u8]) -> Result<Vec<u8>> {
+    /// The variable of a cubin that prints.
+    pub const OUTPUT_VARIABLE: &CStr = crate::output::VARIABLE;
+
+    /// Has a cubin print through [`Self::gpu`].
+    ///
+    /// # Safety
+    /// `variable` is the address of its [`Self::OUTPUT_VARIABLE`].
+    pub unsafe fn connect_output(&self, variable: usize) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.gpu.output()?.connect(variable) }
+    }
+
+    /// Gives the cubin and whether that prints, or an error with the compiler's log.
+    pub fn assemble(&self, ptx: &[u8]) -> Result<(Vec<u8>, bool)> {
+        let printing = crate::output::link(ptx);
+        let ptx = printing.as_deref().unwrap_or(ptx);
         let (ptx, mut log) = ([ptx, b"\0"].concat(), vec![0u8; ERROR_LOG_BYTES + 1]);
         let mut options = [JitOption::ErrorLogBuffer, JitOption::ErrorLogBufferBytes];
         let mut values = [log.as_mut_ptr().cast(), ERROR_LOG_BYTES as *mut c_void];
@@ -103,7 +117,7 @@ impl Assembler {
             (self.destroy)(link);
             copy
         });
-        assembled.map_err(|error| {
+        assembled.map(|cubin| (cubin, printing.is_some())).map_err(|error| {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
             let kind = if error.kind == ErrorKind::Lost { error.kind } else { ErrorKind::Build };
             Error::new(kind, format!("{error}\n{log}").trim_end())

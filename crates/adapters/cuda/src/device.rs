@@ -2,7 +2,7 @@
 
 use crate::sys::{self, LinkAttribute, PointerAttribute};
 use crate::{context::Context, driver::Driver, event::Events, query::Query};
-use crate::{memory::Allocation, program::Function, stream::CudaStream};
+use crate::{memory::Allocation, output::Output, program::Function, stream::CudaStream};
 use falx_hal::{
     Device, DeviceInfo, Error, ErrorKind, Memory, MemoryKind, PeerAccess, Priority, Program,
     Result, Stream,
@@ -13,10 +13,11 @@ use std::{any::Any, ffi::c_int, sync::Arc, sync::OnceLock};
 pub struct Gpu {
     info: DeviceInfo,
     /// The most shared memory that a block can have, static and dynamic together.
-    shared_bytes: u32,
+    pub shared_bytes: u32,
     /// What stands for shared USM.
     shared_kind: MemoryKind,
     ordinal: c_int,
+    output: OnceLock<Arc<Output>>,
     pub context: Arc<Context>,
     pub events: Arc<Events>,
     /// An event that is never recorded, to stand for commands that have finished.
@@ -46,10 +47,21 @@ impl Gpu {
             shared_bytes,
             shared_kind,
             ordinal,
+            output: OnceLock::new(),
             context,
             events,
             unrecorded: OnceLock::new(),
         })
+    }
+
+    /// Where its kernels print.
+    pub fn output(&self) -> Result<Arc<Output>> {
+        if let Some(output) = self.output.get() {
+            return Ok(output.clone());
+        }
+        let stream = CudaStream::new(self.context.clone(), self.events.clone(), Priority::Normal)?;
+        let output = Output::new(self.context.clone(), stream)?;
+        Ok(self.output.get_or_init(|| Arc::new(output)).clone())
     }
 
     fn of(peer: &dyn Device) -> &Self {
@@ -124,12 +136,19 @@ impl Device for Gpu {
     }
 
     fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
-        let (context, units) = (self.context.clone(), self.info.compute_units);
-        Ok(Box::new(Function::load(context, kernel, binary, self.shared_bytes, units)?))
+        Ok(Box::new(Function::load(self, kernel, binary)?))
     }
 
     fn create_stream(&self, priority: Priority) -> Result<Box<dyn Stream>> {
         Ok(Box::new(CudaStream::new(self.context.clone(), self.events.clone(), priority)?))
+    }
+
+    fn poll_output(&self) -> bool {
+        self.output.get().is_some_and(|output| output.poll())
+    }
+
+    fn flush_output(&self) {
+        self.output.get().inspect(|output| output.flush());
     }
 
     fn native(&self) -> Option<&dyn falx_hal::native::Native> {

@@ -4,7 +4,7 @@ use crate::sys::{Api, Failure, code};
 use falx_hal::{Error, ErrorKind, Result, library};
 use std::{env, ffi::CStr, ffi::c_int, fmt, path::Path, ptr};
 
-const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+pub const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// The newest version of CUDA that a driver supports, as the driver encodes it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -97,22 +97,15 @@ pub struct CudaEvent {
     pub handle: sys::Event,
     /// What its time is measured from, if it is timed.
     anchor: Option<Arc<Anchor>>,
-    /// Whether kernels before it may have called `printf`.
-    follows_output: bool,
 }
 
 impl CudaEvent {
-    pub fn record(
-        events: Arc<Events>,
-        stream: sys::Stream,
-        timed: bool,
-        follows_output: bool,
-    ) -> Result<Self> {
+    pub fn record(events: Arc<Events>, stream: sys::Stream, timed: bool) -> Result<Self> {
         let anchor = timed.then(|| events.recent_anchor()).transpose()?;
         let spare = if timed { None } else { lock(&events.spare).pop() };
         let flags = if timed { 0 } else { sys::EVENT_DISABLE_TIMING };
         let handle = spare.map_or_else(|| create(&events.context, flags), Ok)?;
-        let event = Self { events, handle, anchor, follows_output };
+        let event = Self { events, handle, anchor };
         // SAFETY: the event and the stream are alive and in one context.
         event.events.context.call(|api| unsafe { api.cuEventRecord(handle, stream) })?;
         Ok(event)
@@ -125,8 +118,6 @@ impl Event for CudaEvent {
         self.events.context.call(|api| unsafe {
             match api.cuEventQuery(self.handle) {
                 Err(Failure { code: code::NOT_READY, .. }) => Ok(false),
-                // The driver writes what kernels printed at a wait, and not at a query.
-                Ok(()) if self.follows_output => api.cuEventSynchronize(self.handle).map(|()| true),
                 status => status.map(|()| true),
             }
         })

@@ -12,6 +12,7 @@ mod event;
 mod fill;
 mod memory;
 mod native;
+mod output;
 mod program;
 mod query;
 mod stream;
@@ -27,8 +28,13 @@ use falx_hal::{
 use std::sync::Arc;
 
 /// The `cuda` back end.
-pub const BACKEND: Backend =
-    Backend { names: &["cuda"], device_types: &[DeviceType::Gpu], resident: false, open };
+pub const BACKEND: Backend = Backend {
+    names: &["cuda"],
+    device_types: &[DeviceType::Gpu],
+    resident: false,
+    library: Some(driver::LIBRARY),
+    open,
+};
 
 struct Cuda {
     info: PlatformInfo,

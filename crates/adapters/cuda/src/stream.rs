@@ -22,8 +22,7 @@ pub struct CudaStream {
     /// Whether the handle is the user's, and so is not destroyed.
     is_borrowed: bool,
     is_capturing: bool,
-    /// Whether any kernel that was launched here calls `printf`.
-    has_printed: bool,
+
     /// One for each number of launches that have been started together.
     chains: BTreeMap<usize, Chain>,
 }
@@ -44,14 +43,14 @@ impl CudaStream {
 
     /// Works in a stream of the user's, which must be in `context` and outlive this.
     pub fn borrowed(context: Arc<Context>, events: Arc<Events>, handle: sys::Stream) -> Self {
-        let (is_capturing, has_printed, chains) = Default::default();
-        Self { context, events, handle, is_borrowed: true, is_capturing, has_printed, chains }
+        let (is_capturing, chains) = Default::default();
+        Self { context, events, handle, is_borrowed: true, is_capturing, chains }
     }
 
-    fn call<'a>(&mut self, launch: &KernelLaunch<'a>) -> Result<Call<'a>> {
+    fn call<'a>(&self, launch: &KernelLaunch<'a>) -> Result<Call<'a>> {
         let function = (launch.program as &dyn Any).downcast_ref::<Function>();
         let function = function.ok_or_else(|| foreign("the kernel"))?;
-        self.has_printed |= function.prints;
+
         function.call(launch)
     }
 
@@ -191,7 +190,7 @@ impl Stream for CudaStream {
     }
 
     fn record(&mut self, timed: bool) -> Result<Box<dyn Event>> {
-        let event = CudaEvent::record(self.events.clone(), self.handle, timed, self.has_printed);
+        let event = CudaEvent::record(self.events.clone(), self.handle, timed);
         if event.is_err() {
             // Nothing else could tell when the memory that earlier operations use may be freed.
             // SAFETY: the stream is alive.
@@ -220,14 +219,12 @@ impl Stream for CudaStream {
         self.is_capturing = true;
         let graph = Graph::capture(context, handle, predecessors, |node| enqueue(node, self));
         self.is_capturing = false;
-        let mut graph = graph?;
-        graph.prints = self.has_printed;
-        Ok(Some(Box::new(graph)))
+        Ok(Some(Box::new(graph?)))
     }
 
     unsafe fn replay(&mut self, graph: &dyn Any) -> Result<()> {
         let graph = graph.downcast_ref::<Graph>().ok_or_else(|| foreign("the graph"))?;
-        self.has_printed |= graph.prints;
+
         // SAFETY: the caller keeps the same contract.
         unsafe { graph.launch(self.handle) }
     }

@@ -2,13 +2,15 @@
 
 #![allow(non_snake_case, clippy::too_many_arguments, reason = "these are the driver's signatures")]
 
-use falx_hal::library::Library;
+use falx_hal::library;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 /// An address in the unified address space.
 pub type Address = usize;
 
-falx_hal::handles!(Context, Module, Function, Stream, Event, Graph, GraphNode, GraphExec);
+falx_hal::handles!(
+    Context, Module, Library, Kernel, Function, Stream, Event, Graph, GraphNode, GraphExec
+);
 
 /// A call that did not return `CUDA_SUCCESS`.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +36,7 @@ macro_rules! functions {
             ///
             /// # Safety
             /// `library` is NVIDIA's driver.
-            pub unsafe fn resolve(library: &'static Library) -> Result<Self, &'static str> {
+            pub unsafe fn resolve(library: &'static library::Library) -> Result<Self, &'static str> {
                 Ok(Self {$(
                     // SAFETY: the driver's function of this name has this signature.
                     $name: *unsafe { library.get(stringify!($name).as_bytes()) }
@@ -97,7 +99,17 @@ functions! {
         values: *mut *mut c_void);
     cuModuleUnload(module: Module);
     cuModuleGetFunction(function: *mut Function, module: Module, name: *const c_char);
-    cuFuncGetAttribute(value: *mut c_int, attribute: FunctionAttribute, function: Function);
+    cuLibraryLoadData(
+        library: *mut Library, code: *const c_void, options: *mut JitOption,
+        values: *mut *mut c_void, option_count: c_uint, more_options: *mut c_int,
+        more_values: *mut *mut c_void, more_count: c_uint);
+    cuLibraryUnload(library: Library);
+    cuLibraryGetKernel(kernel: *mut Kernel, library: Library, name: *const c_char);
+    cuLibraryGetGlobal(
+        address: *mut Address, bytes: *mut usize, library: Library, name: *const c_char);
+    cuKernelGetAttribute(
+        value: *mut c_int, attribute: FunctionAttribute, kernel: Kernel, device: c_int);
+    cuKernelGetFunction(function: *mut Function, kernel: Kernel);
     cuFuncSetAttribute(function: Function, attribute: FunctionAttribute, value: c_int);
     cuLaunchKernel(
         function: Function, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint,

@@ -3,9 +3,7 @@
 use crate::sys::{self, Api};
 use crate::{memory::Allocation, program::Loader, stream::OffloadStream};
 use falx_cuda::Assembler;
-use falx_hal::{
-    Aspect, Device, DeviceInfo, Memory, MemoryKind, PlatformInfo, Program, Result, Stream,
-};
+use falx_hal::{Device, DeviceInfo, Memory, MemoryKind, PlatformInfo, Program, Result, Stream};
 use falx_image::Binary;
 
 /// A device of the library, to ask about.
@@ -68,7 +66,7 @@ impl Gpu {
     pub fn open(query: &Query, ordinal: i32, host: sys::Device) -> Result<Self> {
         use sys::DeviceInfo::*;
         let assembler = Assembler::open(ordinal)?;
-        let driver = assembler.info();
+        let driver = assembler.gpu().info();
         let (memory, local): (u64, u64) =
             (query.value(GlobalMemorySize)?, query.value(LocalMemorySize)?);
         let info = DeviceInfo {
@@ -80,7 +78,7 @@ impl Gpu {
             global_memory_bytes: memory,
             max_allocation_bytes: memory,
             timer_resolution_ns: 1,
-            aspects: driver.aspects.without(Aspect::ExtIntelFreeMemory),
+
             ..driver.clone()
         };
         Ok(Self { query: *query, host, info, loader: Loader::new(*query, assembler) })
@@ -98,6 +96,18 @@ impl Device for Gpu {
 
     fn load(&self, kernel: &falx_image::Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
         Ok(Box::new(self.loader.load(&self.info, kernel, binary)?))
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        self.loader.assembler.gpu().free_memory()
+    }
+
+    fn poll_output(&self) -> bool {
+        self.loader.assembler.gpu().poll_output()
+    }
+
+    fn flush_output(&self) {
+        self.loader.assembler.gpu().flush_output();
     }
 
     fn create_stream(&self, _: falx_hal::Priority) -> Result<Box<dyn Stream>> {

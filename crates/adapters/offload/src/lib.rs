@@ -19,8 +19,13 @@ use std::{env, path::Path};
 use sys::Api;
 
 /// The `offload` back end.
-pub const BACKEND: Backend =
-    Backend { names: &["offload"], device_types: &[DeviceType::Gpu], resident: false, open };
+pub const BACKEND: Backend = Backend {
+    names: &["offload"],
+    device_types: &[DeviceType::Gpu],
+    resident: false,
+    library: falx_cuda::BACKEND.library,
+    open,
+};
 
 /// The API changes with each version of LLVM, so no other will do.
 const LIBRARY: &str = "libLLVMOffload.so.22.1";

@@ -4,7 +4,7 @@ use crate::{device::Query, lock, sys};
 use falx_cuda::Assembler;
 use falx_hal::{DeviceInfo, Error, ErrorKind, KernelLaunch, Program, Result};
 use falx_image::nvptx::{Entries, Entry};
-use falx_image::{Binary, Uses, abi::Launch};
+use falx_image::{Binary, abi::Launch};
 use std::sync::{Mutex, MutexGuard};
 use std::{collections::BTreeMap, mem::MaybeUninit};
 
@@ -24,15 +24,31 @@ struct Module {
     handle: sys::Program,
     /// Where the closure lies among the kernel's packed parameters.
     closure_offset: usize,
+    prints: bool,
 }
 
 impl Module {
-    fn find(&self, entry: &str) -> Result<sys::Symbol> {
-        let (name, mut symbol) = ([entry.as_bytes(), b"\0"].concat(), sys::Symbol::default());
-        let (api, kind, _programs) = (self.on.api, sys::SYMBOL_KIND_KERNEL, lock_programs());
+    fn symbol(&self, name: &[u8], kind: u32) -> Result<sys::Symbol> {
+        let (name, mut symbol) = ([name, b"\0"].concat(), sys::Symbol::default());
+        let _programs = lock_programs();
         // SAFETY: the name is terminated, and the pointer is to a local.
-        unsafe { api.olGetSymbol(self.handle, name.as_ptr().cast(), kind, &mut symbol) }?;
+        unsafe { self.on.api.olGetSymbol(self.handle, name.as_ptr().cast(), kind, &mut symbol) }?;
         Ok(symbol)
+    }
+
+    fn find(&self, entry: &str) -> Result<sys::Symbol> {
+        self.symbol(entry.as_bytes(), sys::SYMBOL_KIND_KERNEL)
+    }
+
+    fn print_through(&self, assembler: &Assembler) -> Result<()> {
+        let symbol =
+            self.symbol(Assembler::OUTPUT_VARIABLE.to_bytes(), sys::SYMBOL_KIND_VARIABLE)?;
+        // SAFETY: the library is given the size of the place, and gives the variable's address.
+        unsafe {
+            let ask =
+                |size, at| self.on.api.olGetSymbolInfo(symbol, sys::SYMBOL_INFO_ADDRESS, size, at);
+            assembler.connect_output(sys::value(ask)?)
+        }
     }
 }
 
@@ -40,7 +56,7 @@ impl Module {
 /// destroys, so each stays until shutdown, for a plug-in that is loaded again and again.
 pub struct Loader {
     on: Query,
-    assembler: Assembler,
+    pub assembler: Assembler,
     /// By their PTX.
     modules: Mutex<BTreeMap<Vec<u8>, Module>>,
 }
@@ -55,12 +71,16 @@ impl Loader {
         if let Some(&module) = lock(&self.modules).get(&binary.code) {
             return Ok(module);
         }
-        let cubin = self.assembler.assemble(&binary.code)?;
+        let (cubin, prints) = self.assembler.assemble(&binary.code)?;
         let closure_offset = self.assembler.first_offset(&cubin, &binary.entry, closure_align)?;
-        let (on, mut handle, _programs) = (self.on, sys::Program::default(), lock_programs());
+        let (on, mut handle, programs) = (self.on, sys::Program::default(), lock_programs());
         // SAFETY: the library copies the image, and the pointer is to a local.
         unsafe { on.api.olCreateProgram(on.device, cubin.as_ptr(), cubin.len(), &mut handle) }?;
-        let module = Module { on, handle, closure_offset };
+        drop(programs);
+        let module = Module { on, handle, closure_offset, prints };
+        if prints {
+            module.print_through(&self.assembler)?;
+        }
         lock(&self.modules).insert(binary.code.clone(), module);
         Ok(module)
     }
@@ -83,8 +103,8 @@ impl Loader {
                 stack_bytes: 0,
             })
         })?;
-        let prints = kernel.needs.uses.contains(Uses::PRINTF) || !kernel.needs.imports.is_empty();
-        Ok(Kernel { module, entries, prints, local_bytes: device.local_memory_bytes })
+
+        Ok(Kernel { module, entries, local_bytes: device.local_memory_bytes })
     }
 }
 
@@ -93,8 +113,6 @@ pub struct Kernel {
     entries: Entries<sys::Symbol>,
     /// The local memory that a launch may have.
     local_bytes: u64,
-    /// Whether it may call `printf`.
-    pub prints: bool,
 }
 
 impl Kernel {
@@ -130,4 +148,8 @@ impl Kernel {
     }
 }
 
-impl Program for Kernel {}
+impl Program for Kernel {
+    fn prints(&self) -> bool {
+        self.module.prints
+    }
+}

@@ -17,12 +17,6 @@ impl Queue {
         // SAFETY: the queue is alive.
         unsafe { self.api.olSyncQueue(self.handle) }
     }
-
-    fn is_empty(&self) -> Result<bool> {
-        let what = sys::QUEUE_INFO_EMPTY;
-        // SAFETY: the library writes a `bool`.
-        sys::value(|size, at| unsafe { self.api.olGetQueueInfo(self.handle, what, size, at) })
-    }
 }
 
 impl Drop for Queue {
@@ -37,8 +31,6 @@ pub struct OffloadStream {
     device: sys::Device,
     host: sys::Device,
     arguments: Vec<MaybeUninit<u8>>,
-    /// Whether any kernel that was launched here calls `printf`.
-    has_printed: bool,
 }
 
 fn foreign(what: &str) -> Error {
@@ -68,7 +60,7 @@ impl OffloadStream {
         // SAFETY: the pointer is to a local.
         unsafe { api.olCreateQueue(device, &mut handle) }?;
         let queue = Arc::new(Queue { api, handle });
-        Ok(Self { queue, device, host, arguments: Vec::new(), has_printed: false })
+        Ok(Self { queue, device, host, arguments: Vec::new() })
     }
 
     /// The library's fill writes words, so it needs a target that is aligned as they are.
@@ -112,12 +104,7 @@ impl OffloadStream {
         let (queue, mut handle) = (self.queue.clone(), sys::Event::default());
         // SAFETY: the pointer is to a local.
         unsafe { queue.api.olCreateEvent(queue.handle, &mut handle) }?;
-        let event = OffloadEvent { queue, handle, time, follows_output: self.has_printed };
-        // The driver writes what kernels printed at a wait, and an idle queue's event has none.
-        if self.has_printed && self.queue.is_empty()? {
-            self.queue.finish()?;
-        }
-        Ok(event)
+        Ok(OffloadEvent { queue, handle, time })
     }
 }
 
@@ -125,7 +112,7 @@ impl Stream for OffloadStream {
     unsafe fn launch(&mut self, launch: KernelLaunch<'_>) -> Result<()> {
         let kernel = (launch.program as &dyn Any).downcast_ref::<Kernel>();
         let kernel = kernel.ok_or_else(|| foreign("the kernel"))?;
-        self.has_printed |= kernel.prints;
+
         // SAFETY: the caller keeps the same contract.
         unsafe { kernel.launch(&launch, self.queue.handle, &mut self.arguments) }
     }
@@ -169,20 +156,13 @@ struct OffloadEvent {
     queue: Arc<Queue>,
     handle: sys::Event,
     time: Option<Arc<AtomicU64>>,
-    /// Whether kernels before it may have called `printf`.
-    follows_output: bool,
 }
 
 impl Event for OffloadEvent {
     fn is_complete(&self) -> Result<bool> {
         let (api, what) = (self.queue.api, sys::EVENT_INFO_IS_COMPLETE);
         // SAFETY: the library writes a `bool`.
-        let complete =
-            sys::value(|size, at| unsafe { api.olGetEventInfo(self.handle, what, size, at) })?;
-        if complete && self.follows_output {
-            self.wait()?;
-        }
-        Ok(complete)
+        sys::value(|size, at| unsafe { api.olGetEventInfo(self.handle, what, size, at) })
     }
 
     fn wait(&self) -> Result<()> {

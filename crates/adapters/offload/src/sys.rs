@@ -97,6 +97,7 @@ functions! {
 
     olCreateProgram(device: Device, image: *const u8, size: usize, program: *mut Program);
     olGetSymbol(program: Program, name: *const c_char, kind: u32, symbol: *mut Symbol);
+    olGetSymbolInfo(symbol: Symbol, what: u32, size: usize, value: *mut c_void);
     olLaunchKernel(
         queue: Queue, device: Device, kernel: Symbol, arguments: *const c_void, size: usize,
         sizes: *const LaunchSizes);
@@ -104,7 +105,7 @@ functions! {
 
     olCreateQueue(device: Device, queue: *mut Queue);
     olDestroyQueue(queue: Queue);
-    olGetQueueInfo(queue: Queue, what: u32, size: usize, value: *mut c_void);
+
     olSyncQueue(queue: Queue);
     olWaitEvents(queue: Queue, events: *const Event, count: usize);
     olCreateEvent(queue: Queue, event: *mut Event);
@@ -174,5 +175,7 @@ pub struct LaunchSizes {
 pub const BACKEND_CUDA: u32 = 1;
 pub const BACKEND_HOST: u32 = 4;
 pub const SYMBOL_KIND_KERNEL: u32 = 0;
-pub const QUEUE_INFO_EMPTY: u32 = 1;
+pub const SYMBOL_KIND_VARIABLE: u32 = 1;
+pub const SYMBOL_INFO_ADDRESS: u32 = 1;
+
 pub const EVENT_INFO_IS_COMPLETE: u32 = 1;

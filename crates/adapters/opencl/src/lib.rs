@@ -32,6 +32,7 @@ pub const BACKEND: Backend = Backend {
     names: &["opencl"],
     device_types: &[DeviceType::Gpu, DeviceType::Cpu, DeviceType::Accelerator],
     resident: false,
+    library: None,
     open,
 };
 

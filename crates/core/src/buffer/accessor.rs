@@ -8,7 +8,7 @@ use crate::platform::MIN_ALIGN;
 use crate::{Context, Errc, Result};
 use falx_hal::Region;
 use std::ops::Range;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 /// What an accessor does to the data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,8 @@ pub struct Accessor {
     mode: AccessMode,
     target: Target,
     address: Option<usize>,
+    /// Where host tasks find the buffer, if it is for a device and one has required it.
+    task_address: OnceLock<usize>,
 }
 
 impl Accessor {
@@ -91,6 +93,7 @@ impl Accessor {
             mode,
             target,
             address: None,
+            task_address: OnceLock::new(),
         };
         match target {
             Target::Device => {}
@@ -117,6 +120,19 @@ impl Accessor {
     /// The host address of the buffer's first element, unless the accessor is for a device.
     pub fn address(&self) -> Option<usize> {
         self.address
+    }
+
+    /// The same for a device's accessor in a host task. The task's closure need not hold it, so
+    /// there may be no field that the address could be written to.
+    pub fn task_address(&self) -> Option<usize> {
+        self.task_address.get().copied()
+    }
+
+    pub(crate) fn pin_for_task(&self) -> Result<()> {
+        if self.target == Target::Device {
+            _ = self.task_address.set(self.storage.pin()? + self.bytes.start);
+        }
+        Ok(())
     }
 
     /// The size of an element in bytes.
@@ -184,7 +200,8 @@ impl Accessor {
             bytes: self.bytes.clone(),
             write: mode != AccessMode::Read,
             discard: mode == AccessMode::Overwrite && self.part.range == self.range,
-            pinned: self.target == Target::HostTask,
+            pinned: self.target == Target::HostTask
+                || side == Side::Host && self.task_address.get().is_some(),
         }
     }
 

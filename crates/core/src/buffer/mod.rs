@@ -16,10 +16,10 @@ pub(crate) use storage::{Access, Bound, DeviceMemory, Plan, Side, Storage};
 use crate::command::{Command, run, submit, wait::Waiter};
 use crate::error::ensure;
 use crate::platform::{Allocation, Backend, Device};
-use crate::sync::{Lock, Ordering};
-use crate::{Context, Errc, Object, Result, lifecycle, os};
+use crate::sync::{Lock, Ordering, push_pruning};
+use crate::{Context, Errc, Module, Object, Result, lifecycle, os};
 use falx_hal::native::ImageLayout;
-use std::{ffi::c_void, ops::Range, sync::Arc};
+use std::{ffi::c_void, ops::Range, sync::Arc, sync::Weak};
 use tracker::Location;
 
 /// The host memory that a buffer is made with, by address.
@@ -286,9 +286,34 @@ impl Buffer {
     ///
     /// Any thread must be able to call the function with the object and the buffer's bytes.
     pub unsafe fn set_final_data(&self, destination: Option<(Object, WriteFinal)>) {
+        if destination.as_ref().is_some_and(|(to, _)| to.module().is_some()) {
+            push_pruning(&mut CALLING_BACK.lock(), Arc::downgrade(&self.owner), |old| {
+                old.strong_count() > 0
+            });
+        }
         let destination = destination
             .map_or(Destination::Nowhere, |(to, write)| Destination::Elsewhere(to, write));
         self.owner.change_ending(|ending| ending.destination = destination);
+    }
+
+    /// The same for plain memory. That needs no code of the caller's, so it still gets the contents
+    /// once `caller`, an address in the caller's `module`, has been unloaded, unless it goes too.
+    ///
+    /// # Safety
+    ///
+    /// The memory must have the buffer's size, and outlive the buffer.
+    pub unsafe fn set_final_address(
+        &self,
+        address: *mut c_void,
+        (module, caller): (Option<Module>, usize),
+    ) {
+        unsafe extern "C" fn copy(to: *mut c_void, contents: *const c_void, size: usize) {
+            // SAFETY: both have this size. They may be the very same memory.
+            unsafe { to.cast::<u8>().copy_from(contents.cast(), size) };
+        }
+        let module = module.filter(|_| os::are_in_same_file(address.addr(), caller));
+        // SAFETY: the caller promises the memory, and there is nothing to destroy.
+        unsafe { self.set_final_data(Some((Object::new(address, None, module), copy))) };
     }
 
     /// Turns writing back on or off.
@@ -316,6 +341,33 @@ impl Owner {
         if self.parent.is_none() && matches!(self.storage.host, HostData::Borrowed(_)) {
             state.in_place = self.use_host_ptr
                 || !ending.cancelled && matches!(ending.destination, Destination::Borrowed);
+        }
+    }
+}
+
+/// The owners whose final data has been given with code or memory of a module.
+static CALLING_BACK: Lock<Vec<Weak<Owner>>> = Lock::new(Vec::new());
+
+/// Writes back now the buffers that could not once `module` has gone.
+pub(crate) fn write_back_through(module: Module) {
+    let owners: Vec<_> = CALLING_BACK.lock().iter().filter_map(Weak::upgrade).collect();
+    for owner in owners {
+        let mut ending = owner.ending.lock();
+        if ending.cancelled
+            || !matches!(&ending.destination, Destination::Elsewhere(to, _) if to.module() == Some(module))
+        {
+            continue;
+        }
+        let destination = std::mem::take(&mut ending.destination);
+        drop(ending);
+        let users: Vec<_> = owner.storage.state.lock().tracker.users(&owner.bytes).collect();
+        if Waiter::draining().wait_all(&users).is_ok() {
+            end(&owner.storage, owner.bytes.clone(), destination);
+        } else if !lifecycle::is_exiting() {
+            os::warn(format_args!(
+                "a buffer is not written back: a host_accessor held it while the library that set \
+                 its final data was unloaded"
+            ));
         }
     }
 }

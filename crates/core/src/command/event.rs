@@ -109,6 +109,16 @@ impl Command {
         Some(self.context()?.devices()[0].backend.index)
     }
 
+    /// Notes a new reference of the program's, through which it could ask for errors.
+    pub fn note_held(&self) {
+        self.sink.as_ref().inspect(|sink| sink.add_asker());
+    }
+
+    /// Notes that such a reference is going.
+    pub fn note_dropped(&self) {
+        self.sink.as_ref().inspect(|sink| sink.remove_asker());
+    }
+
     /// Makes an error an asynchronous one of its queue.
     pub(crate) fn report(&self, error: Error) {
         match &self.sink {

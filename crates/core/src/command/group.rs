@@ -331,6 +331,14 @@ impl<'q> Group<'q> {
         Ok(())
     }
 
+    #[inline]
+    pub(super) fn pin_for_task(&self) -> Result<()> {
+        if matches!(self.draft.route, Route::Task) && self.side == Side::Host {
+            self.required.iter().try_for_each(|accessor| accessor.pin_for_task())?;
+        }
+        Ok(())
+    }
+
     /// Hands it over to a graph.
     pub(super) fn into_entry(mut self) -> Entry {
         self.capture = None;
@@ -391,6 +399,7 @@ impl<'q> Group<'q> {
 
     #[inline]
     fn enqueue(mut self) -> Result<Arc<Command>> {
+        self.pin_for_task()?;
         let queue = self.queue;
         if queue.is_recording() || self.draft.after.iter().any(|event| event.node.is_some()) {
             return graph::record(queue, self.into_entry());

@@ -9,7 +9,7 @@ use crate::platform::Device;
 use crate::pool::Pooled;
 use crate::program::{self, Program};
 use crate::stepwise::Stepwise;
-use crate::{Errc, Result};
+use crate::{Errc, Result, os};
 use falx_hal::{
     self as hal, Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Stream, Strided,
 };
@@ -218,6 +218,7 @@ impl KernelRun {
         let stepwise = self.stepwise.as_ref().map(|own| own.duplicate());
         let mut run =
             Self { program: self.program.clone(), stepwise, scratch: None, fault: None, ..*self };
+        device.call(|_| self.program.code.upload())?;
         run.allocate(device, true).map(|()| run)
     }
 
@@ -262,6 +263,22 @@ impl KernelRun {
         self.stepwise = None;
     }
 
+    pub fn prints(&self) -> bool {
+        self.program.prints
+    }
+
+    /// Its program, if that has yet to be put on the device.
+    #[inline]
+    pub fn to_upload(&self) -> Option<Arc<Program>> {
+        self.program.code.needs_upload().then(|| self.program.clone())
+    }
+
+    pub fn flush_output(&self) {
+        if self.prints() {
+            self.program.device.flush_output();
+        }
+    }
+
     pub fn name(&self) -> &str {
         &self.program.kernel.name
     }
@@ -299,6 +316,16 @@ impl KernelRun {
     }
 
     pub fn run_on_host(
+        &self,
+        closure: &Closure,
+        part: Range<u64>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        os::float::with_default(|| self.run_groups(closure, part, workspace))
+    }
+
+    #[inline]
+    fn run_groups(
         &self,
         closure: &Closure,
         part: Range<u64>,
@@ -370,7 +397,7 @@ impl KernelRun {
 
     fn as_launch<'a>(&'a self, closure: &'a Closure, bindings: &'a [Binding]) -> KernelLaunch<'a> {
         KernelLaunch {
-            program: &*self.program.code,
+            program: &**self.program.code,
             closure: closure.bytes(),
             bindings,
             launch: &self.launch,

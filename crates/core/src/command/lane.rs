@@ -140,7 +140,12 @@ impl Lane {
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.flight.lock().issued.is_empty() && !self.has_mail.load(Ordering::Relaxed)
+        let inbox = self.inbox.lock();
+        inbox.newest == self.flight.lock().ended()
+    }
+
+    pub(super) fn newest(&self) -> Option<Arc<Command>> {
+        self.inbox.lock().last.0.upgrade()
     }
 
     pub(super) fn ends_at(&self, position: u64) -> bool {

@@ -2,11 +2,12 @@
 
 use super::lane::{Lane, as_lost};
 use super::{Command, Commands, Route};
+use crate::lifecycle::fork;
 use crate::platform::Device;
 use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering};
 use crate::{Error, Result};
 use falx_hal::{self as hal, Event, Priority, Stream};
-use std::sync::OnceLock;
+use std::{sync::OnceLock, time::Duration};
 
 /// How many streams a device's queues have as their homes.
 const HOMES: usize = 8;
@@ -27,6 +28,10 @@ pub struct Lanes {
     assigned: AtomicUsize,
     spread: AtomicUsize,
     has_helper: AtomicBool,
+    /// One more than the generation that has opened a stream. None has on the host.
+    pub(super) used_by: AtomicUsize,
+    /// Whether a thread is writing out what kernels print.
+    has_printer: AtomicBool,
     /// Lanes for the user's own streams, each with whether it is leased.
     adopted: Lock<Vec<(&'static Lane, bool)>>,
     /// Streams for operations that block, which would hold up a lane.
@@ -89,11 +94,48 @@ impl Lanes {
             .unwrap_or(home)
     }
 
+    fn all(&self) -> impl Iterator<Item = &Lane> {
+        let adopted = self.adopted.lock().clone().into_iter().map(|(lane, _)| lane);
+        self.homes.iter().chain(&self.urgent).chain(&self.overflow).chain(adopted)
+    }
+
+    /// Whether no stream has a command.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.used_by.load(Ordering::Relaxed) != fork::generation() + 1
+            || self.all().all(Lane::is_idle)
+    }
+
+    /// The newest command of each stream, unless that has finished.
+    pub(super) fn newest(&self) -> Commands {
+        self.all().filter_map(Lane::newest).filter(|command| !command.is_finished()).collect()
+    }
+
+    /// Has what kernels print written out until the device is idle, so that none waits for room.
+    pub(super) fn start_printer(&'static self, device: &'static Device) {
+        const PAUSE: Duration = Duration::from_millis(1);
+        if self.has_printer.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        super::submit::detach(move || {
+            while let Ok(has_printed) = device.call(|adapter| Ok(adapter.poll_output())) {
+                if has_printed {
+                    continue;
+                }
+                std::thread::sleep(PAUSE);
+                if self.is_idle() {
+                    self.has_printer.store(false, Ordering::SeqCst);
+                    // A command that was issued just now has counted on this thread.
+                    if self.is_idle() || self.has_printer.swap(true, Ordering::SeqCst) {
+                        return;
+                    }
+                }
+            }
+        });
+    }
+
     /// Calls `help` if there is a core for it, and no other lane's helper to fight over the driver.
     pub(super) fn as_only_helper(&self, help: impl FnOnce()) {
-        static HAS_CORES: OnceLock<bool> = OnceLock::new();
-        let count = || std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
-        if *HAS_CORES.get_or_init(count) && !self.has_helper.swap(true, Ordering::Relaxed) {
+        if crate::platform::cores() > 1 && !self.has_helper.swap(true, Ordering::Relaxed) {
             help();
             self.has_helper.store(false, Ordering::Relaxed);
         }
@@ -103,9 +145,7 @@ impl Lanes {
     pub(crate) fn blame(&self, device: &Device, error: Error) -> Error {
         let find = || {
             let mut names = Vec::new();
-            let adopted = self.adopted.lock().clone();
-            let adopted = adopted.iter().map(|&(lane, _)| lane);
-            for lane in self.homes.iter().chain(&self.urgent).chain(&self.overflow).chain(adopted) {
+            for lane in self.all() {
                 lane.for_each_running(|work| {
                     for name in work.kernels().map(|kernel| format!("`{}`", kernel.name())) {
                         if names.len() <= MAX_SUSPECTS && !names.contains(&name) {

@@ -73,6 +73,8 @@ pub struct Record {
     /// The driver's object that the user has been given for it.
     pub(crate) native: OnceLock<Box<dyn Any + Send + Sync>>,
     generation: usize,
+    /// When it was made, on the clock of USM's allocations.
+    pub(crate) time_made: u64,
     sink: Option<Arc<ErrorSink>>,
     /// The sinks of the other queues whose events it depends on.
     upstream: Vec<Weak<ErrorSink>>,
@@ -230,6 +232,7 @@ impl Record {
             first: None,
             native: OnceLock::new(),
             generation: fork::generation(),
+            time_made: crate::reclaim::now(),
             sink: None,
             upstream: Vec::new(),
             times: None,

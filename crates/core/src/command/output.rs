@@ -8,6 +8,8 @@ use falx_hal::MemoryKind;
 const SPARE_RECORDS: usize = 1024;
 /// Bounds the memory of a stream that was given a generous size.
 const MAX_RECORDS: usize = 1 << 23;
+/// Bounds the memory of a value that was given a wild width.
+const MAX_WIDTH: usize = 4096;
 
 /// What the memory of a stream starts with. Its records follow.
 #[repr(C)]
@@ -66,20 +68,14 @@ pub(super) struct Output {
     device: &'static Device,
     allocation: Pooled,
     capacity: usize,
-    /// How many characters it may print.
-    size: usize,
 }
 
 impl Output {
     pub fn new(device: &'static Device, size: usize) -> Result<Self> {
         let capacity = size.saturating_mul(2).saturating_add(SPARE_RECORDS).min(MAX_RECORDS);
         let bytes = size_of::<Header>() + capacity * size_of::<Record>();
-        let output = Self {
-            device,
-            allocation: Pooled::new(device, MemoryKind::Host, bytes, 0)?,
-            capacity,
-            size,
-        };
+        let output =
+            Self { device, allocation: Pooled::new(device, MemoryKind::Host, bytes, 0)?, capacity };
         // SAFETY: it is new host memory with room for the header.
         device.backend.call(|| unsafe {
             output.header().write(Header { cursor: 0, capacity: capacity as u64 })
@@ -98,29 +94,41 @@ impl Output {
     pub fn print(&self) {
         // SAFETY: the command has ended, and has written every record below the cursor that fits.
         let read = || unsafe {
-            let count = ((*self.header()).cursor as usize).min(self.capacity);
-            std::slice::from_raw_parts(self.header().add(1).cast::<Record>(), count).to_vec()
+            let wanted = (*self.header()).cursor as usize;
+            (
+                std::slice::from_raw_parts(
+                    self.header().add(1).cast::<Record>(),
+                    wanted.min(self.capacity),
+                )
+                .to_vec(),
+                wanted,
+            )
         };
-        let text = format(self.device.backend.call(read).unwrap_or_default(), self.size);
+        let (records, wanted) = self.device.backend.call(read).unwrap_or_default();
+        let text = format(records);
         if !text.is_empty() {
             os::print(&text);
+        }
+        if wanted > self.capacity {
+            os::warn(format_args!(
+                "a sycl::stream has dropped {} of its {wanted} values; construct it with a larger total size",
+                wanted - self.capacity
+            ));
         }
     }
 }
 
-/// Gives each work-item's output in one piece, in order of id, up to `limit` characters in all.
-fn format(mut records: Vec<Record>, limit: usize) -> Vec<u8> {
+/// Gives each work-item's output in one piece, in order of id.
+fn format(mut records: Vec<Record>) -> Vec<u8> {
     records.sort_by_key(|record| record.item);
     let mut out = Vec::new();
     for item in records.chunk_by(|a, b| a.item == b.item) {
         let mut style = Style::default();
         for operand in item.chunk_by(|_, next| next.kind() == Some(Kind::MoreText)) {
-            if out.len() < limit {
-                style.write(operand, &mut out, limit);
-            }
+            style.write(operand, &mut out);
         }
     }
-    out.truncate(limit);
+
     out
 }
 
@@ -153,7 +161,7 @@ struct Style {
 }
 
 impl Style {
-    fn write(&mut self, operand: &[Record], out: &mut Vec<u8>, limit: usize) {
+    fn write(&mut self, operand: &[Record], out: &mut Vec<u8>) {
         let record = operand[0];
         let [value, _] = record.value;
         let argument = usize::try_from(value as i32).ok();
@@ -179,7 +187,7 @@ impl Style {
             Some(Kind::Width) => return self.width = argument.unwrap_or(0),
             None => return,
         };
-        let padding = std::mem::take(&mut self.width).saturating_sub(text.len()).min(limit);
+        let padding = std::mem::take(&mut self.width).saturating_sub(text.len()).min(MAX_WIDTH);
         out.extend(std::iter::repeat_n(b' ', padding).chain(text));
     }
 
@@ -263,8 +271,8 @@ mod tests {
         Record { item, kind: kind as u32, size, value: [value, 0] }
     }
 
-    fn printed(records: &[Record], limit: usize) -> String {
-        String::from_utf8(format(records.to_vec(), limit)).unwrap()
+    fn printed(records: &[Record]) -> String {
+        String::from_utf8(format(records.to_vec())).unwrap()
     }
 
     #[test]
@@ -278,8 +286,7 @@ mod tests {
             record(0, Kind::Signed, 2, -2i64 as u64),
             record(0, Kind::Manipulator, 0, 8),
         ];
-        assert_eq!(printed(&records, 100), "  ab-2\nfffe");
-        assert_eq!(printed(&records, 5), "  ab-");
+        assert_eq!(printed(&records), "  ab-2\nfffe");
     }
 
     #[test]
@@ -300,7 +307,7 @@ mod tests {
                 record(0, Kind::Manipulator, 0, manipulator),
                 record(0, Kind::Float, 8, f64::to_bits(value)),
             ];
-            assert_eq!(printed(&records, 100), expected);
+            assert_eq!(printed(&records), expected);
         }
     }
 }

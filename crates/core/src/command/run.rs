@@ -68,7 +68,8 @@ pub(super) fn perform(
                     work.run_routine()
                 }
             };
-            let outcome = inside(command, false, || catch_unwind(AssertUnwindSafe(task)));
+            let task = AssertUnwindSafe(|| os::float::with_default(task));
+            let outcome = inside(command, false, || catch_unwind(task));
             outcome.unwrap_or_else(|_| Err(Errc::Runtime.because("a host task panicked")))
         }
     };
@@ -98,7 +99,8 @@ pub fn end(command: &Arc<Command>, mut work: Box<Work>, outcome: Result<()>, rea
 
 /// Prints what a command has left to print, and reports how it went.
 #[inline]
-pub(super) fn conclude(command: &Command, work: &Work, outcome: Result<()>) {
+pub(super) fn conclude(command: &Arc<Command>, work: &Work, outcome: Result<()>) {
+    work.kernels().for_each(KernelRun::flush_output);
     match (outcome, &work.action) {
         (Err(error), Action::Transfer(_)) => work.buffers[0].storage.damage(&error),
         (Err(error), _) => report(command, work, error),
@@ -116,7 +118,7 @@ pub(super) fn conclude(command: &Command, work: &Work, outcome: Result<()>) {
 }
 
 #[inline]
-fn check_assertions(command: &Command, kernel: &KernelRun, work: &Work) {
+fn check_assertions(command: &Arc<Command>, kernel: &KernelRun, work: &Work) {
     if let Some(error) = kernel.take_failed_assertion() {
         if work.observer.is_none() {
             os::warn(format_args!("{error}"));
@@ -125,10 +127,11 @@ fn check_assertions(command: &Command, kernel: &KernelRun, work: &Work) {
     }
 }
 
-fn report(command: &Command, work: &Work, error: Error) {
+fn report(command: &Arc<Command>, work: &Work, error: Error) {
     match &work.observer {
         Some(observer) => observer.failed(error),
-        None => command.report(error),
+        // The error may go to its handler at once, which must not wait for this command.
+        None => retiring(command, || command.report(error)),
     }
 }
 

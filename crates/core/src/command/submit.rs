@@ -5,8 +5,9 @@ use crate::backlog::{Order, Spent};
 use crate::buffer::{self, Access, Side};
 use crate::error::ErrorSink;
 use crate::lifecycle::{self, Phase};
+use crate::program::Program;
 use crate::sched::graph::Until;
-use crate::{Context, Errc, Module, Queue, Result, watch};
+use crate::{Context, Errc, Module, Queue, Result, reclaim, watch};
 use falx_hal as hal;
 use std::sync::{Arc, Weak};
 
@@ -133,7 +134,8 @@ impl Draft {
             queue.backlog.append(&command, order, &mut after);
         } else {
             // The buffers stay locked until the queue has the command, so that all agree on the order.
-            let plan = buffer::Plan::new(accesses, side, Some(&queue.sink));
+            let plan =
+                reclaim::with_room(device, || buffer::Plan::new(accesses, side, Some(&queue.sink)));
             let mut plan = plan.map_err(|error| work.name_in(error))?;
             work.buffers = plan.record(&command, &mut after, &mut ready);
             queue.backlog.append(&command, order, &mut after);
@@ -141,6 +143,10 @@ impl Draft {
             if let Some(closure) = &mut work.closure {
                 closure.patch(&work.buffers);
             }
+        }
+
+        if let Action::Kernel(kernel) = &work.action {
+            after.extend(kernel.to_upload().and_then(upload_later));
         }
 
         // What this thread would run in any case, or what is done sooner than another thread could
@@ -221,14 +227,14 @@ pub fn arm(command: &Arc<Command>, ready: &mut Commands) {
     }
 }
 
-/// Links a task that is not the user's, and follows nothing.
-fn own_task(record: Record, task: impl FnOnce() + Send + 'static) -> Arc<Command> {
+/// Links a task that is not the user's.
+fn own_task(record: Record, after: Commands, task: impl FnOnce() + Send + 'static) -> Arc<Command> {
     let command = Command::new(record);
     let work = Work::new(Action::Task(Box::new(|_| {
         task();
         Ok(())
     })));
-    link(&command, work, Commands::new());
+    link(&command, work, after);
     command
 }
 
@@ -245,10 +251,11 @@ pub fn follow_up(parent: &Command, task: impl FnOnce() + Send + 'static) {
         module: parent.module,
         is_nested: true,
         is_follow_up: true,
+        time_made: parent.time_made,
         sink: parent.sink.clone(),
         ..Record::new(Route::Task)
     };
-    let command = own_task(record, task);
+    let command = own_task(record, Commands::new(), task);
     crate::queue::add_follow_up(
         parent.sink.as_ref().and_then(|sink| sink.queue.upgrade()),
         &command,
@@ -256,9 +263,20 @@ pub fn follow_up(parent: &Command, task: impl FnOnce() + Send + 'static) {
     release(&command);
 }
 
+/// Putting code on a GPU waits for the kernels there, and stops all launches meanwhile. So if there are
+/// any, this gives a command that does it once they have ended.
+fn upload_later(program: Arc<Program>) -> Option<Arc<Command>> {
+    let running = Some(program.device.lanes.newest()).filter(|running| !running.is_empty())?;
+    // If it fails, so does the launch, which says why.
+    let upload = move || _ = program.device.call(|_| program.code.upload());
+    let command = own_task(Record::new(Route::Task), running, upload);
+    release(&command);
+    Some(command)
+}
+
 /// Has `task` run on another thread. No queue or drain waits for it.
 pub fn detach(task: impl FnOnce() + Send + 'static) {
-    release(&own_task(Record::new(Route::Task), task));
+    release(&own_task(Record::new(Route::Task), Commands::new(), task));
 }
 
 /// Holds back later commands on behalf of the host: a command that is armed when this is dropped.

@@ -130,7 +130,7 @@ pub fn invite(device: &Device, job: &Arc<Job>, seats: Range<usize>) {
 
 /// Has a command run that may block.
 pub fn push_task(command: Arc<Command>) {
-    TASKS.push(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), command);
+    TASKS.push(|| crate::platform::cores().max(4), command);
 }
 
 /// Whether a task may never get a thread.

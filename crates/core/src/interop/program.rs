@@ -23,7 +23,7 @@ pub(crate) fn kernel_handle(
     device: &'static Device,
     built: &program::Program,
 ) -> Result<Reference> {
-    let handle = device.native(|native| native.kernel(&*built.code))?;
+    let handle = device.native(|native| native.kernel(&**built.code))?;
     // SAFETY: the loaded kernel keeps it alive.
     unsafe { Reference::new(device, Class::Kernel, handle) }
 }
@@ -35,7 +35,7 @@ pub(crate) fn program_handle(
 ) -> Result<Reference> {
     // SAFETY: the loaded kernel keeps both alive.
     unsafe {
-        let handle = device.native(|native| native.program_of(native.kernel(&*built.code)?))?;
+        let handle = device.native(|native| native.program_of(native.kernel(&**built.code)?))?;
         Reference::new(device, Class::Program, handle)
     }
 }

@@ -13,13 +13,15 @@
 //! |---|---|
 //! | The main thread's thread-locals end | `precede_lazy_drivers`: let drivers that compile on their own threads finish, within limits |
 //! | The handler of the first submission | `give_head_start`: let what is under way finish, within limits |
-//! | A back end's exit handler | `close_backend`: drain its devices, bring buffers home, close it |
+//! | A back end's exit handler, unless [`driver_handlers`] are held | `close_backend`: drain its devices, bring buffers home, close it |
 //! | A library's guard | [`close_unit`]: drain its commands, cancel the rest, unregister it |
 //! | The program's guard | [`close_unit`]: drain its commands. It is never unmapped, so it stays |
+//! | The last guard that is older than the drivers | `close_drivers`: close the other back ends, and run the handlers that were held |
 //! | The runtime's own end | `finish`: drain everything. A runtime that is [`embedded`] in a library then ends its threads |
 //! | `fork` | `fork`: the child leaves the parent's threads, commands and drivers behind |
 
 mod drain;
+pub mod driver_handlers;
 pub mod embedded;
 pub(crate) mod fork;
 pub(crate) mod module;
@@ -30,6 +32,7 @@ use crate::{os, program};
 use drain::{Patience, drain};
 use falx_image::abi::Unit;
 use module::Module;
+use std::collections::BTreeSet;
 use std::sync::{Once, atomic::AtomicBool};
 
 /// Where the process is in its life.
@@ -70,6 +73,23 @@ pub(crate) fn is_exiting() -> bool {
     phase() >= Phase::Exiting || os::is_inside_exit()
 }
 
+/// Set once `exit` has reached the first submission's handler. `main`'s variables are gone then.
+static HAS_LEFT_MAIN: AtomicBool = AtomicBool::new(false);
+/// Set once `exit` has run its handlers, and has come to the program's and libraries' finalizers.
+static IS_FINALIZING: AtomicBool = AtomicBool::new(false);
+/// The open units of libraries that were loaded before any driver whose handlers are held. Their
+/// finalizers come before the driver's, and may use its devices.
+static OLDER_UNITS: Lock<BTreeSet<usize>> = Lock::new(BTreeSet::new());
+
+/// Whether the process is ending, as far as any thread can tell.
+pub(crate) fn has_left_main() -> bool {
+    HAS_LEFT_MAIN.load(Ordering::Relaxed) || is_exiting()
+}
+
+fn is_finalizing() -> bool {
+    IS_FINALIZING.load(Ordering::Relaxed)
+}
+
 /// Hooks the runtime into the process, once.
 pub(crate) fn start() {
     static STARTED: Once = Once::new();
@@ -85,6 +105,7 @@ pub(crate) fn start() {
 /// objects that exist by then.
 pub(crate) fn note_submission() {
     extern "C" fn handler() {
+        HAS_LEFT_MAIN.store(true, Ordering::Relaxed);
         if phase() < Phase::Alone {
             drain::give_head_start();
         }
@@ -103,6 +124,10 @@ pub(crate) fn note_submission() {
 pub unsafe fn open_unit(unit: &'static Unit) {
     start();
     program::registry::add(unit);
+    let address = std::ptr::from_ref(unit).addr();
+    if !platform::backends().iter().any(Backend::works_to_the_end) && !os::is_in_program(address) {
+        OLDER_UNITS.lock().insert(address);
+    }
 }
 
 /// Makes it safe to unmap the program or library of a unit.
@@ -111,22 +136,37 @@ pub unsafe fn open_unit(unit: &'static Unit) {
 ///
 /// The unit must have been opened.
 pub unsafe fn close_unit(unit: &'static Unit) {
-    if phase() >= Phase::Alone {
-        return;
+    if phase() < Phase::Alone {
+        // SAFETY: the caller promises this.
+        unsafe { end_unit(unit) };
+        let mut older = OLDER_UNITS.lock();
+        older.remove(&std::ptr::from_ref(unit).addr());
+        let is_last = older.is_empty() && is_finalizing();
+        drop(older);
+        if is_last {
+            close_drivers();
+        }
     }
+}
+
+unsafe fn end_unit(unit: &'static Unit) {
     // SAFETY: an open unit is valid.
     let Some(module) = (unsafe { Module::of_unit(unit) }) else {
         return program::registry::remove(unit);
     };
     if os::is_in_program(std::ptr::from_ref(unit).addr()) {
+        IS_FINALIZING.store(true, Ordering::Relaxed);
         advance(Phase::Exiting);
         drain(Patience::at_exit(), |command| command.module == Some(module));
         // The libraries' finalizers come next. A driver that was opened before `main` has its
         // destructors run by its own finalizer, which is earlier than any handler of that time.
-        return platform::backends().iter().for_each(close_backend);
+        let closing_early =
+            platform::backends().iter().filter(|backend| !backend.works_to_the_end());
+        return closing_early.for_each(close_backend);
     }
 
     drain(Patience::at_unload(), |command| command.module == Some(module));
+    crate::buffer::write_back_through(module);
     module.unload(|| {
         // Commands that start from here on skip their action. Those that are running must end.
         for command in drain(Patience::none(), |command| command.belongs_to(module)) {
@@ -160,8 +200,9 @@ pub(crate) fn precede_lazy_drivers() {
     impl Drop for Guard {
         fn drop(&mut self) {
             let backends = platform::backends().iter();
-            let lazy =
-                backends.filter(|backend| backend.compiles_late() && backend.needs_closing());
+            let lazy = backends.filter(|backend| {
+                backend.compiles_late() && backend.needs_closing() && !backend.works_to_the_end()
+            });
             lazy.for_each(drain::let_driver_finish);
         }
     }
@@ -182,11 +223,16 @@ fn close_backend(backend: &'static Backend) {
     }
 }
 
+fn close_drivers() {
+    platform::backends().iter().for_each(close_backend);
+    driver_handlers::release();
+}
+
 extern "C" fn finish() {
     if phase() < Phase::Alone {
         advance(Phase::Exiting);
         drain(Patience::at_exit(), |_| true);
-        platform::backends().iter().for_each(close_backend);
+        close_drivers();
         embedded::leave();
     }
 }

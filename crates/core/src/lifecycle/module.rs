@@ -121,6 +121,10 @@ impl Object {
         self.data
     }
 
+    pub(crate) fn module(&self) -> Option<Module> {
+        self.module
+    }
+
     pub(crate) fn is_usable(&self) -> bool {
         self.module.is_none_or(Module::is_loaded)
     }

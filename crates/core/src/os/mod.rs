@@ -1,5 +1,8 @@
 //! What the runtime needs from the operating system.
 
+#[cfg(unix)]
+mod child;
+pub mod float;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
@@ -25,11 +28,15 @@ pub fn warn(message: std::fmt::Arguments<'_>) {
 
 /// Writes to C's `stdout`, so that the text keeps its place among what the program prints.
 pub fn print(text: &[u8]) {
-    // SAFETY: the pointer and the length describe `text`, and `stdout` is always a valid stream.
-    unsafe {
-        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout());
-        libc::fflush(stdout());
-    }
+    falx_hal::printf::write(text);
+    // SAFETY: the stream is always valid.
+    unsafe { libc::fflush(falx_hal::printf::stdout()) };
+}
+
+/// Calls code that may start threads, which then inherit nothing that is this thread's own: they take
+/// no signals, and compute in the default floating-point environment.
+pub fn as_parent_of_threads<R>(call: impl FnOnce() -> R) -> R {
+    with_signals_blocked(|| float::with_default(call))
 }
 
 /// A number that no other living thread has. It is never zero.

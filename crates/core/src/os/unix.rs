@@ -1,31 +1,26 @@
 //! Linux and macOS. Nothing that a worker calls here takes the loader's lock.
 
 use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::os::unix::{ffi::OsStrExt, io::AsRawFd, io::OwnedFd, net::UnixStream};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+
 use std::{fs, io};
 
-pub use super::threads::{forget_threads, spawn};
+pub use super::child::{converse, was_interrupted};
+pub use super::threads::{forget_threads, spawn, with_signals_blocked};
 
 /// Whether a thread that has been started is sure to run.
 pub const THREADS_ALWAYS_START: bool = true;
 
 unsafe extern "C" {
-    #[cfg_attr(target_vendor = "apple", link_name = "__stdoutp")]
-    #[cfg_attr(not(target_vendor = "apple"), link_name = "stdout")]
-    static STDOUT: *mut libc::FILE;
+
     fn _Unwind_Backtrace(
         visit: extern "C" fn(*mut c_void, *mut c_void) -> c_int,
         argument: *mut c_void,
     ) -> c_int;
     fn _Unwind_GetRegionStart(frame: *mut c_void) -> usize;
-}
-
-pub(super) fn stdout() -> *mut libc::FILE {
-    // SAFETY: the C library initialises it before any code runs.
-    unsafe { STDOUT }
 }
 
 /// Has `exit` call `handler`, before all the handlers and destructors that are registered by now.
@@ -102,29 +97,49 @@ pub fn threads_were_killed() -> bool {
     false
 }
 
+/// The file of each program and library in the process, with its addresses. The program's is empty.
+#[cfg(not(target_vendor = "apple"))]
+fn for_each_file(mut look: impl FnMut(&CStr, Range<usize>)) {
+    type Look<'a> = &'a mut dyn FnMut(&CStr, Range<usize>);
+    extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, look: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid record, and `look` is the reference below.
+        unsafe {
+            let info = &*info;
+            let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+            // The loaded segments are in order of address, and the gaps between them are reserved.
+            let mut loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+            if let Some((first, last)) = loaded.clone().next().zip(loaded.next_back()) {
+                let [start, end] = [first.p_vaddr, last.p_vaddr + last.p_memsz]
+                    .map(|at| at.wrapping_add(info.dlpi_addr) as usize);
+                (*look.cast::<Look>())(CStr::from_ptr(info.dlpi_name), start..end);
+            }
+        }
+        0
+    }
+    let mut look: Look = &mut look;
+    // SAFETY: `visit` gets the type that it expects.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut look).cast()) };
+}
+
+/// The addresses of each program and library in the process.
+pub fn loaded_files() -> Vec<Range<usize>> {
+    #[cfg_attr(target_vendor = "apple", allow(unused_mut, reason = "nothing there needs the list"))]
+    let mut files = Vec::new();
+    #[cfg(not(target_vendor = "apple"))]
+    for_each_file(|_, addresses| files.push(addresses));
+    files
+}
+
 /// The file of the program or library that holds `address`; empty for the program.
 #[cfg(not(target_vendor = "apple"))]
 fn file_at(address: usize) -> Option<PathBuf> {
-    type Search = (usize, Option<PathBuf>);
-    extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid record, and `search` is the pair below.
-        unsafe {
-            let (info, (address, file)) = (&*info, &mut *search.cast::<Search>());
-            let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            let offset = (*address as u64).wrapping_sub(info.dlpi_addr);
-            if segments
-                .iter()
-                .any(|s| s.p_type == libc::PT_LOAD && offset.wrapping_sub(s.p_vaddr) < s.p_memsz)
-            {
-                *file = Some(OsStr::from_bytes(CStr::from_ptr(info.dlpi_name).to_bytes()).into());
-            }
-            file.is_some().into()
+    let mut found = None;
+    for_each_file(|file, addresses| {
+        if addresses.contains(&address) {
+            found = Some(OsStr::from_bytes(file.to_bytes()).into());
         }
-    }
-    let mut search: Search = (address, None);
-    // SAFETY: `visit` gets the type that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    search.1
+    });
+    found
 }
 
 #[cfg(target_vendor = "apple")]
@@ -142,6 +157,11 @@ pub fn is_in_program(address: usize) -> bool {
     file_at(address).is_some_and(|file| file.as_os_str().is_empty())
 }
 
+/// Whether two addresses are in the same program or library.
+pub fn are_in_same_file(a: usize, b: usize) -> bool {
+    file_at(a).is_some_and(|file| Some(file) == file_at(b))
+}
+
 /// The file that holds the runtime.
 pub(super) fn own_file() -> Option<PathBuf> {
     let file = file_at(own_file as *const () as usize).filter(|file| !file.as_os_str().is_empty());
@@ -153,27 +173,6 @@ pub fn cache_folder() -> Option<PathBuf> {
     let absolute =
         |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))
-}
-
-/// Makes a standard input for a child, and a function that sends it its bytes. It is a socket,
-/// because writing to the pipe of a child that has died would end the program with `SIGPIPE`.
-pub fn child_input() -> io::Result<(Stdio, impl FnOnce(&[u8]))> {
-    let (ours, theirs) = UnixStream::pair()?;
-    let send = move |mut bytes: &[u8]| {
-        while !bytes.is_empty() {
-            // SAFETY: the pointer and the length describe `bytes`.
-            let sent = unsafe {
-                libc::send(ours.as_raw_fd(), bytes.as_ptr().cast(), bytes.len(), libc::MSG_NOSIGNAL)
-            };
-            match usize::try_from(sent) {
-                Ok(sent) => bytes = &bytes[sent..],
-                Err(_) if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
-                Err(_) => break,
-            }
-        }
-        _ = ours.shutdown(std::net::Shutdown::Write);
-    };
-    Ok((OwnedFd::from(theirs).into(), send))
 }
 
 /// The size of the largest file that the process may write. Going past it raises `SIGXFSZ`.

@@ -2,10 +2,10 @@
 
 use std::ffi::{CStr, OsString, c_int, c_void};
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::windows::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, ExitStatus, Stdio};
 use std::ptr::{null, null_mut};
 use windows_sys::Win32::Foundation::{CloseHandle, HMODULE};
 use windows_sys::Win32::System::Diagnostics::Debug::{RtlCaptureStackBackTrace, RtlPcToFileHeader};
@@ -15,6 +15,7 @@ use windows_sys::Win32::System::LibraryLoader::{
     GetModuleHandleW,
 };
 use windows_sys::Win32::System::Threading::{CreateThread, STACK_SIZE_PARAM_IS_A_RESERVATION};
+use windows_sys::w;
 
 /// Whether a thread that has been started is sure to run. None does under the loader's lock.
 pub const THREADS_ALWAYS_START: bool = false;
@@ -25,21 +26,16 @@ unsafe extern "system" {
 }
 
 // The `atexit` that a DLL links statically keeps a list of the DLL's own, which runs when the other
-// threads are already dead. This is the process's list, which `exit` runs before that.
-#[cfg_attr(not(target_env = "msvc"), link(name = "msvcrt", kind = "raw-dylib"))]
+// threads are already dead. These add to the process's lists, which `exit` runs before that. There
+// is one for each C library, and the program may exit through either.
+#[link(name = "msvcrt", kind = "raw-dylib")]
 unsafe extern "C" {
-    #[cfg_attr(not(target_env = "msvc"), link_name = "_onexit")]
-    #[cfg_attr(target_env = "msvc", link_name = "_crt_atexit")]
-    fn process_onexit(handler: extern "C" fn()) -> *const c_void;
+    fn _onexit(handler: extern "C" fn()) -> *const c_void;
 }
 
+#[link(name = "ucrtbase", kind = "raw-dylib")]
 unsafe extern "C" {
-    fn __acrt_iob_func(index: c_int) -> *mut libc::FILE;
-}
-
-pub(super) fn stdout() -> *mut libc::FILE {
-    // SAFETY: stream 1 always exists.
-    unsafe { __acrt_iob_func(1) }
+    fn _crt_atexit(handler: extern "C" fn()) -> c_int;
 }
 
 /// Starts a detached thread, and returns whether it could.
@@ -62,7 +58,10 @@ pub fn spawn(_name: &'static CStr, body: fn()) -> bool {
 /// Has `exit` call `handler`, while the other threads still live.
 pub fn at_exit(handler: extern "C" fn()) {
     // SAFETY: the runtime is pinned, and the handler's result is ignored.
-    unsafe { process_onexit(handler) };
+    unsafe {
+        _onexit(handler);
+        _crt_atexit(handler);
+    }
 }
 
 /// Has `last` called as late as other threads still live, and keeps the runtime loaded until then.
@@ -103,12 +102,15 @@ pub fn is_inside_exit() -> bool {
     let count = unsafe {
         RtlCaptureStackBackTrace(0, frames.len() as u32, frames.as_mut_ptr(), null_mut())
     };
-    let c_library = module_of(stdout().cast());
+    // SAFETY: the names are terminated.
+    let c_libraries =
+        [w!("msvcrt.dll"), w!("ucrtbase.dll")].map(|name| unsafe { GetModuleHandleW(name) });
+    let is_c_library = |module: &HMODULE| c_libraries.contains(module);
     let modules = frames[..usize::from(count).saturating_sub(THREAD_START_FRAMES)]
         .iter()
         .map(|&frame| module_of(frame));
     threads_were_killed()
-        || modules.skip_while(|&module| module != c_library).any(|module| module != c_library)
+        || modules.skip_while(|module| !is_c_library(module)).any(|module| !is_c_library(&module))
 }
 
 /// Whether the process is ending and Windows has ended every other thread, wherever it was.
@@ -146,10 +148,38 @@ pub fn cache_folder() -> Option<PathBuf> {
     std::env::var_os("LOCALAPPDATA").map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-/// Makes a standard input for a child, and a function that sends it its bytes.
-pub fn child_input() -> io::Result<(Stdio, impl FnOnce(&[u8]))> {
-    let (theirs, mut ours) = io::pipe()?;
-    Ok((theirs.into(), move |bytes: &[u8]| _ = ours.write_all(bytes)))
+/// Gives a program its `input`, and takes all that it writes to either output.
+pub fn converse(mut command: Command, input: &[u8]) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
+    let (mut reader, writer) = io::pipe()?;
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+    drop(command);
+    child.stdin.take().into_iter().for_each(|mut stdin| _ = stdin.write_all(input));
+    let mut output = Vec::new();
+    reader.read_to_end(&mut output)?;
+    Ok((output, child.wait().ok()))
+}
+
+/// False, as there are no signals.
+pub fn was_interrupted(_: ExitStatus) -> bool {
+    false
+}
+
+/// Calls `call`, as there are no signals.
+pub fn with_signals_blocked<R>(call: impl FnOnce() -> R) -> R {
+    call()
+}
+
+/// Nothing, as no exit handlers are held back here.
+pub fn loaded_files() -> Vec<std::ops::Range<usize>> {
+    Vec::new()
+}
+
+/// Whether two addresses are in the same program or library.
+pub fn are_in_same_file(a: usize, b: usize) -> bool {
+    let [a, b] =
+        [a, b].map(|address| module_at(address, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT));
+    !a.is_null() && a == b
 }
 
 /// The size of the largest file that the process may write.

@@ -2,10 +2,10 @@
 
 use super::{Device, Platform, filter::Filter};
 use crate::buffer::Storage;
-use crate::lifecycle::{self, fork};
+use crate::lifecycle::{self, driver_handlers, fork};
 use crate::sched::gate::{Epoch, Gate};
 use crate::sync::{Lock, push_pruning};
-use crate::{Errc, Result};
+use crate::{Errc, Result, os};
 use falx_hal as hal;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, OnceLock, Weak};
@@ -52,6 +52,8 @@ struct Opened {
     /// Hidden ones too. None is ever dropped, and leak checkers find them all here.
     _devices: Vec<&'static [Arc<dyn hal::Device>]>,
     generation: usize,
+    /// Whether its driver's exit handlers are held back.
+    is_held: bool,
 }
 
 impl Backend {
@@ -79,18 +81,35 @@ impl Backend {
         let opened = self.opened.get().unwrap_or_else(|| {
             // This takes the loader's lock, so it stays outside the cell's, for which a library's
             // constructor may be waiting. Of threads that race here, the first to finish wins.
-            let adapter = (self.description.open)();
-            if adapter.as_ref().is_ok_and(|adapter| adapter.compiles_late()) {
+            super::cores();
+            let (adapter, is_held) = self.open();
+            if !is_held && adapter.as_ref().is_ok_and(|adapter| adapter.compiles_late()) {
                 lifecycle::precede_lazy_drivers();
             }
-            self.opened.get_or_init(|| adapter.map(|adapter| self.adopt(adapter, filter)))
+            self.opened.get_or_init(|| adapter.map(|adapter| self.adopt(adapter, is_held, filter)))
         });
         let opened = opened.as_ref().map_err(Clone::clone)?;
         self.call(|| &opened.platforms[..])
             .map_err(|error| hal::Error::new(hal::ErrorKind::Unsupported, error.message()))
     }
 
-    fn adopt(&'static self, adapter: Box<dyn hal::Adapter>, filter: &Filter) -> Opened {
+    /// Starts the driver, and says whether all its exit handlers are held back.
+    fn open(&self) -> (hal::Result<Box<dyn hal::Adapter>>, bool) {
+        let hal::Backend { open, resident, library, .. } = self.description;
+        if resident {
+            return (open(), false);
+        }
+        let is_new = library.and_then(hal::library::loaded).is_none();
+        let (adapter, has_held) = driver_handlers::open(|| os::as_parent_of_threads(open));
+        (adapter, has_held && is_new)
+    }
+
+    fn adopt(
+        &'static self,
+        adapter: Box<dyn hal::Adapter>,
+        is_held: bool,
+        filter: &Filter,
+    ) -> Opened {
         let (mut platforms, mut all_devices) = (Vec::new(), Vec::new());
         let mut indices = 0..;
         for (info, devices) in adapter.platforms() {
@@ -108,9 +127,16 @@ impl Backend {
         }
         let mut unusable = adapter.unusable();
         unusable.retain(|device| filter.may_show(self.description.names, device.device_type));
-        self.close_at_exit();
+        if !is_held {
+            self.close_at_exit();
+        }
         let generation = fork::generation();
-        Opened { adapter, platforms, unusable, _devices: all_devices, generation }
+        Opened { adapter, platforms, unusable, _devices: all_devices, generation, is_held }
+    }
+
+    /// Its platforms, if it has a driver and is open.
+    pub(super) fn driver_platforms(&self) -> &[&'static Platform] {
+        self.opened().filter(|_| !self.description.resident).map_or(&[], |opened| &opened.platforms)
     }
 
     /// The devices that falx cannot use, if it is open.
@@ -120,9 +146,14 @@ impl Backend {
 
     /// Registers an exit handler, which runs before all that the driver has registered so far.
     pub(crate) fn close_at_exit(&'static self) {
-        if !self.description.resident {
+        if !self.description.resident && !self.works_to_the_end() {
             lifecycle::close_at_exit(self);
         }
+    }
+
+    /// Whether it has a driver, and that outlasts the destructors of static objects.
+    pub(crate) fn works_to_the_end(&self) -> bool {
+        self.opened().is_some_and(|opened| opened.is_held)
     }
 
     pub(crate) fn compiles_late(&self) -> bool {
@@ -156,7 +187,7 @@ impl Backend {
             });
         }
         let _entered = self.gate.enter(Epoch::default()).ok_or_else(exiting)?;
-        Ok(call())
+        Ok(driver_handlers::in_driver(call))
     }
 
     pub(crate) fn needs_closing(&self) -> bool {
@@ -169,7 +200,7 @@ impl Backend {
             && self.gate.close()
         {
             self.gate.wait_until_empty(|| true);
-            opened.adapter.close();
+            driver_handlers::in_driver(|| opened.adapter.close());
         }
     }
 

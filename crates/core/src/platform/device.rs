@@ -4,7 +4,7 @@ use super::{Backend, Owned, Platform, info::Answers};
 use crate::command::{fault::FaultPool, lanes::Lanes};
 use crate::error::ensure;
 use crate::pool::MemoryPool;
-use crate::{Errc, Result};
+use crate::{Errc, Result, os};
 use falx_hal::{self as hal, Aspect, DeviceInfo, MemoryKind, PeerAccess};
 use falx_image::{Binary, Kernel};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -173,6 +173,11 @@ impl Device {
         })
     }
 
+    /// Writes out what its kernels have printed. That may explain why it has been lost.
+    pub(crate) fn flush_output(&self) {
+        _ = self.backend.call(|| self.adapter.flush_output());
+    }
+
     pub(crate) fn lose(&self, why: &str) {
         self.lost.get_or_init(|| why.to_owned());
     }
@@ -183,6 +188,14 @@ impl Device {
         if !done.load(Ordering::Relaxed) && !done.swap(true, Ordering::Relaxed) {
             self.backend.close_at_exit();
         }
+    }
+
+    /// Makes a call in which a driver may also start threads, the first time.
+    fn first<R>(&self, first: First, call: impl FnOnce() -> Result<R>) -> Result<R> {
+        if self.firsts[first as usize].load(Ordering::Relaxed) {
+            return call();
+        }
+        os::as_parent_of_threads(call).inspect(|_| self.after(first))
     }
 
     pub(crate) fn allocate(
@@ -199,17 +212,17 @@ impl Device {
             MemoryAllocation,
             "cannot allocate {size} bytes: {name} allows at most {most}"
         );
-        let allocation = self.call_for_memory(|device| {
-            let memory = device.allocate(kind, size.max(1), align.max(MIN_ALIGN))?;
-            Ok(Allocation { address: memory.address(), memory: Owned::new(self, memory) })
-        })?;
-        self.after(First::Allocation);
-        Ok(allocation)
+        self.first(First::Allocation, || {
+            self.call_for_memory(|device| {
+                let memory = device.allocate(kind, size.max(1), align.max(MIN_ALIGN))?;
+                Ok(Allocation { address: memory.address(), memory: Owned::new(self, memory) })
+            })
+        })
     }
 
     pub(crate) fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Owned<dyn hal::Program>> {
-        let program = self.call_for_memory(|device| device.load(kernel, binary))?;
-        self.after(First::Load);
+        let program =
+            self.first(First::Load, || self.call_for_memory(|device| device.load(kernel, binary)))?;
         Ok(Owned::new(self, program))
     }
 }

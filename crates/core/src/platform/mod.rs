@@ -19,6 +19,7 @@ pub use selector::Selector;
 use crate::{Context, Result, lifecycle};
 use falx_hal::{self as hal, DeviceType};
 use filter::Filter;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 static BACKENDS: OnceLock<Vec<Backend>> = OnceLock::new();
@@ -31,8 +32,23 @@ pub fn install(backends: &[impl Into<Listing> + Copy]) {
     });
 }
 
+/// How many cores the process has. The first call, as a back end opens, may take the loader's lock.
+pub(crate) fn cores() -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    if COUNT.load(Ordering::Relaxed) == 0 {
+        COUNT.store(hal::cores::count(), Ordering::Relaxed);
+    }
+    COUNT.load(Ordering::Relaxed)
+}
+
 pub(crate) fn backends() -> &'static [Backend] {
     BACKENDS.get().map_or(&[], Vec::as_slice)
+}
+
+/// The other devices of the back ends whose drivers are open.
+pub(crate) fn open_devices_beside(device: &Device) -> impl Iterator<Item = &'static Device> {
+    let platforms = backends().iter().flat_map(Backend::driver_platforms);
+    platforms.flat_map(|platform| &platform.devices).copied().filter(move |&other| other != device)
 }
 
 fn filter() -> Result<&'static Filter> {

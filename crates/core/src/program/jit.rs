@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::{Errc, Result, os};
 use falx_image::jit::{Request, Response, find_libdevice};
 use falx_image::{Binary, Document, FormatError, facts::Survey};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::OnceLock;
@@ -16,6 +16,9 @@ pub const VARIABLE: &str = "FALX_JIT";
 
 /// How much of what a crashing JIT prints goes into the error.
 const DIAGNOSTIC_BYTES: usize = 4000;
+
+/// How often it is started for one request, if signals from outside keep ending it.
+const TRIES: u32 = 3;
 
 /// The folder of the file that holds the runtime.
 pub(crate) fn runtime_folder() -> Option<&'static Path> {
@@ -126,23 +129,17 @@ impl Jit {
         }
     }
 
-    /// Both of the child's outputs go into one pipe, so that reading them needs no second thread.
-    /// There is no status if the program ignores `SIGCHLD`.
     fn converse(&self, command: &str, request: &[u8]) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
-        let (input, send) = os::child_input()?;
-        let (mut reader, writer) = io::pipe()?;
-        let mut child = Command::new(&self.path)
-            .arg(command)
+        let mut tries_left = TRIES;
+        loop {
+            let mut jit = Command::new(&self.path);
             // The loader would take empty entries of its search path from the working directory.
-            .current_dir(self.path.parent().unwrap_or(&self.path))
-            .stdin(input)
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .spawn()?;
-        send(request);
-        let mut output = Vec::new();
-        let read = reader.read_to_end(&mut output);
-        let status = child.wait().ok();
-        read.map(|_| (output, status))
+            jit.arg(command).current_dir(self.path.parent().unwrap_or(&self.path));
+            let (output, status) = os::converse(jit, request)?;
+            tries_left -= 1;
+            if tries_left == 0 || !status.map_or(output.is_empty(), os::was_interrupted) {
+                return Ok((output, status));
+            }
+        }
     }
 }

@@ -24,7 +24,7 @@ use falx_hal as hal;
 use falx_image::{Binary, Document, Kernel};
 use falx_image::{abi::KernelRef, facts::Survey, jit::Constants, jit::Specialisation};
 use registry::Holder;
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, mem::ManuallyDrop, sync::Arc, time::Duration};
 use variants::{Choice, Variant};
 
 /// A kernel that a device has loaded.
@@ -32,10 +32,20 @@ pub(crate) struct Program {
     pub kernel: Arc<Kernel>,
     /// Without its code, which the device has now.
     pub binary: Binary,
-    pub code: Owned<dyn hal::Program>,
+    pub code: ManuallyDrop<Owned<dyn hal::Program>>,
+    pub device: &'static Device,
+    /// Whether the device has to be asked for what it prints.
+    pub prints: bool,
     pub max_group_items: Option<u32>,
     /// How fast it has been seen to run on the host, which tells whether to share a launch.
     pub pace: AtomicU64,
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        crate::reclaim::when_idle(self.device, unsafe { ManuallyDrop::take(&mut self.code) }, 0);
+    }
 }
 
 /// What a [`KernelRef::slot`] points to. Slots are recycled and never freed, so that a launch needs
@@ -128,7 +138,15 @@ fn build(
     specialisation: Option<Specialisation>,
 ) -> Result<Variant> {
     device.check()?;
-    features::check_support(kernel, &registry::needs(reference)?, device)?;
+    let needs = registry::needs(reference)?;
+    features::check_support(kernel, &needs, device)?;
+    crate::error::ensure!(
+        needs.group_memory() <= kernel.needs.group_memory(),
+        Build,
+        "kernel `{}` calls a SYCL_EXTERNAL function that needs more local memory than at the kernel's \
+ first launch; load that function's library first",
+        kernel.name
+    );
     let building = |error: crate::Error| {
         error.during(format_args!(
             "cannot build kernel `{}` for {}",
@@ -150,8 +168,15 @@ fn build(
     let code = device.load(kernel, &binary).map_err(building)?;
     let max_group_items = device.backend.call(|| code.max_group_items())?;
     binary.code = Vec::new();
-    let program =
-        Arc::new(Program { kernel: kernel.clone(), binary, code, max_group_items, pace: 0.into() });
+    let program = Arc::new(Program {
+        kernel: kernel.clone(),
+        binary,
+        prints: code.prints(),
+        code: ManuallyDrop::new(code),
+        device,
+        max_group_items,
+        pace: 0.into(),
+    });
 
     Ok(Variant { device, specialisation, is_prebuilt, program })
 }

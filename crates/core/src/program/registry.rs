@@ -10,7 +10,7 @@ use crate::sync::{Lock, Ordering};
 use crate::{Errc, Result};
 use falx_image::abi::{self, KernelRef, Unit};
 use falx_image::jit::{Request, Specialisation};
-use falx_image::{Binary, Document, Image, Kernel, Needs, Target, Uses};
+use falx_image::{Binary, Document, Image, Kernel, Need, Needs, Target, Uses};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, OnceLock};
@@ -155,6 +155,18 @@ impl Registry {
         Ok((key(reference.unit), reference.index as usize))
     }
 
+    /// A kernel as launches see it: with the local memory of the functions that it imports.
+    fn linked_kernel(&self, (unit, index): KernelKey) -> Result<Arc<Kernel>> {
+        let mut kernel = self.units[&unit].image()?.kernels[index].clone();
+        if let Some(bytes) =
+            self.link((unit, index)).ok().and_then(|(_, needs)| needs.group_memory())
+        {
+            kernel.needs.items.retain(|item| !matches!(item, Need::GroupMemory(_)));
+            kernel.needs.items.push(Need::GroupMemory(bytes));
+        }
+        Ok(Arc::new(kernel))
+    }
+
     /// Follows a kernel's imports. It gives the units that supply them, in the order in which they
     /// are preferred, and all that the kernel needs. The error is a symbol that nothing exports.
     fn link(
@@ -250,7 +262,7 @@ pub(super) fn attach(reference: &KernelRef) -> Result<Arc<Kernel>> {
         return Ok(kernel);
     }
     let (unit, index) = registry.resolve(reference)?;
-    let kernel = Arc::new(registry.units[&unit].image()?.kernels[index].clone());
+    let kernel = registry.linked_kernel((unit, index))?;
     let slot = registry.new_slot(unit, std::ptr::from_ref(reference).addr(), kernel.clone());
     reference.slot.store(std::ptr::from_ref(slot).cast_mut().cast(), Ordering::Release);
     Ok(kernel)
@@ -391,7 +403,7 @@ impl KernelId {
         let mut registry = REGISTRY.lock();
         registry.index();
         let holder = |&(unit, index): &KernelKey| {
-            let kernel = Arc::new(registry.units[&unit].image().ok()?.kernels[index].clone());
+            let kernel = registry.linked_kernel((unit, index)).ok()?;
             let (order, needs) =
                 (registry.units[&unit].order, registry.link((unit, index)).ok()?.1);
             Some(Holder { unit, order, index, kernel, needs })

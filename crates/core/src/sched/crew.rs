@@ -5,11 +5,11 @@
 //! goes to a particular seat, and spreads from seat to seat as a tree. So a job for a hundred
 //! threads meets no lock or counter that they all share.
 //!
-//! Threads start on demand, spin briefly when they run out of work, and then sleep. Nobody ever
-//! joins one. A lookout that a submitter keeps beating to its tickets *dozes*: nobody pays to wake
+//! Threads start on demand, spin briefly when they run out of work, sleep, and in the end
+//! leave. A lookout that a submitter keeps beating to its tickets *dozes*: nobody pays to wake
 //! it, and it looks at the queue only now and then.
 
-use super::{Padded, Start};
+use super::{LINGER, Padded, Start};
 use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Condvar, Latch, Mutex, Ordering};
 use crate::sync::{fence, spin_until};
 use std::{collections::VecDeque, ops::Range, time::Duration};
@@ -88,17 +88,18 @@ impl<J> Seat<J> {
         is_free
     }
 
-    /// Sleeps until it is called, but for no longer than `limit`. It may return early.
-    fn sleep(&self, limit: Option<Duration>) {
+    /// Sleeps until it is called, but for no longer than `limit`; it may return early. If nothing has
+    /// called it by then, it is left `at_limit`. Returns whether it is still there.
+    fn sleep(&self, limit: Duration, at_limit: Presence) -> bool {
         let mut desk = self.desk.lock().unwrap();
         if !self.is_called.load(Ordering::Relaxed) {
             desk.presence = Presence::Asleep;
-            desk = match limit {
-                Some(limit) => self.wake.wait_timeout(desk, limit).unwrap().0,
-                None => self.wake.wait(desk).unwrap(),
-            };
-            desk.presence = Presence::Awake;
+            let slept;
+            (desk, slept) = self.wake.wait_timeout(desk, limit).unwrap();
+            let is_unwanted = slept.timed_out() && desk.presence == Presence::Asleep;
+            desk.presence = if is_unwanted { at_limit } else { Presence::Awake };
         }
+        desk.presence == Presence::Awake
     }
 }
 
@@ -248,7 +249,7 @@ impl<T, J: Job> Crew<T, J> {
             let is_beaten = pushed() - pushed_before >= RETRACTIONS_BEFORE_DOZING;
             if (std::mem::take(&mut dozes) || is_beaten) && is_lookout {
                 pushed_before = pushed();
-                seat.sleep(Some(DOZE));
+                seat.sleep(DOZE, Presence::Awake);
                 continue;
             }
 
@@ -266,7 +267,9 @@ impl<T, J: Job> Crew<T, J> {
             }
             fence(Ordering::SeqCst);
             if self.is_empty() {
-                seat.sleep(None);
+                if !seat.sleep(LINGER, Presence::Absent) {
+                    return None;
+                }
                 pushed_before = pushed();
             }
         }

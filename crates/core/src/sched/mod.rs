@@ -8,6 +8,10 @@ pub mod pool;
 pub mod signal;
 pub mod split;
 
+/// How long a thread sleeps before it ends. So the runtime keeps no process alive whose own threads
+/// have all ended.
+const LINGER: std::time::Duration = std::time::Duration::from_secs(1);
+
 /// How many threads the caller must start. It reports each that it cannot.
 #[must_use]
 pub struct Start(pub usize);

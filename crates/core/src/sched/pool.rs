@@ -1,16 +1,14 @@
 //! A queue of tickets that may block, and the bookkeeping of the threads that serve it.
 //!
-//! Threads start on demand, spin briefly when they run out of work, and then sleep. Nobody ever
-//! joins one. The pool goes beyond its width when tickets block.
+//! Threads start on demand, spin briefly when they run out of work, sleep, and in the end
+//! leave. The pool goes beyond its width when tickets block.
 
-use super::{Padded, Start};
+use super::{LINGER, Padded, Start};
 use crate::sync::{AtomicUsize, Condvar, Mutex, Ordering, spin_until};
 use std::{collections::VecDeque, time::Duration};
 
 /// How long the pool goes without progress before it takes its threads to be blocked.
 const STALL: Duration = Duration::from_millis(1);
-/// How long a thread beyond the pool's width sleeps before it ends.
-const LINGER: Duration = Duration::from_secs(2);
 
 /// A pool. Its owner starts the threads that it asks for, and has each call [`Pool::next`].
 pub struct Pool<T> {
@@ -110,13 +108,10 @@ impl<T> Pool<T> {
             while state.wakeups == 0 {
                 if state.is_stopped {
                     return None;
-                } else if state.threads <= self.width {
-                    state = self.wake.wait(state).unwrap();
-                    continue;
                 }
                 let (guard, slept) = self.wake.wait_timeout(state, LINGER).unwrap();
                 state = guard;
-                if slept.timed_out() && state.wakeups == 0 && state.threads > self.width {
+                if slept.timed_out() && state.wakeups == 0 {
                     state.sleeping -= 1;
                     state.threads -= 1;
                     return None;

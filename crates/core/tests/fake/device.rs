@@ -20,12 +20,14 @@ pub const BACKENDS: [Backend; 2] = [
         names: &["cpu"],
         device_types: &[DeviceType::Cpu],
         resident: true,
+        library: None,
         open: || Ok(Box::new(Devices(0..1))),
     },
     Backend {
         names: &["cuda"],
         device_types: &[DeviceType::Gpu],
         resident: false,
+        library: None,
         open: || Ok(Box::new(Devices(1..400))),
     },
 ];

@@ -9,8 +9,6 @@ use std::{ptr, sync::Arc};
 pub struct Graph {
     context: Arc<Context>,
     handle: sys::GraphExec,
-    /// Whether its kernels may call `printf`.
-    pub prints: bool,
 }
 
 impl Graph {
@@ -49,7 +47,7 @@ impl Graph {
             _ = api.cuGraphDestroy(graph);
             instantiated
         });
-        captured.and(instantiated.map(|()| Self { context, handle, prints: false }))
+        captured.and(instantiated.map(|()| Self { context, handle }))
     }
 
     /// # Safety

@@ -5,8 +5,8 @@ use super::{Graph, check_same_place, recorded};
 use crate::buffer::{Access, Side};
 use crate::command::{Action, Command, submit::Draft};
 use crate::error::ensure;
-use crate::lifecycle::fork;
-use crate::sync::{AtomicUsize, Lock, Ordering, nap};
+
+use crate::sync::{AtomicUsize, Lock, Turn};
 use crate::{Queue, Result};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -28,17 +28,9 @@ pub struct Executable {
     schedule: Lock<Arc<Schedule>>,
     /// The event of its newest run.
     last: Lock<Option<Arc<Command>>>,
-    /// One more than the generation of the thread that is submitting it. This is no `Lock`, because
-    /// a submission may run destructors of the user's.
+    /// For the thread that is submitting it. This is no `Lock`, because a submission
+    /// may run destructors of the user's.
     turn: AtomicUsize,
-}
-
-struct Turn<'a>(&'a AtomicUsize);
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        self.0.store(0, Ordering::Release);
-    }
 }
 
 impl Graph {
@@ -96,11 +88,7 @@ impl Executable {
             }
         }
 
-        let own = fork::generation() + 1;
-        while self.turn.swap(own, Ordering::Acquire) == own {
-            nap();
-        }
-        let _turn = Turn(&self.turn);
+        let _turn = Turn::take(&self.turn);
         draft.after.extend(self.last.lock().clone().filter(|last| !last.is_stale()));
         draft.is_timed &= self.options.profiling;
         let event = match &schedule.segments[..] {

@@ -185,6 +185,7 @@ impl Graph {
     /// Adds a group as a node, which follows its own requirements and the nodes in `after`.
     pub fn add(self: &Arc<Self>, group: Group<'_>, after: &[Arc<Node>]) -> Result<Arc<Node>> {
         check_same_place(&self.builder, group.queue())?;
+        group.pin_for_task()?;
         let entry = group.into_entry();
         let mut after: Vec<_> =
             after.iter().map(|node| self.index_of(node)).collect::<Result<_>>()?;

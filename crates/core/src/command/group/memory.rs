@@ -5,7 +5,7 @@ use crate::buffer::{Accessor, Side};
 use crate::command::memory::{Area, Base, MemoryOp};
 use crate::command::{Action, Route};
 use crate::error::ensure;
-use crate::{Errc, Result, usm};
+use crate::{Errc, Result, platform, usm};
 use falx_hal::MemoryKind;
 use std::sync::Arc;
 
@@ -46,7 +46,13 @@ impl Group<'_> {
                 Invalid,
                 "a memory operation on {size} bytes was given a null pointer"
             );
-            let Some(found) = usm::find(None, address) else { continue };
+            let Some(found) = usm::find_any(
+                None,
+                [device].into_iter().chain(platform::open_devices_beside(device)),
+                address,
+            ) else {
+                continue;
+            };
             let room = found.end - address;
             ensure!(
                 size <= room,

@@ -31,7 +31,7 @@ pub struct Inbox {
     /// The position of the newest command.
     pub newest: u64,
     /// That command, and the address of its queue's sink.
-    last: (Weak<Command>, usize),
+    pub last: (Weak<Command>, usize),
     /// How many commands have followed the one before since the last wait.
     chain: u64,
     pub is_watched: bool,
@@ -77,6 +77,7 @@ impl Lane {
             }
         };
         let sink = command.sink.as_ref().map_or(0, |sink| Arc::as_ptr(sink).addr());
+        let prints = work.kernels().any(|kernel| kernel.prints());
         let mut inbox = self.inbox.lock();
         let (last, last_sink) = std::mem::replace(&mut inbox.last, (Arc::downgrade(command), sink));
         let followed = after.iter().find(|other| Arc::as_ptr(other) == last.as_ptr());
@@ -104,6 +105,12 @@ impl Lane {
         let is_watched = std::mem::replace(&mut inbox.is_watched, true);
         drop(inbox);
 
+        if !is_watched {
+            device.lanes.used_by.store(crate::lifecycle::fork::generation() + 1, Ordering::Relaxed);
+        }
+        if prints {
+            device.lanes.start_printer(device);
+        }
         let is_taken = || !self.has_mail.load(Ordering::Relaxed);
         if !is_helped
             || self.is_exposed.load(Ordering::Relaxed)

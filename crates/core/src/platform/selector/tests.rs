@@ -56,7 +56,13 @@ macro_rules! listing {
             OPENED.with_borrow_mut(|opened| opened.push($name));
             Ok(Box::new(Adapter(&$devices)) as _)
         };
-        let backend = hal::Backend { names: &[$name], device_types: &$types, resident: true, open };
+        let backend = hal::Backend {
+            names: &[$name],
+            device_types: &$types,
+            resident: true,
+            library: None,
+            open,
+        };
         Listing(backend, Role::$role)
     }};
 }

@@ -1,0 +1,59 @@
+//! Runs a helper program to its end, on Unix, so that the process's own doings cannot disturb it.
+
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::{io::AsRawFd, io::OwnedFd, net::UnixStream};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+
+/// How often a silent child is looked at.
+const POLL: Duration = Duration::from_millis(10);
+
+/// Gives a program its `input`, and takes all that it writes to either output. There is no status if
+/// the process ignores `SIGCHLD`.
+pub fn converse(
+    mut command: Command,
+    mut input: &[u8],
+) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
+    // Writing to the pipe of a child that has died would end the process with `SIGPIPE`.
+    let (mut ours, theirs) = UnixStream::pair()?;
+    ours.set_read_timeout(Some(POLL))?;
+    ours.set_write_timeout(Some(POLL))?;
+    let theirs = OwnedFd::from(theirs);
+    command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
+    // In a group of its own it gets none of the signals that the process may mean to survive.
+    let mut child = command.process_group(0).spawn()?;
+    drop(command);
+
+    // A `fork` on another thread may have copied the child's end, which then never closes.
+    let mut is_alive = || matches!(child.try_wait(), Ok(None));
+    let is_pause =
+        |error: &io::Error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted);
+    while !input.is_empty() {
+        // SAFETY: the pointer and the length describe `input`.
+        let sent = unsafe {
+            libc::send(ours.as_raw_fd(), input.as_ptr().cast(), input.len(), libc::MSG_NOSIGNAL)
+        };
+        match usize::try_from(sent) {
+            Ok(sent) => input = &input[sent..],
+            Err(_) if is_pause(&io::Error::last_os_error()) && is_alive() => {}
+            Err(_) => break,
+        }
+    }
+    _ = ours.shutdown(std::net::Shutdown::Write);
+
+    let (mut output, mut was_alive) = (Vec::new(), true);
+    let mut piece = [0; 16 << 10];
+    loop {
+        match ours.read(&mut piece) {
+            Ok(length @ 1..) => output.extend_from_slice(&piece[..length]),
+            Err(error) if is_pause(&error) && was_alive => was_alive = is_alive(),
+            _ => return Ok((output, child.wait().ok())),
+        }
+    }
+}
+
+/// Whether something else has ended a child, as a batch system's signal to all of a job does.
+pub fn was_interrupted(status: ExitStatus) -> bool {
+    status.signal().is_some_and(|signal| !super::threads::FAULTS.contains(&signal))
+}

@@ -1,0 +1,2 @@
+#define main use_device
+#include "../exit_global_owner.cpp"
