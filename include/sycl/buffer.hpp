@@ -137,6 +137,9 @@ public:
     } else {
       if constexpr (std::is_pointer_v<Destination>)
         if (!destination) return set_final_data();
+      if constexpr (std::is_same_v<Destination, element *> || std::is_same_v<Destination, void *>)
+        return falx_buffer_set_final_address(this->handle_, destination,
+                                             &detail::builtin::__falx_module);
       falx_buffer_set_final_data(this->handle_, detail::give_to_runtime(destination),
                                  detail::write_final_data<element, Destination>);
     }

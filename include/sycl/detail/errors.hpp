@@ -54,12 +54,17 @@ inline bool deliver(falx_async_errors *errors) {
   std::terminate();
 }
 
-inline void release_queue(const falx_queue *queue) noexcept {
+// For errors that nobody can ask for any more, and so has a place to catch what the handler throws.
+FALX_CALLBACK inline void deliver_last(falx_async_errors *errors) noexcept {
   try {
-    deliver(falx_queue_release(queue));
+    deliver(errors);
   } catch (...) {
-    report("an asynchronous handler threw while its queue was destroyed", std::current_exception());
+    report("an asynchronous handler threw after its queue was destroyed", std::current_exception());
   }
+}
+
+inline void release_queue(const falx_queue *queue) noexcept {
+  deliver_last(falx_queue_release_to(queue, deliver_last, &builtin::__falx_module));
 }
 
 inline falx_object keep_handler(const async_handler &handler) {
