@@ -21,7 +21,7 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
             (Uses::ASSERT, name == builtins::FAIL),
             (Uses::PRINTF, name == builtins::VPRINTF),
             (Uses::FP16, involves(Type::half())),
-            (Uses::FP64, involves(Type::double())),
+            (Uses::FP64, involves(Type::double()) && !only_prints_a_float(instruction)),
             (Uses::ATOMIC64, is_atomic && (involves(Type::int(64)) || involves(Type::double()))),
         ];
         for (feature, _) in features.into_iter().filter(|(_, used)| *used) {
@@ -38,6 +38,21 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
         }
     }
     Needs { uses, imports: imports.into_iter().collect(), items: items.into_iter().collect() }
+}
+
+/// Whether it is part of C's promotion of a `float` argument of `printf`, which a device without
+/// `double` leaves out.
+fn only_prints_a_float(instruction: Value) -> bool {
+    let is_packed = |store: Value| {
+        let prints = |user: &Value| user.callee_name().as_deref() == Some(builtins::VPRINTF);
+        store.is(Opcode::LLVMStore) && store.operand(1).origin().users().iter().any(prints)
+    };
+    if instruction.is(Opcode::LLVMFPExt) {
+        return instruction.users().into_iter().all(is_packed);
+    }
+    let is_float =
+        |x: Value| x.is(Opcode::LLVMFPExt) || x.as_real().is_some_and(|x| f64::from(x as f32) == x);
+    is_packed(instruction) && is_float(instruction.operand(0))
 }
 
 /// The offsets of the closure's fields that go straight into `__falx_steady`.
