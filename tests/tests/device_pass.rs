@@ -120,3 +120,19 @@ fn each_peers_name_defines_its_macros_and_falx_claims_to_be_nobody_else() {
     assert_eq!(defined("compat/bin/icpx", &["--falx-identity=falx"]), [false; 3]);
     sandbox.cxx().arg("--falx-identity=nvcc").fails().says("nvcc").says("icpx");
 }
+
+#[test]
+fn the_spirv_built_ins_of_libraries_work_and_others_are_refused_by_name() {
+    let sandbox = Sandbox::new();
+    sandbox.cxx().arg(source("spirv.cpp")).succeeds();
+    sandbox.command("./a.out").prints_ok();
+    let refused = sandbox.cxx().arg("-DUNKNOWN").arg(source("spirv.cpp")).fails();
+    refused.says("the SPIR-V built-in `__spirv_ReadClockKHR(int)`").says("spirv.cpp:");
+}
+
+#[test]
+fn intels_compiler_has_the_scalar_intrinsics_in_immintrin() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cpp", "#include <immintrin.h>\nint main() { return _bit_scan_reverse(1); }");
+    sandbox.command(prefix().join("compat/bin/icpx")).args(["-fsyntax-only", "a.cpp"]).succeeds();
+}

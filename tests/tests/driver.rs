@@ -181,6 +181,26 @@ fn a_precompiled_header_changes_no_object_and_survives_damage() {
 }
 
 #[test]
+fn a_precompiled_header_gives_way_to_any_change_in_what_clang_would_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cpp", "#include <sycl/sycl.hpp>\nstatic_assert(SHADOW == 0);\n");
+    let check = || {
+        let options = ["-fsyntax-only", "-isystem", "own", "a.cpp"];
+        sandbox.cxx().env("FALX_HEADER_CACHE", "headers").args(options).fails()
+    };
+    check();
+    check().says("undeclared identifier 'SHADOW'");
+    let shadow = |value| format!("#define SHADOW {value}\n#include_next <bits/types.h>\n");
+    let header = sandbox.write("own/bits/types.h", shadow(1));
+    check().says("'1 == 0'");
+
+    let modified = header.metadata().unwrap().modified().unwrap();
+    fs::write(&header, shadow(2)).unwrap();
+    fs::File::open(&header).unwrap().set_modified(modified).unwrap();
+    check().says("'2 == 0'");
+}
+
+#[test]
 fn a_constructor_and_a_destructor_may_be_in_another_file() {
     let class =
         "struct Triple { SYCL_EXTERNAL Triple(int &x); SYCL_EXTERNAL ~Triple(); int &at; };";

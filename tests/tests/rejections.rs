@@ -59,6 +59,23 @@ fn each_kind_is_named_with_the_way_there_and_a_remedy() {
 }
 
 #[test]
+fn a_capture_by_reference_is_refused_however_deep_it_lies() {
+    let sandbox = Sandbox::new();
+    let source = "#include <sycl/sycl.hpp>
+        void launch(sycl::queue &q, int *p, int n) {
+          q.single_task<class Direct>([&] { *p = 1; });
+          auto inner = [&n] { return n; };
+          q.parallel_for<class Nested>(8, sycl::reduction(p, sycl::plus<>()),
+                                       [=](sycl::id<1>, auto &sum) { sum += inner(); });
+          q.single_task<class Fine>([=] { [&] { *p = n; }(); });
+        }";
+    sandbox.write("a.cpp", source);
+    let report = sandbox.cxx().args(["-c", "a.cpp"]).fails();
+    let report = report.says("`Direct` captures a variable by reference").says("a.cpp:3");
+    assert!(!report.says("`Nested` captures").says("a.cpp:4").stderr.contains("Fine"));
+}
+
+#[test]
 fn a_closure_past_the_limit_is_refused() {
     let sandbox = Sandbox::new();
     let source = "#include <sycl/sycl.hpp>

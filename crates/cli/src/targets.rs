@@ -22,6 +22,9 @@ pub fn parse(list: &str, for_windows: bool) -> Result<Vec<Target>> {
             }
             // As in DPC++, this one leaves lowering to run time.
             ("spir64", _) => {}
+            // So do Intel's GPUs, whose driver alone can compile for them.
+            (other, _)
+                if !for_windows && (other == "spir64_gen" || other.starts_with("intel_gpu_")) => {}
             (_, Some(Ok(sm))) if sm >= Target::MIN_SM => targets.push(Target::Nvptx { sm }),
             _ => bail!(
                 "`{written}` in -fsycl-targets is not a target of falx\n\
@@ -45,7 +48,10 @@ mod tests {
 
     #[test]
     fn gpus_are_named_as_in_dpcpp() {
-        let targets = parse("spir64-unknown-unknown,nvidia_gpu_sm_90a,nvptx64-nvidia-cuda", false);
+        let targets = parse(
+            "spir64-unknown-unknown,spir64_gen,intel_gpu_pvc,nvidia_gpu_sm_90a,nvptx64-nvidia-cuda",
+            false,
+        );
         assert_eq!(targets.unwrap(), [Target::Nvptx { sm: 90 }, Target::Nvptx { sm: 70 }]);
     }
 

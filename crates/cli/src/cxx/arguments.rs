@@ -11,8 +11,8 @@ const DEEPEST_RESPONSE_FILE: usize = 32;
 
 pub struct Arguments {
     pub for_clang: Vec<OsString>,
-    /// The options that make clang pass for another compiler.
-    pub identity: Vec<OsString>,
+    /// The compiler to pass for.
+    pub identity: String,
     /// What to lower kernels for ahead of time.
     pub targets: Vec<Target>,
     pub for_windows: bool,
@@ -26,7 +26,7 @@ impl Arguments {
             expand(argument, &mut words, 0)?;
         }
         words.splice(..0, peer_names::defaults(name, &words));
-        let identity = take_identity(&mut words)?;
+        let identity = take_identity(&mut words);
         let (for_clang, targets) = peers::translate(words)?;
         if let Some(option) = for_clang.iter().find(|a| *a == "-static" || *a == "-static-pie") {
             bail!("{} cannot work, because the falx runtime is a shared library", option.display());
@@ -42,13 +42,13 @@ impl Arguments {
 }
 
 /// The last that is named counts.
-fn take_identity(words: &mut Vec<OsString>) -> Result<Vec<OsString>> {
+fn take_identity(words: &mut Vec<OsString>) -> String {
     let named = |word: &OsString| {
         Some(word.to_str()?.strip_prefix(identity::OPTION)?.strip_prefix('=')?.to_owned())
     };
     let name = words.iter().rev().find_map(named);
     words.retain(|word| named(word).is_none());
-    identity::definitions(name.as_deref().unwrap_or("falx"))
+    name.unwrap_or_else(|| "falx".into())
 }
 
 fn is_for_windows(arguments: &[OsString]) -> bool {

@@ -1,7 +1,7 @@
 //! Compiles one C++ source: clang parses it, the outliner takes the kernels, and clang finishes.
 
 use crate::job::{CODE_ACTIONS, Job};
-use crate::parse::{self, Parsed};
+use crate::parse::{self, Parse, Parsed};
 use crate::{Build, ahead};
 use anyhow::Result;
 use falx_compiler::{DebugInfo, Error, Outlined};
@@ -26,7 +26,7 @@ const SOURCE_REPORTS: [(&[&str], usize); 2] = [
 
 pub fn run(build: &Build, job: &Job) -> Result<()> {
     let parsed = parse::run(build, &front_half(job.clone()))?;
-    let outlined = outline(build, &parsed)?;
+    let outlined = outline(build, job, &parsed)?;
     for warning in outlined.warnings().iter().filter(|_| !job.has("-w")) {
         eprintln!("{warning}");
     }
@@ -35,26 +35,21 @@ pub fn run(build: &Build, job: &Job) -> Result<()> {
     back_half(job, &parsed.host.result).run(build)
 }
 
-/// If device code is refused, finds the same errors again with line tables, which a build that
-/// succeeds need not pay for.
-fn outline(build: &Build, parsed: &Parsed) -> Result<Outlined> {
-    let host = fs::read(&parsed.host.result)?;
-    let Some((device, asked)) = &parsed.device else {
-        return Ok(falx_compiler::outline(&host).map_err(|error| match error {
-            Error::Rejected(_) => with_source_lines(build, &parsed.host).unwrap_or(error),
-            other => other,
-        })?);
+/// If device code is refused, the source is parsed again in more detail, which a build that
+/// succeeds need not pay for. That may mend the matter, and else gives the error its source lines.
+fn outline(build: &Build, job: &Job, parsed: &Parsed) -> Result<Outlined> {
+    let from_two = |host: &Parse, device: &Parse, kept| -> Result<_> {
+        Ok(Outlined::from_two_parses(&fs::read(&host.result)?, &fs::read(&device.result)?, kept))
     };
-    let device = fs::read(&device.result)?;
-    let keeping = |kept| Outlined::from_two_parses(&host, &device, kept);
-    Ok(keeping(*asked).map_err(|error| keeping(DebugInfo::Lines).err().unwrap_or(error))?)
-}
-
-fn with_source_lines(build: &Build, parse: &parse::Parse) -> Option<Error> {
-    let mut job = parse.job.clone();
-    job.insert(["-debug-info-kind=line-tables-only"]);
-    job.output(build).ok()?;
-    falx_compiler::outline(&fs::read(&parse.result).ok()?).err()
+    let first = match &parsed.device {
+        Some(device) => from_two(&parsed.host, device, job.debug_info())?,
+        None => falx_compiler::outline(&fs::read(&parsed.host.result)?),
+    };
+    let Err(error @ Error::Rejected(_)) = first else { return Ok(first?) };
+    let Some([host, device]) = parse::in_detail(build, parsed)? else { return Err(error.into()) };
+    from_two(&host, &device, job.debug_info())?.or_else(|error| {
+        Err(from_two(&host, &device, DebugInfo::Lines)?.err().unwrap_or(error).into())
+    })
 }
 
 fn front_half(mut front: Job) -> Job {
@@ -70,6 +65,7 @@ fn back_half(job: &Job, ir: &Path) -> Job {
     for (options, values) in SOURCE_REPORTS {
         back.remove(options, values);
     }
+    back.arguments.retain(|argument| !argument.as_encoded_bytes().starts_with(b"-fmodule-output"));
     back.set_input_as("ir", ir);
     back
 }

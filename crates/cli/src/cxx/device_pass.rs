@@ -32,8 +32,10 @@ fn names_a_macro(text: &[u8]) -> bool {
         && tokens::split(text).into_iter().any(|token| is_macro(&text[token]))
 }
 
-/// Turns the host's job into the device's, apart from where it writes its results.
-pub fn job_for(host: &Job) -> Job {
+/// The host's job and the device's, apart from where they write their results.
+pub fn jobs(job: &Job) -> [Job; 2] {
+    let mut host = with_types(job);
+    host.insert(["-D__FALX_TWO_PASSES__"]);
     let mut job = host.clone();
     job.insert(MACROS.map(|name| format!("-D{name}=1")));
     job.insert(ADDRESS_SPACES.map(|name| format!("-D{name}=")));
@@ -47,15 +49,17 @@ pub fn job_for(host: &Job) -> Job {
             job.insert([Path::new("-include"), &header]);
         }
     }
-    job
+    [host, job]
 }
 
-/// Makes a job one of two, which emit the debug information that pairs their kernels.
-pub fn prepare(job: &mut Job) {
+/// The same job, with the debug information that pairs kernels.
+pub fn with_types(job: &Job) -> Job {
+    let mut job = job.clone();
     if job.debug_info() != DebugInfo::Full {
         job.insert(["-debug-info-kind=limited", "-gomit-unreferenced-methods"]);
     }
-    job.insert(["-debug-forward-template-params", "-D__FALX_TWO_PASSES__"]);
+    job.insert(["-debug-forward-template-params"]);
+    job
 }
 
 /// The diagnostics of the device's parse that the host's has not given too.

@@ -1,7 +1,7 @@
 //! The macros by which libraries recognise DPC++ and AdaptiveCpp.
 
 use anyhow::{Result, bail};
-use std::ffi::OsString;
+use std::{ffi::OsString, path::Path};
 
 /// `--falx-identity=NAME`, which the peers' names imply.
 pub const OPTION: &str = "--falx-identity";
@@ -31,8 +31,8 @@ const ADAPTIVECPP: &[&str] = &[
     "ACPP_VERSION_PATCH=0",
 ];
 
-/// clang's options for the compiler `name`.
-pub fn definitions(name: &str) -> Result<Vec<OsString>> {
+/// clang's options for the compiler `name`, given the folder of the install's private files.
+pub fn options(name: &str, private: &Path) -> Result<Vec<OsString>> {
     let groups: &[_] = match &*name.to_ascii_lowercase() {
         "falx" => &[],
         "clang" | "clang++" => &[DPCPP],
@@ -40,5 +40,9 @@ pub fn definitions(name: &str) -> Result<Vec<OsString>> {
         "acpp" => &[ADAPTIVECPP],
         _ => bail!("{OPTION}={name} is not known\nhelp: use icpx, clang++, acpp or falx"),
     };
-    Ok(groups.concat().iter().map(|definition| format!("-D{definition}").into()).collect())
+    let mut options: Vec<_> = groups.concat().iter().map(|it| format!("-D{it}").into()).collect();
+    if groups.contains(&INTEL) {
+        options.extend(["-isystem".into(), private.join("intel").into()]);
+    }
+    Ok(options)
 }

@@ -14,8 +14,18 @@ const LONGEST_LINE: usize = 100_000;
 /// The options by which a compiler job asks for code.
 pub const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
 /// Those and the other things that a job which reads C++ may be for.
-pub const ACTIONS: [&str; 7] =
-    ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm", "-E", "-Eonly", "-fsyntax-only"];
+pub const ACTIONS: [&str; 9] = [
+    "-emit-module-interface",
+    "-emit-reduced-module-interface",
+    "-emit-obj",
+    "-S",
+    "-emit-llvm-bc",
+    "-emit-llvm",
+    "-E",
+    "-Eonly",
+    "-fsyntax-only",
+];
+const LANGUAGES: [&str; 3] = ["c++", "c++-cpp-output", "pcm"];
 /// The starts of the options for which clang keeps source lines without being asked to.
 const NEED_LINES: [&str; 5] =
     ["-coverage-notes-file", "-Rpass", "-opt-record-file", "-fprofile-sample-use", "-stack-usage"];
@@ -91,7 +101,7 @@ impl Job {
 
     pub fn reads_cxx(&self) -> bool {
         self.has("-cc1")
-            && self.value("-x").is_some_and(|kind| kind == "c++" || kind == "c++-cpp-output")
+            && self.value("-x").is_some_and(|kind| LANGUAGES.iter().any(|known| kind == *known))
     }
 
     pub fn makes_code(&self) -> bool {

@@ -9,6 +9,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+/// ThreadSanitizer sees the runtime's calls of `free` and `memcpy`, but not its locks.
+const TSAN_SUPPRESSIONS: &str = r#"extern "C" [[gnu::weak]] const char *__tsan_default_suppressions() {
+  return "called_from_lib:libfalx.so\n";
+}"#;
+
 pub fn run(build: &Build, mut job: Job) -> Result<()> {
     // GCC's closing object must stay last, because it ends the table for unwinding.
     let is_closing = |argument: &OsString| {
@@ -16,8 +21,15 @@ pub fn run(build: &Build, mut job: Job) -> Result<()> {
             .file_name()
             .is_some_and(|name| name.to_string_lossy().starts_with("crtend"))
     };
-    let end = job.arguments.iter().rposition(is_closing).unwrap_or(job.arguments.len());
+    let mut end = job.arguments.iter().rposition(is_closing).unwrap_or(job.arguments.len());
     job.arguments.splice(end..end, build.toolchain.runtime()?);
+    let is_tsan = |argument: &OsString| argument.to_string_lossy().contains("libclang_rt.tsan");
+    if job.arguments.iter().any(is_tsan) {
+        // Of several weak definitions the first counts, and the sanitiser has one too.
+        let suppressions = object(build, "tsan.cpp", TSAN_SUPPRESSIONS.as_bytes())?;
+        job.arguments.insert(0, suppressions.into());
+        end += 1;
+    }
     job.run(build)?;
 
     // Only the result tells which members of archives are in it, so it may have to be linked twice.
@@ -47,15 +59,23 @@ fn supplement(build: &Build, linked: &Path) -> Result<Option<PathBuf>> {
         return Ok(None);
     }
 
-    let triple =
-        if build.arguments.for_windows { "x86_64-w64-windows-gnu" } else { "x86_64-pc-linux-gnu" };
     let image = Image { prebuilt: outcome.lowered, ..Image::default() };
-    let (ir, object) =
-        (build.scratch.path().join("kernels.bc"), build.scratch.path().join("kernels.o"));
-    fs::write(&ir, falx_compiler::embed_alone(triple, &image.to_bytes())?)?;
+    object(build, "kernels.bc", &falx_compiler::embed_alone(triple(build), &image.to_bytes())?)
+        .map(Some)
+}
+
+fn triple(build: &Build) -> &'static str {
+    if build.arguments.for_windows { "x86_64-w64-windows-gnu" } else { "x86_64-pc-linux-gnu" }
+}
+
+/// Compiles `text`, whose language the file's `name` tells.
+fn object(build: &Build, name: &str, text: &[u8]) -> Result<PathBuf> {
+    let source = build.scratch.path().join(name);
+    let object = source.with_extension("o");
+    fs::write(&source, text)?;
     let mut compile = build.toolchain.driver(&[], &[]);
-    compile.add(["-c", "-fPIC", "-w", "-target", triple, "-o"]);
-    compile.add([&object, &ir]);
+    compile.add(["-c", "-fPIC", "-w", "-target", triple(build), "-o"]);
+    compile.add([&object, &source]);
     compile.run(build)?;
-    Ok(Some(object))
+    Ok(object)
 }

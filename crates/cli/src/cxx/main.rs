@@ -11,6 +11,7 @@ mod device_pass;
 mod identity;
 mod job;
 mod link;
+mod modules;
 mod parse;
 mod peer_names;
 mod peers;
@@ -62,7 +63,8 @@ fn run() -> Result<()> {
         println!("falx++ {}", env!("CARGO_PKG_VERSION"));
     }
 
-    let driver = build.toolchain.driver(&build.arguments.identity, &build.arguments.for_clang);
+    let identity = identity::options(&build.arguments.identity, &build.toolchain.private())?;
+    let driver = build.toolchain.driver(&identity, &build.arguments.for_clang);
     let jobs = if build.arguments.has("-###") { Vec::new() } else { driver.plan(&build)? };
     if jobs.is_empty() {
         // It has a question to answer, or a mistake to report.
@@ -78,7 +80,7 @@ fn run() -> Result<()> {
         } else if job.links() {
             link::run(&build, job)?;
         } else {
-            if job.has("-emit-pch") || job.makes_module() {
+            if job.has("-emit-pch") {
                 attributes::Remapped::for_job(&build, &mut job)?;
             }
             job.run(&build)?;
@@ -96,7 +98,8 @@ fn front_end(job: &Job) -> Option<fn(&Build, &Job) -> Result<()>> {
     } else if job.preprocesses() {
         Some(preprocessed::write)
     } else {
-        job.has("-fsyntax-only").then_some(|build, job| parse::run(build, job).map(drop))
+        (job.has("-fsyntax-only") || job.makes_module())
+            .then_some(|build, job| parse::run(build, job).map(drop))
     }
 }
 

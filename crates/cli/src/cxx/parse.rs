@@ -2,8 +2,8 @@
 
 use crate::attributes::Remapped;
 use crate::job::{ACTIONS, Job};
-use crate::sources::{Listing, Sources};
-use crate::{Build, device_pass, preamble, preprocessed};
+use crate::sources::{self, Listing, Sources};
+use crate::{Build, device_pass, modules, preamble, preprocessed};
 use anyhow::{Context, Result};
 use falx_compiler::DebugInfo;
 use std::collections::HashSet;
@@ -14,7 +14,7 @@ use std::process::Output;
 
 /// A job that has run.
 pub struct Parse {
-    pub job: Job,
+    job: Job,
     /// Where its result is.
     pub result: PathBuf,
     /// The headers that it has read, apart from precompiled ones.
@@ -23,9 +23,10 @@ pub struct Parse {
 }
 
 pub struct Parsed {
+    /// What both parses are made from.
+    job: Job,
     pub host: Parse,
-    /// With the debug information that the user wants.
-    pub device: Option<(Parse, DebugInfo)>,
+    pub device: Option<Parse>,
 }
 
 /// Runs `job`, with its results in the scratch folder, and shows what clang has to say.
@@ -37,20 +38,53 @@ pub fn run(build: &Build, job: &Job) -> Result<Parsed> {
     let mut sources = Sources::new(build, &job);
     let foreseen = sources.foresee(&job);
     let mut is_twice = preprocessed::device_part(&job).is_some()
+        || modules::have_device_side(&job)
         || device_pass::is_needed(&job, &sources, &foreseen)
             && (job.has("-include-pch") || needs_two(build, &job, &preprocess(build, &job)?));
     let mut remapped = Remapped::new(build, &mut job, &foreseen)?;
     loop {
-        let parsed = if is_twice { twice(build, &job)? } else { once(build, &job)? };
+        let (host, device) = if is_twice {
+            let [host, device] = side_by_side(build, &job, passes(build, &job)?)?;
+            (host, Some(device))
+        } else {
+            (parse(build, job.clone(), "host", job.debug_info())?, None)
+        };
+        let parsed = Parsed { job: job.clone(), host, device };
         let lacks_pass = !is_twice && needs_two(build, &job, &parsed.host.headers);
         let mut unforeseen = sources.add(&parsed.host.headers);
-        unforeseen.extend(parsed.device.iter().flat_map(|(parse, _)| sources.add(&parse.headers)));
+        unforeseen.extend(parsed.device.iter().flat_map(|parse| sources.add(&parse.headers)));
         if !remapped.add(build, &mut job, &unforeseen)? && !lacks_pass {
-            report(&job, &parsed)?;
+            report(&parsed)?;
+            if let Some(module) = modules::output(&job) {
+                modules::keep_device_side(build, module, is_twice)?;
+            }
             return Ok(parsed);
         }
         is_twice |= lacks_pass;
     }
+}
+
+/// Parses again, with types in the debug information, and for the device with the bodies that
+/// clang emits only for an optimiser, as of an `extern template`. `None` if that fails.
+pub fn in_detail(build: &Build, parsed: &Parsed) -> Result<Option<[Parse; 2]>> {
+    let mut job = parsed.job.clone();
+    job.remove(&["-dependency-file", "-MT"], 1);
+    modules::redirect_output(&mut job, &build.scratch.path().join("unused.pcm"));
+    let [host, mut device] = if parsed.device.is_some() {
+        passes(build, &job)?
+    } else {
+        [(); 2].map(|()| device_pass::with_types(&job))
+    };
+    if job
+        .arguments
+        .iter()
+        .rfind(|a| a.as_encoded_bytes().starts_with(b"-O"))
+        .is_none_or(|a| a == "-O0")
+    {
+        device.insert(["-O1", "-U__OPTIMIZE__", "-D__NO_INLINE__"]);
+    }
+    let parses = side_by_side(build, &job, [host, device])?;
+    Ok(parses.iter().all(|parse| parse.ran.status.success()).then_some(parses))
 }
 
 /// A pipe can be read only once, so its text goes in a file that takes its name.
@@ -69,7 +103,7 @@ fn with_input_in_file(build: &Build, job: &Job) -> Result<Job> {
 
 fn needs_two(build: &Build, job: &Job, headers: &[PathBuf]) -> bool {
     let mut sources = Sources::new(build, job);
-    let read = sources.add(&[headers, &[job.input().to_owned()]].concat());
+    let read = sources.add(&[headers, &sources::roots(job)].concat());
     device_pass::is_needed(job, &sources, &read)
 }
 
@@ -85,14 +119,10 @@ fn preprocess(build: &Build, job: &Job) -> Result<Vec<PathBuf>> {
     Ok(listing.read())
 }
 
-fn once(build: &Build, job: &Job) -> Result<Parsed> {
-    Ok(Parsed { host: parse(build, job.clone(), "host", job.debug_info())?, device: None })
-}
-
-fn twice(build: &Build, job: &Job) -> Result<Parsed> {
-    let (mut host, asked) = (job.clone(), job.debug_info());
-    device_pass::prepare(&mut host);
-    let mut device = device_pass::job_for(&host);
+/// The host's job and the device's.
+fn passes(build: &Build, job: &Job) -> Result<[Job; 2]> {
+    let [host, mut device] = device_pass::jobs(job);
+    modules::use_device_side(build, &mut device);
     if device.has("-dependency-file") {
         device.remove(&["-dependency-file"], 1);
         device.insert([Path::new("-dependency-file"), &build.scratch.path().join("device.d")]);
@@ -103,20 +133,27 @@ fn twice(build: &Build, job: &Job) -> Result<Parsed> {
         device.set_input(&file);
         Remapped::for_job(build, &mut device)?;
     }
+    Ok([host, device])
+}
+
+fn side_by_side(build: &Build, original: &Job, [host, device]: [Job; 2]) -> Result<[Parse; 2]> {
+    let asked = original.debug_info();
     std::thread::scope(|scope| {
         let device = scope.spawn(|| parse(build, device, "device", asked));
         let host = parse(build, host, "host", asked)?;
         let device = device.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok(Parsed { host, device: Some((device, asked)) })
+        Ok([host, device])
     })
 }
 
 fn parse(build: &Build, mut job: Job, side: &str, asked: DebugInfo) -> Result<Parse> {
     let result = build.scratch.path().join(side);
-    job.remove(&["-o"], 1);
-    job.insert([Path::new("-o"), &result]);
+    if !job.makes_module() {
+        job.remove(&["-o"], 1);
+        job.insert([Path::new("-o"), &result]);
+    }
     // Full debug information would come out in another order, and builds must be reproducible.
-    if !job.preprocesses() && asked != DebugInfo::Full {
+    if !job.preprocesses() && !job.makes_module() && asked != DebugInfo::Full {
         preamble::add(build, &mut job, &result.with_extension("pch"))?;
     }
     let listing = Listing::request(&mut job, result.with_extension("dot"));
@@ -124,11 +161,11 @@ fn parse(build: &Build, mut job: Job, side: &str, asked: DebugInfo) -> Result<Pa
     Ok(Parse { job, result, headers: listing.read(), ran })
 }
 
-fn report(job: &Job, Parsed { host, device }: &Parsed) -> Result<()> {
+fn report(Parsed { job, host, device }: &Parsed) -> Result<()> {
     stdout().write_all(&host.ran.stdout)?;
     stderr().write_all(&host.ran.stderr)?;
     host.job.check(host.ran.status)?;
-    let Some((device, _)) = device else { return Ok(()) };
+    let Some(device) = device else { return Ok(()) };
     let [said, says] = [host, device].map(|parse| String::from_utf8_lossy(&parse.ran.stderr));
     let further = device_pass::further_diagnostics(&said, &says);
     if !further.is_empty() {

@@ -33,10 +33,11 @@ const PER_FILE: [&str; 10] = [
     "-coverage-data-file",
 ];
 /// The starts of the options that read something before the source, or report on its headers.
-const INCOMPATIBLE: [&str; 8] = [
+const INCOMPATIBLE: [&str; 9] = [
     "-include",
     "-imacros",
     "-fmodule",
+    "-fprebuilt-module",
     "-ivfsoverlay",
     "-load",
     "-H",

@@ -18,7 +18,7 @@ pub fn write(build: &Build, job: &Job) -> Result<()> {
         return Ok(());
     }
     let mut text = fs::read(parsed.host.result)?;
-    if let Some((device, _)) = parsed.device.filter(|_| !job.has("-dM")) {
+    if let Some(device) = parsed.device.filter(|_| !job.has("-dM")) {
         text.extend([START, &fs::read(device.result)?, END].concat());
     }
     match job.value("-o").filter(|&file| file != "-") {

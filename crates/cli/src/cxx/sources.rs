@@ -49,21 +49,13 @@ impl Sources {
     /// headers it reads would cost a good part of a parse.
     pub fn foresee(&mut self, job: &Job) -> Vec<Source> {
         let folders = folders(job);
-        let candidates = |beside: &Path, name: &Path| -> Vec<PathBuf> {
-            [beside].into_iter().chain(folders.iter().copied()).map(|f| f.join(name)).collect()
-        };
-        // The files of a precompiled header must be remapped as they were, and it is usually beside them.
-        let precompiled = job.values(&["-include-pch"]).map(|file| file.with_extension(""));
-        let named = job.values(&["-include"]).map(Path::to_owned).chain(precompiled);
-        let mut pending: Vec<_> = named.flat_map(|name| candidates(Path::new(""), &name)).collect();
-        pending.push(job.input().to_owned());
-
+        let mut pending = roots(job);
         let (mut found, mut tried) = (Vec::new(), HashSet::new());
         while let Some(file) = pending.pop() {
             let Some(source) = self.read_once(&file) else { continue };
             let beside = file.parent().unwrap_or(&file);
             let names = included(&source.text).filter(|name| !is_standard(name));
-            let files = names.flat_map(|name| candidates(beside, name));
+            let files = names.flat_map(|name| candidates(&folders, beside, name));
             pending.extend(files.filter(|file| tried.insert(file.clone())));
             found.push(source);
         }
@@ -83,6 +75,20 @@ impl Sources {
         }
         Some(Source { text: std::fs::read(&path).ok()?, path })
     }
+}
+
+/// The job's source, and the files that its options may include before that.
+pub fn roots(job: &Job) -> Vec<PathBuf> {
+    // The files of a precompiled header must be remapped as they were, and it is usually beside them.
+    let precompiled = job.values(&["-include-pch"]).map(|file| file.with_extension(""));
+    let named = job.values(&["-include", "-imacros"]).map(Path::to_owned).chain(precompiled);
+    let folders = folders(job);
+    let included = named.flat_map(|name| candidates(&folders, Path::new(""), &name));
+    included.chain([job.input().to_owned()]).collect()
+}
+
+fn candidates(folders: &[&Path], beside: &Path, name: &Path) -> Vec<PathBuf> {
+    [beside].iter().chain(folders).map(|folder| folder.join(name)).collect()
 }
 
 /// Where a job looks for headers.

@@ -33,7 +33,12 @@ impl Toolchain {
     }
 
     pub fn options(&self) -> Options {
-        Options::find(&self.prefix.join("lib/falx"))
+        Options::find(&self.private())
+    }
+
+    /// The folder of the files that only falx's own programs use.
+    pub fn private(&self) -> PathBuf {
+        self.prefix.join("lib/falx")
     }
 
     pub fn headers(&self) -> PathBuf {

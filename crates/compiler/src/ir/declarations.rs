@@ -35,6 +35,32 @@ impl Value {
         let node = ffi!(LLVMGetSubprogram(self.0));
         (!node.is_null()).then_some(Declaration(node))
     }
+
+    /// Whether debug information says that a global variable, or each of its elements, is `const`.
+    pub fn is_declared_const(self) -> bool {
+        let mut count = 0;
+        let entries = ffi!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
+        let nodes: Vec<_> = (0..count as u32)
+            .map(|i| ffi!(LLVMValueMetadataEntriesGetMetadata(entries, i)))
+            .collect();
+        ffi!(LLVMDisposeValueMetadataEntries(entries));
+        let is_variable = |&node: &_| {
+            use LLVMMetadataKind::LLVMDIGlobalVariableExpressionMetadataKind as Variable;
+            matches!(ffi!(LLVMGetMetadataKind(node)), Variable)
+        };
+        let ty =
+            nodes.into_iter().find(is_variable).and_then(|node| Declaration(node).node(0)?.node(3));
+        std::iter::successors(ty, |ty| ty.inner_type())
+            .take_while(|ty| matches!(ty.kind(), Declared::Alias | Declared::Composite))
+            .any(|ty| ffi!(LLVMGetDINodeTag(ty.0)) == 0x26)
+    }
+
+    /// Whether a function has the attribute `name`.
+    pub fn has_attribute(self, name: &str) -> bool {
+        let (index, kind) =
+            (llvm_sys::LLVMAttributeFunctionIndex, super::value::attribute_kind(name));
+        !ffi!(LLVMGetEnumAttributeAtIndex(self.0, index, kind)).is_null()
+    }
 }
 
 /// The C API has few accessors, so most of these read an operand by its place in LLVM 22.

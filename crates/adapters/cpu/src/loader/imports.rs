@@ -23,11 +23,12 @@ macro_rules! string_functions {
         fn string(name: &str) -> Option<*const ()> {
             $(unsafe extern "sysv64" fn $function($($arg: $type),*) -> $result {
                 // SAFETY: the kernel that calls this keeps the C function's contract.
-                unsafe { libc::$function($($arg),*) }
+                let result = unsafe { libc::$function($($arg),*) };
+                // Without a tail call, ThreadSanitizer sees that the runtime is the caller.
+                std::hint::black_box(result)
             })*
             match name {
-                $($($name)|+ if cfg!(windows) => Some($function as _),)*
-                $($($name)|+ => Some(libc::$function as _),)*
+                $($($name)|+ => Some($function as _),)*
                 _ => None,
             }
         }

@@ -6,9 +6,9 @@
 mod rewrite;
 pub mod tokens;
 
-use crate::Build;
 use crate::job::Job;
 use crate::sources::{Source, Sources};
+use crate::{Build, modules};
 use anyhow::Result;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -74,7 +74,7 @@ impl Remapped {
             job.insert([OsString::from("-remap-file"), pair]);
         }
         let has_changed = job.arguments.len() != before;
-        if has_changed && (job.has("-emit-pch") || job.makes_module()) {
+        if has_changed && (job.has("-emit-pch") || modules::output(job).is_some()) {
             // The copies will be gone, and clang lets only embedded files be remapped again.
             job.insert(["-fmodules-embed-all-files"]);
         }

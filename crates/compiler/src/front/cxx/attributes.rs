@@ -157,7 +157,7 @@ impl Declarations {
 }
 
 /// `root` and the functions that it reaches through those that `enter` accepts, the nearest first.
-fn callees(root: Value, enter: impl Fn(Value) -> bool) -> Vec<Value> {
+pub fn callees(root: Value, enter: impl Fn(Value) -> bool) -> Vec<Value> {
     let (mut found, mut seen) = (Vec::new(), HashSet::from([root]));
     let mut pending = VecDeque::from([root]);
     while let Some(function) = pending.pop_front() {

@@ -1,6 +1,6 @@
 //! Refuses device code that a device cannot run, and shows how a kernel gets there.
 
-use super::names;
+use super::{names, spirv_builtins};
 use crate::ir::{Module, Opcode, Value};
 use crate::{Error, Frame, Rejection, builtins, libm};
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
@@ -135,6 +135,10 @@ impl Offence {
             Self::Recursion(name) => (
                 format!("calls the recursive or variadic function `{}`", shown(name)),
                 "write recursion as a loop with a stack of fixed size, and `...` as a parameter pack",
+            ),
+            Self::Undefined(name) if spirv_builtins::name_of(name).is_some() => (
+                format!("calls the SPIR-V built-in `{}`", shown(name)),
+                "falx has only the shuffles and the barriers among those; use SYCL's own function",
             ),
             Self::Undefined(name) => (
                 format!("calls `{}`, a function from another file or a library", shown(name)),

@@ -3,8 +3,8 @@
 use super::attributes::Declarations;
 use super::markers::Markers;
 use super::{
-    check, complex, device_global, group_memory, group_static, library, names, needs, strict_fp,
-    vtables,
+    call_tables, captures, check, device_global, device_library, group_memory, group_static,
+    library, long_double, names, needs, recursion, spirv_builtins, strict_fp, vtables, x86,
 };
 use crate::builtins::{self, entry_name};
 use crate::ir::{Builder, Module, Type, Value};
@@ -65,12 +65,15 @@ fn extract_with(
     module.internalize(|name| name.starts_with("falx.entry.") || markers.exports.contains(name));
     module.run("globaldce");
 
+    captures::check(&module, &markers.kernels)?;
+    device_library::link(&module)?;
     identify_constants(&module, markers);
     prepare(&module);
     group_static::number(&module);
     forget_the_host(&module);
     strict_fp::relax(&module);
-    complex::define(&module);
+    spirv_builtins::replace(&module);
+    x86::replace(&module);
     library::replace_calls(&module);
     builtins::describe(&module);
     if markers.imports.is_empty() {
@@ -81,6 +84,7 @@ fn extract_with(
     // Only what survives simplification is refused, but the way there is told from the source.
     let as_written = module.clone();
     flatten(&module);
+    admit_standard_library(&module, &as_written);
     let variables = device_global::replace(&module, host);
     group_static::allocate(&module);
     // The rest wait until a kernel is linked with the functions that it imports.
@@ -92,6 +96,23 @@ fn extract_with(
     let mut code = finish(&module, kernels, &markers.exports, &markers.imports)?;
     declarations.apply(&as_written, &mut code);
     Ok(DeviceCode { variables, ..code })
+}
+
+/// Rewrites what the standard library does and devices cannot, where flattening has left any.
+fn admit_standard_library(module: &Module, as_written: &Module) {
+    // Each round may uncover calls for the next. Only recursion through a table would never end.
+    const MOST_ROUNDS: usize = 8;
+    for _ in 0..MOST_ROUNDS {
+        if !call_tables::resolve(module) && !recursion::remove(module) {
+            break;
+        }
+        flatten(module);
+    }
+    if long_double::narrow(module, as_written) {
+        library::replace_calls(module);
+        flatten(module);
+    }
+    library::drop_empty_deletes(module);
 }
 
 /// An alias that is exported becomes a function of its own.
@@ -188,6 +209,7 @@ pub fn forget_the_host(module: &Module) {
         let name = function.name();
         let probes = [
             "__ubsan_handle_",
+            "__asan_",
             "__sanitizer_",
             "llvm.instrprof.",
             "llvm.var.annotation",

@@ -2,7 +2,7 @@
 //! the host's.
 
 use super::markers::{MarkedKernel, Markers};
-use super::{Outlined, device, device_global, host, pairing};
+use super::{Outlined, constants, device, device_global, host, pairing};
 use crate::Error;
 use crate::ir::Module;
 
@@ -22,6 +22,7 @@ pub fn outline(host: &[u8], device: &[u8], kept: DebugInfo) -> Result<Outlined, 
     let (host, device) = (host?, device?);
     let [launched, compiled] = [&host, &device].map(|module| Markers::find(module, &[]));
     let partners = pairing::pair((&host, &launched?.kernels), (&device, &compiled?.kernels))?;
+    constants::freeze(&device);
     for module in [&host, &device] {
         match kept {
             DebugInfo::None => module.strip_debug_info(),

@@ -24,7 +24,7 @@ pub fn finish(module: &Module, markers: &Markers, image: Option<&[u8]>) {
         let entries = markers.kernels.iter().filter_map(|kernel| module.function(&kernel.entry));
         crate::debug::keep_stand_ins(module, entries.collect());
         // Drops the entries, and with them calls of functions that only devices have.
-        module.run("globaldce");
+        super::instrumentation::drop_dead_code(module);
     }
     define_device_only_builtins(module);
 }

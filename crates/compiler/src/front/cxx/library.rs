@@ -23,10 +23,23 @@ pub fn replace_calls(module: &Module) {
     }
 }
 
+/// Drops each `delete` of a null pointer, which is all that is left of the memory that an algorithm
+/// has asked for in vain.
+pub fn drop_empty_deletes(module: &Module) {
+    for function in module.declarations().into_iter().filter(|f| f.name().starts_with("_Zdl")) {
+        function
+            .calls()
+            .into_iter()
+            .filter(|call| call.operand(0).is_blank())
+            .for_each(Value::erase);
+    }
+}
+
 fn replacement(module: &Module, name: &str, call: Value) -> Option<Value> {
     let b = Builder::before(call);
     let arguments = call.arguments();
-    if let Some(message) = failure(name, &arguments) {
+    // libc++ has `__throw_if_…` too.
+    if let Some(message) = failure(name, &arguments).filter(|_| !name.contains("__throw_if_")) {
         b.call_named(builtins::FAIL, Type::void(), &[module.add_c_string(&message)]);
         return Some(call.ty().poison());
     }
@@ -49,6 +62,13 @@ fn replacement(module: &Module, name: &str, call: Value) -> Option<Value> {
     match (name, stem.trim_end_matches('f'), &arguments[..]) {
         ("__mingw_printf", _, [format, values @ ..])
         | ("__printf_chk", _, [_, format, values @ ..]) => print(*format, values),
+        // Algorithms such as `std::stable_sort` work in place when they get no memory.
+        _ if name.starts_with("_Znw")
+            && name.ends_with("nothrow_t")
+            && names::is_std(&call.block().function().name()) =>
+        {
+            Some(call.ty().zero())
+        }
         ("puts", _, values) => print(module.add_c_string("%s\n"), values),
         ("memcpy" | "memmove" | "__memcpy_chk" | "__memmove_chk", _, &[to, from, size, ..]) => {
             block_move("llvm.memmove.p0.p0.i64", [to, from, size])
@@ -81,7 +101,8 @@ fn failure(name: &str, arguments: &[Value]) -> Option<String> {
         Some(format!("{}:{line}: assertion `{}` failed", text(file)?, text(condition)?))
     };
     let vague = || "an assertion failed".to_owned();
-    let in_std = name.strip_prefix("_ZSt").unwrap_or_default();
+    let in_std = name.strip_prefix("_ZSt").or_else(|| name.strip_prefix("_ZNSt3__1"));
+    let in_std = in_std.unwrap_or_default();
     match (name, in_std.trim_start_matches(|letter: char| letter.is_ascii_digit())) {
         ("__assert_fail" | "_assert" | "_wassert", _) => {
             Some(assertion(0, 1, 2).unwrap_or_else(vague))
@@ -92,9 +113,10 @@ fn failure(name: &str, arguments: &[Value]) -> Option<String> {
         (_, rest) if rest.starts_with("__glibcxx_assert_fail") => {
             Some(assertion(3, 0, 1).unwrap_or_else(vague))
         }
+        (_, rest) if rest.starts_with("__libcpp_verbose_abort") => Some(vague()),
         (_, rest) if rest.starts_with("__throw_") => {
-            let function = names::readable(name).replace("__throw_", "");
-            let exception = function.split('(').next()?.trim_end_matches("_fmt");
+            let function = names::readable(name).replace("__throw_", "").replace("::__1", "");
+            let exception = function.split(['(', '[']).next()?.trim_end_matches("_fmt");
             Some(format!("the standard library would throw {exception}"))
         }
         _ => None,

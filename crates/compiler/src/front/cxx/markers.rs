@@ -1,6 +1,6 @@
 //! Finds what the headers have marked in a translation unit.
 
-use super::names;
+use super::{names, spirv_builtins};
 use crate::Error;
 use crate::ir::{Module, Value};
 use falx_image::{Kernel, KernelKind, Needs, abi};
@@ -124,4 +124,5 @@ fn external_functions(module: &Module) -> impl Iterator<Item = Value> {
         .filter(|note| note.operand(1).as_c_string().as_deref() == Some("falx.external"))
         .map(|note| note.operand(0))
         .filter(|function| function.is_function() && !function.has_local_linkage())
+        .filter(|f| !f.is_declaration() || spirv_builtins::name_of(&f.name()).is_none())
 }

@@ -1,21 +1,29 @@
 //! Splits a translation unit into host code and a device image.
 
 mod attributes;
+mod call_tables;
+mod captures;
 pub(crate) mod check;
-mod complex;
+mod constants;
 pub(crate) mod device;
 mod device_global;
+mod device_library;
 mod device_pass;
 mod group_memory;
 mod group_static;
 mod host;
+mod instrumentation;
 pub(crate) mod library;
+mod long_double;
 mod markers;
 mod names;
 mod needs;
 mod pairing;
+mod recursion;
+mod spirv_builtins;
 mod strict_fp;
 mod vtables;
+mod x86;
 
 pub use device_pass::DebugInfo;
 pub use names::readable;
@@ -70,6 +78,7 @@ impl Outlined {
             let needs = needs.chain(device.exports.iter().map(|export| &export.needs));
             host::request_imports(&self.host, needs.flat_map(|needs| &needs.imports));
         }
+        instrumentation::synchronise_with_runtime(&self.host);
         self.host.bitcode()
     }
 }

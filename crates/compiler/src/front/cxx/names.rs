@@ -58,8 +58,17 @@ fn elide(name: &str, kept: usize) -> String {
 
 /// Whether a function is part of the SYCL headers.
 pub fn is_sycl(symbol: &str) -> bool {
-    let nested = symbol.strip_prefix("_Z").map(|rest| rest.trim_start_matches(['Z', 'N', 'K']));
-    nested.is_some_and(|rest| rest.starts_with("4sycl"))
+    outermost_name(symbol).is_some_and(|rest| rest.starts_with("4sycl"))
+}
+
+/// Whether it is part of the C++ standard library.
+pub fn is_std(symbol: &str) -> bool {
+    outermost_name(symbol)
+        .is_some_and(|rest| rest.starts_with("St") || rest.starts_with("9__gnu_cxx"))
+}
+
+fn outermost_name(symbol: &str) -> Option<&str> {
+    Some(symbol.strip_prefix("_Z")?.trim_start_matches(['Z', 'N', 'K', 'R', 'O']))
 }
 
 #[cfg(test)]

@@ -1,0 +1,24 @@
+// What <cstdlib> and <cmath> have beyond the maths library of every device.
+#pragma once
+
+template <class T> struct division {
+  T quot, rem;
+};
+
+extern "C" {
+#pragma clang diagnostic ignored "-Wreturn-type-c-linkage"
+division<int> div(int x, int y) { return {x / y, x % y}; }
+division<long> ldiv(long x, long y) { return {x / y, x % y}; }
+division<long long> lldiv(long long x, long long y) { return {x / y, x % y}; }
+division<long long> imaxdiv(long long x, long long y) { return lldiv(x, y); }
+long long imaxabs(long long x) { return x < 0 ? -x : x; }
+
+// The payload is the implementation's choice.
+double nan(const char *) { return __builtin_nan(""); }
+float nanf(const char *) { return __builtin_nanf(""); }
+
+// Any exponent beyond these gives the same result.
+static int clamped(long n) { return n > 9999 ? 9999 : n < -9999 ? -9999 : int(n); }
+double scalbln(double x, long n) { return __builtin_scalbn(x, clamped(n)); }
+float scalblnf(float x, long n) { return __builtin_scalbnf(x, clamped(n)); }
+}
