@@ -262,4 +262,13 @@ TEST_CASE("device and host pointers are global pointers") {
   });
 }
 
+TEST_CASE("a host task reaches a device accessor that it holds on the heap") {
+  sycl::buffer<int> buffer(1);
+  queue().submit([&](sycl::handler &h) { h.fill(sycl::accessor(buffer, h), 2); });
+  queue().submit([&](sycl::handler &h) {
+    h.host_task([held = std::vector{sycl::accessor(buffer, h)}] { held[0][0] += 5; });
+  });
+  CHECK_EQ(sycl::host_accessor(buffer)[0], 7);
+}
+
 int main() { return check::run_cases(); }

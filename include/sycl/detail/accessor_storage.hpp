@@ -55,7 +55,11 @@ public:
 
   ~data_pointer() { release(); }
 
-  void *get() const noexcept { return address_; }
+  void *get() const noexcept {
+    if (builtin::__falx_is_device()) return address_;
+    // A host task may hold its accessor on the heap, where the runtime has not filled it in.
+    return address_ || !handle_ ? address_ : falx_accessor_task_address(handle_);
+  }
   const falx_accessor *handle() const noexcept { return handle_; }
 
 private:
