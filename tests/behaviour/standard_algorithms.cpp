@@ -1,5 +1,6 @@
 // The parts of the standard library that recurse, call through tables or want more of the C
 // library.
+#pragma clang diagnostic ignored "-Wdeprecated-declarations" // Of libstdc++ 12 itself.
 #include "kernel_check.hpp"
 
 #include <cinttypes>
@@ -97,7 +98,7 @@ TEST_CASE("<cstring> and <cstdlib> work in kernels") {
     EXPECT(std::strcmp(word, "marigold") == 0 && std::strcmp(word, "\xe9") < 0);
     EXPECT(std::strncmp(word, "mark", 2 + one) == 0 && std::strncmp(word, "mare", 4) > 0);
     EXPECT(std::strchr(word, 'g') == word + 4 && !std::strchr(word, 'x'));
-    EXPECT(std::strchr(word, one - 1) == word + 8 && std::strrchr("abab" + one, 'b')[-1] == 'a');
+    EXPECT(std::strchr(word, one - 1) == word + 8 && std::strrchr(&"abab"[one], 'b')[-1] == 'a');
     EXPECT(std::strstr(word, "gold") == word + 4 && !std::strstr(word, "golden"));
     EXPECT(std::strspn(word, "ram") == 3 && std::strcspn(word, "dl") == 6);
     EXPECT(*std::strpbrk(word, "oi") == 'i' && !std::strpbrk(word, "yz"));

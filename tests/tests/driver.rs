@@ -201,6 +201,32 @@ fn a_precompiled_header_gives_way_to_any_change_in_what_clang_would_read() {
 }
 
 #[test]
+fn external_functions_have_local_memory_of_their_own() {
+    let with_memory = |linkage: &str, name: &str, value: &str| {
+        format!(
+            "{linkage} int {name}(int x) {{
+              auto group = sycl::ext::oneapi::this_work_item::get_work_group<1>();
+              int *all = *sycl::ext::oneapi::group_local_memory<int[20]>(group);
+              all[19 - x % 20] = x;
+              const int more = {value};
+              sycl::group_barrier(group);
+              return all[19 - x % 20] + more;
+            }}\n"
+        )
+    };
+    let own = with_memory("inline", "scaled", "outer(x + 20) - 60");
+    let sandbox = project(&format!("SYCL_EXTERNAL int outer(int);\n{own}"));
+    let start = "#include <sycl/sycl.hpp>\nSYCL_EXTERNAL int inner(int);\n";
+    for (name, value) in [("outer", "inner(x + 20)"), ("inner", "0")] {
+        let definition = with_memory("SYCL_EXTERNAL", name, value);
+        sandbox.write(format!("{name}.cpp"), format!("{start}{definition}"));
+    }
+    sandbox.cxx().args(["main.cpp", "outer.cpp", "inner.cpp"]).succeeds();
+    sandbox.command("./a.out").prints_ok();
+    sandbox.command("./a.out").env("FALX_CHECK", "1").prints_ok();
+}
+
+#[test]
 fn a_constructor_and_a_destructor_may_be_in_another_file() {
     let class =
         "struct Triple { SYCL_EXTERNAL Triple(int &x); SYCL_EXTERNAL ~Triple(); int &at; };";

@@ -90,7 +90,6 @@ fn extract_with(
     // The rest wait until a kernel is linked with the functions that it imports.
     notes::resolve(&module, |f| markers.imports.is_empty() && !markers.exports.contains(&f.name()));
     vtables::keep_offsets(&module);
-    group_memory::check_exports(&module)?;
     check::run(&module, &as_written, &roots, &markers.imports)?;
     let kernels = markers.kernels.iter().map(|marked| &marked.kernel);
     let mut code = finish(&module, kernels, &markers.exports, &markers.imports)?;
@@ -166,9 +165,10 @@ pub fn finish<'a>(
         device_global::add_table(&mut kernel);
         kernel
     };
-    let export = |symbol: &String| Export {
-        symbol: symbol.clone(),
-        needs: needs::of(function(symbol), imports),
+    let export = |symbol: &String| {
+        let mut needs = needs::of(function(symbol), imports);
+        needs.items.extend(group_memory::lay_out(function(symbol)));
+        Export { symbol: symbol.clone(), needs }
     };
     let kernels = kernels.enumerate().map(kernel).collect();
     let exports = exports.iter().map(export).collect();

@@ -1,11 +1,11 @@
 //! What a kernel needs of local memory: room for its `group_local_memory` objects, and its size.
 
-use crate::Error;
 use crate::builtins::{ADDRESS_SPACES, GROUP_LOCAL};
-use crate::ir::{Module, Value};
+use crate::ir::Value;
 use falx_image::{Kernel, KernelKind, Need, abi};
 
-/// Replaces the size that each call of [`GROUP_LOCAL`] in a flattened kernel gives by an offset.
+/// Replaces the size that each call of [`GROUP_LOCAL`] in a flattened kernel or export gives by an
+/// offset.
 pub fn lay_out(entry: Value) -> Option<Need> {
     let mut end = 0u64;
     for call in entry.instructions() {
@@ -30,16 +30,4 @@ pub fn add_size(entry: Value, kernel: &mut Kernel) {
         kernel.needs.items.push(Need::LocalBytes);
         kernel.closure_size += 8;
     }
-}
-
-/// The layout is each kernel's own, so a function that other files call can have no part in it.
-pub fn check_exports(module: &Module) -> Result<(), Error> {
-    let mut users = module.calls(GROUP_LOCAL).into_iter().map(|call| call.block().function());
-    users.find(|function| !function.name().starts_with("falx.entry.")).map_or(Ok(()), |export| {
-        Err(Error::Unsupported(format!(
-            "the SYCL_EXTERNAL function `{}` calls group_local_memory or uses a \
-             work_group_static\nhelp: do that in the kernel, and pass the pointer",
-            super::readable(&export.name())
-        )))
-    })
 }
