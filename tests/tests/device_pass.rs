@@ -136,3 +136,14 @@ fn intels_compiler_has_the_scalar_intrinsics_in_immintrin() {
     sandbox.write("a.cpp", "#include <immintrin.h>\nint main() { return _bit_scan_reverse(1); }");
     sandbox.command(prefix().join("compat/bin/icpx")).args(["-fsyntax-only", "a.cpp"]).succeeds();
 }
+
+#[test]
+fn a_macro_may_be_defined_for_the_device_alone() {
+    let sandbox = Sandbox::new();
+    let checks = "#if A && B\n#warning both\n#endif\nvoid f() { __acpp_if_target_device(f();) }";
+    sandbox.write("a.cpp", format!("#include <sycl/ext/falx.hpp>\n{checks}"));
+    let options = ["-Xsycl-target-frontend", "-O2 -D A=1", "-Xarch_device", "-DB", "-fsyntax-only"];
+    let said =
+        sandbox.cxx().args(options).args(["--falx-identity=acpp", "a.cpp"]).succeeds().stderr;
+    assert!(said.starts_with("In the device pass of a.cpp:\na.cpp:3:2: warning: both"), "{said}");
+}

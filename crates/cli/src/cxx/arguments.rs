@@ -13,6 +13,8 @@ pub struct Arguments {
     pub for_clang: Vec<OsString>,
     /// The compiler to pass for.
     pub identity: String,
+    /// The `-D` and `-U` options for the device pass alone.
+    pub device_macros: Vec<String>,
     /// What to lower kernels for ahead of time.
     pub targets: Vec<Target>,
     pub for_windows: bool,
@@ -33,7 +35,8 @@ impl Arguments {
         }
 
         let for_windows = is_for_windows(&for_clang);
-        Ok(Self { targets: targets.resolve(for_windows)?, for_clang, identity, for_windows })
+        let (targets, device_macros) = (targets.resolve(for_windows)?, targets.macros);
+        Ok(Self { targets, device_macros, for_clang, identity, for_windows })
     }
 
     pub fn has(&self, option: &str) -> bool {

@@ -29,6 +29,8 @@ const ADAPTIVECPP: &[&str] = &[
     "ACPP_VERSION_MAJOR=24",
     "ACPP_VERSION_MINOR=10",
     "ACPP_VERSION_PATCH=0",
+    "__acpp_if_target_host(...)=if (!::sycl::ext::falx::is_device()) { __VA_ARGS__ }",
+    "__acpp_if_target_device(...)=if (::sycl::ext::falx::is_device()) { __VA_ARGS__ }",
 ];
 
 /// clang's options for the compiler `name`, given the folder of the install's private files.

@@ -25,7 +25,7 @@ pub const ACTIONS: [&str; 9] = [
     "-Eonly",
     "-fsyntax-only",
 ];
-const LANGUAGES: [&str; 3] = ["c++", "c++-cpp-output", "pcm"];
+const LANGUAGES: [&str; 4] = ["c++", "c++-header", "c++-cpp-output", "pcm"];
 /// The starts of the options for which clang keeps source lines without being asked to.
 const NEED_LINES: [&str; 5] =
     ["-coverage-notes-file", "-Rpass", "-opt-record-file", "-fprofile-sample-use", "-stack-usage"];

@@ -38,6 +38,7 @@ pub fn run(build: &Build, job: &Job) -> Result<Parsed> {
     let mut sources = Sources::new(build, &job);
     let foreseen = sources.foresee(&job);
     let mut is_twice = preprocessed::device_part(&job).is_some()
+        || sources.has_sycl && !build.arguments.device_macros.is_empty()
         || modules::have_device_side(&job)
         || device_pass::is_needed(&job, &sources, &foreseen)
             && (job.has("-include-pch") || needs_two(build, &job, &preprocess(build, &job)?));
@@ -122,6 +123,7 @@ fn preprocess(build: &Build, job: &Job) -> Result<Vec<PathBuf>> {
 /// The host's job and the device's.
 fn passes(build: &Build, job: &Job) -> Result<[Job; 2]> {
     let [host, mut device] = device_pass::jobs(job);
+    device.insert(&build.arguments.device_macros);
     modules::use_device_side(build, &mut device);
     if device.has("-dependency-file") {
         device.remove(&["-dependency-file"], 1);

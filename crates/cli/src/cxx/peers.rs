@@ -20,6 +20,7 @@ const NO_EFFECT: &[&str] = &[
     "-fsycl-fp32-prec-sqrt",
     "-foffload-fp32-prec-div",
     "-foffload-fp32-prec-sqrt",
+    "-Wincorrect-sub-group-size",
     "-ftarget-register-alloc-mode=",
     "-flink-huge-device-code",
     "-fsycl-link-huge-device-code",
@@ -43,6 +44,10 @@ const REFUSED: &[(&[&str], &str)] = &[
     (&["-fsycl-default-sub-group-size="], "mark the kernels [[sycl::reqd_sub_group_size(N)]]"),
 ];
 
+/// The options that ask for exact division and square roots, even under `-ffast-math`.
+const EXACT: [&str; 3] =
+    ["-fsycl-fp32-prec-sqrt", "-foffload-fp32-prec-div", "-foffload-fp32-prec-sqrt"];
+
 /// Intel's spellings of clang's options.
 const SYNONYMS: &[(&str, &str)] =
     &[("-qopenmp", "-fopenmp"), ("-fiopenmp", "-fopenmp"), ("-xHost", "-march=native")];
@@ -64,6 +69,8 @@ pub struct Targets {
     list: Option<String>,
     /// NVIDIA's architectures, such as `sm_80`.
     architectures: Vec<String>,
+    /// The `-D` and `-U` options for the device alone.
+    pub macros: Vec<String>,
 }
 
 impl Targets {
@@ -87,6 +94,17 @@ impl Targets {
         targets.sort();
         targets.dedup();
         Ok(targets)
+    }
+
+    /// Takes the macros from the options for the device's front end. Its others have no effect.
+    fn read_frontend_options(&mut self, options: &str) {
+        let mut words = shlex::split(options).unwrap_or_default().into_iter();
+        while let Some(mut word) = words.next() {
+            if word.starts_with("-D") || word.starts_with("-U") {
+                word.extend((word.len() == 2).then(|| words.next()).flatten());
+                self.macros.push(word);
+            }
+        }
     }
 
     /// Takes the architectures from the options for a back end. Its other options have no effect.
@@ -114,6 +132,7 @@ pub fn translate(given: Vec<OsString>) -> Result<(Vec<OsString>, Targets)> {
     // Without this, an architecture by itself is meant for clang's own offloading.
     let names_targets = given.iter().any(|a| a.as_encoded_bytes().starts_with(b"-fsycl-targets="));
     let (mut for_clang, mut targets) = (Vec::new(), Targets::default());
+    let is_exact = given.iter().any(|argument| EXACT.iter().any(|option| argument == option));
     let mut given = given.into_iter();
     while let Some(argument) = given.next() {
         let option = argument.to_str().unwrap_or_default();
@@ -146,7 +165,10 @@ pub fn translate(given: Vec<OsString>) -> Result<(Vec<OsString>, Targets)> {
                 }
             }
             ("-Xs", None) => targets.read_backend_options(&next_word()?),
-            ("-Xsycl-target-frontend" | "-Xsycl-target-linker", _) => _ = next_word()?,
+            ("-Xsycl-target-frontend" | "-Xarch_device", _) => {
+                targets.read_frontend_options(&next_word()?);
+            }
+            ("-Xsycl-target-linker", _) => _ = next_word()?,
             _ if option.starts_with("-Xs") => targets.read_backend_options(&option[3..]),
             _ if names_targets && architectures(option).is_some() => {
                 targets.read_backend_options(option);
@@ -160,6 +182,9 @@ pub fn translate(given: Vec<OsString>) -> Result<(Vec<OsString>, Targets)> {
                 for_clang.push(synonym.map_or(argument, |(_, clang)| clang.into()));
             }
         }
+    }
+    if is_exact {
+        for_clang.extend(["-fno-reciprocal-math", "-fno-approx-func"].map(OsString::from));
     }
     Ok((for_clang, targets))
 }
@@ -233,6 +258,12 @@ mod tests {
         let kept =
             ["--gcc-toolchain=/x", "-ffp-model=aggressive", "--offload-arch=gfx90a", "-lsyclx"];
         assert_eq!(read(line).unwrap().0, kept);
+    }
+
+    #[test]
+    fn exact_division_outlasts_fast_maths() {
+        let (options, _) = read("-foffload-fp32-prec-div|-ffast-math").unwrap();
+        assert_eq!(options, ["-ffast-math", "-fno-reciprocal-math", "-fno-approx-func"]);
     }
 
     #[test]
