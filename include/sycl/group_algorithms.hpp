@@ -131,7 +131,7 @@ OutPtr joint_scan(Group g, InPtr first, InPtr last, OutPtr result, T carry, Func
     if (i < count) result[i] = static_cast<pointee_t<OutPtr>>(scanned);
     const T through = is_inclusive ? scanned : static_cast<T>(function(scanned, x));
     // This is also the barrier after the last store.
-    carry = detail::broadcast<kind_of<Group>>(through, static_cast<std::size_t>(size - 1));
+    carry = detail::broadcast_in(g, through, static_cast<std::size_t>(size - 1));
   }
   return result + count;
 }

@@ -62,6 +62,8 @@ impl Need {
                 ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),
                 ("lld-22", "ld.lld-22"),
                 ("git", "git"),
+                ("libc++-22-dev", "/usr/lib/llvm-22/include/c++/v1/vector"),
+                ("llvm-22", "llvm-cov-22"),
             ],
             Self::Nvidia => &[("python3-pip", "pip3")],
             Self::Windows => {

@@ -43,6 +43,16 @@ pub enum Aspect {
     ExtIntelPciAddress,
     ExtIntelMemoryClockRate,
     ExtIntelMemoryBusWidth,
+    ExtOneapiFragment,
+    ExtOneapiChunk,
+    ExtOneapiBallotGroup,
+    ExtOneapiFixedSizeGroup,
+    ExtOneapiOpportunisticGroup,
+    ExtOneapiTangleGroup,
+    ExtOneapiTangle = 56,
+    ExtOneapiClockSubGroup,
+    ExtOneapiClockWorkGroup,
+    ExtOneapiClockDevice,
 }
 
 /// A set of aspects, as a mask of `1 << aspect`.

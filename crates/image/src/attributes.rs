@@ -55,7 +55,7 @@ pub enum Need {
 }
 
 /// The names of `sycl::aspect`, by number.
-pub const ASPECT_NAMES: [&str; 26] = [
+pub const ASPECT_NAMES: [&str; 32] = [
     "cpu",
     "gpu",
     "accelerator",
@@ -82,6 +82,12 @@ pub const ASPECT_NAMES: [&str; 26] = [
     "ext_intel_pci_address",
     "ext_intel_memory_clock_rate",
     "ext_intel_memory_bus_width",
+    "ext_oneapi_fragment",
+    "ext_oneapi_chunk",
+    "ext_oneapi_ballot_group",
+    "ext_oneapi_fixed_size_group",
+    "ext_oneapi_opportunistic_group",
+    "ext_oneapi_tangle_group",
 ];
 
 /// The names of the aspects in a mask of `1 << aspect`.

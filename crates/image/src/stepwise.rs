@@ -175,6 +175,11 @@ pub enum Exchange {
     ExclusiveScan,
     /// The values up to and with its own.
     InclusiveScan,
+    /// A bit for each member whose value is not zero. In place of a function it has the mask of the
+    /// *members* of the sub-group that take part, or zero for all that the same control flow brings there.
+    Ballot,
+    /// As `Pick`, with members as for `Ballot`.
+    MaskedPick,
 }
 
 /// What the runtime must know of a stepwise kernel.

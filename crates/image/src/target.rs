@@ -77,6 +77,16 @@ pub enum Target {
 }
 
 impl Target {
+    /// Whether the work-items of a sub-group that take the same way are sure to run together.
+    pub fn runs_in_lockstep(self) -> bool {
+        !matches!(self, Self::Nvptx { .. })
+    }
+
+    /// Whether kernels can read a clock.
+    pub fn has_clock(self) -> bool {
+        !matches!(self, Self::Spirv(_))
+    }
+
     /// The sub-group sizes of the CPU device. With one lane, kernels are not widened at all.
     pub const CPU_LANES: [u32; 5] = [1, 4, 8, 16, 32];
     /// The oldest NVIDIA architecture that falx supports.

@@ -155,6 +155,26 @@ FALX_DECLARE(u64, std::uint64_t)
 
 void __falx_fence(order, scope) noexcept;
 
+// ---- Collectives on some work-items of a sub-group, in divergent control flow too ----
+
+// `members` has a bit for each that takes part, and is the same in all of them. Bits beyond the
+// sub-group's size are ignored.
+
+// The members whose `predicate` is not zero. With the constant 0, the members are those that the
+// same control flow brings here. It does not order memory.
+std::uint64_t __falx_ballot(std::uint64_t members, std::uint32_t predicate) noexcept;
+// Some of the work-items that are here at the same time, among them the caller.
+std::uint64_t __falx_active_lanes() noexcept;
+void __falx_masked_barrier(std::uint64_t members) noexcept;
+// As `__falx_shuffle`. `from` counts all work-items of the sub-group.
+std::uint32_t __falx_masked_shuffle_u32(std::uint64_t members, std::uint32_t value,
+                                        std::uint32_t from) noexcept;
+std::uint64_t __falx_masked_shuffle_u64(std::uint64_t members, std::uint64_t value,
+                                        std::uint32_t from) noexcept;
+
+// A counter that only grows, and that all work-items within the constant `scope` share.
+std::uint64_t __falx_clock(scope) noexcept;
+
 // ---- Maths beyond libm ----
 
 float __falx_rsqrt_f32(float) noexcept;

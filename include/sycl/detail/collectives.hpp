@@ -87,10 +87,12 @@ T builtin_collective(const Group &g, const T &value) noexcept {
 // first work-item an unspecified value.
 template <collective What, class Group, class T, class Function>
 T general_collective(const Group &g, T value, Function function) {
-  const std::uint32_t lane = builtin::__falx_sub_group_local_id();
-  const std::uint32_t width = builtin::__falx_sub_group_max_size();
+  std::uint32_t lane = builtin::__falx_sub_group_local_id();
+  std::uint32_t width = builtin::__falx_sub_group_max_size();
+  if constexpr (is_subset<Group>)
+    lane = g.get_local_linear_id(), width = g.get_local_linear_range();
   for (std::uint32_t distance = 1; distance < width; distance *= 2) {
-    const T earlier = detail::shuffle(value, lane - distance);
+    const T earlier = detail::shuffle_in(g, value, lane - distance);
     if (lane >= distance) value = static_cast<T>(function(earlier, value));
   }
 
@@ -106,9 +108,9 @@ T general_collective(const Group &g, T value, Function function) {
   }
 
   if constexpr (What == collective::reduce) {
-    return detail::broadcast<kind_of<Group>>(value, detail::participants(g) - 1);
+    return detail::broadcast_in(g, value, detail::participants(g) - 1);
   } else if constexpr (What == collective::exclusive_scan) {
-    const T previous = detail::shuffle(value, lane - 1);
+    const T previous = detail::shuffle_in(g, value, lane - 1);
     return lane == 0 ? before_sub_group : previous;
   } else {
     return value;
@@ -117,10 +119,16 @@ T general_collective(const Group &g, T value, Function function) {
 
 template <collective What, class Group, class T, class Function>
 T combine(const Group &g, const T &value, [[maybe_unused]] Function function) {
-  if constexpr (is_builtin_collective<Function, T>)
-    return detail::builtin_collective<What, operation_of<Function, T>>(g, value);
-  else
+  if constexpr (!is_builtin_collective<Function, T>) {
     return detail::general_collective<What>(g, value, function);
+  } else if constexpr (is_subset<Group>) {
+    detail::barrier_in(g);
+    const T result = detail::general_collective<What>(g, value, function);
+    return What == collective::exclusive_scan && g.leader() ? collective_identity<Function, T>()
+                                                            : result;
+  } else {
+    return detail::builtin_collective<What, operation_of<Function, T>>(g, value);
+  }
 }
 
 } // namespace detail

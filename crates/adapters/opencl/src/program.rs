@@ -55,6 +55,20 @@ impl ClKernel {
             })
         };
         let (max_items, used) = (ask(CL_KERNEL_WORK_GROUP_SIZE)?, ask(CL_KERNEL_LOCAL_MEM_SIZE)?);
+        // SAFETY: the kernel is alive, and `list` gives room for as much as it says.
+        let required = sys::list::<u64>(|room, to, size| unsafe {
+            api.clGetKernelWorkGroupInfo(
+                made.handle(),
+                description.id,
+                CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                room,
+                to,
+                size,
+            )
+        })?;
+        // Lowering asks for that in a range kernel that takes a spin lock.
+        let is_alone = kernel.kind == KernelKind::Range && required == [1, 1, 1];
+        let max_items = if is_alone { 1 } else { max_items };
         let built = Self {
             device,
             kernel: made,

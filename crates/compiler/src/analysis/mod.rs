@@ -8,6 +8,7 @@ pub mod divergence;
 pub mod latency;
 pub mod length;
 pub mod liveness;
+pub mod locks;
 pub mod provenance;
 pub mod slice;
 pub mod uniformity;

@@ -81,11 +81,17 @@ builtins! {
     Broadcast = "__falx_broadcast_", SYNCHRONISES;
     Shuffle = "__falx_shuffle_", SYNCHRONISES;
 
+    Ballot = "__falx_ballot", SYNCHRONISES;
+    ActiveLanes = "__falx_active_lanes", SYNCHRONISES;
+    MaskedBarrier = "__falx_masked_barrier", SYNCHRONISES;
+    MaskedShuffle = "__falx_masked_shuffle_", SYNCHRONISES;
+
     Atomic = "__falx_atomic_", SYNCHRONISES;
     CompareExchange = "__falx_compare_exchange_", SYNCHRONISES;
     Fence = "__falx_fence", SYNCHRONISES;
 
     Rsqrt = "__falx_rsqrt_", PURE;
+    Clock = "__falx_clock", SYNCHRONISES;
     Fail = "__falx_fail", LEAVES;
 
     // The outliner introduces these.
@@ -142,6 +148,10 @@ impl Builtin {
     ];
     /// The collectives that exchange values.
     pub const EXCHANGES: [Self; 4] = [Self::Reduce, Self::Scan, Self::Broadcast, Self::Shuffle];
+
+    /// Those for some of the work-items of a sub-group.
+    pub const NON_UNIFORM: [Self; 4] =
+        [Self::Ballot, Self::ActiveLanes, Self::MaskedBarrier, Self::MaskedShuffle];
 
     pub fn named(symbol: &str) -> Option<Self> {
         let overloaded = || {

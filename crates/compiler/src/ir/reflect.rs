@@ -108,6 +108,11 @@ impl Value {
         ffi!(LLVMIsInBounds(self.0)) != 0
     }
 
+    pub fn make_volatile(self) -> Self {
+        ffi!(LLVMSetVolatile(self.0, 1));
+        self
+    }
+
     pub fn is_volatile(self) -> bool {
         ffi!(LLVMGetVolatile(self.0)) != 0
     }

@@ -1,6 +1,7 @@
 //! Reduces all collectives to four on sub-groups, which each target then provides: a barrier, a
 //! shuffle, a reduction and an inclusive scan.
 
+use super::Context;
 use crate::Error;
 use crate::ir::builtins::{Combiner, Number};
 use crate::ir::{Builder, Builtin, Module, Opcode, Type, Value};
@@ -82,7 +83,7 @@ fn begin(call: Value) -> Result<(Builder, Group), Error> {
     Ok((b, group))
 }
 
-fn on_sub_group(b: &Builder, builtin: Builtin, combiner: Combiner, rest: &[Value]) -> Value {
+pub fn on_sub_group(b: &Builder, builtin: Builtin, combiner: Combiner, rest: &[Value]) -> Value {
     let first = [Value::i32(Group::Sub as u32), Value::i32(combiner.operation as u32)];
     b.builtin_for(builtin, combiner.number, &[&first, rest].concat())
 }
@@ -105,16 +106,49 @@ pub fn shuffle(b: &Builder, value: Value, from: Value) -> Value {
     )
 }
 
-/// Replaces the collectives that [`expand`] leaves, where each work-item is a sub-group of its own.
+/// Replaces the collectives that exchange values, where each work-item is a group of its own.
 pub fn expand_for_one(function: Value) {
     for call in function.instructions() {
-        match call.builtin() {
-            Some(Builtin::Shuffle) => call.replace(call.operand(0)),
-            Some(Builtin::Reduce) => call.replace(call.operand(2)),
-            Some(Builtin::Scan) => call.replace(call.operand(3)),
-            _ => {}
-        }
+        let b = Builder::before(call);
+        let result = match call.builtin() {
+            Some(Builtin::Shuffle) => call.operand(0),
+            Some(Builtin::Broadcast | Builtin::MaskedShuffle) => call.operand(1),
+            Some(Builtin::Reduce) => call.operand(2),
+            Some(Builtin::Scan) => {
+                let Some(combiner) = Combiner::of(call) else { continue };
+                b.select(
+                    b.equal(call.operand(2), Value::i32(0)),
+                    combiner.identity(),
+                    call.operand(3),
+                )
+            }
+            Some(Builtin::Ballot) => {
+                b.resize(b.not(b.equal(call.operand(1), Value::i32(0))), call.ty())
+            }
+            Some(Builtin::ActiveLanes) => Value::i64(1),
+            _ => continue,
+        };
+        call.replace(result);
     }
+}
+
+/// A kernel without work-groups counts as having groups of one, however many work-items a target runs side
+/// by side. Tells whether it had any collective.
+pub fn expand_without_groups(context: &Context) -> bool {
+    let module = &context.module;
+    let had_any = [Builtin::EXCHANGES, Builtin::NON_UNIFORM]
+        .concat()
+        .into_iter()
+        .any(|builtin| module.uses(builtin));
+    expand_for_one(context.work_item());
+    for barrier in [Builtin::Barrier, Builtin::MaskedBarrier] {
+        module.calls_of(barrier).into_iter().for_each(Value::erase);
+    }
+    for position in Builtin::OF_SUB_GROUP {
+        let is_id = matches!(position, Builtin::SubGroupId | Builtin::SubGroupLocalId);
+        module.answer(position, Value::i32((!is_id).into()));
+    }
+    had_any
 }
 
 /// Whether an instruction is a barrier for this kind of group.
@@ -127,7 +161,10 @@ pub fn sees_sub_groups(module: &Module) -> bool {
     let is_on_one = |call: &Value| {
         call.is_call_of(Builtin::Shuffle) || Group::of(call.operand(0)) == Some(Group::Sub)
     };
-    Builtin::OF_SUB_GROUP.into_iter().any(|position| module.uses(position))
+    Builtin::OF_SUB_GROUP
+        .into_iter()
+        .chain(Builtin::NON_UNIFORM)
+        .any(|builtin| module.uses(builtin))
         || Builtin::EXCHANGES
             .into_iter()
             .any(|exchange| module.calls_of(exchange).iter().any(is_on_one))

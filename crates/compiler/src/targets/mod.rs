@@ -11,8 +11,8 @@ use crate::Error;
 use crate::ir::{Machine, Module, builtins};
 use crate::passes::link::{self, Job, Linked, Totals};
 use crate::passes::{
-    Capabilities, Context, Observer, WORK_ITEM, address_spaces, debug, device_global, facts,
-    faults, group_memory, notes, phases, position, queries, specialization,
+    Capabilities, Context, Observer, WORK_ITEM, address_spaces, collectives, debug, device_global,
+    facts, faults, group_memory, notes, phases, position, queries, specialization,
 };
 use falx_image::facts::Survey;
 use falx_image::jit::Specialisation;
@@ -215,6 +215,13 @@ fn compile(context: &Context, target: Target, options: &Options) -> Result<Binar
     }
     if !capabilities.spreads_phases {
         context.pass("serialise-phases", phases::serialise);
+    }
+    if context.kernel.kind != KernelKind::NdRange {
+        context.pass_then(
+            "groups-of-one",
+            collectives::expand_without_groups,
+            "function(instcombine,simplifycfg)",
+        );
     }
     context.pass("fold-positions", position::fold_known);
     context.pass("fold-facts", facts::fold);

@@ -62,12 +62,23 @@ impl Device {
             Aspect::OnlineCompiler,
             Aspect::OnlineLinker,
             Aspect::Image,
+            Aspect::ExtOneapiFragment,
+            Aspect::ExtOneapiChunk,
+            Aspect::ExtOneapiBallotGroup,
+            Aspect::ExtOneapiFixedSizeGroup,
+            Aspect::ExtOneapiOpportunisticGroup,
         ];
+        let (has_tangles, has_clock) = (info.target.runs_in_lockstep(), info.target.has_clock());
         let known = [
             (Aspect::ExtIntelDeviceInfoUuid, info.uuid.is_some()),
             (Aspect::ExtIntelPciAddress, info.pci_address.is_some()),
             (Aspect::ExtIntelMemoryClockRate, info.memory_clock_mhz.is_some()),
             (Aspect::ExtIntelMemoryBusWidth, info.memory_bus_bits.is_some()),
+            (Aspect::ExtOneapiTangle, has_tangles),
+            (Aspect::ExtOneapiTangleGroup, has_tangles),
+            (Aspect::ExtOneapiClockSubGroup, has_clock),
+            (Aspect::ExtOneapiClockWorkGroup, has_clock),
+            (Aspect::ExtOneapiClockDevice, has_clock),
         ];
         let known = known.into_iter().filter_map(|(aspect, is_known)| is_known.then_some(aspect));
         info.aspects.0 |= hal::Aspects::from_iter(known.chain(universal)).0;

@@ -7,8 +7,30 @@ type Combine = extern "sysv64" fn(u64, u64) -> u64;
 #[cfg(not(target_arch = "x86_64"))]
 type Combine = extern "C" fn(u64, u64) -> u64;
 
-/// Gives a result to each of a group that waits where `first` does.
-pub fn settle(group: &mut [Seat], first: Seat) {
+/// Some of a sub-group's work-items that can go on without the others: one of them, and the mask of all.
+///
+/// Those that name their members come first, once all have arrived. Then come those at the earliest ballot
+/// that names none, so that they catch up with the rest before any later one is settled.
+pub fn ready_members(sub_group: &[Seat]) -> Option<(Seat, u64)> {
+    let at = |site: u32| {
+        (0..).zip(sub_group).fold(0u64, |mask, (bit, own)| mask | u64::from(own.at == site) << bit)
+    };
+    let everyone = u64::MAX >> (64 - sub_group.len());
+    let is_masked = |own: &&Seat| {
+        own.at != Seat::END && matches!(own.exchange, Exchange::Ballot | Exchange::MaskedPick)
+    };
+    let waiting =
+        || sub_group.iter().filter(is_masked).map(|own| (*own, own.combine as u64 & everyone));
+    let complete = waiting().find(|&(own, members)| members != 0 && members & !at(own.at) == 0);
+    let unnamed = waiting().filter(|&(_, members)| members == 0).min_by_key(|(own, _)| own.at);
+    complete.or(unnamed.map(|(own, _)| (own, at(own.at))))
+}
+
+/// Gives a result to each of a group that waits where `first` does. A masked exchange is for `members`
+/// alone.
+pub fn settle(group: &mut [Seat], first: Seat, members: u64) {
+    let is_member =
+        |index: usize| members.checked_shr(index as u32).is_some_and(|bits| bits & 1 != 0);
     let combine = |x, y| {
         let function = std::ptr::with_exposed_provenance::<()>(first.combine);
         // SAFETY: a kernel that reduces or scans has given one of its own functions, of this type.
@@ -16,6 +38,22 @@ pub fn settle(group: &mut [Seat], first: Seat) {
     };
     match first.exchange {
         Exchange::Nothing => {}
+        Exchange::Ballot | Exchange::MaskedPick => {
+            let values: Vec<_> = group.iter().map(|own| own.value).collect();
+            let votes = (0..)
+                .zip(&values)
+                .fold(0, |mask, (bit, &value)| mask | u64::from(value != 0) << bit);
+            for (_, own) in group
+                .iter_mut()
+                .enumerate()
+                .filter(|(index, own)| is_member(*index) && own.at == first.at)
+            {
+                own.value = match first.exchange {
+                    Exchange::Ballot => votes & members,
+                    _ => *values.get(own.operand as usize).unwrap_or(&own.value),
+                };
+            }
+        }
         Exchange::Pick => {
             for index in 0..group.len() {
                 let own = group[index];

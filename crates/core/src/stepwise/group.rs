@@ -88,6 +88,16 @@ impl Group {
         while self.has_sub_group_meetings
             && let Some(&first) = self.seats[members.clone()].iter().find(is_own)
         {
+            if let Some((first, mask)) = exchange::ready_members(&self.seats[members.clone()]) {
+                exchange::settle(&mut self.seats[members.clone()], first, mask);
+                call.check(|checker| checker.pass_sub_group_barrier());
+                for index in
+                    members.clone().filter(|index| mask >> (index - members.start) & 1 != 0)
+                {
+                    self.resume(call, index..index + 1);
+                }
+                continue;
+            }
             let is_complete = self.settle(call, members.clone(), first);
             call.check(|checker| checker.pass_sub_group_barrier());
             if is_complete {
@@ -133,7 +143,7 @@ impl Group {
             let [present, absent] = [present, absent].map(|index| members.start + index);
             call.check(|checker| checker.diverged((present, first.at), (absent, elsewhere)));
         }
-        exchange::settle(group, first);
+        exchange::settle(group, first, u64::MAX);
         absent.is_none()
     }
 }

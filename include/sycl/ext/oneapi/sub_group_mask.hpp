@@ -110,12 +110,9 @@ private:
 };
 
 template <class Group>
-sycl::detail::if_sub_group<Group, sub_group_mask> group_ballot(Group g, bool predicate = true) {
-  using namespace sycl::detail::builtin;
-  const std::uint64_t own = std::uint64_t(predicate) << g.get_local_linear_id();
-  if (__falx_sub_group_max_size() <= 32)
-    return __falx_reduce_u32(group_kind::sub_group, combine_op::bit_or, std::uint32_t(own));
-  return __falx_reduce_u64(group_kind::sub_group, combine_op::bit_or, own);
+sycl::detail::if_sub_group<Group, sub_group_mask> group_ballot(Group, bool predicate = true) {
+  // Libraries also call it in divergent control flow, and expect the votes of those that are there.
+  return sycl::detail::builtin::__falx_ballot(0, predicate);
 }
 
 } // namespace ext::oneapi

@@ -2,9 +2,9 @@
 
 use super::Plan;
 use super::memory::Pattern;
-use crate::analysis::cost;
 use crate::analysis::uniformity::Shape;
-use crate::ir::{Opcode, RmwOp, Value};
+use crate::analysis::{cost, locks};
+use crate::ir::Value;
 
 impl Plan<'_> {
     /// Widening loses where most of the work is done lane by lane anyway, above all in loops whose
@@ -28,26 +28,7 @@ impl Plan<'_> {
                 } * if diverges { cost::cpu::DIVERGENT_LOOP_FACTOR } else { 1.0 };
             }
         }
-        wide < scalar && !self.takes_spin_lock()
-    }
-
-    /// Whether a loop repeats one and the same atomic exchange. In lockstep, the lane that gets the
-    /// lock would wait for the others to leave the loop, and so would never release it.
-    fn takes_spin_lock(&self) -> bool {
-        let is_exchange = |atomic: &Value| {
-            atomic.is(Opcode::LLVMAtomicCmpXchg)
-                || atomic.is(Opcode::LLVMAtomicRMW)
-                    && atomic.rmw_operation() == RmwOp::LLVMAtomicRMWBinOpXchg
-        };
-        self.cfg.blocks.iter().zip(&self.cfg.loop_of).any(|(block, header)| {
-            let Some(header) = header.filter(|&h| self.schedule.is_divergent_loop[h]) else {
-                return false;
-            };
-            let is_fixed =
-                |v: &Value| !v.is_instruction() || self.cfg.number(v.block()) < Some(header);
-            let mut exchanges = block.instructions().into_iter().filter(is_exchange);
-            exchanges.any(|exchange| exchange.operands().iter().all(is_fixed))
-        })
+        wide < scalar && !locks::spins(&self.cfg)
     }
 
     /// How many instructions stand for this one, or `None` if it is one for each lane.

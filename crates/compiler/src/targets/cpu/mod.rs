@@ -27,9 +27,9 @@ mod wrapper;
 
 use crate::Error;
 use crate::analysis::length;
-use crate::ir::{Machine, Module};
+use crate::ir::{Builder, Builtin, Machine, Module};
 use crate::passes::atomics::{self, Scope};
-use crate::passes::{Capabilities, Context, collectives, maths, position};
+use crate::passes::{Capabilities, Context, collectives, maths, non_uniform, position};
 use falx_image::{Binary, Isa, Target, abi};
 use step::Layout;
 use width::Width;
@@ -81,10 +81,14 @@ pub fn lower(
 
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
+    context.pass("clock", |_| read_clock(module));
     if is_stepwise {
         return stepwise::lower(context, cpu, width);
     }
     context.try_pass("collectives", |_| collectives::expand(module, &exchange::InTurn))?;
+    context.pass("non-uniform", |_| {
+        non_uniform::expand_for_lockstep(module, non_uniform::vote_by_reduction)
+    });
     explain::without_plan(context);
 
     let deferred = deferred::Deferred::find(work_item);
@@ -136,6 +140,13 @@ fn emit(context: &Context) -> Result<Vec<u8>, Error> {
         String::from_utf8_lossy(&machine.assembly(&module.clone()).unwrap_or_default()).into()
     });
     context.generate(|| machine.object(module).map_err(Error::Bug))
+}
+
+/// The time-stamp counter is one for all cores, so it serves every scope.
+fn read_clock(module: &Module) {
+    for call in module.calls_of(Builtin::Clock) {
+        call.replace(Builder::before(call).call_named("llvm.readcyclecounter", call.ty(), &[]));
+    }
 }
 
 fn tune(module: &Module, isa: Isa) {

@@ -11,11 +11,11 @@ mod warp;
 use super::Options;
 use crate::Error;
 use crate::analysis::{axes, cost};
-use crate::ir::{Builtin, Machine, Module};
+use crate::ir::{Builder, Builtin, Machine, Module};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{
-    Capabilities, Context, Observer, alignment, coarsen, collectives, maths, phases, position,
-    wide_integers,
+    Capabilities, Context, Observer, alignment, coarsen, collectives, maths, non_uniform, phases,
+    position, wide_integers,
 };
 use falx_image::{Binary, KernelKind, Target, abi, nvptx};
 
@@ -110,6 +110,8 @@ fn add_entries(
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
     context.pass("alignment", alignment::enforce);
+    context.pass("clock", |_| read_clock(module));
+    context.pass("name-whole-sub-groups", non_uniform::name_whole_sub_groups);
     context.try_pass("collectives", |context| {
         let warps = warp::Warps::new(context, sm);
         collectives::expand(module, &warps).map(|()| warps.expand(context))
@@ -132,6 +134,17 @@ fn add_entries(
     context.pass("wrap", |context| entry::add(context, coarse, team));
     let block_width = transposes.then_some(cost::gpu::NARROW_BLOCK_THREADS);
     Ok(nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width, team })
+}
+
+/// Each multiprocessor counts its own cycles, so the device's scope takes the timer in nanoseconds.
+fn read_clock(module: &Module) {
+    const DEVICE: i64 = 3;
+    for call in module.calls_of(Builtin::Clock) {
+        let is_local = call.operand(0).as_int().is_some_and(|scope| scope < DEVICE);
+        let name =
+            format!("llvm.nvvm.read.ptx.sreg.{}", if is_local { "clock64" } else { "globaltimer" });
+        call.replace(Builder::before(call).call_named(&name, call.ty(), &[]));
+    }
 }
 
 fn link_libraries(context: &Context, options: &Options) -> Result<(), Error> {

@@ -103,7 +103,10 @@ fn group_effects(context: &Context, in_phases: &HashSet<Block>) -> Option<Vec<Va
         Group::of(call.operand(0)) == Some(Group::Work) && !in_phases.contains(&call.block())
     };
 
-    if Builtin::EXCHANGES.into_iter().any(|exchange| module.uses(exchange))
+    if Builtin::EXCHANGES
+        .into_iter()
+        .chain(Builtin::NON_UNIFORM)
+        .any(|exchange| module.uses(exchange))
         || !module.calls_of(Builtin::Barrier).iter().all(is_for_group)
     {
         return None;

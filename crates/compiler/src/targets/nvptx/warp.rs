@@ -2,13 +2,15 @@
 
 use crate::analysis::cost;
 use crate::ir::builtins::{Combiner, Operation};
-use crate::ir::{Builder, Builtin, IntPredicate::*, Opcode, Type, Value};
-use crate::passes::Context;
+use crate::ir::{Builder, Builtin, IntPredicate::*, Module, Opcode, Type, Value};
 use crate::passes::collectives::{Exchange, Group, barrier};
+use crate::passes::{Context, non_uniform};
 use falx_image::nvptx::WARP;
 
 /// Two sets of slots, with eight bytes in each for every warp that a block can have.
 pub const SLOT_BYTES: u32 = 2 * 8 * WARP;
+const WARP_BARRIER: &str = "llvm.nvvm.bar.warp.sync";
+const ACTIVE_MASK: &str = "llvm.nvvm.activemask";
 pub const GROUP_BARRIER: &str = "llvm.nvvm.barrier.cta.sync.aligned.all";
 
 pub fn is_group_barrier(instruction: Value) -> bool {
@@ -17,9 +19,9 @@ pub fn is_group_barrier(instruction: Value) -> bool {
 
 /// Whether the threads of a warp run an instruction together.
 pub fn is_collective(instruction: Value) -> bool {
-    instruction
-        .callee_name()
-        .is_some_and(|name| name.starts_with("llvm.nvvm.") && name.contains(".sync"))
+    instruction.callee_name().is_some_and(|name| {
+        name.starts_with("llvm.nvvm.") && (name.contains(".sync") || name == ACTIVE_MASK)
+    })
 }
 
 /// The warps of one kernel.
@@ -51,7 +53,7 @@ impl Warps {
         for call in module.calls_of(Builtin::Scan) {
             let b = Builder::before(call);
             call.replace(distances().fold(call.operand(3), |sum, distance| {
-                let earlier = shuffle(&b, "up", sum, distance, self.size(&b));
+                let earlier = shuffle(&b, "up", sum, distance, self.all(&b));
                 let more = combiner(call).combine(&b, earlier, sum);
                 b.select(
                     b.compare(LLVMIntULT, b.position(Builtin::SubGroupLocalId), distance),
@@ -62,16 +64,50 @@ impl Warps {
         }
         for call in module.calls_of(Builtin::Shuffle) {
             let b = Builder::before(call);
-            call.replace(shuffle(&b, "idx", call.operand(0), call.operand(1), self.size(&b)));
+            call.replace(shuffle(&b, "idx", call.operand(0), call.operand(1), self.all(&b)));
         }
         for call in module.calls_of(Builtin::Barrier) {
             let b = Builder::before(call);
             let (name, argument) = match Group::of(call.operand(0)) {
-                Some(Group::Sub) => ("llvm.nvvm.bar.warp.sync", members(&b, self.size(&b))),
+                Some(Group::Sub) => (WARP_BARRIER, self.all(&b)),
                 _ => (GROUP_BARRIER, Value::i32(0)),
             };
             call.replace(b.call_named(name, Type::void(), &[argument]));
         }
+        self.expand_non_uniform(module);
+    }
+
+    /// Threads do not run in lockstep, so each instruction is told whom to wait for.
+    fn expand_non_uniform(&self, module: &Module) {
+        let int = Type::int(32);
+        let active = |b: &Builder| b.call_named(ACTIVE_MASK, int, &[]);
+        let named = |b: &Builder, call: Value| b.and(b.resize(call.operand(0), int), self.all(b));
+        for call in module.calls_of(Builtin::ActiveLanes) {
+            let b = Builder::before(call);
+            call.replace(b.resize(active(&b), call.ty()));
+        }
+        for call in module.calls_of(Builtin::Ballot) {
+            let b = Builder::before(call);
+            let members =
+                if non_uniform::names_members(call) { named(&b, call) } else { active(&b) };
+            let arguments = [members, b.not(b.equal(call.operand(1), int.zero()))];
+            let votes = b.call_named("llvm.nvvm.vote.ballot.sync", int, &arguments);
+            // Other groups may run the same instruction at the same time.
+            call.replace(b.resize(b.and(votes, members), call.ty()));
+        }
+        for call in module.calls_of(Builtin::MaskedShuffle) {
+            let b = Builder::before(call);
+            call.replace(shuffle(&b, "idx", call.operand(1), call.operand(2), named(&b, call)));
+        }
+        for call in module.calls_of(Builtin::MaskedBarrier) {
+            let b = Builder::before(call);
+            call.replace(b.call_named(WARP_BARRIER, Type::void(), &[named(&b, call)]));
+        }
+    }
+
+    /// One bit for each thread of this warp.
+    fn all(&self, b: &Builder) -> Value {
+        members(b, self.size(b))
     }
 
     /// The number of threads in this warp.
@@ -113,12 +149,13 @@ impl Warps {
         }
         let is_full = size == Value::i32(WARP);
         let sum = distances().fold(value, |sum, distance| {
-            let more = combiner.combine(b, sum, shuffle(b, "bfly", sum, distance, size));
+            let more =
+                combiner.combine(b, sum, shuffle(b, "bfly", sum, distance, members(b, size)));
             let partner = b.xor(b.position(Builtin::SubGroupLocalId), distance);
             if is_full { more } else { b.select(b.compare(LLVMIntULT, partner, size), more, sum) }
         });
         // In a short warp, only the first thread is sure to have met all the others.
-        if is_full { sum } else { shuffle(b, "idx", sum, Value::i32(0), size) }
+        if is_full { sum } else { shuffle(b, "idx", sum, Value::i32(0), members(b, size)) }
     }
 
     /// Has each warp publish a value, and returns the array of them all. Exchanges use two sets of
@@ -213,13 +250,13 @@ fn distances() -> impl Iterator<Item = Value> {
     (0..WARP.ilog2()).map(|step| Value::i32(1 << step))
 }
 
-/// `shfl.sync.MODE` on each word of a value, in a warp of `size` threads.
-fn shuffle(b: &Builder, mode: &str, value: Value, from: Value, size: Value) -> Value {
+/// `shfl.sync.MODE` on each word of a value, among some `members` of a warp.
+fn shuffle(b: &Builder, mode: &str, value: Value, from: Value, members: Value) -> Value {
     let is_wide = [Type::int(64), Type::double()].contains(&value.ty());
     let words = b.bitcast(value, Type::int(32).vector(if is_wide { 2 } else { 1 }));
     let last_lane = Value::i32(if mode == "up" { 0 } else { WARP - 1 });
     let moved = (0..words.ty().lanes()).map(|word| {
-        let arguments = [members(b, size), b.extract(words, word), from, last_lane];
+        let arguments = [members, b.extract(words, word), from, last_lane];
         b.call_named(&format!("llvm.nvvm.shfl.sync.{mode}.i32"), Type::int(32), &arguments)
     });
     b.bitcast(b.compose(words.ty(), moved), value.ty())

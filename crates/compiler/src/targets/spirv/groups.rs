@@ -7,7 +7,7 @@ use crate::Error;
 use crate::ir::builtins::{Combiner, Operation};
 use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Module, Type, Value, flow};
 use crate::passes::collectives::{self, Exchange, Group, barrier};
-use crate::passes::{Context, shuffles};
+use crate::passes::{Context, non_uniform, shuffles};
 use falx_image::KernelKind;
 use falx_image::spirv::Spirv;
 use spirv::{GroupOperation, MemorySemantics, Op, Scope};
@@ -35,6 +35,7 @@ pub fn expand(context: &Context, target: Spirv) -> Result<Groups, Error> {
     let items = context.group_items().unwrap_or(target.max_group_items);
     let slots = LocalSlots { module, most: items.div_ceil(sub_group_size), used: Cell::new(false) };
     collectives::expand(module, &slots)?;
+    non_uniform::expand_for_lockstep(module, if sub_group_size == 1 { vote_alone } else { vote });
     if sub_group_size == 1 {
         collectives::expand_for_one(context.work_item());
     } else {
@@ -52,6 +53,20 @@ fn needs_sub_groups(module: &Module) -> bool {
             .calls_of(Builtin::Barrier)
             .into_iter()
             .any(|call| collectives::is_barrier(call, Group::Sub))
+}
+
+/// The device may run work-items in lockstep all the same. A lock that is built on ballots then works only
+/// while its critical section stays inside the loop, so the optimiser must not see through the vote.
+fn vote_alone(b: &Builder, predicate: Value) -> Value {
+    let variable = b.variable(predicate.ty());
+    b.store(predicate, variable).make_volatile();
+    non_uniform::own_bit(b, b.load(predicate.ty(), variable).make_volatile(), Type::int(64))
+}
+
+/// A reduction would not do: Intel's CPU runtime gets it wrong in a loop that lanes leave.
+fn vote(b: &Builder, predicate: Value) -> Value {
+    let operands = [scope(Scope::Subgroup), b.not(b.equal(predicate, Value::i32(0)))];
+    Instruction::Core(Op::GroupNonUniformBallot).call(b, Type::int(64), &operands)
 }
 
 fn use_instructions(module: &Module, sub_group_size: u32) {

@@ -20,8 +20,10 @@ mod unaligned;
 mod width;
 
 use crate::Error;
+use crate::analysis::cfg::Cfg;
+use crate::analysis::locks;
 use crate::ir::real::Real;
-use crate::ir::{Builder, Module};
+use crate::ir::{Builder, Builtin, Module};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{Capabilities, Context, alignment, maths, position};
 use falx_image::Binary;
@@ -69,6 +71,12 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
         let name = &kernel.name;
         Error::Unsupported(format!("kernel `{name}` {deed}\nhelp: {help}"))
     };
+    if module.uses(Builtin::Clock) {
+        return Err(explain(Refusal::new(
+            "reads a clock, which falx cannot do on OpenCL",
+            "time the kernel with a profiling queue",
+        )));
+    }
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
     context.pass("alignment", alignment::enforce);
@@ -88,7 +96,8 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
     context.llvm("optimise", OPTIMISE);
     context.pass("tables", |_| tables::make_private(module, entry, target.features));
 
-    context.llvm("scalarise-again", "function(scalarizer)");
+    context.llvm("scalarise-again", "function(scalarizer,loop-simplify)");
+    let spins = Cfg::new(entry).is_some_and(|cfg| locks::spins(&cfg));
     context.try_pass("legalise-atomics", |_| {
         legalise::atomics(module, entry, target).map_err(explain)
     })?;
@@ -108,7 +117,7 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
     context.stage("optimised")?;
 
     let code = context.generate(|| {
-        let width = width::choose(context, entry, target, groups.sub_group_size);
+        let width = width::choose(context, entry, target, groups.sub_group_size, spins);
         let code = emit::kernel(context, entry, target, width).map_err(explain)?;
         context.show("assembly", || code.to_string());
         code.to_bytes().ok_or_else(|| explain(Refusal::of("an instruction of 64 Ki words")))

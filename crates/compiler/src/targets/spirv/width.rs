@@ -1,4 +1,4 @@
-//! Tells a processor's driver how many work-items of a range kernel to run side by side.
+//! Tells a driver how many work-items of a range kernel to run side by side.
 
 use crate::analysis::cfg::Cfg;
 use crate::analysis::slice;
@@ -13,11 +13,22 @@ pub enum Width {
     SubGroups(u32),
     /// One work-item at a time.
     Scalar,
+    /// Work-groups of one work-item, which no driver can run in lockstep with another.
+    Alone,
 }
 
-/// `sub_group_size` is what the kernel itself needs.
-pub fn choose(context: &Context, entry: Value, target: Spirv, sub_group_size: u32) -> Width {
-    if context.kernel.kind != KernelKind::Range || !target.features.contains(Features::DOUBLE_WIDTH)
+/// `sub_group_size` is what the kernel itself needs, and `spins` whether it takes a spin lock.
+pub fn choose(
+    context: &Context,
+    entry: Value,
+    target: Spirv,
+    sub_group_size: u32,
+    spins: bool,
+) -> Width {
+    if context.kernel.kind == KernelKind::Range && spins {
+        Width::Alone
+    } else if context.kernel.kind != KernelKind::Range
+        || !target.features.contains(Features::DOUBLE_WIDTH)
     {
         Width::SubGroups(sub_group_size)
     } else if has_uneven_loop_of_gathers(entry) {

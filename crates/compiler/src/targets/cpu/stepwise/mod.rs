@@ -27,8 +27,7 @@ const SPILL_BYTES: u64 = 64;
 struct Entry<'a> {
     module: &'a Module,
     function: Value,
-    /// Whether each work-item is a group of its own, and never has to wait.
-    is_alone: bool,
+
     /// The wrapper's values, by name.
     named: HashMap<String, Value>,
     sites: Vec<(String, SiteKind)>,
@@ -49,6 +48,7 @@ pub fn lower(context: &Context, cpu: &Cpu, width: Width) -> Result<Binary, Error
     };
     let is_checked = !debug::has_mirrors(module);
     context.pass("hand-over-mirrors", |_| debug::hand_over(module));
+    context.pass("active-lanes", |_| waits::drop_active_lanes(module));
     let mut named = HashMap::new();
     let function = context.wrap("wrap", |context| {
         module.link_text(&wrapper::text(context, lanes, is_checked));
@@ -62,7 +62,7 @@ pub fn lower(context: &Context, cpu: &Cpu, width: Width) -> Result<Binary, Error
 
     let sites = Vec::new();
     let mut entry =
-        Entry { module, function, is_alone, named, sites, waits: 0, orders: false, frame_bytes: 0 };
+        Entry { module, function, named, sites, waits: 0, orders: false, frame_bytes: 0 };
     context.try_pass("waits", |_| waits::expand(&mut entry))?;
     entry.waits = entry.sites.len();
     context.pass("maths", maths::canonicalise);

@@ -2,51 +2,71 @@
 
 use super::Entry;
 use crate::Error;
+use crate::analysis::cfg;
 use crate::ir::builtins::Combiner;
-use crate::ir::{Builder, Builtin, Module, Type, Value};
+use crate::ir::{Block, Builder, Builtin, Module, Opcode, Type, Value};
 use crate::passes::collectives::{Group, not_constant};
+use crate::passes::non_uniform;
 use falx_image::stepwise::{Callbacks, Exchange, Seat, SiteKind};
+use std::collections::HashSet;
 use std::mem::offset_of;
 
+/// Sites are numbered in the order of the code, by which the runtime lets work-items catch up with others.
 pub fn expand(entry: &mut Entry) -> Result<(), Error> {
     let module = entry.module;
     let group_of = |call: Value| Group::of(call.operand(0)).ok_or_else(|| not_constant(call));
     let (zero, null) = (Value::i64(0), Type::pointer().zero());
-    for call in module.calls_of(Builtin::Barrier) {
-        replace(entry, call, group_of(call)?, Exchange::Nothing, [zero, zero, null]);
-    }
-    for call in module.calls_of(Builtin::Shuffle) {
-        replace(entry, call, Group::Sub, Exchange::Pick, [call.operand(0), call.operand(1), null]);
-    }
-    for call in module.calls_of(Builtin::Broadcast) {
-        replace(
-            entry,
-            call,
-            group_of(call)?,
-            Exchange::Pick,
-            [call.operand(1), call.operand(2), null],
-        );
-    }
-    for call in [module.calls_of(Builtin::Reduce), module.calls_of(Builtin::Scan)].concat() {
-        let combiner = Combiner::of(call).ok_or_else(|| not_constant(call))?;
-        let (exchange, value) = match call.arguments()[2..] {
-            [value] => (Exchange::Reduce, value),
-            [inclusive, value] if inclusive.as_int() == Some(0) => (Exchange::ExclusiveScan, value),
-            [inclusive, value] if inclusive.is_constant() => (Exchange::InclusiveScan, value),
-            _ => return Err(not_constant(call)),
+    let mut blocks = cfg::reverse_postorder(entry.function.entry());
+    let reached: HashSet<_> = blocks.iter().copied().collect();
+    blocks.extend(entry.function.blocks().into_iter().filter(|block| !reached.contains(block)));
+    for call in blocks.into_iter().flat_map(Block::instructions) {
+        let (Some(builtin), b) = (call.builtin(), Builder::before(call)) else { continue };
+        let members = || b.cast(Opcode::LLVMIntToPtr, call.operand(0), Type::pointer());
+        let operand = |index| call.operand(index);
+        let (group, exchange, operands) = match builtin {
+            Builtin::Barrier => (group_of(call)?, Exchange::Nothing, [zero, zero, null]),
+            Builtin::Shuffle => (Group::Sub, Exchange::Pick, [operand(0), operand(1), null]),
+            Builtin::Broadcast => (group_of(call)?, Exchange::Pick, [operand(1), operand(2), null]),
+            Builtin::Reduce | Builtin::Scan => {
+                let combiner = Combiner::of(call).ok_or_else(|| not_constant(call))?;
+                let (exchange, value) = match call.arguments()[2..] {
+                    [value] => (Exchange::Reduce, value),
+                    [inclusive, value] if inclusive.as_int() == Some(0) => {
+                        (Exchange::ExclusiveScan, value)
+                    }
+                    [inclusive, value] if inclusive.is_constant() => {
+                        (Exchange::InclusiveScan, value)
+                    }
+                    _ => return Err(not_constant(call)),
+                };
+                (
+                    group_of(call)?,
+                    exchange,
+                    [value, combiner.identity(), combining_function(module, combiner)],
+                )
+            }
+            Builtin::MaskedBarrier => (Group::Sub, Exchange::Ballot, [zero, zero, members()]),
+            Builtin::Ballot => (Group::Sub, Exchange::Ballot, [operand(1), zero, members()]),
+            Builtin::MaskedShuffle => {
+                (Group::Sub, Exchange::MaskedPick, [operand(1), operand(2), members()])
+            }
+            _ => continue,
         };
-        let operands = [value, combiner.identity(), combining_function(module, combiner)];
-        replace(entry, call, group_of(call)?, exchange, operands);
+        replace(entry, call, group, exchange, operands);
     }
     Ok(())
 }
 
+/// One work-item runs at a time, so no other is ever there by chance.
+pub fn drop_active_lanes(module: &Module) {
+    for call in module.calls_of(Builtin::ActiveLanes) {
+        call.replace(non_uniform::own_bit(&Builder::before(call), Value::i32(1), call.ty()));
+    }
+}
+
 fn replace(entry: &mut Entry, call: Value, group: Group, exchange: Exchange, operands: [Value; 3]) {
     let (b, [value, operand, combine]) = (Builder::before(call), operands);
-    if entry.is_alone {
-        let has_identity = exchange == Exchange::ExclusiveScan;
-        return call.replace(if has_identity { operand } else { value });
-    }
+
     let kind = match group {
         Group::Sub => SiteKind::SubGroupMeeting,
         Group::Work => SiteKind::WorkGroupMeeting,

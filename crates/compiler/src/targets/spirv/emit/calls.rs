@@ -14,6 +14,7 @@ impl Emitter<'_> {
         let instruction = Instruction::of(call).or_else(|| library_function(call));
         let (ty, arguments) = (self.type_of(call)?, call.arguments());
         Ok(Some(match instruction.ok_or_else(|| Refusal::of(call))? {
+            Instruction::Core(Op::GroupNonUniformBallot) => self.ballot(&arguments, ty)?,
             Instruction::Core(op) => {
                 let operands = self.core_operands(op, call)?;
                 if call.ty().is_void() {
@@ -80,6 +81,19 @@ impl Emitter<'_> {
             operands[1] = operation.ok_or_else(|| Refusal::of(call))?.into();
         }
         Ok(operands)
+    }
+
+    /// The low 64 of a ballot's 128 bits, in the type `long`.
+    fn ballot(&mut self, arguments: &[Value], long: Id) -> Emitted {
+        self.code.require(Capability::GroupNonUniformBallot);
+        self.code.require_version(3);
+        let (word, operands) = (self.int_type(32), self.operands(arguments, long)?);
+        let [words, longs] = [(word, 4), (long, 2)].map(|(element, count): (Id, u32)| {
+            self.code.global(Op::TypeVector, None, operands![element, count])
+        });
+        let votes = self.add(Op::GroupNonUniformBallot, words, operands);
+        let halves = self.add(Op::Bitcast, longs, operands![votes]);
+        Ok(self.add(Op::CompositeExtract, long, operands![halves, 0]))
     }
 
     fn read(&mut self, name: BuiltIn, ty: Id) -> Id {

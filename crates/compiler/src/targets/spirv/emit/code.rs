@@ -142,6 +142,10 @@ impl Code {
         self.state_once(Section::Capabilities, Op::Capability, operands![capability]);
     }
 
+    pub fn require_version(&mut self, minor_version: u32) {
+        self.minor_version = self.minor_version.max(minor_version);
+    }
+
     pub fn require_extension(&mut self, name: &str) {
         self.state_once(Section::Extensions, Op::Extension, operands![name]);
     }

@@ -101,6 +101,10 @@ pub fn kernel(context: &Context, function: Value, target: Spirv, width: Width) -
     let mut modes = vec![operands![ExecutionMode::ContractionOff]];
     let sub_group_size = match width {
         Width::SubGroups(size) => size,
+        Width::Alone => {
+            modes.push(operands![ExecutionMode::LocalSize, 1, 1, 1]);
+            1
+        }
         Width::Scalar => {
             // A driver leaves a kernel alone that claims to compute with vectors already.
             const FLOAT4: u32 = 4 << 16 | 5;
