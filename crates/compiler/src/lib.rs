@@ -14,7 +14,7 @@ mod libm;
 mod passes;
 mod targets;
 
-use ir::{builtins, real};
+use ir::builtins;
 use passes::{debug, notes};
 
 pub use error::{Error, Frame, Rejection};

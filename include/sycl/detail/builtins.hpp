@@ -59,6 +59,15 @@ const char *__falx_kernel_id(void (*name)()) noexcept;
 // that the field seldom changes between launches, so that the JIT may fold it.
 std::size_t __falx_steady(std::size_t value) noexcept;
 
+// Deals the indices of `rows` by `columns` out to the work-items of a one-dimensional launch whose
+// work-groups have a power of two, and calls `visit` for each that falls to the caller.
+// `dimensions` is a constant, and with 1 there is one row. `contiguous` is from
+// `falx_reduction_shape`.
+void __falx_deal(std::uint32_t dimensions, std::size_t rows, std::size_t columns,
+                 std::uint32_t contiguous,
+                 void (*visit)(const void *state, std::size_t row, std::size_t column),
+                 const void *state) noexcept;
+
 // ---- Resolved when the kernel is lowered ----
 
 // The address of a specialization constant's value: the one that the launch has for `identity`,

@@ -115,6 +115,8 @@ pub mod gpu {
     pub const NARROW_BLOCK_THREADS: u32 = 8;
     /// An index with a smaller factor than this picks a channel or a field, and not a row.
     pub const MIN_ROW_ELEMENTS: i64 = 16;
+    /// How many tiles of a reduction a warp takes side by side, so that its loads in flight share pages.
+    pub const ADJACENT_TILES: u64 = 4;
     /// Up to this many warps' values are combined one by one sooner than by five shuffles.
     pub const FEW_WARPS: u32 = 8;
 }

@@ -75,6 +75,8 @@ builtins! {
     PhaseStep = "__falx_phase_step", SYNCHRONISES;
     PhaseEnd = "__falx_phase_end", SYNCHRONISES;
 
+    Deal = "__falx_deal", SYNCHRONISES;
+
     Barrier = "__falx_barrier", SYNCHRONISES;
     Reduce = "__falx_reduce_", SYNCHRONISES;
     Scan = "__falx_scan_", SYNCHRONISES;

@@ -1,7 +1,7 @@
 //! Floating-point formulas, written with operators and built as IR.
 
 use super::{Builder, Opcode, RealPredicate, Value};
-use crate::libm;
+
 use std::ops;
 
 /// A floating-point value, or a vector of them.
@@ -20,14 +20,6 @@ impl Real<'_> {
     /// A constant of the same type.
     pub fn constant(self, value: f64) -> Self {
         self.with(self.value.ty().real(value))
-    }
-
-    pub fn libm(self, name: &str) -> Self {
-        self.with(libm::call(self.builder, name, &[self.value]))
-    }
-
-    pub fn libm2(self, name: &str, other: Self) -> Self {
-        self.with(libm::call(self.builder, name, &[self.value, other.value]))
     }
 
     /// `self * factor + term`, fused where the target can.

@@ -3,7 +3,7 @@
 use super::alignment;
 use crate::analysis::cfg;
 use crate::ir::{Builder, Module, Opcode::LLVMGetElementPtr, Value};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The variables that a variable's initial value points into.
 pub fn pointees(variable: Value) -> Vec<Value> {
@@ -14,8 +14,26 @@ pub fn pointees(variable: Value) -> Vec<Value> {
         .collect()
 }
 
+/// Makes private the data that has pointers in it: all of it, or if the target `holds_addresses`, only what
+/// leads to a cycle, which no GPU's assembly can state.
+pub fn build_tables(module: &Module, function: Value, holds_addresses: bool) {
+    let mut tables = module.variables();
+    tables.retain(|&variable| !pointees(variable).is_empty());
+    if holds_addresses {
+        let is_cyclic = |table: Value| cfg::reach(pointees(table), pointees).contains(&table);
+        let cyclic: HashSet<_> = tables.iter().copied().filter(|&table| is_cyclic(table)).collect();
+        tables.retain(|&table| {
+            cfg::reach([table], pointees).iter().any(|other| cyclic.contains(other))
+        });
+    }
+    make_private(module, function, &tables);
+}
+
 /// Has `function` start by making a copy of each of `tables`, and use those instead.
 pub fn make_private(module: &Module, function: Value, tables: &[Value]) {
+    if tables.is_empty() {
+        return;
+    }
     let (instructions, b) = (function.instructions(), Builder::at_start(function.entry()));
     let copy = |&table: &Value| {
         let copy = b.variable(table.content_type()).aligned(table.align().max(8));

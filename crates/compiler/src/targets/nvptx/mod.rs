@@ -9,6 +9,7 @@ mod teams;
 mod warp;
 
 use super::Options;
+use super::spirv::emit::constants;
 use crate::Error;
 use crate::analysis::{axes, cost};
 use crate::ir::{Builder, Builtin, Machine, Module};
@@ -110,6 +111,7 @@ fn add_entries(
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
     context.pass("alignment", alignment::enforce);
+    context.pass("tables", |context| constants::build_tables(module, context.work_item(), true));
     context.pass("clock", |_| read_clock(module));
     context.pass("name-whole-sub-groups", non_uniform::name_whole_sub_groups);
     context.try_pass("collectives", |context| {

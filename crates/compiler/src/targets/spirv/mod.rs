@@ -15,7 +15,7 @@ mod legalise;
 mod pinning;
 mod print;
 mod spaces;
-mod tables;
+
 mod unaligned;
 mod width;
 
@@ -26,6 +26,7 @@ use crate::ir::real::Real;
 use crate::ir::{Builder, Builtin, Module};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{Capabilities, Context, alignment, maths, position};
+use emit::constants;
 use falx_image::Binary;
 use falx_image::spirv::{Features, Spirv};
 
@@ -94,7 +95,9 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
         entry
     });
     context.llvm("optimise", OPTIMISE);
-    context.pass("tables", |_| tables::make_private(module, entry, target.features));
+    // Addresses in constant data take operations that come with variables in global memory. Mesa has neither.
+    let holds_addresses = target.features.contains(Features::GENERIC);
+    context.pass("tables", |_| constants::build_tables(module, entry, holds_addresses));
 
     context.llvm("scalarise-again", "function(scalarizer,loop-simplify)");
     let spins = Cfg::new(entry).is_some_and(|cfg| locks::spins(&cfg));
