@@ -9,14 +9,13 @@ mod teams;
 mod warp;
 
 use super::Options;
-use super::spirv::emit::constants;
 use crate::Error;
 use crate::analysis::{axes, cost};
 use crate::ir::{Builder, Builtin, Machine, Module};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{
-    Capabilities, Context, Observer, alignment, coarsen, collectives, maths, non_uniform, phases,
-    position, wide_integers,
+    Capabilities, Context, Observer, alignment, coarsen, collectives, constants, maths,
+    non_uniform, phases, position, wide_integers,
 };
 use falx_image::{Binary, KernelKind, Target, abi, nvptx};
 

@@ -25,8 +25,7 @@ use crate::analysis::locks;
 use crate::ir::real::Real;
 use crate::ir::{Builder, Builtin, Module};
 use crate::passes::atomics::{self, Scope};
-use crate::passes::{Capabilities, Context, alignment, maths, position};
-use emit::constants;
+use crate::passes::{Capabilities, Context, alignment, constants, maths, position};
 use falx_image::Binary;
 use falx_image::spirv::{Features, Spirv};
 
