@@ -6,7 +6,7 @@ pub fn readable(symbol: &str) -> String {
     demangle(symbol).map_or_else(|| symbol.to_owned(), plain)
 }
 
-pub fn demangle(symbol: &str) -> Option<String> {
+fn demangle(symbol: &str) -> Option<String> {
     let symbol = Some(symbol).filter(|symbol| symbol.starts_with("_Z"))?;
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
     cpp_demangle::Symbol::new(symbol).ok()?.demangle_with_options(&options).ok()
