@@ -111,6 +111,13 @@ TEST_CASE("<cstring> and <cstdlib> work in kernels") {
     EXPECT(std::div(-7 * one, 2).quot == -3 && std::div(-7L * one, 2L).rem == -1);
     EXPECT(std::lldiv(one * (1LL << 40) + 1, 2).rem == 1 && std::imaxabs(-one) == 1);
     EXPECT(std::isnan(std::nanf(word)) && std::scalbln(3.0f, 2L * one) == 12);
+    const wchar_t wide[] = {L'a', L'b', wchar_t(one - 1), L'c', 0};
+    EXPECT(std::wcslen(wide) == 2 && std::wstring_view(wide, 4).find(L'c') == 3);
+#ifdef __GLIBC__
+    int signs[2];
+    EXPECT(lgammaf_r(-0.5f * one, signs) > 1 && lgammaf_r(-1.5f * one, signs + 1) < 1);
+    EXPECT(signs[0] == -1 && signs[1] == 1);
+#endif
     EXPECT(std::nexttoward(1.0f * one, 2.0f * one) == 1 + FLT_EPSILON);
   });
 }

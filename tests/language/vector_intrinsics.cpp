@@ -3,7 +3,7 @@
 
 #include <immintrin.h>
 
-using results = std::array<float, 64>;
+using results = std::array<float, 72>;
 
 results compute(int i) {
   const float odd = i % 4 == 0 ? NAN : i % 4 == 1 ? 3e9f : -0.5f;
@@ -13,6 +13,7 @@ results compute(int i) {
   asm("# a comment");
   asm("maxps %[x], %[result]" : [result] "+x"(chosen) : [x] "x"(x));
   asm("" : "+x"(chosen));
+  asm("" : "+g,x"(chosen));
   const __m128d pair = _mm_hadd_pd(_mm_setr_pd(i, 2), _mm_min_pd(_mm_set1_pd(i), _mm_set1_pd(5)));
   const __m128 all[] = {chosen,
                         _mm_max_ps(x, y),
@@ -21,6 +22,8 @@ results compute(int i) {
                         _mm_floor_ps(x),
                         _mm_round_ps(x, _MM_FROUND_CUR_DIRECTION),
                         _mm_hadd_ps(x, y),
+                        _mm_cvtepi32_ps(_mm_hadd_epi32(whole, _mm_set1_epi32(i))),
+                        _mm_cvtepi32_ps(_mm_cvtpd_epi32(_mm_cvtps_pd(x))),
                         _mm_addsub_ps(x, y),
                         _mm_blendv_ps(x, y, x),
                         _mm_cvtepi32_ps(whole),

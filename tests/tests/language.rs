@@ -28,15 +28,16 @@ fn a_debug_build_takes_an_extern_template_and_a_constant_with_a_destructor() {
     let declarations = format!(
         "{template} extern template struct Interval<int>;
         struct Counted {{ int v[2] = {{3, 4}}; ~Counted() {{}} }};
-        CONST Counted alone, several[2];"
+        CONST Counted alone, several[2];
+        int inner(int i) {{ static CONST Counted own; return own.v[i]; }}"
     );
-    let sum = "Interval<int>{one, 35}.width() + alone.v[one] + several[one].v[one]";
+    let sum = "Interval<int>{one, 31}.width() + inner(one) + alone.v[one] + several[one].v[one]";
     sandbox.write("a.cpp", answer(&declarations, sum));
     sandbox.write("b.cpp", format!("{template} template struct Interval<int>;"));
     let build = |constness: &str| {
         sandbox.cxx().args(["-O0", "-std=c++20", constness, "a.cpp", "b.cpp"]).run()
     };
-    build("-DCONST=").says("uses the host's variable `alone`");
+    build("-DCONST=").says("uses the host's variable");
     build("-DCONST=constinit const").succeeded();
     sandbox.command("./a.out").prints_ok();
 }

@@ -17,6 +17,17 @@ long long imaxabs(long long x) { return x < 0 ? -x : x; }
 double nan(const char *) { return __builtin_nan(""); }
 float nanf(const char *) { return __builtin_nanf(""); }
 
+// The gamma function is negative between each odd negative integer and the even one above it.
+#define LGAMMA_R(T, f)                                                                             \
+  T lgamma##f##_r(T x, int *sign) {                                                                \
+    const T whole = __builtin_floor##f(x);                                                         \
+    const bool is_odd = x != whole && __builtin_fmod##f(whole, 2) != 0;                            \
+    *sign = __builtin_signbit(x) && (x == 0 || is_odd) ? -1 : 1;                                   \
+    return __builtin_lgamma##f(x);                                                                 \
+  }
+LGAMMA_R(float, f)
+LGAMMA_R(double, )
+
 // Any exponent beyond these gives the same result.
 static int clamped(long n) { return n > 9999 ? 9999 : n < -9999 ? -9999 : int(n); }
 double scalbln(double x, long n) { return __builtin_scalbn(x, clamped(n)); }

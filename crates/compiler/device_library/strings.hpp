@@ -19,6 +19,8 @@ wchar_t *wmemchr(const wchar_t *text, wchar_t letter, size_t count) {
   return find(text, letter, count);
 }
 
+size_t wcslen(const wchar_t *text) { return find(text, L'\0', unbounded) - text; }
+
 size_t strnlen(const char *text, size_t most) {
   const char *end = find(text, '\0', most);
   return end ? end - text : most;

@@ -2,14 +2,14 @@
 //!
 //! For the destructor's sake clang emits it as writable, so only debug information tells.
 
-use crate::ir::{Module, Value};
+use crate::ir::{Module, Opcode, Value};
 
 pub fn freeze(module: &Module) {
     for variable in module.variables() {
         if !variable.is_constant_variable()
             && let Some(content) = variable.initializer()
             && variable.is_declared_const()
-            && is_only_destroyed(variable)
+            && (is_only_destroyed(variable) || skip_registration(module, variable).is_some())
         {
             let name = variable.name();
             variable.set_name("falx.destroyed");
@@ -36,6 +36,21 @@ fn is_only_destroyed(variable: Value) -> bool {
         }
         is_destroyed |= is_in(&["__cxx_global_array_dtor", "__dtor_"]);
     }
-    // One in a function is constructed there.
     is_destroyed && !variable.name().starts_with("_ZZ")
+}
+
+/// Has a `static` in a function count as initialised, if all that its guard protects is the
+/// registration of its destructor.
+fn skip_registration(module: &Module, variable: Value) -> Option<()> {
+    let guard = module.variable(&format!("_ZGV{}", variable.name().strip_prefix("_Z")?))?;
+    let calls = |call: &Value, name: &str| call.callee_name().as_deref() == Some(name);
+    let acquire = guard.users().into_iter().find(|user| calls(user, "__cxa_guard_acquire"))?;
+    let [register, release, _] = acquire.block().successors().first()?.instructions()[..] else {
+        return None;
+    };
+    let registers = calls(&register, "__cxa_atexit") || calls(&register, "atexit");
+    (registers && calls(&release, "__cxa_guard_release")).then(|| {
+        let tests = guard.users().into_iter().filter(|user| user.is(Opcode::LLVMLoad));
+        tests.for_each(|test| test.replace(test.ty().constant(1)));
+    })
 }

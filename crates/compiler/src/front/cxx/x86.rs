@@ -11,7 +11,9 @@ pub fn replace(module: &Module) {
         let result = match callee.is_assembly() {
             true => assembly(call, &callee.to_string()),
             false => callee.name().strip_prefix("llvm.x86.").and_then(|name| {
-                portable(call, &name.split('.').skip(1).collect::<Vec<_>>(), &call.arguments())
+                let words: Vec<_> =
+                    name.split('.').skip(1).filter(|&word| word != "mask").collect();
+                portable(call, &words, &unmasked(call, name))
             }),
         };
         result.inspect(|&result| call.replace(result));
@@ -32,6 +34,9 @@ fn assembly(call: Value, printed: &str) -> Option<Value> {
         return match arguments[..] {
             [] if call.ty().is_void() => Some(call),
             [value] if value.ty() == call.ty() => Some(b.freeze(value)),
+            [place, value] if constraints.starts_with("=*") && constraints.contains(",0") => {
+                Some(b.store(b.freeze(value), place).aligned(1))
+            }
             _ => None,
         };
     }
@@ -51,6 +56,22 @@ fn assembly(call: Value, printed: &str) -> Option<Value> {
     }
 }
 
+/// The arguments, without those by which AVX-512 asks for the usual rounding and for every lane.
+fn unmasked(call: Value, name: &str) -> Vec<Value> {
+    let mut arguments = call.arguments();
+    if name.starts_with("avx512.mask.") {
+        arguments.pop_if(|rounding| rounding.as_int() == Some(4));
+    }
+    if let [_, .., otherwise, mask] = arguments[..]
+        && (name.starts_with("avx512.mask.") || name.contains("14."))
+        && otherwise.ty() == call.ty()
+        && mask.as_int() == Some(-1)
+    {
+        arguments.truncate(arguments.len() - 2);
+    }
+    arguments
+}
+
 /// `words` are the operation and its forms, as in `max.ps.256`.
 fn portable(call: Value, words: &[&str], arguments: &[Value]) -> Option<Value> {
     let (b, ty) = (Builder::before(call), call.ty());
@@ -63,9 +84,10 @@ fn portable(call: Value, words: &[&str], arguments: &[Value]) -> Option<Value> {
         b.compare(IntPredicate::LLVMIntSLT, bits, bits.ty().zero())
     };
     let to_int = |whole: Value| {
-        let fits =
-            b.compare_real(LLVMRealOLT, b.intrinsic("fabs", &[whole]), x.ty().real(2f64.powi(31)));
-        b.select(fits, b.cast(LLVMFPToSI, whole, ty), ty.constant(i32::MIN.into()))
+        let (limit, ints) = (x.ty().real(2f64.powi(31)), Type::int(32).vector(lanes));
+        let fits = b.compare_real(LLVMRealOLT, b.intrinsic("fabs", &[whole]), limit);
+        let all = b.select(fits, b.cast(LLVMFPToSI, whole, ints), ints.constant(i32::MIN.into()));
+        b.shuffle(all, ints.zero(), 0..ty.lanes())
     };
     let result = match (words, &arguments[1..]) {
         (["max", "ps" | "pd" | "ss" | "sd", ..], &[y, ..]) => {
@@ -74,26 +96,34 @@ fn portable(call: Value, words: &[&str], arguments: &[Value]) -> Option<Value> {
         (["min", "ps" | "pd" | "ss" | "sd", ..], &[y, ..]) => {
             b.select(b.compare_real(LLVMRealOLT, x, y), x, y)
         }
-        (["rcp", ..], []) => b.binary(LLVMFDiv, ty.real(1.0), x),
-        (["rsqrt", ..], []) => b.binary(LLVMFDiv, ty.real(1.0), b.intrinsic("sqrt", &[x])),
-        (["round", ..], &[mode]) => {
+        (["rcp" | "rcp14", ..], []) => b.binary(LLVMFDiv, ty.real(1.0), x),
+        (["rsqrt" | "rsqrt14", ..], []) => {
+            b.binary(LLVMFDiv, ty.real(1.0), b.intrinsic("sqrt", &[x]))
+        }
+        (["round" | "rndscale", ..], &[mode]) if mode.as_int()? < 16 => {
             // With this bit, the mode is the current one.
             let mode = Some(mode.as_int()?).filter(|mode| mode & 4 == 0).unwrap_or(0);
             b.intrinsic(["roundeven", "floor", "ceil", "trunc"][mode as usize & 3], &[x])
         }
-        (["cvttps2dq"] | ["cvtt", "ps2dq", _], []) => to_int(x),
-        (["cvtps2dq"] | ["cvt", "ps2dq", _], []) => to_int(b.intrinsic("roundeven", &[x])),
+        (["cvttps2dq" | "cvttpd2dq", ..] | ["cvtt", "ps2dq" | "pd2dq", _], []) => to_int(x),
+        (["cvtps2dq" | "cvtpd2dq", ..] | ["cvt", "ps2dq" | "pd2dq", _], []) => {
+            to_int(b.intrinsic("roundeven", &[x]))
+        }
         (["addsub", ..], &[y]) => {
             let picks = (0..lanes).map(|lane| lane + lane % 2 * lanes);
             b.shuffle(b.binary(LLVMFSub, x, y), b.binary(LLVMFAdd, x, y), picks)
         }
-        (["hadd", ..], &[y]) => {
+        (["hadd", ..] | ["phadd", "d", ..], &[y]) => {
             // Each 128 bits hold the sums of `x`'s pairs there, and then those of `y`'s.
             let half = if ty.scalar() == Type::double() { 1 } else { 2 };
             let first =
                 |lane: u32| lane - lane % (2 * half) + lane % half * 2 + lane / half % 2 * lanes;
             let [even, odd] = [0, 1].map(|at| b.shuffle(x, y, (0..lanes).map(|l| first(l) + at)));
-            b.binary(LLVMFAdd, even, odd)
+            b.binary(if ty.scalar().is_int() { LLVMAdd } else { LLVMFAdd }, even, odd)
+        }
+        (["permd" | "permps"], &[picks]) => {
+            let picks = b.and(picks, picks.ty().constant(7));
+            b.compose(ty, (0..lanes).map(|lane| b.extract_dynamic(x, b.extract(picks, lane))))
         }
         (["blendvps" | "blendvpd" | "pblendvb" | "blendv", ..], &[y, mask]) => {
             b.select(is_negative(mask), y, x)
