@@ -2,8 +2,7 @@
 
 use super::{device::DeviceCode, names, needs};
 use crate::Error;
-use crate::builtins::entry_name;
-use crate::ir::{Module, Value};
+use crate::ir::{Module, Value, builtins::entry_name};
 use falx_image::{ASPECT_NAMES, Attribute, Need, aspect_names};
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::mem::discriminant;

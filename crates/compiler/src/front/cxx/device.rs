@@ -6,9 +6,9 @@ use super::{
     call_tables, captures, check, device_global, device_library, group_memory, group_static,
     library, long_double, names, needs, recursion, spirv_builtins, strict_fp, vtables, x86,
 };
-use crate::builtins::{self, entry_name};
-use crate::ir::{Builder, Module, Type, Value};
-use crate::{Error, debug, notes};
+use crate::Error;
+use crate::ir::{Builder, Builtin, Module, Type, Value, builtins, builtins::entry_name};
+use crate::passes::{deal, debug, notes};
 use falx_image::{Export, Image, Kernel};
 use std::collections::{BTreeSet, HashMap};
 
@@ -172,7 +172,7 @@ pub fn finish<'a>(
     };
     let kernels = kernels.enumerate().map(kernel).collect();
     let exports = exports.iter().map(export).collect();
-    for call in module.calls(builtins::STEADY) {
+    for call in module.calls_of(Builtin::Steady) {
         call.replace(call.operand(0));
     }
     debug::trim(module);
@@ -225,6 +225,7 @@ pub fn forget_the_host(module: &Module) {
         function.add_attributes("convergent nounwind");
     }
     module.run("function(lower-invoke,sroa,lower-expect,instsimplify,simplifycfg),globaldce");
+    deal::expand(module);
     for function in module.definitions() {
         function.remove_personality();
         for call in function.instructions().into_iter().filter(|i| i.callee().is_some()) {

@@ -1,7 +1,6 @@
 //! Gives device code the device's instances of `device_global` variables, instead of the host's.
 
-use crate::builtins::{self, VARIABLE};
-use crate::ir::{Builder, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Builtin, Module, Opcode, Type, Value, builtins};
 use falx_image::{Kernel, Need};
 use std::collections::{BTreeMap, HashSet};
 
@@ -16,7 +15,7 @@ pub struct Variable {
     identity: String,
 }
 
-/// Replaces the variables' addresses by calls of [`VARIABLE`], in a flattened copy of `host`.
+/// Replaces the variables' addresses by calls of [`Builtin::Variable`], in a flattened copy of `host`.
 pub fn replace(module: &Module, host: &Module) -> Vec<Variable> {
     let marks = module.calls(MARK);
     let found = sources(marks.iter().map(|mark| mark.operand(0)).collect());
@@ -33,7 +32,9 @@ pub fn replace(module: &Module, host: &Module) -> Vec<Variable> {
             false => symbol.clone(),
         };
         let name = module.add_c_string(&identity);
-        replace_constant(module, variable, &|b| b.call_named(VARIABLE, Type::pointer(), &[name]));
+        replace_constant(module, variable, &|b| {
+            b.builtin(Builtin::Variable, Type::pointer(), &[name])
+        });
         variables.push(Variable { symbol, identity });
     }
     builtins::describe(module);

@@ -1,8 +1,7 @@
 //! Moves `work_group_static` variables to local memory, once for each kernel that uses them.
 
 use super::device_global::replace_constant;
-use crate::builtins::{self, GROUP_LOCAL, GROUP_STATIC};
-use crate::ir::{Builder, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Builtin, Module, Opcode, Type, Value, builtins};
 use std::collections::HashMap;
 
 /// Whether `ty` is a `work_group_static`, or an array of them.
@@ -31,7 +30,7 @@ pub fn number(module: &Module) {
         variable.users().into_iter().filter(is_intrinsic).for_each(Value::erase);
         let arguments = [module.size_of(ty), variable.align().into(), number].map(Value::i64);
         replace_constant(module, variable, &|b| {
-            b.call_named(GROUP_STATIC, Type::pointer(), &arguments)
+            b.builtin(Builtin::GroupStatic, Type::pointer(), &arguments)
         });
     }
 }
@@ -39,11 +38,11 @@ pub fn number(module: &Module) {
 /// Gives each flattened function one object for each number.
 pub fn allocate(module: &Module) {
     let mut objects = HashMap::new();
-    for call in module.calls(GROUP_STATIC) {
+    for call in module.calls_of(Builtin::GroupStatic) {
         let function = call.block().function();
         let object = objects.entry((function, call.operand(2))).or_insert_with(|| {
             let b = Builder::at_start(function.entry());
-            b.call_named(GROUP_LOCAL, Type::pointer(), &call.arguments()[..2])
+            b.builtin(Builtin::GroupLocal, Type::pointer(), &call.arguments()[..2])
         });
         call.replace(*object);
     }

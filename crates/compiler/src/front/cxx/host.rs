@@ -1,8 +1,8 @@
 //! Finishes the host's side of a translation unit: descriptors, the image and the guard.
 
 use super::markers::Markers;
-use crate::builtins;
-use crate::ir::{Builder, Linkage, Module, Type, Value};
+use crate::ir::{Builder, Builtin, Linkage, Module, Type, Value, builtins};
+use crate::passes::debug;
 use falx_image::{Image, abi};
 use std::collections::HashSet;
 use std::fmt::Write;
@@ -16,13 +16,13 @@ pub fn finish(module: &Module, markers: &Markers, image: Option<&[u8]>) {
     for call in module.calls("__falx_is_device") {
         call.replace(Value::bool(false));
     }
-    for call in module.calls(builtins::STEADY) {
+    for call in module.calls_of(Builtin::Steady) {
         call.replace(call.operand(0));
     }
     if image.is_some() || module.variable(MODULE).is_some() {
         add_unit(module, markers, image);
         let entries = markers.kernels.iter().filter_map(|kernel| module.function(&kernel.entry));
-        crate::debug::keep_stand_ins(module, entries.collect());
+        debug::keep_stand_ins(module, entries.collect());
         // Drops the entries, and with them calls of functions that only devices have.
         super::instrumentation::drop_dead_code(module);
     }

@@ -1,8 +1,7 @@
 //! Replaces calls of the C and C++ libraries by what devices have.
 
 use super::names;
-use crate::builtins;
-use crate::ir::{Builder, Module, Type, Value};
+use crate::ir::{Builder, Builtin, Module, Type, Value};
 use crate::libm;
 
 pub fn replace_calls(module: &Module) {
@@ -40,7 +39,7 @@ fn replacement(module: &Module, name: &str, call: Value) -> Option<Value> {
     let arguments = call.arguments();
     // libc++ has `__throw_if_…` too.
     if let Some(message) = failure(name, &arguments).filter(|_| !name.contains("__throw_if_")) {
-        b.call_named(builtins::FAIL, Type::void(), &[module.add_c_string(&message)]);
+        b.builtin(Builtin::Fail, Type::void(), &[module.add_c_string(&message)]);
         return Some(call.ty().poison());
     }
     let print = |format, values: &[Value]| Some(print(module, &b, format, values));
@@ -137,5 +136,5 @@ fn print(module: &Module, b: &Builder, format: Value, values: &[Value]) -> Value
     for (&value, offset) in values.iter().zip(offsets) {
         b.store(value, b.offset(packed, Value::i64(offset)));
     }
-    b.call_named(builtins::VPRINTF, Type::int(32), &[format, packed])
+    b.builtin(Builtin::Vprintf, Type::int(32), &[format, packed])
 }

@@ -26,7 +26,6 @@ mod vtables;
 mod x86;
 
 pub use device_pass::DebugInfo;
-pub use names::readable;
 
 use crate::Error;
 use crate::ir::Module;

@@ -1,7 +1,6 @@
 //! What the runtime must know about a flattened kernel or exported function.
 
-use crate::builtins;
-use crate::ir::{Module, Opcode, Type, Value};
+use crate::ir::{Builtin, Module, Opcode, Type, Value};
 use falx_image::{Need, Needs, Uses};
 use std::collections::BTreeSet;
 
@@ -15,11 +14,10 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
             instruction.inputs().iter().chain([&instruction]).any(|v| v.ty().scalar() == ty)
         };
         let is_atomic = instruction.is_atomic()
-            || name.starts_with("__falx_atomic_")
-            || name.starts_with("__falx_compare_exchange_");
+            || matches!(instruction.builtin(), Some(Builtin::Atomic | Builtin::CompareExchange));
         let features = [
-            (Uses::ASSERT, name == builtins::FAIL),
-            (Uses::PRINTF, name == builtins::VPRINTF),
+            (Uses::ASSERT, instruction.is_call_of(Builtin::Fail)),
+            (Uses::PRINTF, instruction.is_call_of(Builtin::Vprintf)),
             (Uses::FP16, involves(Type::half())),
             (Uses::FP64, involves(Type::double()) && !only_prints_a_float(instruction)),
             (Uses::ATOMIC64, is_atomic && (involves(Type::int(64)) || involves(Type::double()))),
@@ -27,10 +25,10 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
         for (feature, _) in features.into_iter().filter(|(_, used)| *used) {
             uses |= feature;
         }
-        if name == builtins::CONSTANT {
+        if instruction.is_call_of(Builtin::Constant) {
             items.extend(instruction.operand(0).as_c_string().map(Need::Constant));
         }
-        if name == builtins::VARIABLE {
+        if instruction.is_call_of(Builtin::Variable) {
             items.extend(instruction.operand(0).as_c_string().map(Need::Variable));
         }
         if importable.contains(&name) {
@@ -44,7 +42,7 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
 /// `double` leaves out.
 fn only_prints_a_float(instruction: Value) -> bool {
     let is_packed = |store: Value| {
-        let prints = |user: &Value| user.callee_name().as_deref() == Some(builtins::VPRINTF);
+        let prints = |user: &Value| user.is_call_of(Builtin::Vprintf);
         store.is(Opcode::LLVMStore) && store.operand(1).origin().users().iter().any(prints)
     };
     if instruction.is(Opcode::LLVMFPExt) {
@@ -59,7 +57,7 @@ fn only_prints_a_float(instruction: Value) -> bool {
 pub fn steady_fields(module: &Module, entry: Value, closure_size: u32) -> Vec<u32> {
     let closure = entry.parameters()[0];
     let offsets: BTreeSet<u32> = (entry.instructions().into_iter())
-        .filter(|call| call.callee_name().as_deref() == Some(builtins::STEADY))
+        .filter(|call| call.is_call_of(Builtin::Steady))
         .map(|call| call.operand(0))
         .filter(|value| value.is(Opcode::LLVMLoad))
         .filter_map(|load| module.constant_offset(load.operand(0), closure)?.try_into().ok())

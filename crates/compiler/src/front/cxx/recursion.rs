@@ -4,8 +4,7 @@
 //! recursion has no such bound, and is refused.
 
 use super::names;
-use crate::builtins;
-use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Builtin, Module, Opcode, Type, Value};
 use std::collections::HashSet;
 
 const DEEPEST: u32 = 64;
@@ -131,7 +130,7 @@ impl Cut {
         let callers = stack_of(Type::int(8));
         let overflow = Builder::at_end(function.append_block());
         let message = module.add_c_string("an algorithm of the standard library went too deep");
-        overflow.call_named(builtins::FAIL, Type::void(), &[message]);
+        overflow.builtin(Builtin::Fail, Type::void(), &[message]);
         overflow.unreachable();
         let mut resumptions = Vec::new();
         for ((&site, live), number) in self.sites.iter().zip(live).zip(0..) {

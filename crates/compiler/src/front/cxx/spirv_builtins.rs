@@ -1,8 +1,7 @@
 //! The `__spirv_*` functions that code behind `__SPIR__` calls, as `sycl/detail/spirv.hpp` and
 //! libraries themselves declare them.
 
-use crate::builtins;
-use crate::ir::{Builder, Module, Type, Value};
+use crate::ir::{Builder, Builtin, Module, Type, Value, builtins};
 
 /// SPIR-V's scopes.
 const WORK_GROUP: i64 = 2;
@@ -33,7 +32,7 @@ fn replacement(module: &Module, name: &str, call: Value) -> Option<Value> {
         let bits = is_plain.then(|| module.bits_of(value.ty())).filter(|&bits| bits <= 64)?;
         let (i32, wide) = (Type::int(32), bits.max(32));
         let operand = b.resize(Some(operand).filter(|operand| operand.ty().is_int())?, i32);
-        let lane = || b.call_named("__falx_sub_group_local_id", i32, &[]);
+        let lane = || b.position(Builtin::SubGroupLocalId);
         let from = match kind {
             "Shuffle" | "Broadcast" => operand,
             "ShuffleUp" => b.sub(lane(), operand),
@@ -42,11 +41,15 @@ fn replacement(module: &Module, name: &str, call: Value) -> Option<Value> {
             _ => return None,
         };
         let word = b.resize(b.bitcast(value, Type::int(bits)), Type::int(wide));
-        let moved = b.call_named(&format!("__falx_shuffle_u{wide}"), word.ty(), &[word, from]);
+        let moved = b.builtin_for(
+            Builtin::Shuffle,
+            builtins::Number { ty: word.ty(), signed: false },
+            &[word, from],
+        );
         Some(b.bitcast(b.resize(moved, Type::int(bits)), value.ty()))
     };
     // The strongest there is: sequentially consistent, for the whole system.
-    let fence = || b.call_named("__falx_fence", Type::void(), &[Value::i32(4), Value::i32(4)]);
+    let fence = || b.builtin(Builtin::Fence, Type::void(), &[Value::i32(4), Value::i32(4)]);
     match (name, &call.arguments()[..]) {
         ("SubgroupShuffleINTEL", &[value, from]) => shuffle("Shuffle", value, from),
         ("SubgroupShuffleXorINTEL", &[value, mask]) => shuffle("ShuffleXor", value, mask),
@@ -56,7 +59,7 @@ fn replacement(module: &Module, name: &str, call: Value) -> Option<Value> {
             if memory.as_int().is_none_or(|scope| Some(scope) < group.as_int()) {
                 fence();
             }
-            Some(b.call_named(builtins::BARRIER, Type::void(), &[Value::i32(kind as u32)]))
+            Some(b.builtin(Builtin::Barrier, Type::void(), &[Value::i32(kind as u32)]))
         }
         (_, &[scope, value, operand]) if scope.as_int() == Some(SUB_GROUP) => {
             shuffle(name.strip_prefix("GroupNonUniform")?, value, operand)
