@@ -23,27 +23,71 @@ fn cargo(arguments: &str) -> Command {
     cargo
 }
 
-/// One of the test programs of `tests/rust`, as `cargo falx` builds it.
-fn built(name: &str) -> PathBuf {
-    static LOG: LazyLock<String> = LazyLock::new(|| {
-        let mut build =
-            cargo("falx test -p falx-rust-tests --test kernels --test lifecycle --no-run");
-        build.run_within(BUILD_LIMIT).succeeded().stderr
-    });
-    let line = LOG.lines().find(|line| line.contains(&format!("Executable tests/{name}")));
+/// Builds test programs of `tests/rust` with `cargo falx`, and returns what cargo says.
+fn build_tests(options: &str) -> String {
+    cargo(&format!("falx test -p falx-rust-tests --no-run {options}"))
+        .run_within(BUILD_LIMIT)
+        .succeeded()
+        .stderr
+}
+
+fn executable(log: &str, name: &str) -> PathBuf {
+    let line = log.lines().find(|line| line.contains(&format!("Executable tests/{name}")));
     let (_, path) =
         line.and_then(|line| line.trim_end_matches(')').split_once(" (")).expect("cargo names it");
     repository().join(path)
 }
 
-fn pass(name: &str, environment: opencl::Environment) -> Skip {
+/// One of the test programs, with no option.
+fn built(name: &str) -> PathBuf {
+    static LOG: LazyLock<String> = LazyLock::new(|| build_tests("--test kernels --test lifecycle"));
+    executable(&LOG, name)
+}
+
+fn pass(program: PathBuf, environment: opencl::Environment) -> Skip {
     let sandbox = Sandbox::new();
     sandbox
-        .command(built(name))
+        .command(program)
         .envs(environment)
         .run_within(BUILD_LIMIT)
         .succeeded()
         .says("test result: ok");
+    Ok(())
+}
+
+/// With other crates in kernels, and with a GPU's algorithms on OpenCL.
+fn every_kernel_runs_on_every_device_in_the_profile(profile: &str) -> Skip {
+    slow()?;
+    let features = "--features ecosystem,falx/test-tiles";
+    let program = executable(
+        &build_tests(&format!("--test kernels --profile {profile} {features}")),
+        "kernels",
+    );
+    pass(program.clone(), only("cpu:*"))?;
+    if has_gpu() {
+        pass(program.clone(), only("cuda:*;cpu:*"))?;
+    }
+    pass(program, Runtime::Intel.environment()?)
+}
+
+fn the_examples_run_both_ways() -> Skip {
+    slow()?;
+    let manifest = repository().join("Cargo.toml");
+    let results = [
+        ("tracer", "mean brightness 1"),
+        ("edges", "1000 of the 1000"),
+        ("training", "100% right"),
+    ];
+    for (command, (example, result)) in
+        ["run", "falx run"].into_iter().flat_map(|way| results.map(|own| (way, own)))
+    {
+        let (sandbox, mut run) = (
+            Sandbox::new(),
+            cargo(&format!("{command} --release -p falx --features glam --example {example}")),
+        );
+        run.arg("--manifest-path").arg(&manifest).current_dir(sandbox.path(""));
+        run.run_within(BUILD_LIMIT).succeeded().says(result);
+    }
     Ok(())
 }
 
@@ -150,23 +194,31 @@ fn main() -> ExitCode {
         what_a_device_cannot_run_is_refused_with_its_call_chain,
         a_rust_library_comes_and_goes_beside_the_runtime_of_cpp,
         the_benchmarks_verify_both_ways,
+        the_examples_run_both_ways,
         a_crate_outside_the_checkout_runs_both_ways,
         every_crate_that_would_be_published_can_be_packaged,
     ];
     for name in ["kernels", "lifecycle"] {
-        trials.push(trial(format!("{name}_on_the_cpu"), move || pass(name, only("cpu:*"))));
+        trials.push(trial(format!("{name}_on_the_cpu"), move || pass(built(name), only("cpu:*"))));
         trials.push(trial(format!("{name}_on_a_gpu"), move || {
-            require(has_gpu(), "there is no GPU").and_then(|()| pass(name, only("cuda:*;cpu:*")))
+            require(has_gpu(), "there is no GPU")
+                .and_then(|()| pass(built(name), only("cuda:*;cpu:*")))
         }));
     }
-    trials
-        .push(trial("kernels_on_intel_opencl", || pass("kernels", Runtime::Intel.environment()?)));
+    trials.push(trial("kernels_on_intel_opencl", || {
+        pass(built("kernels"), Runtime::Intel.environment()?)
+    }));
     trials.push(trial("kernels_under_the_checker", || {
-        slow().and_then(|()| pass("kernels", vec![("FALX_CHECK", "1".into())]))
+        slow().and_then(|()| pass(built("kernels"), vec![("FALX_CHECK", "1".into())]))
     }));
     trials.push(trial("kernels_on_pocl", || {
-        slow().and_then(|()| pass("kernels", Runtime::Pocl.environment()?))
+        slow().and_then(|()| pass(built("kernels"), Runtime::Pocl.environment()?))
     }));
+    for profile in ["dev", "release"] {
+        trials.push(trial(format!("every_kernel_runs_on_every_device_in_{profile}"), move || {
+            every_kernel_runs_on_every_device_in_the_profile(profile)
+        }));
+    }
     for target in [
         "x86_64-pc-windows-gnu",
         "x86_64-pc-windows-msvc",

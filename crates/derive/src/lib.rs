@@ -1,28 +1,35 @@
-//! The derive macro of the `falx` crate, which documents it.
+//! The derive macros of the `falx` crate, which documents them.
+
+mod args;
+mod data;
 
 use proc_macro::TokenStream;
-use quote::quote;
-use syn::{Data, DeriveInput, parse_macro_input, parse_quote_spanned, spanned::Spanned};
+use syn::{Error, Field, Result, parse_macro_input};
 
-/// Implements `falx::Data` for a struct whose fields are all `Data`.
-#[proc_macro_derive(Data)]
+/// Implements `falx::Data` for a struct or an enum whose fields are all `Data`.
+#[proc_macro_derive(Data, attributes(data))]
 pub fn derive_data(input: TokenStream) -> TokenStream {
-    let DeriveInput { ident, mut generics, data, .. } = parse_macro_input!(input);
-    let Data::Struct(data) = data else {
-        let why = "only a struct can derive `Data`, because every bit pattern must be a valid \
-                   value; store an enum as an integer";
-        return syn::Error::new(ident.span(), why).into_compile_error().into();
-    };
-    let bounds = &mut generics.make_where_clause().predicates;
-    for syn::Field { ty, .. } in &data.fields {
-        bounds.push(parse_quote_spanned!(ty.span()=> #ty: ::falx::Data));
+    data::derive(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+#[allow(missing_docs, reason = "`falx` has them, where their examples can run")]
+#[proc_macro_derive(Args, attributes(args))]
+pub fn derive_args(input: TokenStream) -> TokenStream {
+    args::derive(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Which of `options` a field is marked with, as in `#[attribute(option)]`.
+fn option<'a>(field: &Field, attribute: &str, options: &[&'a str]) -> Result<Option<&'a str>> {
+    let mut found = None;
+    for mark in field.attrs.iter().filter(|mark| mark.path().is_ident(attribute)) {
+        mark.parse_nested_meta(|meta| {
+            let own = options.iter().find(|option| meta.path.is_ident(option) && found.is_none());
+            let own = own.ok_or_else(|| {
+                meta.error(format!("expected `{}`, once", options.join("` or `")))
+            })?;
+            found = Some(*own);
+            Ok(())
+        })?;
     }
-    bounds.push(parse_quote_spanned!(ident.span()=>
-        Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static));
-    let (parameters, arguments, bounds) = generics.split_for_impl();
-    quote! {
-        #[automatically_derived]
-        unsafe impl #parameters ::falx::Data for #ident #arguments #bounds {}
-    }
-    .into()
+    Ok(found)
 }

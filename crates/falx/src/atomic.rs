@@ -2,7 +2,7 @@
 
 use crate::kernel::builtins::{self as builtin, RELAXED};
 use crate::op::{BitAnd, BitOr, BitXor, Combine};
-use crate::{Number, is_device};
+use crate::{Data, Number, is_device};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::{cell::UnsafeCell, fmt};
 
@@ -24,6 +24,40 @@ pub struct Atomic<T, const LOCAL: bool = false>(UnsafeCell<T>);
 
 // SAFETY: every access is atomic. That is not so on the host for local memory.
 unsafe impl<T: Number> Sync for Atomic<T, false> {}
+
+/// The elements that have an atomic form: a [`Number`], and an array of such elements.
+///
+/// ```
+/// # use falx::*;
+/// let mut forces = Buffer::filled(1, [0.0f32; 2])?;
+/// Queue::new()?.for_each(6, forces.atomic(), |i, forces| _ = forces[0][i % 2].fetch_add(0.5))?;
+/// assert_eq!(forces.as_slice()?, [[1.5; 2]]);
+/// # Ok::<(), Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no atomic form",
+    note = "store `u32`, `i32`, `u64`, `i64`, `f32` or `f64`, or an array of one of them"
+)]
+pub trait HasAtomic: Data + hidden::IsAtomic {
+    /// The same with an [`Atomic`] in place of each number.
+    type Atomic<const LOCAL: bool>: 'static;
+}
+
+mod hidden {
+    /// Keeps other crates from naming an atomic form, which must have the layout of its type.
+    pub trait IsAtomic {}
+}
+
+impl<T: Number> hidden::IsAtomic for T {}
+#[diagnostic::do_not_recommend]
+impl<T: Number> HasAtomic for T {
+    type Atomic<const LOCAL: bool> = Atomic<T, LOCAL>;
+}
+
+impl<T: HasAtomic, const N: usize> hidden::IsAtomic for [T; N] {}
+impl<T: HasAtomic, const N: usize> HasAtomic for [T; N] {
+    type Atomic<const LOCAL: bool> = [T::Atomic<LOCAL>; N];
+}
 
 /// Defines methods with an example each: an element that is 6, a call, and what it then is.
 macro_rules! methods {
@@ -49,13 +83,26 @@ impl<T: Number, const LOCAL: bool> Atomic<T, LOCAL> {
         /// Reads the value.
         "assert!(six[0].load() == 6)" => 6;
         pub fn load(&self) -> T {
-            self.apply(0, T::from_word(0), |old| old)
+            if is_device() || LOCAL {
+                return self.apply(0, T::from_word(0), |old| old);
+            }
+            T::from_word(match self.on_host() {
+                Word::Narrow(word) => word.load(Relaxed).into(),
+                Word::Wide(word) => word.load(Relaxed),
+            })
         }
 
         /// Writes a value.
         "six[0].store(3)" => 3;
         pub fn store(&self, value: T) {
-            self.apply(1, value, |_| value);
+            if is_device() || LOCAL {
+                self.apply(1, value, |_| value);
+                return;
+            }
+            match self.on_host() {
+                Word::Narrow(word) => word.store(value.to_word() as u32, Relaxed),
+                Word::Wide(word) => word.store(value.to_word(), Relaxed),
+            }
         }
 
         /// Writes a value, and returns the old one.

@@ -1,138 +1,160 @@
 //! The types that mean the same on every device.
 
-use crate::kernel::builtins::{self as builtin, Across};
-use crate::op::{Combine, Max, Min, Sum};
+use crate::args::for_each_tuple;
+use std::marker::PhantomData;
+use std::num::{NonZero, Saturating, Wrapping};
 
-/// A type that can be the element of a buffer or of local memory.
+/// A type that can be the element of a buffer or of local memory: one that holds no pointer.
 ///
-/// Numbers are `Data`, and so are arrays and tuples of `Data`. A struct of `Data` derives it:
+/// Numbers, `bool` and `char` are `Data`, and so are arrays, tuples, `Option`s and `Result`s of
+/// `Data`. [Features](crate#features) add the types of other crates. A struct or an enum derives it:
 ///
 /// ```
 /// # use falx::*;
-/// #[derive(Clone, Copy, Data)]
-/// struct Particle {
-///     position: [f32; 2],
-///     charge: i8,
+/// #[derive(Clone, Copy, Data, Debug, PartialEq)]
+/// enum Particle {
+///     Moving { position: [f32; 2], speed: f32 },
+///     Absorbed,
 /// }
 ///
-/// let mut particles = Buffer::filled(4, Particle { position: [0.0; 2], charge: -1 })?;
-/// Queue::new()?.for_each(4, &mut particles, |_, p| p.position[0] += f32::from(p.charge))?;
-/// assert_eq!(particles.as_slice()?[3].position, [-1.0, 0.0]);
+/// let mut all = Buffer::from_fn(2, |i| Particle::Moving { position: [0.0; 2], speed: i as f32 })?;
+/// Queue::new()?.for_each(2, &mut all, |_, particle| match particle {
+///     Particle::Moving { position, speed } if *speed > 0.0 => position[0] += *speed,
+///     _ => *particle = Particle::Absorbed,
+/// })?;
+/// assert_eq!(all.as_slice()?[0], Particle::Absorbed);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// With the feature `bytemuck`, a field that is marked `#[data(pod)]` may be any `bytemuck::Pod`.
 ///
 /// # Safety
 ///
-/// The type must hold no pointer that safe code can follow. Every bit pattern must be a valid value,
-/// since a command that fails leaves its buffers with any contents. Padding is allowed.
+/// The type must hold no pointer that safe code can follow, and [`Data::ANY_BITS`] must be right.
+/// Padding is allowed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored on a device",
-    note = "use numbers, or arrays, tuples and `#[derive(Data)]` structs of them; not references, \
-            pointers, `bool`, `char` or enums"
+    label = "this is not `falx::Data`",
+    note = "for a type of your own, write `#[derive(Clone, Copy, falx::Data)]`",
+    note = "for a type of `bytemuck`, `glam`, `half`, `nalgebra` or `num-complex`, turn on the \
+            feature of `falx` with that name",
+    note = "in place of a reference, a `Box`, a `Vec` or a `String`, store an index into another buffer"
 )]
-pub unsafe trait Data: Copy + Send + Sync + 'static {}
+pub unsafe trait Data: Copy + Send + Sync + 'static {
+    /// Whether every bit pattern is a valid value.
+    ///
+    /// A panic stops a kernel's other work-items wherever they are, even in the middle of writing a
+    /// value. In a kernel that writes a type for which this is `false`, they run on instead.
+    const ANY_BITS: bool = true;
+}
 
+/// Implements the trait, as `[generics] types => ANY_BITS`.
 macro_rules! data {
-    ($(<$($parameter:ident),*> $type:ty;)*) => {
-        // SAFETY: it is a number, or is made of `Data` and padding.
-        $(unsafe impl<$($parameter: Data),*> Data for $type {})*
+    (@ [$($generics:tt)*] $type:ty, $any_bits:expr) => {
+        // SAFETY: it is made of numbers, tags, `Data` and padding.
+        unsafe impl<$($generics)*> Data for $type {
+            const ANY_BITS: bool = $any_bits;
+        }
+    };
+    ($($generics:tt $($type:ty),* => $any_bits:expr;)*) => {
+        $($(data!(@ $generics $type, $any_bits);)*)*
     };
 }
-data! {
-    <> u8; <> u16; <> u32; <> u64; <> u128; <> usize; <> f32;
-    <> i8; <> i16; <> i32; <> i64; <> i128; <> isize; <> f64;
-    <A, B> (A, B); <A, B, C> (A, B, C); <A, B, C, D> (A, B, C, D);
-    <T> std::num::Wrapping<T>; <T> std::num::Saturating<T>;
-}
-#[cfg(feature = "num-complex")]
-data!(<T> num_complex::Complex<T>;);
-// SAFETY: it is made of `Data`.
-unsafe impl<T: Data, const N: usize> Data for [T; N] {}
 
-/// The types that atomics and collectives work on: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`.
+data! {
+    [] u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64 => true;
+    [] bool, char, std::cmp::Ordering, std::time::Duration => false;
+    [] NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<u128>, NonZero<usize> => false;
+    [] NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<i128>, NonZero<isize> => false;
+    [T: Data] Wrapping<T>, Saturating<T>, std::cmp::Reverse<T> => T::ANY_BITS;
+    [T: Data, const N: usize] [T; N] => T::ANY_BITS;
+    [T: Data] Option<T> => false;
+    [T: Data, E: Data] Result<T, E> => false;
+    [T: ?Sized + Send + Sync + 'static] PhantomData<T> => true;
+}
+
+macro_rules! tuple {
+    ($($type:ident $i:tt)*) => {
+        data!([$($type: Data),*] ($($type,)*) => true $(&& $type::ANY_BITS)*;);
+    };
+}
+for_each_tuple!(tuple);
+
+#[cfg(feature = "half")]
+data!([] half::f16, half::bf16 => true;);
+
+#[cfg(feature = "num-complex")]
+data!([T: Data] num_complex::Complex<T> => T::ANY_BITS;);
+
+#[cfg(feature = "glam")]
+const _: () = {
+    use glam::*;
+    data! {
+        [] Vec2, Vec3, Vec3A, Vec4, Quat, Mat2, Mat3, Mat3A, Mat4, Affine2, Affine3, Affine3A => true;
+        [] DVec2, DVec3, DVec4, DQuat, DMat2, DMat3, DMat4, DAffine2, DAffine3 => true;
+        [] U8Vec2, U8Vec3, U8Vec4, U16Vec2, U16Vec3, U16Vec4, UVec2, UVec3, UVec4 => true;
+        [] I8Vec2, I8Vec3, I8Vec4, I16Vec2, I16Vec3, I16Vec4, IVec2, IVec3, IVec4 => true;
+        [] U64Vec2, U64Vec3, U64Vec4, USizeVec2, USizeVec3, USizeVec4 => true;
+        [] I64Vec2, I64Vec3, I64Vec4, ISizeVec2, ISizeVec3, ISizeVec4 => true;
+        [] BVec2, BVec3, BVec3A, BVec4, BVec4A, EulerRot => false;
+    }
+};
+
+#[cfg(feature = "nalgebra")]
+const _: () = {
+    use nalgebra::*;
+    data! {
+        [T: Data + Scalar, const R: usize, const C: usize] SMatrix<T, R, C> => T::ANY_BITS;
+        [T: Data + Scalar, const D: usize] Point<T, D>, Rotation<T, D>, Translation<T, D>, Scale<T, D> => T::ANY_BITS;
+        [T: Data + Scalar] Quaternion<T>, DualQuaternion<T> => T::ANY_BITS;
+        [T: Data + RealField] Perspective3<T>, Orthographic3<T> => T::ANY_BITS;
+        [T: Data + RealField, C: TCategory + Send + Sync] Transform<T, C, 2>, Transform<T, C, 3> => T::ANY_BITS;
+        [T: Data] Unit<T> => T::ANY_BITS;
+        [T: Data + Scalar, R: Data, const D: usize] Isometry<T, R, D> => T::ANY_BITS && R::ANY_BITS;
+        [T: Data + Scalar, R: Data, const D: usize] Similarity<T, R, D> => T::ANY_BITS && R::ANY_BITS;
+    }
+};
+
+/// Makes [`Data`] of any `bytemuck::Pod`, for a type of another crate that cannot derive it.
 ///
 /// ```
 /// # use falx::*;
-/// fn keep_largest<T: Number>(largest: &Atomic<T>, value: T) {
-///     largest.fetch_max(value);
-/// }
-/// let mut top = Buffer::filled(1, 0.0)?;
-/// Queue::new()?.for_each(9, top.atomic(), |i, top| keep_largest(&top[0], i as f32))?;
-/// assert_eq!(top.as_slice()?, [8.0]);
+/// let mut all = Buffer::from_slice(Pod::slice(&[1u8, 2]))?;
+/// Queue::new()?.for_each(2, &mut all, |_, Pod(byte)| *byte += 1)?;
+/// assert_eq!(bytemuck::cast_slice::<_, u8>(all.as_slice()?), [2, 3]);
 /// # Ok::<(), Error>(())
 /// ```
-pub trait Number: Data + Primitive {}
+#[cfg(feature = "bytemuck")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct Pod<T>(pub T);
 
-/// What devices and the host can do with a [`Number`]. The unsafe functions are built-ins.
-#[allow(clippy::missing_safety_doc, reason = "the built-ins have one contract")]
-pub trait Primitive: Copy {
-    const IS_INTEGER: bool;
-    fn to_word(self) -> u64;
-    fn from_word(word: u64) -> Self;
-    fn negated(self) -> Self;
-    fn plus(self, other: Self) -> Self;
-    fn least(self, other: Self) -> Self;
-    fn greatest(self, other: Self) -> Self;
-    unsafe fn atomic(operation: u32, address: *mut Self, operand: Self, scope: u32) -> Self;
-    unsafe fn reduce(across: Across, operation: u32, value: Self) -> Self;
-    unsafe fn scan(across: Across, operation: u32, inclusive: bool, value: Self) -> Self;
-}
+#[cfg(feature = "bytemuck")]
+const _: () = {
+    data!([T: bytemuck::Pod + Send + Sync] Pod<T> => true;);
+    // SAFETY: it is a transparent wrapper.
+    unsafe impl<T: bytemuck::Zeroable> bytemuck::Zeroable for Pod<T> {}
+    // SAFETY: as above.
+    unsafe impl<T: bytemuck::Pod> bytemuck::Pod for Pod<T> {}
 
-macro_rules! numbers {
-    ($($type:ident as $bits:ident, $is_integer:literal, $atomic:ident, $reduce:ident, $scan:ident;)*) => {$(
-        impl Number for $type {}
-
-        impl Primitive for $type {
-            const IS_INTEGER: bool = $is_integer;
-
-            #[inline]
-            fn to_word(self) -> u64 {
-                $bits::from_ne_bytes(self.to_ne_bytes()).into()
-            }
-            #[inline]
-            fn from_word(word: u64) -> Self {
-                Self::from_ne_bytes((word as $bits).to_ne_bytes())
-            }
-            #[inline]
-            fn negated(self) -> Self {
-                let (word, sign) = (self.to_word(), 1 << ($bits::BITS - 1));
-                Self::from_word(if $is_integer { word.wrapping_neg() } else { word ^ sign })
-            }
-            #[inline]
-            fn plus(self, other: Self) -> Self {
-                Sum.combine(self, other)
-            }
-            #[inline]
-            fn least(self, other: Self) -> Self {
-                Min.combine(self, other)
-            }
-            #[inline]
-            fn greatest(self, other: Self) -> Self {
-                Max.combine(self, other)
-            }
-            #[inline]
-            unsafe fn atomic(operation: u32, address: *mut Self, operand: Self, scope: u32) -> Self {
-                // SAFETY: the caller keeps the built-in's contract.
-                unsafe { builtin::$atomic(operation, address, operand, builtin::RELAXED, scope) }
-            }
-            #[inline]
-            unsafe fn reduce(across: Across, operation: u32, value: Self) -> Self {
-                // SAFETY: as above.
-                unsafe { builtin::$reduce(across, operation, value) }
-            }
-            #[inline]
-            unsafe fn scan(across: Across, operation: u32, inclusive: bool, value: Self) -> Self {
-                // SAFETY: as above.
-                unsafe { builtin::$scan(across, operation, inclusive.into(), value) }
-            }
+    impl<T: bytemuck::Pod> Pod<T> {
+        /// Wraps each of a slice's elements, in place. [`Pod`] has an example.
+        pub fn slice(elements: &[T]) -> &[Self] {
+            bytemuck::cast_slice(elements)
         }
-    )*};
-}
-numbers! {
-    u32 as u32, true, __falx_atomic_u32, __falx_reduce_u32, __falx_scan_u32;
-    i32 as u32, true, __falx_atomic_i32, __falx_reduce_i32, __falx_scan_i32;
-    f32 as u32, false, __falx_atomic_f32, __falx_reduce_f32, __falx_scan_f32;
-    u64 as u64, true, __falx_atomic_u64, __falx_reduce_u64, __falx_scan_u64;
-    i64 as u64, true, __falx_atomic_i64, __falx_reduce_i64, __falx_scan_i64;
-    f64 as u64, false, __falx_atomic_f64, __falx_reduce_f64, __falx_scan_f64;
-}
+    }
+
+    impl<T> std::ops::Deref for Pod<T> {
+        type Target = T;
+
+        fn deref(&self) -> &T {
+            &self.0
+        }
+    }
+
+    impl<T> std::ops::DerefMut for Pod<T> {
+        fn deref_mut(&mut self) -> &mut T {
+            &mut self.0
+        }
+    }
+};

@@ -4,6 +4,7 @@ use crate::kernel::image;
 use crate::{Error, ErrorKind, Result, Usm};
 use falx_core::platform::{self, Selector};
 use falx_hal::{Aspect, DeviceType};
+use falx_image::{Target, nvptx};
 use std::{fmt, hash};
 
 /// Something that runs kernels.
@@ -177,6 +178,16 @@ impl Device {
         "cpu.max_group_size() >= 1024";
         pub fn max_group_size(self) -> usize {
             self.0.info.max_group_items as usize
+        }
+
+        /// The size of its sub-groups, unless that is chosen for each kernel, as it is on the CPU.
+        "cpu.sub_group_size().is_none()";
+        pub fn sub_group_size(self) -> Option<usize> {
+            match self.0.info.target {
+                Target::Nvptx { .. } => Some(nvptx::WARP as usize),
+                Target::Spirv(spirv) => Some(spirv.sub_group_size as usize),
+                _ => None,
+            }
         }
 
         /// Whether its kernels can compute with `f64`.

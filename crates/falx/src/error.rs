@@ -44,7 +44,8 @@ struct Details {
 pub enum ErrorKind {
     /// No device is what was asked for.
     NoDevice,
-    /// A kernel or a host task panicked. What it was to write is unspecified.
+    /// A kernel or a host task panicked. The buffers that it was to write are
+    /// [poisoned](crate::Buffer#poison).
     Panic,
     /// A range, a work-group or a buffer has a shape that does not fit.
     Shape,
@@ -100,10 +101,6 @@ impl Error {
     /// ```
     pub fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()
-    }
-
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
     }
 }
 

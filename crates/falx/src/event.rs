@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::error::ensure;
-use crate::failure::Outcome;
+use crate::outcome::Outcome;
 use falx_core::command::{Command, Moment, Status};
 use std::task::{Context, Poll};
 use std::{fmt, pin::Pin, sync::Arc, time::Duration};
@@ -69,7 +69,8 @@ impl Event {
     ///
     /// # Errors
     ///
-    /// The command's own failure, which [`Queue::wait`](crate::Queue::wait) then does not repeat.
+    /// The command's own failure, or that which has [poisoned](crate::Buffer#poison) one of its
+    /// buffers. [`Queue::wait`](crate::Queue::wait) then does not repeat it.
     ///
     /// ```
     /// # use falx::*;

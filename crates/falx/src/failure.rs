@@ -1,43 +1,82 @@
-//! How the failures of commands reach the user.
+//! The failures of commands, each of which is reported or else printed.
 
-use crate::{Error, ErrorKind, Queue, Result};
-use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::{fmt, io::Write, ptr::NonNull};
+use crate::{Error, ErrorKind, Result};
+use falx_core::buffer::AccessMode;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-/// No user code runs under this crate's locks, so poison means nothing.
+/// No user code runs under this crate's locks, so their poison means nothing.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The failures of a queue's commands that nothing has reported yet, oldest first.
-#[derive(Default)]
-pub(crate) struct Unreported(OnceLock<Mutex<Vec<Error>>>);
+/// Counts reports, which tells whether one came before a submission.
+static REPORTS: AtomicU64 = AtomicU64::new(0);
 
-impl Unreported {
-    pub fn add(&self, error: Error) {
-        lock(self.0.get_or_init(Mutex::default)).push(error);
-    }
-
-    /// Reports them all, as the oldest.
-    pub fn take(&self) -> Result<()> {
-        let errors = self.0.get().map(|errors| std::mem::take(&mut *lock(errors)));
-        match errors.as_deref() {
-            None | Some([]) => Ok(()),
-            Some([only]) => Err(only.clone()),
-            Some([first, later @ ..]) => Err(first.kind().because(format!(
-                "{first}\nnote: {} more of the queue's commands failed after this one",
-                later.len()
-            ))),
-        }
-    }
+pub(crate) fn reports() -> u64 {
+    REPORTS.load(Ordering::Acquire)
 }
 
-impl Drop for Unreported {
-    fn drop(&mut self) {
-        if let Err(error) = self.take() {
+/// The failure of one command. It is printed if it goes, or the program ends, without a report.
+pub(crate) struct Failure {
+    error: Error,
+    /// The number of its first report, or the largest number until then.
+    reported: AtomicU64,
+}
+
+impl Failure {
+    fn new(error: Error) -> Arc<Self> {
+        static ALL: Mutex<Vec<Weak<Failure>>> = Mutex::new(Vec::new());
+        unsafe extern "C" {
+            safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+        }
+        extern "C" fn print_all() {
+            let all = std::mem::take(&mut *lock(&ALL));
+            all.iter().filter_map(Weak::upgrade).for_each(|failure| failure.print_if_unreported());
+        }
+        let failure = Arc::new(Self { error, reported: AtomicU64::new(u64::MAX) });
+        let mut all = lock(&ALL);
+        // The list is empty again after the handler has run, and work may fail even then.
+        if all.is_empty() {
+            atexit(print_all);
+        }
+        if all.len() == all.capacity() {
+            all.retain(|other| other.strong_count() > 0);
+        }
+        all.push(Arc::downgrade(&failure));
+        failure
+    }
+
+    pub fn report(&self) -> Error {
+        self.reported.fetch_min(REPORTS.fetch_add(1, Ordering::AcqRel), Ordering::AcqRel);
+        self.error.clone()
+    }
+
+    fn is_reported(&self) -> bool {
+        self.reported.load(Ordering::Acquire) != u64::MAX
+    }
+
+    /// Whether what the command was to write holds valid values. After any other failure, such as a
+    /// device's, it may be memory that nothing has written.
+    pub fn leaves_valid_values(&self) -> bool {
+        self.error.kind() == ErrorKind::Panic
+    }
+
+    /// Whether its poison outlasts a use of the buffer that was asked for after so many `reports`. A
+    /// program that writes to the buffer once it knows of the failure is repairing it.
+    pub fn outlasts(&self, mode: AccessMode, reports: u64) -> bool {
+        let was_known = self.reported.load(Ordering::Acquire) < reports;
+        match mode {
+            AccessMode::Read => true,
+            AccessMode::Write => !(was_known && self.leaves_valid_values()),
+            AccessMode::Overwrite => false,
+        }
+    }
+
+    fn print_if_unreported(&self) {
+        if !self.is_reported() {
+            let error = self.report();
             _ = writeln!(
                 std::io::stderr(),
                 "falx: nothing waited for a command that failed: {error}"
@@ -46,90 +85,43 @@ impl Drop for Unreported {
     }
 }
 
-/// How one command went.
-pub(crate) struct Outcome {
-    /// `None` where commands run many times, and so leave their failures to the queue.
-    failure: Option<OnceLock<Error>>,
-    queue: Arc<Unreported>,
+impl Drop for Failure {
+    fn drop(&mut self) {
+        self.print_if_unreported();
+    }
 }
 
-impl Outcome {
-    pub fn new(queue: &Queue) -> Arc<Self> {
-        Arc::new(Self { failure: Some(OnceLock::new()), queue: queue.shared.unreported.clone() })
-    }
+/// The failures of a queue's commands, oldest first, until something has reported them.
+#[derive(Default)]
+pub(crate) struct Unreported {
+    has_any: AtomicBool,
+    failures: Mutex<Vec<Arc<Failure>>>,
+}
 
-    pub fn of_queue(queue: &Queue) -> Arc<Self> {
-        Arc::new(Self { failure: None, queue: queue.shared.unreported.clone() })
-    }
-
-    pub fn fail(&self, error: Error) {
-        if self.failure.as_ref().is_none_or(|failure| failure.set(error.clone()).is_ok()) {
-            self.queue.add(error);
+impl Unreported {
+    pub fn add(&self, error: Error) -> Arc<Failure> {
+        let (failure, mut failures) = (Failure::new(error), lock(&self.failures));
+        if failures.len() == failures.capacity() {
+            failures.retain(|other| !other.is_reported());
         }
+        failures.push(failure.clone());
+        self.has_any.store(true, Ordering::Release);
+        failure
     }
 
-    /// Reports the failure, which the queue then keeps to itself.
-    pub fn report(&self) -> Result<()> {
-        let Some(failure) = &self.failure else { return self.queue.take() };
-        let Some(error) = failure.get() else { return Ok(()) };
-        self.queue.0.get().inspect(|errors| lock(errors).retain(|other| !other.is_same(error)));
-        Err(error.clone())
-    }
-
-    /// Runs the user's code, whose panic becomes the command's failure.
-    #[inline]
-    pub fn guard(&self, title: fmt::Arguments<'_>, code: impl FnOnce()) {
-        let mut place = None;
-        let outer = PANIC_PLACE.replace(Some(NonNull::from(&mut place)));
-        let result = panic::catch_unwind(AssertUnwindSafe(code));
-        PANIC_PLACE.set(outer);
-        if let Err(payload) = result {
-            let text = payload.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(payload.downcast_ref().copied()).unwrap_or("Box<dyn Any>");
-            HOOKED.fetch_and(place.is_some(), Ordering::Relaxed);
-            let place = place.map_or(String::new(), |place| format!(" at {place}"));
-            self.fail(ErrorKind::Panic.because(format!("{title} panicked{place}:\n{text}")));
-            // Even the payload's destructor may panic.
-            std::mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    /// Reports them all, as the oldest.
+    pub fn take(&self) -> Result<()> {
+        if !self.has_any.load(Ordering::Acquire) {
+            return Ok(());
         }
-    }
-}
-
-impl falx_core::command::Observer for Outcome {
-    fn failed(&self, error: falx_core::Error) {
-        self.fail(error.into());
-    }
-}
-
-thread_local! {
-    /// Where the hook is to write, while this thread is inside [`Outcome::guard`].
-    static PANIC_PLACE: Cell<Option<NonNull<Option<String>>>> = const { Cell::new(None) };
-}
-
-/// It is cleared when the program turns out to have replaced the hook.
-static HOOKED: AtomicBool = AtomicBool::new(false);
-
-/// Puts a panic hook before the program's, because only a hook is told where a panic happened.
-/// Panics elsewhere go on to the program's hook.
-#[inline]
-pub(crate) fn watch_panics() {
-    #[cold]
-    fn install() {
-        let programs = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| match PANIC_PLACE.get() {
-            Some(mut place) => {
-                // SAFETY: `guard` keeps the place alive, and does not use it, until it unsets this.
-                *unsafe { place.as_mut() } = panic.location().map(|at| at.to_string())
-            }
-            None => programs(panic),
-        }));
-    }
-    static INSTALLING: Mutex<()> = Mutex::new(());
-    if cfg!(panic = "unwind") && !HOOKED.load(Ordering::Acquire) && !std::thread::panicking() {
-        let _alone = lock(&INSTALLING);
-        if !HOOKED.load(Ordering::Acquire) {
-            install();
-            HOOKED.store(true, Ordering::Release);
+        let failures = std::mem::take(&mut *lock(&self.failures));
+        let mut errors = failures.iter().filter(|f| !f.is_reported()).map(|f| f.report());
+        match (errors.next(), errors.count()) {
+            (None, _) => Ok(()),
+            (Some(only), 0) => Err(only),
+            (Some(first), later) => Err(first.kind().because(format!(
+                "{first}\nnote: {later} more of the queue's commands failed after this one"
+            ))),
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Commands that are recorded once and replayed many times.
 
-use crate::buffer::memory::{Memory, Users};
+use crate::buffer::{memory::Span, unified::Users};
 use crate::error::ensure;
-use crate::failure::{Outcome, lock};
+use crate::failure::lock;
+use crate::outcome::Outcome;
 use crate::queue::Shared;
-use crate::submission::{Submission, Use};
+use crate::submission::{Submission, Use, object};
 use crate::{Args, ErrorKind, Event, Queue, Result};
 use falx_core::buffer::AccessMode;
 use falx_core::command::{Command, Group};
@@ -34,10 +35,24 @@ pub struct Graph {
     queue: Queue,
     executable: Arc<Executable>,
     uses: Vec<Use>,
+    nodes: Arc<Outcome>,
 }
 
-/// The buffers of a graph that is being recorded, by address; `None` once that has ended.
-pub(crate) struct Recording(Mutex<Option<BTreeMap<usize, (Use, Users)>>>);
+/// A graph that is being recorded.
+pub(crate) struct Recording {
+    /// `None` once the recording has ended.
+    buffers: Mutex<Option<Buffers>>,
+    /// What all its commands report to.
+    pub outcome: Arc<Outcome>,
+}
+
+/// What a graph's commands use, by the address of the memory.
+#[derive(Default)]
+struct Buffers {
+    users: BTreeMap<usize, Users>,
+    /// The strongest use of each range of bytes.
+    uses: BTreeMap<[usize; 3], Use>,
+}
 
 impl Queue {
     /// Records, without running them, the commands that `commands` submits to the queue that it is
@@ -62,14 +77,20 @@ impl Queue {
         let core = falx_core::Queue::new(None, own.device, own.options, None)?;
         graph.begin_recording(&core)?;
 
-        let recording = Recording(Mutex::new(Some(BTreeMap::new())));
+        let nodes = Outcome::new(self);
+        let recording =
+            Recording { buffers: Mutex::new(Some(Buffers::default())), outcome: nodes.clone() };
         let recorder = Shared::queue(core, self.shared.unreported.clone(), Some(recording));
         let end = End(recorder.shared.recording.as_ref().expect("it has just been given one"));
         commands(&recorder)?;
-        let uses = lock(&end.0.0).take().into_iter().flatten().map(|(_, (used, _))| used).collect();
+        let uses = lock(&end.0.buffers)
+            .take()
+            .into_iter()
+            .flat_map(|all| all.uses.into_values())
+            .collect();
         graph.end_recording(None)?;
         let options = FinalizeOptions { profiling: own.options.profiling, ..Default::default() };
-        Ok(Graph { queue: self.clone(), executable: graph.finalize(options)?, uses })
+        Ok(Graph { queue: self.clone(), executable: graph.finalize(options)?, uses, nodes })
     }
 }
 
@@ -78,29 +99,30 @@ struct End<'a>(&'a Recording);
 
 impl Drop for End<'_> {
     fn drop(&mut self) {
-        let _uses = lock(&self.0.0).take();
+        let _uses = lock(&self.0.buffers).take();
     }
 }
 
 impl Recording {
     /// Makes a node of a command.
     pub fn add(&self, mut group: Group<'_>, uses: &[Use]) -> Result<Arc<Command>> {
-        let mut all = lock(&self.0);
+        let mut all = lock(&self.buffers);
         let all = all.as_mut().ok_or_else(|| {
             ErrorKind::Invalid.because("this queue was for a recording, which has ended")
         })?;
-        let key = |memory: &Arc<Memory>| Arc::as_ptr(memory).addr();
-        for (memory, mode) in uses {
-            let new = || ((memory.clone(), AccessMode::Read), Users::default());
-            let ((_, strongest), users) = all.entry(key(memory)).or_insert_with(new);
+        let key = |span: &Span| Arc::as_ptr(&span.memory).addr();
+        for (span, mode) in uses {
+            let range = [key(span), span.bytes.start, span.bytes.end];
+            let (_, strongest) = all.uses.entry(range).or_insert((span.clone(), AccessMode::Read));
             if *mode != AccessMode::Read {
                 *strongest = AccessMode::Write;
             }
+            let users = all.users.entry(key(span)).or_default();
             users.conflicts(*mode).into_iter().for_each(|node| group.depend(node));
-            group.keep(memory.keeper());
+            group.keep(object(span.clone()));
         }
         let node = group.submit()?;
-        uses.iter().for_each(|(memory, mode)| _ = all[&key(memory)].1.note(&node, *mode));
+        uses.iter().for_each(|(span, mode)| _ = all.users[&key(span)].note(&node, *mode));
         Ok(node)
     }
 }
@@ -109,11 +131,12 @@ impl Graph {
     /// Submits all the commands to the queue that recorded them.
     ///
     /// `buffers` lends it those that they use, in any order: `&mut` if one writes it, and otherwise
-    /// `&`. Buffers that have been dropped are the graph's own.
+    /// `&`. Each is lent whole, even if they use a part. Those that have been dropped are the graph's own.
     ///
     /// # Errors
     ///
-    /// [`Invalid`](ErrorKind::Invalid) if a buffer is missing. The event fails as [`Queue::wait`] would.
+    /// [`Invalid`](ErrorKind::Invalid) if a buffer is missing. If a command fails, so does the
+    /// event, and every buffer that the graph writes is [poisoned](crate::Buffer#poison).
     ///
     /// ```
     /// # use falx::*;
@@ -125,27 +148,25 @@ impl Graph {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn replay(&self, buffers: impl Args) -> Result<Event> {
-        let queue = Queue { outcome: Some(Outcome::of_queue(&self.queue)), ..self.queue.clone() };
-        let mut submission = Submission::new(&queue);
+        let mut submission = Submission::new(&self.queue);
         buffers.bind(&mut submission)?;
-        let is_lent = |(memory, mode): &Use| {
+        let is_lent = |(span, mode): &Use| {
             let covers = |(lent, how): &Use| {
-                Arc::ptr_eq(lent, memory) && (*how != AccessMode::Read || *mode == AccessMode::Read)
+                Arc::ptr_eq(&lent.memory, &span.memory)
+                    && !lent.is_view
+                    && (*how != AccessMode::Read || *mode == AccessMode::Read)
             };
-            !memory.is_owned() || submission.uses.iter().any(covers)
+            !span.memory.is_owned() || submission.uses.iter().any(covers)
         };
         ensure!(
             self.uses.iter().all(is_lent),
             Invalid,
-            "the graph uses a buffer that `replay` was not given; pass each as `&mut` if the graph \
+            "the graph uses a buffer that `replay` was not given; pass each whole, as `&mut` if the graph \
              writes it, and otherwise as `&`"
         );
         submission.uses = self.uses.iter().cloned().collect();
         submission.group.run_graph(&self.executable)?;
-        // No borrow keeps two threads from ordering their uses of a dropped buffer at once.
-        static UNOWNED: Mutex<()> = Mutex::new(());
-        let is_unowned = |(memory, _): &Use| memory.unified().is_some() && !memory.is_owned();
-        let _alone = self.uses.iter().any(is_unowned).then(|| lock(&UNOWNED));
+        submission.nodes = Some(self.nodes.clone());
         submission.submit()
     }
 }

@@ -11,12 +11,13 @@
 //! # Ok::<(), falx::Error>(())
 //! ```
 
+use crate::number::BuiltIn;
 use crate::sealed::Sealed;
 use std::fmt;
 
 /// An associative operation with an identity. A reduction also needs it to be commutative.
 ///
-/// [`Op`] makes one from a closure.
+/// [`Op`] makes one from a closure, and a tuple of up to six is one too.
 ///
 /// ```
 /// #[derive(Clone, Copy)]
@@ -36,7 +37,16 @@ use std::fmt;
 /// assert_eq!(falx::Queue::new()?.reduce(9, (), Gcd, |i, ()| 6 * i)?.wait()?, 6);
 /// # Ok::<(), falx::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot combine values of the type `{T}`",
+    note = "make an operation from its identity and a closure, as in `Op::new(0.0, |a, b| a + b)`",
+    note = "a tuple of values takes a tuple of operations, as in `(Min, Max)`"
+)]
 pub trait Combine<T>: Copy + Send + Sync + 'static {
+    /// The collective that devices have for it.
+    #[doc(hidden)]
+    const BUILT_IN: Option<BuiltIn> = None;
+
     /// The value that changes no other.
     fn identity(&self) -> T;
 
@@ -44,7 +54,7 @@ pub trait Combine<T>: Copy + Send + Sync + 'static {
     fn combine(&self, a: T, b: T) -> T;
 }
 
-/// The operations that devices have collectives for: all of this module's but [`Op`].
+/// The operations that devices have instructions for, which makes their collectives the fastest.
 ///
 /// ```
 /// # use falx::{group::*, op::*};
@@ -152,6 +162,8 @@ macro_rules! operations {
         const _: () = {
             type T = $type;
             impl Combine<T> for $name {
+                const BUILT_IN: Option<BuiltIn> = BuiltIn::new($name::CODE, size_of::<T>(), T::MIN as f64);
+
                 #[inline]
                 fn identity(&self) -> T {
                     $identity
@@ -182,17 +194,70 @@ operations! {
     BitXor = 6, 2, (0, std::ops::BitXor::bitxor);
 }
 
+/// Defines the operations that pick an `(index, value)`, from the operation that picks a value.
+macro_rules! picks {
+    ($(#[doc = $doc:literal] $name:ident: $pick:ident $beats:tt, $example:literal;)*) => {$(
+        #[doc = $doc]
+        /// Of equal values it takes the first, and it takes a NaN only if there is nothing else.
+        ///
+        /// ```
+        #[doc = concat!("use falx::op::", stringify!($name), ";\n")]
+        #[doc = concat!("let result = falx::Queue::new()?.reduce(6, (), ", stringify!($name), ", |i, ()| (i, (i + 1) % 3))?;")]
+        #[doc = concat!("assert_eq!(result.wait()?, ", $example, ");")]
+        /// # Ok::<(), falx::Error>(())
+        /// ```
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct $name;
+
+        impl<T: Copy + PartialOrd> Combine<(usize, T)> for $name
+        where
+            $pick: Combine<T>,
+        {
+            #[inline]
+            fn identity(&self) -> (usize, T) {
+                (usize::MAX, $pick.identity())
+            }
+
+            #[inline]
+            #[allow(clippy::eq_op, reason = "only a NaN differs from itself")]
+            fn combine(&self, a: (usize, T), b: (usize, T)) -> (usize, T) {
+                // The order is: numbers, NaNs, the identity.
+                let class = |(index, value): (usize, T)| u8::from(value != value) | u8::from(index == usize::MAX) << 1;
+                let wins = match (a.1 $beats b.1, b.1 $beats a.1) {
+                    (false, false) => (class(b), b.0) < (class(a), a.0),
+                    (_, wins) => wins,
+                };
+                if wins { b } else { a }
+            }
+        }
+    )*};
+}
+picks! {
+    /// The `(index, value)` with the least value.
+    ArgMin: Min <, "(2, 0)";
+    /// The `(index, value)` with the greatest value.
+    ArgMax: Max >, "(1, 2)";
+}
+
 macro_rules! tuples {
     ($(($($op:ident $type:ident $i:tt),*))*) => {$(
         impl<$($type, $op: Combine<$type>),*> Combine<($($type,)*)> for ($($op,)*) {
+            #[inline]
             fn identity(&self) -> ($($type,)*) {
                 ($(self.$i.identity(),)*)
             }
 
+            #[inline]
             fn combine(&self, a: ($($type,)*), b: ($($type,)*)) -> ($($type,)*) {
                 ($(self.$i.combine(a.$i, b.$i),)*)
             }
         }
     )*};
 }
-tuples!((O A 0, P B 1) (O A 0, P B 1, Q C 2) (O A 0, P B 1, Q C 2, R D 3));
+tuples! {
+    (O A 0, P B 1)
+    (O A 0, P B 1, Q C 2)
+    (O A 0, P B 1, Q C 2, R D 3)
+    (O A 0, P B 1, Q C 2, R D 3, S E 4)
+    (O A 0, P B 1, Q C 2, R D 3, S E 4, T F 5)
+}

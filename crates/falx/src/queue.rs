@@ -1,7 +1,7 @@
 //! Queues, and host tasks.
 
 use crate::args::{Args, ForHost, InTask};
-use crate::failure::{Outcome, Unreported};
+use crate::failure::Unreported;
 use crate::graph::Recording;
 use crate::submission::Submission;
 use crate::{Device, Event, Result};
@@ -27,8 +27,6 @@ pub struct Queue {
     pub(crate) shared: Arc<Shared>,
     /// What every command from this handle waits for.
     pub(crate) after: Vec<Event>,
-    /// What they all report to, if they make up one command for the user.
-    pub(crate) outcome: Option<Arc<Outcome>>,
 }
 
 pub(crate) struct Shared {
@@ -185,7 +183,8 @@ impl Queue {
     }
 
     /// Runs any code on a thread of the host, in its turn among the commands that use its buffers.
-    /// It gets `&[T]` for `&buffer`, and `&mut [T]` for `&mut buffer`.
+    /// It gets `&[T]` for `&buffer`, and `&mut [T]` for `&mut buffer`. It does not run if one of
+    /// them is [poisoned](crate::Buffer#poison).
     ///
     /// ```
     /// # use falx::*;
@@ -206,18 +205,6 @@ impl Queue {
         // SAFETY: the buffers are this command's for as long as the task runs.
         submission.host_task(bound, |bound| task(unsafe { bound.for_host() }))
     }
-
-    /// The same queue, through which the failure of any command is that of all.
-    pub(crate) fn as_one_command(&self) -> Self {
-        Self { outcome: Some(self.next_outcome()), ..self.clone() }
-    }
-
-    pub(crate) fn next_outcome(&self) -> Arc<Outcome> {
-        self.outcome.clone().unwrap_or_else(|| match self.shared.recording {
-            Some(_) => Outcome::of_queue(self),
-            None => Outcome::new(self),
-        })
-    }
 }
 
 impl Shared {
@@ -227,7 +214,7 @@ impl Shared {
         recording: Option<Recording>,
     ) -> Queue {
         let shared = Arc::new(Self { core, unreported, recording, aside: OnceLock::new() });
-        Queue { shared, after: Vec::new(), outcome: None }
+        Queue { shared, after: Vec::new() }
     }
 
     /// A queue on the same device, for commands of this crate's own that nothing must hold back.

@@ -1,6 +1,7 @@
 //! Sizes and indices of one to three dimensions.
 
 use crate::sealed::Sealed;
+use crate::{ErrorKind, Result};
 use std::{fmt::Debug, ops::Range};
 
 /// A size or an index: a `usize`, or an array of one to three. The last dimension varies fastest.
@@ -14,7 +15,11 @@ use std::{fmt::Debug, ops::Range};
 /// assert_eq!(table.as_slice()?, [0, 1, 2, 10, 11, 12]);
 /// # Ok::<(), Error>(())
 /// ```
-pub trait Shape: Copy + Debug + Eq + Send + Sync + 'static + Sealed {
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a shape",
+    note = "write a `usize`, as in `n as usize`, or an array of them, as in `[rows, columns]`"
+)]
+pub trait Shape: Size<Index = Self> + Eq + Send + Sync + 'static + Sealed {
     #[doc(hidden)]
     const RANK: usize;
 
@@ -36,7 +41,64 @@ pub trait Shape: Copy + Debug + Eq + Send + Sync + 'static + Sealed {
 /// assert_eq!((zeros(4)?.shape(), zeros([2, 2])?.shape()), ([4], [2, 2]));
 /// # Ok::<(), Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the shape of this buffer",
+    note = "write a `usize`, as in `n as usize`, or an array of them, as in `[rows, columns]`"
+)]
 pub trait Rank<const D: usize>: Shape {}
+
+/// The range of a launch: an integer, or an array of one to three. The kernel's index has `usize` in
+/// place of each.
+///
+/// ```
+/// let (width, height) = (4u32, 2u32);
+/// let total = falx::Queue::new()?.sum([height, width], (), |[y, x], ()| y * x)?;
+/// assert_eq!(total.wait()?, 6usize);
+/// # Ok::<(), falx::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the size of a range",
+    note = "write a count such as `n`, for the indices `0..n`, or an array such as `[rows, columns]`"
+)]
+pub trait Size: Copy + Debug {
+    /// The type of its indices.
+    type Index: Shape;
+
+    #[doc(hidden)]
+    fn to_shape(self) -> Result<Self::Index>;
+}
+
+/// A literal that nothing else gives a type is an `i32`, so that is among them.
+pub trait Count: Copy + Debug + TryInto<usize> {}
+impl Count for usize {}
+impl Count for u16 {}
+impl Count for u32 {}
+impl Count for u64 {}
+impl Count for i32 {}
+
+#[diagnostic::do_not_recommend]
+impl<N: Count> Size for N {
+    type Index = usize;
+
+    #[inline]
+    fn to_shape(self) -> Result<usize> {
+        let refuse = |_| ErrorKind::Shape.because(format!("a range cannot have the size {self:?}"));
+        self.try_into().map_err(refuse)
+    }
+}
+
+impl<N: Count, const D: usize> Size for [N; D] {
+    type Index = [usize; D];
+
+    #[inline]
+    fn to_shape(self) -> Result<[usize; D]> {
+        let mut shape = [0; D];
+        for (size, own) in shape.iter_mut().zip(self) {
+            *size = own.to_shape()?;
+        }
+        Ok(shape)
+    }
+}
 
 pub(crate) type Triple = [usize; 3];
 

@@ -1,15 +1,19 @@
 //! One command, while it is put together.
 
 use crate::args::Bound;
-use crate::buffer::memory::Memory;
+use crate::buffer::memory::Span;
 use crate::error::ensure;
-use crate::failure::{Outcome, watch_panics};
+use crate::failure::lock;
+use crate::outcome::Outcome;
+use crate::panics::{guard, watch_panics};
 use crate::shape::Triple;
 use crate::{Event, Queue, Result, Shape};
+use falx_core::Object;
 use falx_core::buffer::AccessMode;
-use falx_core::command::{Group, note_accessor};
+use falx_core::command::{Command, Group, note_accessor};
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
 
 /// A command that is being given its arguments.
 pub struct Submission<'q> {
@@ -21,10 +25,23 @@ pub struct Submission<'q> {
     pub(crate) groups: Option<Extent>,
     is_on_host: bool,
     /// Its buffers, in the order of their addresses in the arguments.
-    pub(crate) uses: SmallVec<[Use; 4]>,
+    pub(crate) uses: Uses,
+    /// The outcome of the graph that it replays.
+    pub(crate) nodes: Option<Arc<Outcome>>,
 }
 
-pub(crate) type Use = (Arc<Memory>, AccessMode);
+pub(crate) type Use = (Span, AccessMode);
+pub(crate) type Uses = SmallVec<[Use; 4]>;
+
+/// Gives a value to the runtime, which drops it when it has no more use for it.
+pub(crate) fn object<T: Send + 'static>(value: T) -> Object {
+    unsafe extern "C" fn release<T>(value: *mut c_void) {
+        // SAFETY: `object` gave up this box, and the runtime releases it once.
+        drop(unsafe { Box::from_raw(value.cast::<T>()) });
+    }
+    // SAFETY: the value is `Send`, so any thread may drop it.
+    unsafe { Object::new(Box::into_raw(Box::new(value)).cast(), Some(release::<T>), None) }
+}
 
 /// A shape whose type is not known.
 #[derive(Clone, Copy)]
@@ -53,49 +70,65 @@ impl Extent {
 
 impl<'q> Submission<'q> {
     pub(crate) fn new(queue: &'q Queue) -> Self {
-        let outcome = queue.next_outcome();
+        let recording = queue.shared.recording.as_ref();
+        let outcome = recording.map_or_else(|| Outcome::new(queue), |all| all.outcome.clone());
         let mut group = Group::new(&queue.shared.core);
         group.observe(outcome.clone());
         queue.after.iter().for_each(|event| group.depend(event.command.clone()));
         let uses = SmallVec::new();
-        Self { queue, group, outcome, range: None, groups: None, is_on_host: false, uses }
+        Self {
+            queue,
+            group,
+            outcome,
+            range: None,
+            groups: None,
+            is_on_host: false,
+            uses,
+            nodes: None,
+        }
     }
 
     pub(crate) fn on_host(queue: &'q Queue) -> Self {
         Self { is_on_host: true, ..Self::new(queue) }
     }
 
-    /// Has the command use `memory`. The address is null until the command's place is known, but for
+    /// Has the command use `span`. The address is null until the command's place is known, but for
     /// unified memory.
-    pub(crate) fn require(&mut self, memory: &Arc<Memory>, mode: AccessMode) -> Result<*mut u8> {
-        self.uses.push((memory.clone(), mode));
-        let Some(unified) = memory.unified() else { return Ok(std::ptr::null_mut()) };
+    pub(crate) fn require(&mut self, span: &Span, mode: AccessMode) -> Result<*mut u8> {
+        self.uses.push((span.clone(), mode));
+        let Some(unified) = span.memory.unified() else { return Ok(std::ptr::null_mut()) };
         match self.is_on_host {
             true => unified.check_host_can_reach()?,
             false => unified.check_is_on(self.queue.device())?,
         }
-        Ok(unified.as_ptr())
+        Ok(unified.as_ptr().wrapping_add(span.bytes.start))
     }
 
     /// Stores the command's closure in `size` bytes, and says where its buffers' addresses go.
     pub(crate) fn capture<C: Bound>(&mut self, closure: C, size: usize) -> Result<*const u8> {
-        let mut accessors = self.uses.iter().map(|(memory, mode)| memory.accessor(*mode));
-        accessors
-            .clone()
-            .flatten()
-            .try_for_each(|accessor| self.group.require(accessor).map(drop))?;
-        let stored = self.group.capture(size.max(size_of::<C>()), align_of::<C>())?.cast::<C>();
+        let stored = self.storage(size.max(size_of::<C>()), align_of::<C>())?.cast::<C>();
         // SAFETY: the storage is new, and suits the type.
         let closure = unsafe {
             stored.write(closure);
             &*stored
         };
-        closure.addresses(&mut |field| {
-            if let Some(accessor) = accessors.next().expect("each address has been required") {
-                note_accessor(accessor, field);
-            }
-        });
+        self.note_addresses(&|visit| closure.addresses(visit));
         Ok(stored.cast())
+    }
+
+    fn storage(&mut self, size: usize, align: usize) -> Result<*mut u8> {
+        for accessor in self.uses.iter().filter_map(|(span, mode)| span.accessor(*mode)) {
+            self.group.require(accessor)?;
+        }
+        Ok(self.group.capture(size, align)?)
+    }
+
+    fn note_addresses(&self, addresses: &dyn Fn(&mut dyn FnMut(usize))) {
+        let mut uses = self.uses.iter();
+        addresses(&mut |field| {
+            let (span, mode) = uses.next().expect("each address has been required");
+            span.accessor(*mode).inspect(|accessor| note_accessor(accessor, field));
+        });
     }
 
     pub(crate) fn host_task<B: Bound>(
@@ -114,7 +147,13 @@ impl<'q> Submission<'q> {
         let run = move |closure: *mut u8| {
             // SAFETY: the runtime passes what was captured.
             let bound = unsafe { closure.cast::<B>().read() };
-            outcome.guard(format_args!("a host task"), || task(bound));
+            if outcome.may_start().unwrap_or_else(|error| {
+                outcome.fail(error);
+                false
+            }) {
+                let mut task = Some(task);
+                guard(&outcome, None, &mut || task.take().into_iter().for_each(|task| task(bound)));
+            }
             Ok(())
         };
         // SAFETY: the closure needs no destructor.
@@ -122,9 +161,8 @@ impl<'q> Submission<'q> {
         self.submit()
     }
 
-    /// The runtime orders the uses of managed memory, and this those of unified memory.
     pub(crate) fn submit(self) -> Result<Event> {
-        let Self { queue, mut group, outcome, uses, .. } = self;
+        let Self { queue, group, outcome, uses, nodes, .. } = self;
         let is_recorded = queue.shared.recording.is_some();
         let command = if let Some(recording) = &queue.shared.recording {
             recording.add(group, &uses)?
@@ -134,18 +172,7 @@ impl<'q> Submission<'q> {
                 Invalid,
                 "a command cannot wait for one that was only recorded; use the event of `replay`"
             );
-            let unified = uses
-                .iter()
-                .filter_map(|(memory, mode)| Some((memory, &memory.unified()?.users, *mode)));
-            for (memory, users, mode) in unified.clone() {
-                users.conflicts(mode).into_iter().for_each(|command| group.depend(command));
-                group.keep(memory.keeper());
-            }
-            let command = group.submit()?;
-            unified
-                .filter(|(_, users, mode)| users.note(&command, *mode))
-                .for_each(|(_, users, _)| users.prune());
-            command
+            submit_in_turn(group, &outcome, uses, nodes)?
         };
         Ok(Event {
             command,
@@ -154,4 +181,49 @@ impl<'q> Submission<'q> {
             is_recorded,
         })
     }
+}
+
+/// What a command keeps, and drops just before it counts as ended.
+struct Running {
+    outcome: Arc<Outcome>,
+    nodes: Option<Arc<Outcome>>,
+    _uses: Uses,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.outcome.end(self.nodes.as_deref());
+    }
+}
+
+/// Submits a command after those that its uses of unified memory conflict with. The runtime orders
+/// only the uses of managed memory.
+fn submit_in_turn(
+    mut group: Group<'_>,
+    outcome: &Arc<Outcome>,
+    uses: Uses,
+    nodes: Option<Arc<Outcome>>,
+) -> Result<Arc<Command>> {
+    // No borrow keeps two threads from noting their uses of the parts of one buffer at once, or those
+    // of a dropped buffer that graphs share.
+    static TURN: Mutex<()> = Mutex::new(());
+    let is_unborrowed = uses.iter().any(|(span, _)| span.is_view || !span.memory.is_owned());
+    let turn = is_unborrowed.then(|| lock(&TURN));
+    uses.iter().for_each(|(span, mode)| span.memory.writers.note(&span.bytes, *mode, outcome));
+    let unified: Uses =
+        uses.iter().filter(|(span, _)| span.memory.unified().is_some()).cloned().collect();
+    let turn = turn.filter(|_| !unified.is_empty());
+
+    let all =
+        unified.iter().filter_map(|(span, mode)| Some((&span.memory.unified()?.users, *mode)));
+    for (users, mode) in all.clone() {
+        users.conflicts(mode).into_iter().for_each(|command| group.depend(command));
+    }
+    group.keep(object(Running { outcome: outcome.clone(), nodes, _uses: uses }));
+    let command = group.submit()?;
+    outcome.submitted(&command);
+    let crowded: Vec<_> = all.filter(|(users, mode)| users.note(&command, *mode)).collect();
+    drop(turn);
+    crowded.into_iter().for_each(|(users, _)| users.prune());
+    Ok(command)
 }

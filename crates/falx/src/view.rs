@@ -1,10 +1,11 @@
 //! What a kernel sees of a buffer of several dimensions that it only reads.
 
 use crate::Shape;
-use crate::shape::{contains, linear};
-use std::ops::Index;
+use crate::shape::{Triple, contains, linear, volume};
+use std::{fmt, marker::PhantomData, ops::Index, slice};
 
-/// The elements of a buffer of two or three dimensions, as a kernel reads them.
+/// The elements of a buffer of two or three dimensions, or of a [`Tile`](crate::Tile) if `TILE` is
+/// set, as a kernel reads them.
 ///
 /// ```
 /// # use falx::*;
@@ -14,14 +15,27 @@ use std::ops::Index;
 /// assert_eq!(transposed.as_slice()?, [0, 10, 1, 11, 2, 12]);
 /// # Ok::<(), Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
-pub struct View<'a, T, const D: usize> {
-    /// As many as the shape has.
-    pub(crate) elements: &'a [T],
-    pub(crate) shape: [usize; D],
+#[derive(Clone, Copy)]
+pub struct View<'a, T, const D: usize, const TILE: bool = false> {
+    first: *const T,
+    shape: [usize; D],
+    /// The shape whose rows the elements are in.
+    pitch: Triple,
+    elements: PhantomData<&'a [T]>,
 }
 
-impl<'a, T, const D: usize> View<'a, T, D> {
+// SAFETY: it only reads, as a shared slice does.
+unsafe impl<T: Sync, const D: usize, const TILE: bool> Send for View<'_, T, D, TILE> {}
+// SAFETY: as above.
+unsafe impl<T: Sync, const D: usize, const TILE: bool> Sync for View<'_, T, D, TILE> {}
+
+impl<'a, T, const D: usize, const TILE: bool> View<'a, T, D, TILE> {
+    /// The elements must be there, and stay as they are, for `'a`.
+    #[inline]
+    pub(crate) unsafe fn new(first: *const T, shape: [usize; D], pitch: Triple) -> Self {
+        Self { first, shape, pitch, elements: PhantomData }
+    }
+
     /// Its size in each dimension.
     ///
     /// ```
@@ -67,9 +81,32 @@ impl<'a, T, const D: usize> View<'a, T, D> {
     #[inline]
     pub unsafe fn get_unchecked(&self, index: [usize; D]) -> &'a T {
         // SAFETY: the caller promises that the element exists.
-        unsafe { &*self.elements.as_ptr().add(linear(self.shape.padded(1), index.padded(0))) }
+        unsafe { &*self.first.add(linear(self.pitch, index.padded(0))) }
     }
+}
 
+impl<'a, T, const TILE: bool> View<'a, T, 2, TILE> {
+    /// A row. It panics if there is none.
+    ///
+    /// ```
+    /// # use falx::*;
+    /// let (grid, mut sums) = (Buffer::from_fn([2, 3], |[y, x]| y + x)?, Buffer::filled(2, 0)?);
+    /// Queue::new()?.for_each(2, (&mut sums, &grid), |y, (sum, grid)| *sum = grid.row(y).iter().sum())?;
+    /// assert_eq!(sums.as_slice()?, [3, 6]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn row(&self, index: usize) -> &'a [T] {
+        check_bounds(self.shape[0], index);
+        // SAFETY: the index has been checked. An empty tile has no memory to be within.
+        unsafe {
+            slice::from_raw_parts(self.first.wrapping_add(index * self.pitch[2]), self.shape[1])
+        }
+    }
+}
+
+impl<'a, T, const D: usize> View<'a, T, D> {
     /// All elements, row after row.
     ///
     /// ```
@@ -79,11 +116,18 @@ impl<'a, T, const D: usize> View<'a, T, D> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn as_slice(&self) -> &'a [T] {
-        self.elements
+        // SAFETY: unless it is a tile, its elements are consecutive.
+        unsafe { slice::from_raw_parts(self.first, volume(self.shape.padded(1))) }
     }
 }
 
-impl<T, const D: usize> Index<[usize; D]> for View<'_, T, D> {
+impl<T, const D: usize, const TILE: bool> fmt::Debug for View<'_, T, D, TILE> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View").field("shape", &self.shape).finish_non_exhaustive()
+    }
+}
+
+impl<T, const D: usize, const TILE: bool> Index<[usize; D]> for View<'_, T, D, TILE> {
     type Output = T;
 
     #[inline]

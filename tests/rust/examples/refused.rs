@@ -2,7 +2,7 @@
 //! what its error says.
 
 use falx::{Buffer, Queue, Result};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 fn gather(count: usize) -> usize {
     (0..count).collect::<Vec<_>>()[count / 2]
@@ -23,6 +23,8 @@ macro_rules! kernels {
         fn main() -> Result<()> {
             let (queue, mut out) = (Queue::new()?, Buffer::filled(4, 0)?);
             $($name(&queue, &mut out)?;)*
+            votes(&queue)?;
+            branches_on_an_address(&queue)?;
             Ok(())
         }
     };
@@ -62,4 +64,27 @@ kernels! {
             *out = copy[3 - i].map_or_else(|number| number, |reference| *reference);
         }
     };
+}
+
+fn votes(queue: &Queue) -> Result<()> {
+    // `refused::votes::{{closure}}` uses the atomics
+    let voted = queue.for_each_group(64, 64, (), |group, ()| {
+        let any = AtomicBool::new(false);
+        group.each((), |item, ()| any.store(item.rank() == 63, Relaxed));
+        if any.load(Relaxed) {
+            group.each((), |_, ()| ());
+        }
+    });
+    voted?.wait()
+}
+
+fn branches_on_an_address(queue: &Queue) -> Result<()> {
+    // `refused::branches_on_an_address::{{closure}}` uses a variable's address as a number
+    let branched = queue.for_each_group(64, 64, (), |group, ()| {
+        let id = group.id();
+        if std::ptr::from_ref(&id).addr() % 3 == 0 {
+            group.each((), |_, ()| ());
+        }
+    });
+    branched?.wait()
 }

@@ -4,6 +4,7 @@ use falx::{Buffer, Device, Queue, Result};
 use falx_rust_tests::{leave_work_pending, triangle};
 use std::ffi::{CString, c_void};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::{env, process::exit};
 
 static COUNTER: AtomicU32 = AtomicU32::new(0);
@@ -19,6 +20,8 @@ fn main() -> Result<()> {
             exit(7);
         }
         "exit_from_a_host_task" => Queue::new()?.host_task((), |()| ok_and_exit(7))?.wait()?,
+        "wait_for_itself_at_exit" => wait_for_itself_at_exit()?,
+        "fail_unseen" => fail_unseen()?,
         "fork" => fork()?,
         "unload" => unload(&arguments[2]),
         "unload_at_exit" => unload_at_exit(&arguments[2]),
@@ -38,6 +41,31 @@ fn print_ok_later() -> Result<falx::Event> {
     queue.host_task(&mut numbers, |_| std::thread::sleep(std::time::Duration::from_millis(50)))?;
     queue.for_each(1000, &mut numbers, |i, number| *number = i)?;
     queue.host_task(&numbers, |all| println!("{}", if all[999] == 999 { "ok" } else { "wrong" }))
+}
+
+/// A task asks for the buffer that it has been given, while the program ends.
+fn wait_for_itself_at_exit() -> Result<()> {
+    let shared = Arc::new(Mutex::new(Buffer::filled(1, 0)?));
+    let (queue, inner) = (Queue::new()?, shared.clone());
+    queue.host_task(&mut *shared.lock().unwrap(), move |_| {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        let mut same = inner.lock().unwrap();
+        let is_refused = same.as_mut_slice().is_err() && same.to_vec().is_err();
+        println!("{}", if is_refused { "ok" } else { "two mutable borrows" });
+    })?;
+    Ok(())
+}
+
+/// Nothing drops the queue, or looks at what fails before and during exit.
+fn fail_unseen() -> Result<()> {
+    let (queue, mut gate) = (Queue::new()?, Buffer::filled(1, 0)?);
+    let first = queue.host_task((), |()| panic!("before exit"))?;
+    while !first.is_complete() {
+        std::thread::yield_now();
+    }
+    queue.host_task(&mut gate, |_| std::thread::sleep(std::time::Duration::from_millis(100)))?;
+    queue.host_task(&gate, |_| panic!("during exit"))?;
+    exit(0)
 }
 
 fn fork() -> Result<()> {

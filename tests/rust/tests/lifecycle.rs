@@ -47,3 +47,22 @@ fn closing_a_library_finishes_its_work_and_unmaps_it() {
 fn a_library_may_be_closed_during_exit() {
     check("unload_at_exit", 0);
 }
+
+#[test]
+fn a_wait_that_cannot_end_fails_even_during_exit() {
+    check("wait_for_itself_at_exit", 0);
+}
+
+#[test]
+fn failures_that_nothing_has_reported_are_printed_at_exit() {
+    let output = Command::new(env!("CARGO_BIN_EXE_falx-lifecycle-cases"))
+        .arg("fail_unseen")
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(
+        ["before exit", "during exit"].map(|text| said.matches(text).count()),
+        [1, 1],
+        "{said}"
+    );
+}

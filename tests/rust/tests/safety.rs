@@ -14,7 +14,7 @@ const CASES: &[(&str, &str)] = &[
     ("E0133", "q.for_each(1, a.unchecked(), |_, a| a.as_ptr().write(1));"),
     ("E0133", "static mut N: usize = 0; q.for_each(1, (), |i, ()| N = i);"),
     (
-        "between threads",
+        "captures something that a device cannot have",
         "let c: &'static _ = Box::leak(Box::new(Cell::new(0))); q.for_each(1, (), move |i, ()| c.set(i));",
     ),
     // Races with the host, and memory that is freed too early.
@@ -36,17 +36,56 @@ const CASES: &[(&str, &str)] = &[
     ),
     // The host's pointers.
     ("E0597", "let v = [1]; let s = &v[..]; q.for_each(1, &mut a, move |i, a| *a = s[i]);"),
-    ("Copy", "let v = vec![1]; q.for_each(1, &mut a, move |i, a| *a = v[i]);"),
     (
-        "between threads",
+        "captures something that a device cannot have",
+        "let v = vec![1]; q.for_each(1, &mut a, move |i, a| *a = v[i]);",
+    ),
+    (
+        "captures something that a device cannot have",
         "let p = &raw const b; q.for_each(1, (), move |_, ()| assert!(!p.is_null()));",
     ),
     ("cannot be a command's argument", "q.for_each(1, &[1u32][..], |_, _| ());"),
     ("cannot be stored on a device", "Buffer::filled(1, &1u32);"),
     ("cannot be stored on a device", "#[derive(Clone, Copy, Data)] struct S(&'static str);"),
-    // Values that not every bit pattern is.
-    ("cannot be stored on a device", "#[derive(Clone, Copy, Data)] struct S(bool);"),
+    (
+        "cannot be stored on a device",
+        "#[derive(Clone, Copy, Data)] enum E { A(Option<&'static u8>) }",
+    ),
+    ("a union cannot derive", "#[derive(Clone, Copy, Data)] union U { a: u8 }"),
+    ("cannot be a command's argument", "#[derive(Args)] struct S { #[args(copy)] a: &'static u8 }"),
+    // Views, and structs of buffers.
+    ("E0499", "q.for_each(1, (a.slice_mut(..1).unwrap(), a.slice_mut(..1).unwrap()), |_, _| ());"),
+    ("E0502", "let (x, _) = a.split_at_mut(1).unwrap(); a.as_slice(); drop(x);"),
+    ("E0505", "let x = a.slice(..1).unwrap(); drop(a); drop(x);"),
+    ("E0599", "a.split_at_mut(1).unwrap().0.as_mut_slice();"),
+    ("E0599", "a.slice_mut(..).unwrap().clone();"),
+    ("this view only reads", "q.fill(&mut a.slice(..).unwrap(), 1);"),
+    ("needs consecutive elements", "q.sort(&mut a.tile_mut([0..1]).unwrap());"),
+    ("E0599", "q.for_each(1, a.tile([0..1]).unwrap(), |_, tile| _ = tile.as_slice());"),
+    (
+        "E0594",
+        "#[derive(Args)] struct S { a: Buffer<u32> } q.for_each(1, &S { a }, |i, s| s.a[i] = 1);",
+    ),
+    (
+        "E0502",
+        "#[derive(Args)] struct S { a: Buffer<u32> } let mut s = S { a }; q.for_each(1, (&mut s, &s.a), |_, _| ());",
+    ),
+    ("E0133", "Buffer::<u8>::uninit(1);"),
+    ("E0133", "group::local_uninit::<u8, _>(1);"),
+    // Mistakes whose errors say what to write.
+    ("a `Buffer` cannot be indexed", "let b = &b; q.for_each(1, &mut a, move |i, a| *a = b[i]);"),
+    ("has no atomic form", "Buffer::filled(1, 0u8).unwrap().atomic();"),
+    ("is not the size of a range", "q.for_each(0..4, (), |_, ()| ());"),
+    ("is not the shape of this buffer", "Buffer::filled(4u32, 0);"),
+    ("cannot be sorted by", "q.sort(&mut Buffer::filled(1, [0u8; 2]).unwrap());"),
+    ("cannot combine values", "q.reduce(1, (), op::Sum, |_, ()| (1u8, 2u8));"),
+    ("this phase captures", "q.for_each_group(2, 2, (), |g, ()| g.each((), |_, ()| _ = g.id()));"),
     // Races on local memory, and barriers that only some work-items reach.
+    (
+        "E0502",
+        "q.for_each_group(2, 2, local(4, 0), |g, mut t| g.each(t.chunks(2), |_, own| own[0] = t[3]));",
+    ),
+    ("E0608", "q.for_each_group(2, 2, a.chunks(2), |_, a| _ = a[0]);"),
     ("E0502", "q.for_each_group(2, 2, local(2, 0), |g, mut t| g.each(&mut t, |_, e| *e = t[0]));"),
     (
         "E0502",
@@ -111,10 +150,4 @@ fn programs_that_could_race_dangle_or_carry_a_host_pointer_do_not_compile() {
         }
     }
     assert!(wrong.is_empty(), "{wrong}");
-}
-
-#[test]
-fn an_enum_cannot_derive_data() {
-    let errors = errors("#[derive(Clone, Copy, falx::Data)] enum E { A }");
-    assert!(errors[0].contains("only a struct can derive `Data`"), "{errors:?}");
 }

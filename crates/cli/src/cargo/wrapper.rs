@@ -35,6 +35,11 @@ fn bitcode_of(rlib: &Path) -> PathBuf {
 }
 
 pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
+    let is_falx = env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "falx")
+        && Invocation::new(arguments).values("--crate-name").eq(["falx"]);
+    // The crate's own arithmetic on ids and addresses is part of every kernel, and cannot overflow.
+    let unchecked = is_falx.then(|| OsString::from("-Coverflow-checks=off"));
+    let arguments = &[arguments, unchecked.as_slice()].concat();
     let mut compile = Command::new(env::var_os(INNER_WRAPPER).as_deref().unwrap_or(rustc));
     // Cargo asks for the settings through here too, and so adds the `falx` crate's other back ends.
     compile
@@ -46,8 +51,6 @@ pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
     compile.arg("-Cembed-bitcode=yes");
 
     let dependencies: Vec<_> = invocation.dependencies().collect();
-    let is_falx = env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "falx")
-        && invocation.values("--crate-name").eq(["falx"]);
     let can_have_kernels = is_falx
         || dependencies.iter().filter_map(|rlib| Note::of(rlib)).any(|note| note.can_have_kernels);
     let note = Note { can_have_kernels, dependencies };
@@ -105,16 +108,12 @@ fn finish(compile: &mut Command) -> Result<ExitCode> {
 /// Everything that a crate is linked with.
 fn crates(rustc: &OsStr, own: PathBuf, mut pending: Vec<PathBuf>) -> Result<Crates> {
     let folder = output(Command::new(rustc).arg("--print=target-libdir"))?;
-    // The other two hold instances of `core`'s generic functions, which other crates share.
-    let has_core = |file: &fs::DirEntry| {
-        let name = file.file_name().to_string_lossy().into_owned();
-        name.ends_with(".rlib")
-            && ["libcore-", "liballoc-", "libstd-"].iter().any(|start| name.starts_with(start))
-    };
-    let standard =
-        fs::read_dir(folder.trim_end())?.flatten().filter(has_core).map(|file| file.path());
-    let mut crates =
-        Crates { unoptimised: vec![own], rlibs: Vec::new(), standard: standard.collect() };
+    let mut standard: Vec<_> =
+        fs::read_dir(folder.trim_end())?.flatten().map(|file| file.path()).collect();
+    standard.retain(|path| path.extension().is_some_and(|extension| extension == "rlib"));
+    // They are read in turn until a symbol is found, which is nearly always in `core`.
+    standard.sort_by_key(|path| (!path.to_string_lossy().contains("/libcore-"), path.clone()));
+    let mut crates = Crates { unoptimised: vec![own], rlibs: Vec::new(), standard };
     let mut seen = BTreeSet::new();
     while let Some(rlib) = pending.pop() {
         let Some(note) = Note::of(&rlib).filter(|_| seen.insert(rlib.clone())) else { continue };

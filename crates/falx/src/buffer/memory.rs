@@ -1,21 +1,19 @@
-//! The two kinds of memory behind a buffer.
+//! The memory behind a buffer, and the part of it that a view reaches.
 
-use crate::error::ensure;
-use crate::failure::lock;
-use crate::submission::Submission;
-use crate::{Device, ErrorKind, Queue, Result, Usm};
-use falx_core::buffer::{self, AccessMode, Accessor, BufferDesc, Target};
-use falx_core::command::{Command, Status, UsmOp};
-use falx_core::{Object, usm};
-use falx_hal::MemoryKind;
-use smallvec::SmallVec;
+use super::unified::Unified;
+use crate::outcome::Writers;
+use crate::submission::object;
+use crate::{Result, Usm};
+use falx_core::buffer::{self, AccessMode, Accessor, BufferDesc, HostData, Part, Target};
+use falx_image::abi::MEMORY_ALIGN;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-use std::{alloc::Layout, ffi::c_void, ptr};
+use std::{alloc::Layout, any::Any, ops::Range, ptr};
 
-/// What a buffer holds. Commands and graphs share it.
+/// What a buffer holds. Views, commands and graphs share it.
 pub(crate) struct Memory {
-    pub kind: Kind,
+    kind: Kind,
+    pub writers: Writers,
     /// Whether the user still has the buffer.
     is_owned: AtomicBool,
 }
@@ -25,63 +23,136 @@ pub(crate) enum Kind {
     Unified(Unified),
 }
 
-/// A buffer's own reference to its memory.
-pub(crate) struct Owner(Arc<Memory>);
-
-impl Owner {
-    pub fn new(kind: Kind) -> Self {
-        Self(Arc::new(Memory { kind, is_owned: AtomicBool::new(true) }))
-    }
-}
-
-impl std::ops::Deref for Owner {
-    type Target = Arc<Memory>;
-
-    fn deref(&self) -> &Arc<Memory> {
-        &self.0
-    }
-}
-
-impl Drop for Owner {
-    fn drop(&mut self) {
-        self.is_owned.store(false, Ordering::Release);
-    }
-}
-
 impl Memory {
+    pub fn new(kind: Kind) -> Arc<Self> {
+        Arc::new(Self { kind, writers: Writers::default(), is_owned: AtomicBool::new(true) })
+    }
+
     pub fn is_owned(&self) -> bool {
         self.is_owned.load(Ordering::Acquire)
     }
 
-    /// Waits until the host may read, or write, and gives the address. The borrow of the buffer keeps
-    /// conflicting commands from being submitted, so nothing needs to be held or released.
-    pub fn on_host(&self, mode: AccessMode) -> Result<*mut u8> {
-        match &self.kind {
-            Kind::Managed(managed) => {
-                let address = Accessor::new(&managed.buffer, None, mode, Target::Host)?.address();
-                Ok(ptr::with_exposed_provenance_mut(address.expect("the host has an address")))
-            }
-            Kind::Unified(unified) => {
-                unified.check_host_can_reach()?;
-                unified.users.wait(mode).map(|()| unified.as_ptr())
-            }
-        }
+    pub fn disown(&self) {
+        self.is_owned.store(false, Ordering::Release);
     }
 
     pub fn unified(&self) -> Option<&Unified> {
         if let Kind::Unified(unified) = &self.kind { Some(unified) } else { None }
     }
 
-    /// The memory, if only its device can reach it.
-    pub fn out_of_reach(&self) -> Option<&Unified> {
-        self.unified().filter(|unified| unified.kind == Usm::Device)
+    pub fn managed(&self) -> Option<&Managed> {
+        if let Kind::Managed(managed) = &self.kind { Some(managed) } else { None }
+    }
+}
+
+/// Memory that the runtime moves to where it is needed, and orders the commands of.
+pub(crate) struct Managed {
+    buffer: buffer::Buffer,
+    size: usize,
+    accessors: [Arc<Accessor>; 3],
+    /// What owns the host's side, if the runtime does not.
+    pub lender: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Managed {
+    /// # Safety
+    ///
+    /// If `host` is given, its second part must keep so many elements at its first, for this alone.
+    pub unsafe fn new(
+        length: usize,
+        element: Layout,
+        host: Option<(*mut u8, Arc<dyn Any + Send + Sync>)>,
+    ) -> Result<Self> {
+        let (address, lender) = host.unzip();
+        let desc = BufferDesc {
+            range: [length, 1, 1],
+            element_size: element.size(),
+            element_align: element.align(),
+            host: address.map_or(HostData::None, |at| HostData::Owned(at.expose_provenance())),
+            owner: lender.clone().map(object),
+            ..BufferDesc::default()
+        };
+        // SAFETY: the buffer's owner keeps the host's memory, which the caller leaves to it.
+        let buffer = unsafe { buffer::Buffer::new(desc)? };
+        Ok(Self { lender, ..Self::of(buffer, length * element.size())? })
+    }
+
+    fn of(buffer: buffer::Buffer, size: usize) -> Result<Self> {
+        let accessor = |mode| Accessor::new(&buffer, None, mode, Target::Device);
+        let [read, write] = [accessor(AccessMode::Read)?, accessor(AccessMode::Write)?];
+        let accessors = [read, write, accessor(AccessMode::Overwrite)?];
+        Ok(Self { accessors, buffer, size, lender: None })
+    }
+
+    /// A sub-buffer of some bytes, as elements of `unit` bytes. It is moved and ordered by itself.
+    fn part(&self, bytes: Range<usize>, unit: usize) -> Result<Self> {
+        let part = Part { offset: [bytes.start, 0, 0], range: [bytes.len(), 1, 1] };
+        let part = self.buffer.reinterpret([self.size, 1, 1], 1)?.sub_buffer(part)?;
+        Self::of(part.reinterpret([bytes.len() / unit, 1, 1], unit)?, bytes.len())
+    }
+}
+
+/// The bytes of a memory that a buffer or a view reaches.
+#[derive(Clone)]
+pub(crate) struct Span {
+    pub memory: Arc<Memory>,
+    pub bytes: Range<usize>,
+    /// Their sub-buffer, unless they are all or are unified. It starts at an aligned offset.
+    part: Option<Arc<Managed>>,
+    /// Whether other views may reach the rest of the memory meanwhile.
+    pub is_view: bool,
+}
+
+/// Keeps commands from a span while the host works in it.
+pub(crate) struct Hold {
+    /// That of the span's first byte.
+    pub address: *mut u8,
+    _accessor: Option<Arc<Accessor>>,
+}
+
+impl Span {
+    pub fn whole(memory: Arc<Memory>, size: usize) -> Self {
+        Self { memory, bytes: 0..size, part: None, is_view: false }
+    }
+
+    /// A view of some of its bytes.
+    pub fn view(&self, bytes: Range<usize>) -> Result<Self> {
+        let (start, end) = (self.bytes.start + bytes.start, self.bytes.start + bytes.end);
+        let managed = self.memory.managed().filter(|all| (start, end) != (0, all.size));
+        let part = managed.map(|all| all.part(start - start % MEMORY_ALIGN..end, 1)).transpose()?;
+        Ok(Self {
+            memory: self.memory.clone(),
+            bytes: start..end,
+            part: part.map(Arc::new),
+            is_view: true,
+        })
+    }
+
+    /// The same as a view.
+    pub fn as_view(&self) -> Self {
+        Self { is_view: true, ..self.clone() }
+    }
+
+    /// Keeps only the first elements of a whole buffer.
+    pub fn truncate(&mut self, length: usize, element_size: usize) -> Result<()> {
+        let part =
+            self.memory.managed().map(|all| all.part(0..length * element_size, element_size));
+        (self.part, self.bytes) = (part.transpose()?.map(Arc::new), 0..length * element_size);
+        Ok(())
+    }
+
+    /// How far its first byte is beyond the address that a command is given.
+    pub fn lead(&self) -> usize {
+        if self.part.is_some() { self.bytes.start % MEMORY_ALIGN } else { 0 }
+    }
+
+    fn managed(&self) -> Option<&Managed> {
+        self.part.as_deref().or(self.memory.managed())
     }
 
     /// The accessor for a use, unless the memory is unified.
     pub fn accessor(&self, mode: AccessMode) -> Option<&Arc<Accessor>> {
-        let Kind::Managed(Managed { accessors: [read, write, overwrite], .. }) = &self.kind else {
-            return None;
-        };
+        let [read, write, overwrite] = &self.managed()?.accessors;
         Some(match mode {
             AccessMode::Read => read,
             AccessMode::Write => write,
@@ -89,147 +160,29 @@ impl Memory {
         })
     }
 
-    /// Keeps the memory allocated for as long as the object lives.
-    pub fn keeper(self: &Arc<Self>) -> Object {
-        unsafe extern "C" fn release(memory: *mut c_void) {
-            // SAFETY: `keeper` gave up this reference.
-            drop(unsafe { Arc::from_raw(memory.cast::<Memory>()) });
+    /// The memory, if only its device can reach it.
+    pub fn out_of_reach(&self) -> Option<&Unified> {
+        self.memory.unified().filter(|unified| unified.kind == Usm::Device)
+    }
+
+    /// Waits for the commands that a use by the host conflicts with. A wait that fails gives no address.
+    pub fn wait(&self, mode: AccessMode) -> Result<Hold> {
+        if let Some(unified) = self.memory.unified() {
+            unified.users.wait(mode)?;
+            return Ok(Hold {
+                address: unified.as_ptr().wrapping_add(self.bytes.start),
+                _accessor: None,
+            });
         }
-        // SAFETY: any thread may drop it.
-        unsafe { Object::new(Arc::into_raw(self.clone()).cast_mut().cast(), Some(release), None) }
-    }
-}
-
-/// Memory that the runtime moves to where it is needed, and orders the commands of.
-pub(crate) struct Managed {
-    buffer: buffer::Buffer,
-    accessors: [Arc<Accessor>; 3],
-}
-
-impl Managed {
-    pub fn new(length: usize, element: Layout) -> Result<Self> {
-        let (element_size, element_align) = (element.size(), element.align());
-        let range = [length, 1, 1];
-        let desc = BufferDesc { range, element_size, element_align, ..BufferDesc::default() };
-        // SAFETY: it has no host memory of the user's.
-        let buffer = unsafe { buffer::Buffer::new(desc)? };
-        let accessor = |mode| Accessor::new(&buffer, None, mode, Target::Device);
-        let [read, write] = [accessor(AccessMode::Read)?, accessor(AccessMode::Write)?];
-        Ok(Self { accessors: [read, write, accessor(AccessMode::Overwrite)?], buffer })
-    }
-}
-
-/// An allocation of USM.
-pub(crate) struct Unified {
-    pub address: usize,
-    pub users: Users,
-    kind: Usm,
-    queue: Queue,
-}
-
-impl Unified {
-    pub fn new(queue: &Queue, kind: Usm, layout: Layout) -> Result<Self> {
-        let queue = queue.shared.aside()?.clone();
-        let (context, device, size) =
-            (queue.shared.core.context(), queue.device(), layout.size().max(1));
-        let memory_kind = match kind {
-            Usm::Device => MemoryKind::Device,
-            Usm::Host => MemoryKind::Host,
-            Usm::Shared => MemoryKind::Shared,
-        };
-        let address = usm::allocate(context, Some(device.0), memory_kind, size, layout.align())?;
-        let address = address.ok_or_else(|| {
-            ErrorKind::OutOfMemory.because(format!("cannot allocate {size} bytes for {device}"))
-        })?;
-        Ok(Self { address, kind, queue, users: Users::default() })
+        let buffer = &self.managed().expect("it is not unified").buffer;
+        let accessor = Accessor::new(buffer, None, mode, Target::Host)?;
+        let address = accessor.address().expect("the host has an address") + self.lead();
+        Ok(Hold { address: ptr::with_exposed_provenance_mut(address), _accessor: Some(accessor) })
     }
 
-    pub fn as_ptr(&self) -> *mut u8 {
-        ptr::with_exposed_provenance_mut(self.address)
-    }
-
-    pub fn check_is_on(&self, device: Device) -> Result<()> {
-        let own = self.queue.device();
-        ensure!(
-            own == device,
-            Invalid,
-            "this unified memory belongs to {own:?}, so {device:?} cannot use it; a buffer that is \
-             not USM moves between devices"
-        );
-        Ok(())
-    }
-
-    pub fn check_host_can_reach(&self) -> Result<()> {
-        ensure!(
-            self.kind != Usm::Device,
-            Invalid,
-            "the host cannot reach `Usm::Device` memory; use `to_vec`, `copy_to_slice` or \
-             `copy_from_slice`, or another kind of buffer"
-        );
-        Ok(())
-    }
-
-    /// Copies to or from this memory. It waits for other commands first, so that the copy has nothing
-    /// to wait for, and is sure to have ended when this returns.
-    ///
-    /// # Safety
-    ///
-    /// The other side must be valid for `size` bytes.
-    pub unsafe fn copy_now(&self, target: usize, source: usize, size: usize) -> Result<()> {
-        self.users.wait(if target == self.address {
-            AccessMode::Write
-        } else {
-            AccessMode::Read
-        })?;
-        let mut submission = Submission::new(&self.queue);
-        // SAFETY: the caller promises this until the call returns.
-        unsafe { submission.group.usm_op(UsmOp::Copy { target, source, size })? };
-        submission.submit()?.wait()
-    }
-}
-
-impl Drop for Unified {
-    fn drop(&mut self) {
-        _ = usm::free(self.address);
-    }
-}
-
-/// The last command to write some unified memory, and those that have read it since.
-#[derive(Default)]
-pub(crate) struct Users(Mutex<WriterAndReaders>);
-
-type WriterAndReaders = (Option<Arc<Command>>, Vec<Arc<Command>>);
-
-impl Users {
-    /// The commands that a new use must follow.
-    pub fn conflicts(&self, mode: AccessMode) -> SmallVec<[Arc<Command>; 2]> {
-        let (writer, readers) = &*lock(&self.0);
-        writer.iter().chain(readers.iter().filter(|_| mode != AccessMode::Read)).cloned().collect()
-    }
-
-    fn wait(&self, mode: AccessMode) -> Result<()> {
-        Ok(self.conflicts(mode).iter().try_for_each(Command::wait)?)
-    }
-
-    /// Returns whether it is time to [`Users::prune`].
-    pub fn note(&self, command: &Arc<Command>, mode: AccessMode) -> bool {
-        let (writer, readers) = &mut *lock(&self.0);
-        if mode == AccessMode::Read {
-            readers.push(command.clone());
-        } else {
-            readers.clear();
-            *writer = Some(command.clone());
-        }
-        readers.len() >= 16 && readers.len() == readers.capacity()
-    }
-
-    /// Forgets the readers that have ended. Asking may end commands and run the user's wakers, so the
-    /// lock is not held meanwhile.
-    pub fn prune(&self) {
-        let mut ended = lock(&self.0).1.clone();
-        ended.retain(|reader| reader.status() == Status::Complete);
-        let (mut ended, (_, readers)) = (ended.iter().peekable(), &mut *lock(&self.0));
-        readers.retain(|reader| ended.next_if(|ended| Arc::ptr_eq(ended, reader)).is_none());
-        readers.reserve(readers.len());
+    /// The same, and fails if the contents are poisoned.
+    pub fn hold(&self, mode: AccessMode) -> Result<Hold> {
+        let hold = self.wait(mode)?;
+        self.memory.writers.admit(&self.bytes, mode).map(|()| hold)
     }
 }

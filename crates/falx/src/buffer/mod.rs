@@ -1,25 +1,32 @@
-//! Buffers: how they are made, and how the host reads and writes them.
+//! Buffers, and how they are made.
 
+mod access;
+#[cfg(feature = "cudarc")]
+mod cudarc;
+mod host;
 pub(crate) mod memory;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+pub(crate) mod unified;
+mod vec;
+mod views;
 
-use crate::args::{Atomics, Chunks, PerGroup, Unchecked};
+pub use access::{Access, Contiguous, Slice, SliceMut, Tile, TileMut, Writable};
+pub(crate) use access::{Dense, Layout, Mut, Owned, Shifted, Strided, Whole};
+
 use crate::error::ensure;
-use crate::failure::Unreported;
 use crate::shape::{for_each_row, saturating_volume, volume};
-use crate::{Data, DevicePtr, Error, ErrorKind, Number, Queue, Rank, Result, Shape};
+use crate::{Data, DevicePtr, Error, ErrorKind, Queue, Rank, Result, Shape};
 use falx_core::buffer::AccessMode;
-use memory::{Kind, Managed, Owner, Unified};
-use std::{alloc::Layout, fmt, marker::PhantomData, slice, sync::Arc};
+use memory::{Kind, Managed, Memory, Span};
+use std::{alloc, fmt, marker::PhantomData};
+use unified::Unified;
 
 /// An array of `D` dimensions, from one to three, that commands can use.
 ///
 /// It moves to whichever device needs it, and on the CPU it is never copied. A command keeps the
-/// memory alive, so dropping a buffer does not wait.
-///
-/// The host's accesses wait for the commands that they conflict with. They fail as [`Queue::wait`]
-/// would for the queue that last wrote the buffer, so a panic does not go unnoticed.
+/// memory alive, so dropping a buffer does not wait. The host's accesses wait for the commands that
+/// they conflict with.
 ///
 /// ```
 /// # use falx::*;
@@ -28,10 +35,33 @@ use std::{alloc::Layout, fmt, marker::PhantomData, slice, sync::Arc};
 /// assert_eq!(image.as_slice()?, [0, 0, 0, 4, 5, 6]);
 /// # Ok::<(), Error>(())
 /// ```
-pub struct Buffer<T, const D: usize = 1> {
-    pub(crate) memory: Owner,
+///
+/// # Views
+///
+/// `A` says whether it owns its elements, or is a [`Slice`], [`SliceMut`], [`Tile`] or [`TileMut`] of
+/// another buffer's. Commands take a view as they take a buffer.
+///
+/// # Poison
+///
+/// A command that fails poisons the buffers that it was to write, and so does one that uses a poisoned
+/// buffer. Every read of those by the host fails with the first command's error. A buffer is cured when
+/// it is overwritten by [`Queue::fill`], [`Queue::copy`] or [`Buffer::copy_from_slice`]. After a panic
+/// that has been reported, any later write cures it, and so does [`Buffer::clear_poison`].
+///
+/// ```
+/// # use falx::*;
+/// let (queue, mut x, mut y) = (Queue::new()?, Buffer::filled(4, 0)?, Buffer::filled(4, 0)?);
+/// queue.for_each(4, &mut x, |i, x| *x = 6 / i)?;
+/// queue.for_each(4, (&mut y, &x), |i, (y, x)| *y = x[i])?;
+/// assert!(y.to_vec().is_err() && x.to_vec().is_err());
+/// queue.for_each(4, &mut x, |i, x| *x = 6 / i.max(1))?;
+/// assert_eq!(x.to_vec()?, [6, 6, 3, 2]);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Buffer<T, const D: usize = 1, A = Owned> {
+    pub(crate) span: Span,
     shape: [usize; D],
-    writers_queue: Option<Arc<Unreported>>,
+    pub(crate) access: A,
     element: PhantomData<T>,
 }
 
@@ -75,7 +105,7 @@ impl<T: Data, const D: usize> Buffer<T, D> {
     /// ```
     pub fn from_fn<S: Rank<D>>(shape: S, mut element: impl FnMut(S) -> T) -> Result<Self> {
         let buffer = Self::unwritten(shape)?;
-        let start = buffer.memory.on_host(AccessMode::Overwrite)?.cast::<T>();
+        let start = buffer.span.hold(AccessMode::Overwrite)?.address.cast::<T>();
         for_each_row(D, shape.padded(1), 0..buffer.len(), |[slice, row], first, columns| {
             for column in columns {
                 let value = element(S::from_padded([slice, row, column]));
@@ -104,39 +134,76 @@ impl<T: Data, const D: usize> Buffer<T, D> {
         Ok(buffer)
     }
 
+    /// Makes a buffer without contents, which costs neither a pass over it nor a transfer.
+    ///
+    /// # Safety
+    ///
+    /// Nothing may read an element, or be given a reference to one, before it has been written: by a
+    /// fill, by a copy, or through [`Buffer::unchecked`].
+    ///
+    /// ```
+    /// # use falx::*;
+    /// // SAFETY: the fill writes all elements.
+    /// let mut sevens = unsafe { Buffer::uninit(2)? };
+    /// Queue::new()?.fill(&mut sevens, 7)?;
+    /// assert_eq!(sevens.as_slice()?, [7, 7]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub unsafe fn uninit(shape: impl Rank<D>) -> Result<Self> {
+        Self::unwritten(shape)
+    }
+
     /// A buffer that the caller is about to write all of.
-    fn unwritten(shape: impl Rank<D>) -> Result<Self> {
+    pub(crate) fn unwritten(shape: impl Rank<D>) -> Result<Self> {
         Self::with_memory(shape, |length, _| {
-            Managed::new(length, Layout::new::<T>()).map(Kind::Managed)
+            // SAFETY: it is given no memory.
+            unsafe { Managed::new(length, alloc::Layout::new::<T>(), None) }.map(Kind::Managed)
         })
     }
 
     fn with_memory(
         shape: impl Rank<D>,
-        allocate: impl FnOnce(usize, Layout) -> Result<Kind>,
+        allocate: impl FnOnce(usize, alloc::Layout) -> Result<Kind>,
     ) -> Result<Self> {
         const { assert!(size_of::<T>() != 0, "the elements of a buffer must have a size") };
         let length = saturating_volume(shape.padded(1));
-        let layout = Layout::array::<T>(length).map_err(|_| {
+        let layout = alloc::Layout::array::<T>(length).map_err(|_| {
             ErrorKind::OutOfMemory.because(format!("a buffer of shape {shape:?} fits in no memory"))
         })?;
         let (memory, shape) =
-            (Owner::new(allocate(length, layout)?), Shape::from_padded(shape.padded(1)));
-        Ok(Self { memory, shape, writers_queue: None, element: PhantomData })
+            (Memory::new(allocate(length, layout)?), Shape::from_padded(shape.padded(1)));
+        let (span, access) = (Span::whole(memory.clone(), layout.size()), Owned(memory));
+        Ok(Self { span, shape, access, element: PhantomData })
     }
 
+    /// The address, if the buffer is in unified shared memory.
+    ///
+    /// ```
+    /// # use falx::*;
+    /// assert!(Buffer::usm(&Queue::new()?, Usm::Device, 1, 0)?.usm_ptr().is_some());
+    /// assert!(Buffer::filled(1, 0)?.usm_ptr().is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn usm_ptr(&self) -> Option<DevicePtr<T>> {
+        Some(DevicePtr::new(self.span.memory.unified()?.as_ptr().cast()))
+    }
+}
+
+impl<T: Data, const D: usize, A: Contiguous> Buffer<T, D, A> {
     /// Gives the same elements, in the same order, another shape.
     ///
     /// ```
     /// assert_eq!(falx::Buffer::filled(6, 0)?.reshape([2, 3])?.shape(), [2, 3]);
     /// # Ok::<(), falx::Error>(())
     /// ```
-    pub fn reshape<const E: usize>(self, shape: impl Rank<E>) -> Result<Buffer<T, E>> {
+    pub fn reshape<const E: usize>(self, shape: impl Rank<E>) -> Result<Buffer<T, E, A>> {
         self.check_length(saturating_volume(shape.padded(1)), "the new shape")?;
-        let Self { memory, writers_queue, element, .. } = self;
-        Ok(Buffer { memory, shape: Shape::from_padded(shape.padded(1)), writers_queue, element })
+        let Self { span, access, element, .. } = self;
+        Ok(Buffer { span, shape: Shape::from_padded(shape.padded(1)), access, element })
     }
+}
 
+impl<T: Data, const D: usize, A: Access> Buffer<T, D, A> {
     /// Its size in each dimension.
     ///
     /// ```
@@ -167,182 +234,9 @@ impl<T: Data, const D: usize> Buffer<T, D> {
         self.len() == 0
     }
 
-    /// The elements, row after row, once earlier writes have ended. [`Usm::Device`] has no slice.
-    ///
-    /// ```
-    /// assert_eq!(falx::Buffer::from_fn([2, 2], |[y, _]| y)?.as_slice()?, [0, 0, 1, 1]);
-    /// # Ok::<(), falx::Error>(())
-    /// ```
-    pub fn as_slice(&self) -> Result<&[T]> {
-        let start = self.memory.on_host(AccessMode::Read)?;
-        self.report()?;
-        // SAFETY: no write is under way, and none can be submitted while this is borrowed.
-        Ok(unsafe { slice::from_raw_parts(start.cast(), self.len()) })
-    }
-
-    /// The elements, row after row, once all earlier uses have ended. [`Usm::Device`] has no slice.
-    ///
-    /// ```
-    /// let mut numbers = falx::Buffer::filled(2, 0)?;
-    /// numbers.as_mut_slice()?[1] = 7;
-    /// assert_eq!(numbers.as_slice()?, [0, 7]);
-    /// # Ok::<(), falx::Error>(())
-    /// ```
-    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        let start = self.memory.on_host(AccessMode::Write)?;
-        self.report()?;
-        // SAFETY: no command is under way, and none can be submitted while this is borrowed.
-        Ok(unsafe { slice::from_raw_parts_mut(start.cast(), self.len()) })
-    }
-
-    /// Copies the elements to a vector.
-    ///
-    /// ```
-    /// assert_eq!(falx::Buffer::filled(2, 1)?.to_vec()?, vec![1, 1]);
-    /// # Ok::<(), falx::Error>(())
-    /// ```
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut elements = Vec::with_capacity(self.len());
-        // SAFETY: there is room for all, and the copy initialises them.
-        unsafe {
-            self.copy_to(elements.as_mut_ptr())?;
-            elements.set_len(self.len());
-        }
-        Ok(elements)
-    }
-
-    /// Copies the elements to a slice of the same length.
-    ///
-    /// ```
-    /// let mut array = [0; 2];
-    /// falx::Buffer::filled(2, 1)?.copy_to_slice(&mut array)?;
-    /// assert_eq!(array, [1, 1]);
-    /// # Ok::<(), falx::Error>(())
-    /// ```
-    pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
-        self.check_length(target.len(), "the slice")?;
-        // SAFETY: there is room for all.
-        unsafe { self.copy_to(target.as_mut_ptr()) }
-    }
-
-    /// Replaces the elements by those of a slice of the same length.
-    ///
-    /// ```
-    /// let mut numbers = falx::Buffer::filled(2, 0)?;
-    /// numbers.copy_from_slice(&[3, 4])?;
-    /// assert_eq!(numbers.as_slice()?, [3, 4]);
-    /// # Ok::<(), falx::Error>(())
-    /// ```
-    pub fn copy_from_slice(&mut self, source: &[T]) -> Result<()> {
-        self.check_length(source.len(), "the slice")?;
-        let (start, size) = (source.as_ptr(), size_of_val(source));
-        // SAFETY: the lengths are equal, and the buffer's other uses end first.
-        unsafe {
-            match self.memory.out_of_reach() {
-                Some(usm) => usm.copy_now(usm.address, start.expose_provenance(), size)?,
-                None => self.memory.on_host(AccessMode::Overwrite)?.copy_from(start.cast(), size),
-            }
-        }
-        self.report()
-    }
-
-    /// `target` must have room for all elements.
-    unsafe fn copy_to(&self, target: *mut T) -> Result<()> {
-        let size = self.len() * size_of::<T>();
-        // SAFETY: the caller promises the room, and earlier writes end first.
-        unsafe {
-            match self.memory.out_of_reach() {
-                Some(usm) => usm.copy_now(target.expose_provenance(), usm.address, size)?,
-                None => self.memory.on_host(AccessMode::Read)?.copy_to(target.cast(), size),
-            }
-        }
-        self.report()
-    }
-
-    /// The address, if the buffer is in unified shared memory.
-    ///
-    /// ```
-    /// # use falx::*;
-    /// assert!(Buffer::usm(&Queue::new()?, Usm::Device, 1, 0)?.usm_ptr().is_some());
-    /// assert!(Buffer::filled(1, 0)?.usm_ptr().is_none());
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn usm_ptr(&self) -> Option<DevicePtr<T>> {
-        Some(DevicePtr::new(self.memory.unified()?.as_ptr().cast()))
-    }
-
-    /// As an argument, gives each work-item `size` elements of its own. The last may get fewer.
-    ///
-    /// ```
-    /// # use falx::*;
-    /// let mut numbers = Buffer::from_slice(&[1, 2, 3, 4, 5])?;
-    /// Queue::new()?.for_each(2, numbers.chunks(3), |_, chunk| chunk.reverse())?;
-    /// assert_eq!(numbers.as_slice()?, [3, 2, 1, 5, 4]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn chunks(&mut self, size: usize) -> Chunks<'_, T, D> {
-        Chunks(self, size)
-    }
-
-    /// As an argument, gives each work-group one element, which its first work-item has.
-    ///
-    /// ```
-    /// # use falx::*;
-    /// let mut sums = Buffer::filled(2, 0)?;
-    /// Queue::new()?.for_each_group(8, 4, sums.per_group(), |group, mut sums| {
-    ///     let ids = group.private(|item| item.global() as u32);
-    ///     let total = group.reduce(&ids, op::Sum);
-    ///     group.each(&mut sums, |_, sum| *sum = total);
-    /// })?;
-    /// assert_eq!(sums.as_slice()?, [6, 22]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn per_group(&mut self) -> PerGroup<'_, T, D> {
-        PerGroup(self)
-    }
-
-    /// As an argument, gives each work-item all elements, as [atomics](crate::Atomic).
-    ///
-    /// ```
-    /// # use falx::*;
-    /// let mut reversed = Buffer::filled(3, 0)?;
-    /// Queue::new()?.for_each(3, reversed.atomic(), |i, reversed| reversed[2 - i].store(i as u32))?;
-    /// assert_eq!(reversed.as_slice()?, [2, 1, 0]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn atomic(&mut self) -> Atomics<'_, T, D>
-    where
-        T: Number,
-    {
-        Atomics(self)
-    }
-
-    /// As an argument, gives a kernel the address. The command is still ordered and keeps the memory
-    /// alive, but bounds and races among its work-items are the kernel's affair.
-    ///
-    /// ```
-    /// # use falx::*;
-    /// let mut reversed = Buffer::filled(3, 0u8)?;
-    /// Queue::new()?.for_each(3, reversed.unchecked(), |i, start| {
-    ///     // SAFETY: the index is in bounds, and no two work-items have the same.
-    ///     unsafe { start.as_ptr().add(2 - i).write(i as u8) }
-    /// })?;
-    /// assert_eq!(reversed.as_slice()?, [2, 1, 0]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn unchecked(&mut self) -> Unchecked<'_, T, D> {
-        Unchecked(self)
-    }
-
-    pub(crate) fn written_by(&mut self, queue: &Queue) {
-        let unreported = &queue.shared.unreported;
-        if !self.writers_queue.as_ref().is_some_and(|known| Arc::ptr_eq(known, unreported)) {
-            self.writers_queue = Some(unreported.clone());
-        }
-    }
-
-    fn report(&self) -> Result<()> {
-        self.writers_queue.as_ref().map_or(Ok(()), |queue| queue.take())
+    /// The mode of a use that writes all its elements. A view leaves the rest of its buffer as it was.
+    pub(crate) fn overwrite(&self) -> AccessMode {
+        if self.span.is_view { AccessMode::Write } else { AccessMode::Overwrite }
     }
 
     pub(crate) fn check_length(&self, length: usize, other: &str) -> Result<()> {
@@ -363,6 +257,22 @@ impl<T: Data> Buffer<T> {
         let mut buffer = Self::unwritten(elements.len())?;
         buffer.copy_from_slice(elements).map(|()| buffer)
     }
+
+    /// Keeps the first `length` elements, if it has more. As with a `Vec`, no memory is freed.
+    ///
+    /// ```
+    /// let mut numbers = falx::Buffer::from_slice(&[1, 2, 3])?;
+    /// numbers.truncate(2)?;
+    /// assert_eq!(numbers.as_slice()?, [1, 2]);
+    /// # Ok::<(), falx::Error>(())
+    /// ```
+    pub fn truncate(&mut self, length: usize) -> Result<()> {
+        if length < self.len() {
+            self.span.truncate(length, size_of::<T>())?;
+            self.shape = [length];
+        }
+        Ok(())
+    }
 }
 
 impl<T: Data> TryFrom<&[T]> for Buffer<T> {
@@ -373,8 +283,26 @@ impl<T: Data> TryFrom<&[T]> for Buffer<T> {
     }
 }
 
-impl<T, const D: usize> fmt::Debug for Buffer<T, D> {
+impl<T, const D: usize, A> fmt::Debug for Buffer<T, D, A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Buffer<{}>{:?}", std::any::type_name::<T>(), self.shape)
+    }
+}
+
+/// Nothing implements it. It has the compiler say what to write in place of `buffer[i]`.
+#[diagnostic::on_unimplemented(
+    message = "a `Buffer` cannot be indexed, because its elements may be on a device",
+    label = "this needs a slice",
+    note = "in a kernel, pass the buffer as an argument instead of capturing it: \
+            `queue.for_each(n, (&mut out, &buffer), |i, (out, buffer)| *out = buffer[i])`",
+    note = "on the host, write `buffer.as_slice()?[i]`"
+)]
+pub trait IndexOfBuffer {}
+
+impl<T, const D: usize, A, I: IndexOfBuffer> std::ops::Index<I> for Buffer<T, D, A> {
+    type Output = T;
+
+    fn index(&self, _: I) -> &T {
+        unreachable!("no type is an index of a buffer")
     }
 }

@@ -18,6 +18,7 @@ use crate::{Shape, is_device};
 pub struct Item<S> {
     local: S,
     global: S,
+    group: S,
     rank: usize,
 }
 
@@ -25,7 +26,12 @@ impl<S: Shape> Item<S> {
     #[inline]
     pub(super) fn new(place: &Place, local: Triple) -> Self {
         let global = S::from_padded(each(|d| place.id[d] * place.size[d] + local[d]));
-        Self { local: S::from_padded(local), global, rank: linear(place.size, local) }
+        Self {
+            local: S::from_padded(local),
+            global,
+            group: S::from_padded(place.id),
+            rank: linear(place.size, local),
+        }
     }
 
     queries! {
@@ -39,6 +45,12 @@ impl<S: Shape> Item<S> {
         "group.each((), |item, ()| assert!(item.local()[0] < 2))";
         pub fn local(self) -> S {
             self.local
+        }
+
+        /// The index of its group.
+        "group.each((), |item, ()| assert!(item.group() == [0, 0]))";
+        pub fn group(self) -> S {
+            self.group
         }
 
         /// Its number in its group, counting row after row.

@@ -1,15 +1,15 @@
 //! The memory that a work-group shares.
 
-use super::{Brand, PhaseArgs, Place};
+use super::{Brand, Elements, PhaseArgs, Place};
 use crate::args::{Args, Bound, ForGroup};
 use crate::kernel::builtins::{__falx_steady, along};
 use crate::sealed::Sealed;
 use crate::shape::{Triple, each, linear, saturating_volume, unravel, volume};
 use crate::submission::Submission;
 use crate::view::check_bounds;
-use crate::{Atomic, Data, Number, Result, Shape, is_device};
+use crate::{Data, DevicePtr, HasAtomic, Result, Shape, is_device};
 use falx_image::abi::MEMORY_ALIGN;
-use std::{fmt, marker::PhantomData, ops::Index, slice};
+use std::{fmt, marker::PhantomData, mem::MaybeUninit, ops::Index, slice};
 
 /// As an argument, gives each work-group [`Local`] memory of this shape, with one value throughout.
 ///
@@ -19,19 +19,42 @@ use std::{fmt, marker::PhantomData, ops::Index, slice};
 /// # Ok::<(), Error>(())
 /// ```
 pub fn local<T: Data, S: Shape>(shape: S, value: T) -> LocalMemory<T, S> {
-    LocalMemory { shape, value, offset: 0 }
+    LocalMemory { shape, value: MaybeUninit::new(value), offset: 0 }
 }
 
 /// A request for local memory. [`local`] makes it, and has an example.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct LocalMemory<T, S> {
+pub struct LocalMemory<T: Copy, S, const FILLED: bool = true> {
     shape: S,
-    value: T,
+    value: MaybeUninit<T>,
     offset: usize,
 }
 
-impl<T: Data, S: Shape> Args for LocalMemory<T, S> {
+/// As [`local`], without the pass and the barrier that give it a value.
+///
+/// # Safety
+///
+/// Nothing may read an element, or be given a reference to one, before it has been written through
+/// [`Local::as_ptr`].
+///
+/// ```
+/// # use falx::{*, group::local_uninit};
+/// // SAFETY: the work-item writes the one element before anything reads it.
+/// unsafe {
+///     Queue::new()?.for_each_group(1, 1, local_uninit::<u8, _>(1), |group, mut tile| {
+///         let start = tile.as_ptr();
+///         group.each((), |_, ()| start.as_ptr().write(7));
+///         assert!(tile[0] == 7);
+///     })?.wait()?;
+/// }
+/// # Ok::<(), Error>(())
+/// ```
+pub unsafe fn local_uninit<T: Data, S: Shape>(shape: S) -> LocalMemory<T, S, false> {
+    LocalMemory { shape, value: MaybeUninit::uninit(), offset: 0 }
+}
+
+impl<T: Data, S: Shape, const FILLED: bool> Args for LocalMemory<T, S, FILLED> {
     type Bound = Self;
 
     fn bind(self, to: &mut Submission<'_>) -> Result<Self> {
@@ -41,12 +64,14 @@ impl<T: Data, S: Shape> Args for LocalMemory<T, S> {
     }
 }
 
-impl<T: Data, S: Shape> Bound for LocalMemory<T, S> {
+impl<T: Data, S: Shape, const FILLED: bool> Bound for LocalMemory<T, S, FILLED> {
+    const ANY_BITS: bool = T::ANY_BITS;
+
     fn addresses(&self, _: &mut dyn FnMut(usize)) {}
 }
 
-impl<T: Data, S: Shape> ForGroup for LocalMemory<T, S> {
-    const HAS_LOCAL: bool = true;
+impl<T: Data, S: Shape, const FILLED: bool> ForGroup for LocalMemory<T, S, FILLED> {
+    const HAS_LOCAL: bool = FILLED;
     type Item<'a> = Local<'a, T, S>;
 
     #[inline]
@@ -56,7 +81,11 @@ impl<T: Data, S: Shape> ForGroup for LocalMemory<T, S> {
         // SAFETY: the launch has reserved this much here, and each element goes to one work-item.
         unsafe {
             let start = place.local_memory.add(steady(self.offset)).cast::<T>();
-            place.share(volume(shape), |element| start.add(element).write(self.value));
+            if FILLED {
+                place.share(volume(shape), |element| {
+                    start.add(element).write(self.value.assume_init())
+                });
+            }
             Local { start, shape: S::from_padded(shape), brand: PhantomData }
         }
     }
@@ -111,7 +140,7 @@ impl<'g, T: Data, S: Shape> Local<'g, T, S> {
         unsafe { slice::from_raw_parts(self.start, volume(self.shape.padded(1))) }
     }
 
-    /// As a phase's argument, gives each work-item all elements, as [atomics](Atomic).
+    /// As a phase's argument, gives each work-item all elements, as [atomics](crate::Atomic).
     ///
     /// ```
     /// # use falx::*;
@@ -124,20 +153,59 @@ impl<'g, T: Data, S: Shape> Local<'g, T, S> {
     #[inline]
     pub fn atomic(&mut self) -> LocalAtomics<'_, 'g, T, S>
     where
-        T: Number,
+        T: HasAtomic,
     {
         LocalAtomics(self)
     }
 
-    /// Shares the elements out among the work-items, which must be in a phase.
+    /// As a phase's argument, gives each work-item `size` elements of its own, in the order of their
+    /// [ranks](super::Item::rank). The last work-items may get fewer, or none.
+    ///
+    /// ```
+    /// # use falx::*;
+    /// Queue::new()?.for_each_group(3, 3, local(3, 0), |group, mut tile| {
+    ///     group.each(tile.chunks(2), |item, chunk| chunk.fill(item.rank()));
+    ///     assert!(tile.as_slice() == [0, 0, 1]);
+    /// })?.wait()?;
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
-    pub(super) unsafe fn share(&mut self, place: &Place, visit: impl Fn(S, &mut T)) {
+    pub fn chunks(&mut self, size: usize) -> LocalChunks<'_, 'g, T, S> {
+        LocalChunks(self, size)
+    }
+
+    /// Its address, for phases that write anywhere in it. Their bounds and races are then the
+    /// kernel's affair. [`local_uninit`] has an example.
+    #[inline]
+    pub fn as_ptr(&mut self) -> DevicePtr<T> {
+        DevicePtr::new(self.start)
+    }
+}
+
+impl<T, S> Sealed for Local<'_, T, S> {}
+impl<'g, T: Data, S: Shape, G> Elements<'g, G> for Local<'g, T, S> {
+    type Index = S;
+    type Element = T;
+
+    #[inline]
+    unsafe fn share(&mut self, place: &Place, visit: impl Fn(S, &mut T)) {
         let shape = self.shape.padded(1);
         place.share(volume(shape), |element| {
             let index = S::from_padded(unravel(S::RANK, shape, element));
             // SAFETY: the element exists, and is this work-item's alone.
             visit(index, unsafe { &mut *self.start.add(element) });
         });
+    }
+}
+
+impl<'g, T: Data, S: Shape, G> Elements<'g, G> for &mut Local<'g, T, S> {
+    type Index = S;
+    type Element = T;
+
+    #[inline]
+    unsafe fn share(&mut self, place: &Place, visit: impl Fn(S, &mut T)) {
+        // SAFETY: the caller promises the same.
+        unsafe { Elements::<G>::share(*self, place, visit) }
     }
 }
 
@@ -186,12 +254,33 @@ impl<T: Data + fmt::Debug, S: Shape> fmt::Debug for LocalAtomics<'_, '_, T, S> {
 }
 
 impl<T, S> Sealed for LocalAtomics<'_, '_, T, S> {}
-impl<'g, T: Number, S: Shape> PhaseArgs<'g> for LocalAtomics<'_, 'g, T, S> {
-    type Item<'a> = &'a [Atomic<T, true>];
+impl<'g, T: HasAtomic, S: Shape> PhaseArgs<'g> for LocalAtomics<'_, 'g, T, S> {
+    type Item<'a> = &'a [T::Atomic<true>];
 
     #[inline]
     unsafe fn item<'a>(&mut self, _: Triple, _: usize) -> Self::Item<'a> {
         // SAFETY: the phase has the memory to itself, and reaches it only in this way.
         unsafe { slice::from_raw_parts(self.0.start.cast(), volume(self.0.shape.padded(1))) }
+    }
+}
+
+/// Local memory of which each work-item has a run. [`Local::chunks`] makes it, and has an example.
+#[derive(Debug)]
+#[must_use]
+pub struct LocalChunks<'a, 'g, T: Data, S: Shape>(&'a mut Local<'g, T, S>, usize);
+
+impl<T: Data, S: Shape> Sealed for LocalChunks<'_, '_, T, S> {}
+impl<'g, T: Data, S: Shape> PhaseArgs<'g> for LocalChunks<'_, 'g, T, S> {
+    type Item<'a> = &'a mut [T];
+
+    #[inline]
+    unsafe fn item<'a>(&mut self, _: Triple, rank: usize) -> &'a mut [T] {
+        let length = volume(self.0.shape.padded(1));
+        // Local memory is small, so this cannot overflow.
+        let skipped = (rank * self.1.min(length)).min(length);
+        // SAFETY: the chunk is within the memory, and is this work-item's alone.
+        unsafe {
+            slice::from_raw_parts_mut(self.0.start.add(skipped), self.1.min(length - skipped))
+        }
     }
 }

@@ -34,20 +34,24 @@
 //! ```
 
 mod collectives;
+mod exchange;
 mod item;
 mod local;
+mod output;
 mod phase;
 mod private;
+mod sub_groups;
 
-pub use collectives::SubGroups;
 pub use item::Item;
-pub use local::{Local, LocalAtomics, LocalMemory, local};
-pub use phase::{AtomicOutput, Output, PhaseArgs};
+pub use local::{Local, LocalAtomics, LocalChunks, LocalMemory, local, local_uninit};
+pub use output::{AtomicOutput, ChunkOutput, Output};
+pub use phase::{Elements, Phase, PhaseArgs};
 pub use private::Private;
+pub use sub_groups::SubGroups;
 
 use crate::kernel::builtins::{self as builtin, along, then_barrier};
 use crate::shape::{Triple, contains, each, linear, volume};
-use crate::{Data, Shape, is_device};
+use crate::{Shape, is_device};
 use std::{fmt, marker::PhantomData};
 
 pub(crate) use place::Place;
@@ -178,7 +182,7 @@ impl<'g, S: Shape> Group<'g, S> {
     pub fn each<A, F>(&mut self, mut args: A, phase: F)
     where
         A: PhaseArgs<'g>,
-        F: Fn(Item<S>, A::Item<'_>) + Sync,
+        F: Fn(Item<S>, A::Item<'_>) + Phase,
     {
         let (place, extent) = (self.place, args.extent(self.place.size));
         // SAFETY: each work-item within the extent runs once, and has its own elements.
@@ -201,8 +205,9 @@ impl<'g, S: Shape> Group<'g, S> {
         }
     }
 
-    /// Runs a phase that calls `phase` for each element of local memory, however many there are. This
-    /// is how to load a tile that is larger than the group.
+    /// Runs a phase that calls `phase` for each element of local memory, or of the group's
+    /// [chunks](ChunkOutput), however many there are. Neighbouring work-items get neighbouring elements,
+    /// which suits a GPU. This is how to load a tile that is larger than the group.
     ///
     /// ```
     /// # use falx::*;
@@ -217,14 +222,14 @@ impl<'g, S: Shape> Group<'g, S> {
     /// # Ok::<(), Error>(())
     /// ```
     #[inline]
-    pub fn each_element<T: Data, L: Shape>(
+    pub fn each_element<E: Elements<'g, S>>(
         &mut self,
-        local: &mut Local<'g, T, L>,
-        phase: impl Fn(L, &mut T) + Sync,
+        memory: &mut E,
+        phase: impl Fn(E::Index, &mut E::Element) + Phase,
     ) {
         let place = self.place;
         // SAFETY: each element goes to one work-item.
-        self.phase(|| unsafe { local.share(&place, phase) });
+        self.phase(|| unsafe { memory.share(&place, phase) });
     }
 
     /// Keeps `work` apart from what the group does before and after it.
@@ -234,7 +239,8 @@ impl<'g, S: Shape> Group<'g, S> {
             return work();
         }
         // SAFETY: only code outside phases has the group. That computes the same in all work-items,
-        // because phases cannot change what it sees: they are `Fn` and `Sync`.
+        // because phases cannot change what it sees: they are `Fn` and `Sync`, and the compiler
+        // refuses the atomics and the private addresses through which it still could differ.
         unsafe {
             builtin::__falx_phase();
             then_barrier(work);

@@ -1,20 +1,21 @@
 //! What a phase may write.
 
-use super::Brand;
+use super::Place;
 use crate::args::for_each_tuple;
 use crate::sealed::Sealed;
-use crate::shape::{Triple, each, linear};
-use crate::{Atomic, Data, Number};
-use std::{fmt, marker::PhantomData};
+use crate::shape::Triple;
+#[cfg(doc)]
+use {super::*, crate::Atomic};
 
 /// What a phase writes: one of these, or a tuple of up to twelve. It captures what it only reads.
 ///
 /// | Argument | A work-item gets |
 /// |---|---|
-/// | `&mut` [`Private`](super::Private) | `&mut T`, its own value |
-/// | `&mut` [`Local`](super::Local) | `&mut T`, the element at its local index |
+/// | `&mut` [`Private`] | `&mut T`, its own value |
+/// | `&mut` [`Local`] | `&mut T`, the element at its local index |
 /// | `&mut` [`Output`] | `&mut T`, its element of the buffer |
-/// | [`local.atomic()`](super::Local::atomic) | All of that local memory, as [atomics](Atomic) |
+/// | `&mut` [`ChunkOutput`], [`local.chunks(n)`](Local::chunks) | `&mut [T]`, its own chunk |
+/// | [`local.atomic()`](Local::atomic) | All of that local memory, as [atomics](Atomic) |
 /// | `&` [`AtomicOutput`] | All of the buffer, as atomics |
 ///
 /// ```
@@ -46,87 +47,42 @@ pub trait PhaseArgs<'g>: Sealed {
     unsafe fn item<'a>(&mut self, id: Triple, rank: usize) -> Self::Item<'a>;
 }
 
-/// The elements of a buffer that belong to a group's work-items. Only phases reach them.
+/// What a phase must be: `Sync`. So it can neither use its group nor change what it captures.
 ///
 /// ```
-/// # use falx::*;
-/// let mut numbers = Buffer::filled(3, 10)?;
-/// Queue::new()?.for_each_group(3, 2, &mut numbers, |group, mut numbers| {
-///     group.each(&mut numbers, |item, number| *number += item.global());
-/// })?;
-/// assert_eq!(numbers.as_slice()?, [10, 11, 12]);
-/// # Ok::<(), Error>(())
+/// # use falx::group::*;
+/// fn count(group: &mut Group<usize>, test: impl Fn(usize) -> bool + Phase) -> u32 {
+///     let passed = group.private(|item| u32::from(test(item.rank())));
+///     group.reduce(&passed, falx::op::Sum)
+/// }
+/// falx::Queue::new()?.for_each_group(4, 4, (), |group, ()| assert!(count(group, |i| i < 3) == 3))?.wait()?;
+/// # Ok::<(), falx::Error>(())
 /// ```
-pub struct Output<'g, T> {
-    first: *mut T,
-    /// That of the buffer.
-    shape: Triple,
-    extent: Triple,
-    brand: Brand<'g>,
-}
+#[diagnostic::on_unimplemented(
+    message = "this phase captures something that its work-items cannot share between threads",
+    label = "it uses the group, an output, or a `Cell`",
+    note = "in place of `group.id()`, write `item.group()`, or copy the value to a variable before the phase",
+    note = "pass what the phase writes as its argument, as in `group.each(&mut output, |item, own| ...)`"
+)]
+pub trait Phase: Sync {}
 
-impl<T> Output<'_, T> {
-    /// The part `id` of a buffer that is cut into parts of `size`. It must start in the buffer.
-    #[inline]
-    pub(crate) unsafe fn new(start: *mut T, shape: Triple, id: Triple, size: Triple) -> Self {
-        let corner = each(|d| id[d] * size[d]);
-        // SAFETY: the caller promises this.
-        let first = unsafe { start.add(linear(shape, corner)) };
-        let extent = each(|d| if shape[d] == 1 { 1 } else { size[d].min(shape[d] - corner[d]) });
-        Self { first, shape, extent, brand: PhantomData }
-    }
-}
+#[diagnostic::do_not_recommend]
+impl<F: Sync> Phase for F {}
 
-impl<T> Sealed for &mut Output<'_, T> {}
-impl<'g, T: Data> PhaseArgs<'g> for &mut Output<'g, T> {
-    type Item<'a> = &'a mut T;
+/// What [`Group::each_element`](super::Group::each_element), which has an example, can share out.
+#[diagnostic::on_unimplemented(
+    message = "a phase cannot share out the elements of `{Self}`",
+    note = "pass local memory, or the chunks of a group of one dimension"
+)]
+pub trait Elements<'g, S>: Sealed {
+    /// The index of an element: in the local memory, or in the whole buffer.
+    type Index;
+    /// Its type.
+    type Element;
 
-    #[inline]
-    fn extent(&self, all: Triple) -> Triple {
-        each(|d| all[d].min(self.extent[d]))
-    }
-
-    #[inline]
-    unsafe fn item<'a>(&mut self, id: Triple, _: usize) -> &'a mut T {
-        // SAFETY: the element is in the group's part, and is this work-item's alone.
-        unsafe { &mut *self.first.add(linear(self.shape, id)) }
-    }
-}
-
-impl<T> fmt::Debug for Output<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Output").finish_non_exhaustive()
-    }
-}
-
-/// A buffer that work-items update atomically. Only phases reach it.
-///
-/// ```
-/// # use falx::*;
-/// let mut count = Buffer::filled(1, 0)?;
-/// Queue::new()?.for_each_group(8, 4, count.atomic(), |group, count| {
-///     group.each(&count, |_, count| _ = count[0].fetch_add(1));
-/// })?;
-/// assert_eq!(count.as_slice()?, [8]);
-/// # Ok::<(), Error>(())
-/// ```
-pub struct AtomicOutput<'g, T>(pub(crate) &'g [Atomic<T>]);
-
-impl<T> Sealed for &AtomicOutput<'_, T> {}
-impl<'g, T: Number> PhaseArgs<'g> for &AtomicOutput<'g, T> {
-    type Item<'a> = &'a [Atomic<T>];
-
-    #[inline]
-    unsafe fn item<'a>(&mut self, _: Triple, _: usize) -> Self::Item<'a> {
-        // SAFETY: the buffer outlives the phase.
-        unsafe { &*std::ptr::from_ref(self.0) }
-    }
-}
-
-impl<T> fmt::Debug for AtomicOutput<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AtomicOutput").finish_non_exhaustive()
-    }
+    /// Gives each element to one work-item. They must be in a phase.
+    #[doc(hidden)]
+    unsafe fn share(&mut self, place: &Place, visit: impl Fn(Self::Index, &mut Self::Element));
 }
 
 macro_rules! tuple {

@@ -1,6 +1,7 @@
 //! Values that work-items keep from phase to phase.
 
-use super::{Brand, Group, Item, PhaseArgs};
+use super::{Brand, Group, Item, Phase, PhaseArgs};
+use crate::kernel::builtins::apart;
 use crate::sealed::Sealed;
 use crate::shape::{Triple, volume};
 use crate::{Shape, is_device};
@@ -40,7 +41,7 @@ impl<'g, S: Shape> Group<'g, S> {
     #[inline]
     pub fn private<T: Copy + 'static>(
         &mut self,
-        start: impl Fn(Item<S>) -> T + Sync,
+        start: impl Fn(Item<S>) -> T + Phase,
     ) -> Private<'g, T> {
         let (place, mut own, mut all) =
             (&self.place, MaybeUninit::uninit(), ManuallyDrop::new(Vec::new()));
@@ -58,12 +59,41 @@ impl<'g, S: Shape> Group<'g, S> {
         }
         Private { own, all, brand: PhantomData }
     }
+
+    /// Has each work-item change its own value. Unlike a phase, this needs no barrier.
+    ///
+    /// ```
+    /// falx::Queue::new()?.for_each_group(4, 4, (), |group, ()| {
+    ///     let mut own = group.private(|_| 1);
+    ///     group.update(&mut own, |item, own| *own += item.rank());
+    ///     assert!(group.reduce(&own, falx::op::Sum) == 10);
+    /// })?.wait()?;
+    /// # Ok::<(), falx::Error>(())
+    /// ```
+    #[inline]
+    pub fn update<T: 'static>(
+        &mut self,
+        values: &mut Private<'g, T>,
+        change: impl Fn(Item<S>, &mut T) + Phase,
+    ) {
+        let place = &self.place;
+        match is_device() {
+            true => apart(|| change(Item::new(place, place.own_id()), &mut values.values_mut()[0])),
+            false => self.each(values, change),
+        }
+    }
 }
 
-/// Keeps rustc from copying what follows, which may hold a barrier, onto the branches of `work`.
-#[inline(never)]
-pub(super) fn apart<R>(work: impl FnOnce() -> R) -> R {
-    work()
+impl<'g, T> Private<'g, T> {
+    /// Gives each work-item a function of its value.
+    #[inline]
+    pub(super) fn map<U: Copy>(&self, mut function: impl FnMut(&T) -> U) -> Private<'g, U> {
+        let (own, all) = match is_device() {
+            true => (MaybeUninit::new(function(&self.values()[0])), Vec::new()),
+            false => (MaybeUninit::uninit(), self.all.iter().map(function).collect()),
+        };
+        Private { own, all: ManuallyDrop::new(all), brand: PhantomData }
+    }
 }
 
 impl<T> Private<'_, T> {

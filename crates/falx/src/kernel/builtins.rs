@@ -5,6 +5,7 @@
 //! constant operations, and a collective needs its whole group.
 
 use crate::shape::{Triple, each};
+use std::mem::MaybeUninit;
 
 /// Whether this is device code, from `cargo falx`. A kernel may do anything where it is not.
 ///
@@ -29,6 +30,7 @@ pub enum Across {
     Group,
 }
 
+pub const LOAD: u32 = 0;
 pub const ADD: u32 = 3;
 pub const RELAXED: u32 = 0;
 pub const ACQUIRE: u32 = 1;
@@ -98,6 +100,7 @@ builtins! {
     safe fn __falx_sub_group_size() -> u32;
     safe fn __falx_sub_group_max_size() -> u32;
     safe fn __falx_local_memory() -> *mut u8;
+    safe fn __falx_group_local(size: usize, align: usize) -> *mut u8;
     safe fn __falx_scratch() -> *mut u8;
     safe fn __falx_fence(order: u32, scope: u32);
     safe fn __falx_rsqrt_f32(x: f32) -> f32;
@@ -106,18 +109,20 @@ builtins! {
     unsafe fn __falx_broadcast_u32(across: Across, value: u32, from: u32) -> u32;
     unsafe fn __falx_broadcast_u64(across: Across, value: u64, from: u32) -> u64;
     unsafe fn __falx_shuffle_u32(value: u32, from: u32) -> u32;
-    unsafe fn __falx_shuffle_u64(value: u64, from: u32) -> u64;
+    unsafe fn __falx_ballot(members: u64, vote: u32) -> u64;
     unsafe fn __falx_compare_exchange_u32(address: *mut u32, expected: u32, desired: u32, order: u32, scope: u32) -> u32;
     unsafe fn __falx_compare_exchange_u64(address: *mut u64, expected: u64, desired: u64, order: u32, scope: u32) -> u64;
 
     /// Makes the calling function a kernel's entry. Every argument is a constant once that is inlined.
-    safe fn __falx_entry(key: u64, name: *const u8, name_length: usize, kind: u32, rank: u32, size: usize, align: usize);
+    safe fn __falx_entry(key: u64, name: *const u8, name_length: usize, kind: u32, rank: u32, size: usize, align: usize, any_bits: u32);
     /// Returns its argument, at which are values of the user's that may hold the host's pointers.
     safe fn __falx_captured(values: *const u8) -> *const u8;
     /// Returns its argument, which is a device's pointer wherever it came from.
     safe fn __falx_vouch(address: *mut u8) -> *mut u8;
     /// A barrier if the work-item may have read shared memory since the last one.
     unsafe fn __falx_phase();
+    /// Its argument, with any bits in place of those that are uninitialised.
+    safe fn __falx_freeze(word: MaybeUninit<u32>) -> u32;
     /// `a * b + c`, fused or not.
     safe fn __falx_mad_f32(a: f32, b: f32, c: f32) -> f32;
     safe fn __falx_mad_f64(a: f64, b: f64, c: f64) -> f64;
@@ -139,13 +144,17 @@ pub fn captured<T>(values: &T) -> &T {
     }
 }
 
+/// Runs code in which work-items may differ. rustc then cannot copy what follows, which may hold a
+/// barrier, onto its branches. The compiler knows such code by the name of this function.
+#[inline(never)]
+pub fn apart<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
 /// Runs `work`, and then waits for the whole work-group, all of which must call this.
-///
-/// rustc copies calls onto the branches before them, which would split a barrier. It cannot, as
-/// long as `work` and the barrier are not inlined into the code that follows.
 #[inline(never)]
 pub unsafe fn then_barrier(work: impl FnOnce()) {
-    work();
+    apart(work);
     // SAFETY: the caller promises that the whole group gets here.
     unsafe { __falx_barrier(Across::Group) }
 }

@@ -1,13 +1,13 @@
 //! Kernels of work-groups.
 
-use super::builtins::{self as builtin, along, captured, then_barrier};
-use super::{Kernel, reversed};
+use super::builtins::{self as builtin, along, captured};
+use super::{Kernel, Plain, reversed};
 use crate::args::{Args, Bound, ForGroup, InGroup};
 use crate::error::ensure;
 use crate::group::{Group, Place};
 use crate::shape::{each, unravel};
 use crate::submission::{Extent, Submission};
-use crate::{Event, Queue, Result, Shape};
+use crate::{Event, Queue, Result, Shape, Size};
 use falx_image::{KernelKind, abi::Launch};
 use std::{marker::PhantomData, ops::Range};
 
@@ -32,20 +32,28 @@ impl Queue {
     /// assert_eq!(numbers.as_slice()?, [3, 2, 1, 0, 7, 6, 5, 4]);
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn for_each_group<S, A, F>(&self, range: S, size: S, args: A, kernel: F) -> Result<Event>
+    #[track_caller]
+    pub fn for_each_group<S, A, F>(
+        &self,
+        range: S,
+        size: S::Index,
+        args: A,
+        kernel: F,
+    ) -> Result<Event>
     where
-        S: Shape,
+        S: Size,
         A: Args<Bound: ForGroup>,
-        F: for<'g> Fn(&mut Group<'g, S>, InGroup<'g, A>) + Copy + Send + Sync + 'static,
+        F: for<'g> Fn(&mut Group<'g, S::Index>, InGroup<'g, A>) + Plain,
     {
+        let range = range.to_shape()?;
         let (items, local) = (range.padded(1), size.padded(1));
         ensure!(!local.contains(&0), Shape, "a work-group cannot have the size {size:?}");
         let groups = each(|d| items[d].div_ceil(local[d]));
         let mut submission = Submission::new(self);
         submission.range = Some(Extent::of(range));
-        submission.groups = Some(Extent::of(S::from_padded(groups)));
+        submission.groups = Some(Extent::of(S::Index::from_padded(groups)));
         let args = args.bind(&mut submission)?;
-        let kernel = ForEachGroup { args, function: kernel, index: PhantomData };
+        let kernel = ForEachGroup { args, function: kernel, index: PhantomData::<S::Index> };
         submission.launch(kernel, [each(|d| groups[d].saturating_mul(local[d])), local], 0)
     }
 }
@@ -58,6 +66,8 @@ struct ForEachGroup<S, B, F> {
 }
 
 impl<S: Shape, B: Bound, F: Copy + 'static> Bound for ForEachGroup<S, B, F> {
+    const ANY_BITS: bool = B::ANY_BITS;
+
     fn addresses(&self, visit: &mut dyn FnMut(usize)) {
         self.args.addresses(visit);
     }
@@ -80,13 +90,7 @@ where
             local_memory: builtin::__falx_local_memory(),
         };
         // SAFETY: each work-item of the group runs this, with the same values.
-        let args = unsafe {
-            let args = self.args.for_group(&place);
-            if B::HAS_LOCAL {
-                then_barrier(|| ());
-            }
-            args
-        };
+        let args = unsafe { self.args.ready_for_group(&place) };
         captured(&self.function)(&mut Group::new(place), args);
     }
 

@@ -13,19 +13,44 @@ pub use builtins::is_device;
 pub use reduce::Reduction;
 
 use crate::args::Bound;
-use crate::failure::{Outcome, watch_panics};
+use crate::outcome::Outcome;
+use crate::panics::{guard, watch_panics};
 use crate::shape::{Triple, each};
 use crate::submission::Submission;
-use crate::{Event, Result};
+use crate::{Event, Queue, Result};
 use falx_core::command::LaunchShape;
-use falx_image::abi::{Launch, Unit};
+use falx_image::abi::{KernelRef, Launch, Unit};
 use falx_image::{Document, Image, KernelKind, Prebuilt, Target};
 use std::any::{TypeId, type_name};
 use std::hash::{Hash, Hasher};
-use std::{ops::Range, sync::Arc};
+use std::{alloc::Layout, ops::Range, panic::Location, sync::Arc};
 
 /// The size of a sub-group under plain cargo.
 pub(crate) const NATIVE_SUB_GROUP: usize = 8;
+
+/// What a kernel must be: `Copy + Send + Sync + 'static`. Any closure is that captures only plain
+/// values, with `move`.
+///
+/// ```
+/// # use falx::*;
+/// fn tabulate(queue: &Queue, f: impl Fn(usize) -> f32 + Plain) -> Result<Buffer<f32>> {
+///     let mut table = Buffer::filled(3, 0.0)?;
+///     queue.for_each(3, &mut table, move |i, entry| *entry = f(i))?;
+///     Ok(table)
+/// }
+/// assert_eq!(tabulate(&Queue::new()?, |i| i as f32)?.as_slice()?, [0.0, 1.0, 2.0]);
+/// # Ok::<(), Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "this kernel captures something that a device cannot have",
+    label = "it may capture only plain values, such as numbers and arrays",
+    note = "put a `Vec` in a buffer with `Buffer::from_vec`, and pass each buffer as an argument: \
+            `queue.for_each(n, (&mut out, &buffer), |i, (out, buffer)| *out = buffer[i])`"
+)]
+pub trait Plain: Copy + Send + Sync + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy + Send + Sync + 'static> Plain for T {}
 
 /// A closure that the runtime can launch.
 pub(crate) trait Kernel: Bound {
@@ -80,6 +105,7 @@ unsafe fn entry<K: Kernel>(kernel: *const K) {
         rank,
         size::<K>(),
         align_of::<K>(),
+        K::ANY_BITS.into(),
     );
     // SAFETY: a device calls this for each work-item, with the launch's closure.
     unsafe { (*kernel).on_device() }
@@ -110,28 +136,52 @@ impl<K: Kernel> Native<K> {
         // SAFETY: the runtime passes what `launch` captured, and keeps the outcome alive.
         unsafe {
             let Self { kernel, outcome } = &*closure.cast();
-            let name = type_name::<K::Function>();
-            (**outcome).guard(format_args!("kernel `{name}`"), || run(kernel, launch, part, local));
+            let name = Some(type_name::<K::Function>());
+            guard(&**outcome, name, &mut || run(kernel, launch, part.clone(), local));
         }
+    }
+}
+
+/// What is known of a kernel without its type. It keeps each launch's own code small.
+#[derive(Clone, Copy)]
+struct Description {
+    key: u64,
+    name: &'static str,
+    kind: KernelKind,
+    rank: usize,
+    /// The closure and the entry of its [`Native`] form.
+    closure: Layout,
+    run: falx_cpu::native::Entry,
+}
+
+impl Description {
+    /// The descriptor to launch it by.
+    #[track_caller]
+    fn reference(&self, queue: &Queue) -> Result<&'static KernelRef> {
+        let caller = Location::caller();
+        image::descriptor(self.key, || match image::embedded() {
+            Some(image) => image::locate(image, self.key, self.name),
+            None => Ok(self.native_image(queue.device().0.info.target, caller)),
+        })
     }
 
     /// Makes an image whose one kernel is already built.
     #[cold]
-    fn image(target: Target) -> (*const Unit, u32) {
+    fn native_image(&self, target: Target, launch: &Location) -> (*const Unit, u32) {
         let kernel = falx_image::Kernel {
-            id: format!("{:016x}", key::<K>()),
-            name: type_name::<K::Function>().into(),
-            kind: K::KIND,
-            dimensions: K::RANK as u8,
-            closure_size: size_of::<Self>() as u32,
-            closure_align: align_of::<Self>() as u32,
+            id: format!("{:016x}", self.key),
+            name: format!("{} at {}:{}", self.name, launch.file(), launch.line()),
+            kind: self.kind,
+            dimensions: self.rank as u8,
+            closure_size: self.closure.size() as u32,
+            closure_align: self.closure.align() as u32,
             steady_fields: Vec::new(),
             needs: Default::default(),
             attributes: Vec::new(),
         };
         let mut code_hash = [0; 32];
-        code_hash[..8].copy_from_slice(&key::<K>().to_le_bytes());
-        let binary = falx_cpu::native::binary(Self::run, NATIVE_SUB_GROUP as u32);
+        code_hash[..8].copy_from_slice(&self.key.to_le_bytes());
+        let binary = falx_cpu::native::binary(self.run, NATIVE_SUB_GROUP as u32);
         let prebuilt = vec![Prebuilt { code_hash, kernel: 0, target, binary }];
         let image = Image { code_hash, kernels: vec![kernel], prebuilt, ..Image::default() };
         (image::unit(image.to_bytes().leak()), 0)
@@ -146,36 +196,47 @@ fn reversed<T: Copy>(sizes: [T; 3]) -> [T; 3] {
 
 impl Submission<'_> {
     /// Submits a kernel whose arguments have been bound to this.
+    #[track_caller]
     fn launch<K: Kernel>(
         mut self,
         kernel: K,
-        [global, local]: [Triple; 2],
+        sizes: [Triple; 2],
         scratch_bytes: usize,
     ) -> Result<Event> {
         const {
             let limit = falx_image::abi::MAX_CLOSURE_BYTES as usize;
             assert!(size_of::<Native<K>>() <= limit, "a kernel captures too much; use a buffer");
         }
-        let key = key::<K>();
-        let (reference, closure) = match image::embedded() {
-            Some(image) if cfg!(falx_devices) => {
-                #[cfg(falx_devices)]
-                std::hint::black_box(entry::<K> as unsafe fn(_));
-                let locate = || image::locate(image, key, type_name::<K::Function>());
-                (image::descriptor(key, locate)?, self.capture(kernel, size::<K>())?)
-            }
-            _ => {
-                watch_panics();
-                let target = self.queue.device().0.info.target;
-                let native = Native { kernel, outcome: Arc::as_ptr(&self.outcome) };
-                (
-                    image::descriptor(key, || Ok(Native::<K>::image(target)))?,
-                    self.capture(native, 1)?,
-                )
-            }
+        let description = Description {
+            key: key::<K>(),
+            name: type_name::<K::Function>(),
+            kind: K::KIND,
+            rank: K::RANK,
+            closure: Layout::new::<Native<K>>(),
+            run: Native::<K>::run,
         };
-        let shape = LaunchShape { global: reversed(global), local: reversed(local), scratch_bytes };
+        let reference = description.reference(self.queue)?;
+        let closure = if cfg!(falx_devices) && image::embedded().is_some() {
+            #[cfg(falx_devices)]
+            std::hint::black_box(entry::<K> as unsafe fn(_));
+            self.capture(kernel, size::<K>())?
+        } else {
+            watch_panics();
+            self.capture(Native { kernel, outcome: Arc::as_ptr(&self.outcome) }, 1)?
+        };
         // SAFETY: the closure is this kernel's, and the command keeps what it points to alive.
+        unsafe { self.launch_captured(reference, closure, sizes, scratch_bytes) }
+    }
+
+    unsafe fn launch_captured(
+        mut self,
+        reference: &KernelRef,
+        closure: *const u8,
+        [global, local]: [Triple; 2],
+        scratch_bytes: usize,
+    ) -> Result<Event> {
+        let shape = LaunchShape { global: reversed(global), local: reversed(local), scratch_bytes };
+        // SAFETY: the caller promises what this needs.
         unsafe { self.group.launch(reference, closure, None, &shape)? };
         self.submit()
     }

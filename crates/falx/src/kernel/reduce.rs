@@ -3,22 +3,22 @@
 //! Each group combines its share and stores the result in scratch memory. The last to do so
 //! combines those of all. Neither order depends on timing, so a result is repeatable.
 
-use super::Kernel;
 use super::builtins::{self as builtin, Across, captured, then_barrier};
-use crate::args::{Args, Bound, ForItem, InItem, Region, Trusted};
+use super::{Kernel, Plain};
+use crate::args::{Args, At, Bound, ForItem, InItem, Region, Trusted};
 use crate::error::ensure;
 use crate::group::in_turns;
 use crate::kernel::image;
 use crate::op::{Combine, Sum};
 use crate::shape::{for_each_row, saturating_volume, unravel, volume};
 use crate::submission::{Extent, Submission};
-use crate::{Buffer, Data, Event, Queue, Result, Shape};
+use crate::{Buffer, Data, Event, Queue, Result, Shape, Size};
 use falx_core::buffer::AccessMode;
 use falx_image::KernelKind;
 use falx_image::abi::{Launch, MEMORY_ALIGN, SCRATCH_ZEROED_BYTES};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::task::{Context, Poll};
-use std::{marker::PhantomData, ops::Range, pin::Pin};
+use std::{ops::Range, pin::Pin};
 
 /// The result of a reduction, to wait for or to await.
 ///
@@ -32,8 +32,8 @@ use std::{marker::PhantomData, ops::Range, pin::Pin};
 #[derive(Debug)]
 #[must_use = "`wait` or `.await` gives the result"]
 pub struct Reduction<T> {
-    event: Event,
-    result: Buffer<T>,
+    pub(crate) event: Event,
+    pub(crate) result: Buffer<T>,
 }
 
 impl<T: Data> Reduction<T> {
@@ -41,7 +41,7 @@ impl<T: Data> Reduction<T> {
     ///
     /// # Errors
     ///
-    /// The kernel's failure, or else what [`Queue::wait`] would report.
+    /// Those of [`Event::wait`].
     ///
     /// ```
     /// assert_eq!(falx::Queue::new()?.sum(0, (), |i, ()| i)?.wait()?, 0);
@@ -97,11 +97,12 @@ impl Queue {
     /// assert_eq!(Queue::new()?.sum(2, (&x, &y), |i, (x, y)| x[i] * y[i])?.wait()?, 11.0);
     /// # Ok::<(), Error>(())
     /// ```
+    #[track_caller]
     pub fn sum<S, A, T, F>(&self, range: S, args: A, kernel: F) -> Result<Reduction<T>>
     where
-        S: Shape,
+        S: Size,
         A: Args<Bound: ForItem>,
-        F: Fn(S, InItem<'_, A>) -> T + Copy + Send + Sync + 'static,
+        F: Fn(S::Index, InItem<'_, A>) -> T + Plain,
         T: Data,
         Sum: Combine<T>,
     {
@@ -119,24 +120,26 @@ impl Queue {
     /// assert_eq!(peak.wait()?, 4.0);
     /// # Ok::<(), Error>(())
     /// ```
+    #[track_caller]
     pub fn reduce<S, A, T, O, F>(&self, range: S, args: A, op: O, kernel: F) -> Result<Reduction<T>>
     where
-        S: Shape,
+        S: Size,
         A: Args<Bound: ForItem>,
-        F: Fn(S, InItem<'_, A>) -> T + Copy + Send + Sync + 'static,
+        F: Fn(S::Index, InItem<'_, A>) -> T + Plain,
         T: Data,
         O: Combine<T>,
     {
         const { assert!(align_of::<T>() <= MEMORY_ALIGN, "the result's alignment is too large") };
+        let range = range.to_shape()?;
         let items = saturating_volume(range.padded(1));
         ensure!(isize::try_from(items).is_ok(), Shape, "the range {range:?} is too large");
-        let mut result = Buffer::filled(1, op.identity())?;
+        let result = Buffer::filled(1, op.identity())?;
         let mut submission = Submission::new(self);
         submission.range = Some(Extent::of(range));
         let args = args.bind(&mut submission)?;
-        let start = submission.require(&result.memory, AccessMode::Overwrite)?.cast();
-        let args = (args, Region { start, shape: [1], usage: PhantomData });
-        result.written_by(self);
+        // A kernel that fails may write nothing, and must not leave an invalid value.
+        let mode = if T::ANY_BITS { AccessMode::Overwrite } else { AccessMode::Write };
+        let args = (args, result.region(&mut submission, mode)?);
 
         let plan = self.shared.core.reduction_shape(items, size_of::<T>());
         let size = if image::embedded().is_some() { plan.group_size } else { 1 };
@@ -163,6 +166,8 @@ struct Reduce<S, B, T, O, F> {
 impl<S: Shape, B: Bound, T: Data, O: Combine<T>, F: Copy + 'static> Bound
     for Reduce<S, B, T, O, F>
 {
+    const ANY_BITS: bool = B::ANY_BITS && T::ANY_BITS;
+
     fn addresses(&self, visit: &mut dyn FnMut(usize)) {
         self.args.addresses(visit);
     }
@@ -204,9 +209,19 @@ where
                 }
             };
             then_barrier(|| {
+                // The others read this slot even if this work-item panics.
+                if !T::ANY_BITS {
+                    *slots.add(item) = *self.args.1.first();
+                }
                 let mut own = op.identity();
                 deal(self.range, builtin::__falx_steady(self.contiguous) != 0, |index, linear| {
-                    own = op.combine(own, function(index, self.args.0.for_item(linear)));
+                    own = op.combine(
+                        own,
+                        function(
+                            index,
+                            self.args.0.for_item(At { index: index.padded(0), linear }),
+                        ),
+                    );
                 });
                 *slots.add(item) = own;
             });
@@ -224,14 +239,26 @@ where
                 builtin::__falx_fence(builtin::ACQUIRE, builtin::IN_DEVICE);
                 then_barrier(|| {
                     let mut own = op.identity();
-                    in_turns(item, items, groups, |group| {
-                        own = op.combine(own, *results.add(group))
-                    });
+                    // If the first work-item has panicked, the broadcast may have said anything.
+                    let count = || {
+                        builtin::__falx_atomic_u32(
+                            builtin::LOAD,
+                            finished,
+                            0,
+                            builtin::ACQUIRE,
+                            builtin::IN_DEVICE,
+                        )
+                    };
+                    if T::ANY_BITS || count() as usize == groups {
+                        in_turns(item, items, groups, |group| {
+                            own = op.combine(own, *results.add(group))
+                        });
+                    }
                     *slots.add(item) = own;
                 });
                 gather_in_first_slot();
                 if item == 0 {
-                    *self.args.1.start = *slots;
+                    *self.args.1.first() = *slots;
                 }
             }
         }
@@ -251,12 +278,10 @@ where
             let run = items.min(group * share)..items.min((group + 1) * share);
             for_each_row(S::RANK, range, run, |[slice, row], first, mut columns| {
                 let add = |value: &mut T, column| {
+                    let at = At { index: [slice, row, column], linear: first + column };
                     // SAFETY: each index is in one group's run.
-                    let args = unsafe { self.args.0.for_item(first + column) };
-                    *value = op.combine(
-                        *value,
-                        (self.function)(S::from_padded([slice, row, column]), args),
-                    );
+                    let args = unsafe { self.args.0.for_item(at) };
+                    *value = op.combine(*value, (self.function)(S::from_padded(at.index), args));
                 };
                 while columns.len() >= WAYS {
                     (0..WAYS).for_each(|way| add(&mut running[way], columns.start + way));
@@ -270,7 +295,7 @@ where
                 if AtomicU32::from_ptr(finished).fetch_add(1, Ordering::AcqRel) as usize
                     == groups - 1
                 {
-                    self.args.1.start.write(total(std::slice::from_raw_parts(results, groups)));
+                    self.args.1.first().write(total(std::slice::from_raw_parts(results, groups)));
                 }
             }
         }

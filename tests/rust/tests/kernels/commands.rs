@@ -4,7 +4,7 @@ use falx::{Buffer, Device, ErrorKind, Event, Queue, Result, Usm};
 use std::sync::mpsc::{self, Sender};
 
 /// A buffer of each kind that the device has.
-fn buffers(queue: &Queue, length: usize) -> Result<Vec<Buffer<u32>>> {
+pub fn buffers(queue: &Queue, length: usize) -> Result<Vec<Buffer<u32>>> {
     let kinds = [Usm::Device, Usm::Host, Usm::Shared]
         .into_iter()
         .filter(|&kind| queue.device().has_usm(kind));

@@ -49,18 +49,74 @@ fn a_panic_strands_no_barrier() -> Result<()> {
     Ok(())
 }
 
+/// Copies `from`, but panics at the element `limit`.
+fn copy_below(
+    queue: &Queue,
+    to: &mut Buffer<u32>,
+    from: &Buffer<u32>,
+    limit: usize,
+) -> Result<Event> {
+    queue.for_each(4, (to, from), move |i, (to, from)| *to = from[..limit][i])
+}
+
 #[test]
-fn a_failure_is_reported_once_by_a_read_and_each_time_by_a_graph() -> Result<()> {
-    let (queue, mut a, mut b) = (Queue::new()?, Buffer::filled(1, 0)?, Buffer::filled(1, 0)?);
-    let mut fail = |queue: &Queue| queue.for_each(1, &mut a, |_, _| panic!());
-    let graph = queue.record(&mut fail)?;
-    fail(&queue)?;
-    queue.copy(&a, &mut b)?;
-    assert_eq!(b.to_vec().unwrap_err().kind(), ErrorKind::Panic);
-    assert!(b.to_vec().is_ok() && queue.wait().is_ok());
-    for _ in 0..2 {
-        assert_eq!(graph.replay(&mut a)?.wait().unwrap_err().kind(), ErrorKind::Panic);
+fn a_failure_poisons_what_it_reaches_and_nothing_else() -> Result<()> {
+    let queue = Queue::new()?;
+    for mut bad in crate::commands::buffers(&queue, 4)? {
+        let [ones, mut good, mut derived] =
+            [1, 0, 0].map(|value| Buffer::filled(4, value).unwrap());
+        copy_below(&queue, &mut bad, &ones, 2)?;
+        copy_below(&queue, &mut good, &ones, 4)?;
+        copy_below(&queue, &mut bad, &ones, 4)?;
+        let later = Queue::new()?.copy(&bad, &mut derived)?;
+        let task = queue.host_task(&derived, |_| std::process::abort())?;
+        assert_eq!(good.to_vec()?, [1; 4]);
+        for _ in 0..2 {
+            let errors =
+                [derived.to_vec().err(), bad.to_vec().err(), later.wait().err(), task.wait().err()];
+            assert!(
+                errors
+                    .into_iter()
+                    .all(|error| error.unwrap().to_string().contains("index out of bounds"))
+            );
+        }
+        queue.wait()?;
+        copy_below(&queue, &mut bad, &ones, 4)?;
+        assert!(bad.to_vec()? == [1; 4] && derived.to_vec().is_err());
     }
+    Ok(())
+}
+
+#[test]
+fn only_overwriting_all_of_a_buffer_hides_an_unreported_failure() -> Result<()> {
+    let (queue, ones, mut bad) = (Queue::new()?, Buffer::filled(4, 1)?, Buffer::filled(4, 0)?);
+    copy_below(&queue, &mut bad, &ones, 2)?;
+    queue.fill(&mut bad, 3)?;
+    assert!(bad.to_vec()? == [3; 4] && queue.wait().is_err());
+    copy_below(&queue, &mut bad, &ones, 2)?;
+    assert!(bad.slice_mut(..1)?.copy_from_slice(&[1]).is_err() && bad.as_slice().is_err());
+    assert_eq!(bad.as_mut_slice()?[3], 3);
+    Ok(())
+}
+
+#[test]
+fn each_replay_of_a_graph_has_its_own_failure() -> Result<()> {
+    let (queue, mut divisor, mut a, mut b) =
+        (Queue::new()?, Buffer::filled(4, 0)?, Buffer::filled(4, 0)?, Buffer::filled(4, 0)?);
+    let graph = queue.record(|queue| {
+        queue.for_each(4, (&mut a, &divisor), |i, (a, divisor)| *a = 6 / divisor[i])?;
+        copy_below(queue, &mut b, &a, 4)
+    })?;
+    for _ in 0..2 {
+        assert_eq!(
+            graph.replay((&mut a, &mut b, &divisor))?.wait().unwrap_err().kind(),
+            ErrorKind::Panic
+        );
+        assert!(b.to_vec().is_err());
+    }
+    queue.fill(&mut divisor, 2)?;
+    graph.replay((&mut a, &mut b, &divisor))?.wait()?;
+    assert_eq!(b.as_slice()?, [3; 4]);
     Ok(())
 }
 

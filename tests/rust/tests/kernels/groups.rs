@@ -1,6 +1,6 @@
 //! Work-group kernels.
 
-use falx::op::{Max, Sum};
+use falx::op::{Max, Min, Op, Sum};
 use falx::{Buffer, Queue, Result, local};
 
 #[test]
@@ -89,5 +89,51 @@ fn collectives_agree_with_their_definitions() -> Result<()> {
             [width, rank, 72, sums[0], sums[1], sums[2], sums[3], (rank + 1).min(team.end - 1)]
         );
     }
+    Ok(())
+}
+
+#[test]
+fn collectives_take_tuples_and_operations_that_do_not_commute() -> Result<()> {
+    const SIZE: usize = 70;
+    fn then((a, b): (u16, u8), (c, d): (u16, u8)) -> (u16, u8) {
+        (a.wrapping_mul(c), b.wrapping_mul(c as u8).wrapping_add(d))
+    }
+    let (step, op) = (|rank: usize| (2 * rank as u16 + 1, rank as u8), Op::new((1, 0), then));
+    let mut results = Buffer::filled(SIZE, (0, [(0, 0); 4]))?;
+    Queue::new()?.for_each_group(SIZE, SIZE, &mut results, move |group, mut results| {
+        let [mut a, mut b, mut c] = [(); 3].map(|()| group.private(|item| step(item.rank())));
+        let (total, width) = (group.reduce(&a, op), group.sub_groups().size());
+        assert!(group.reduce(&a, (Max, Min)) == (139, 0) && group.broadcast(&a, 5) == step(5));
+        assert!(group.any(|item| item.rank() == 69) && !group.all(|item| item.rank() < 69));
+        group.inclusive_scan(&mut a, op);
+        group.exclusive_scan(&mut b, op);
+        group.sub_groups().reduce(&mut c, op);
+        group.each(&mut results, |item, out| *out = (width, [total, a[item], b[item], c[item]]));
+    })?;
+    for (rank, &(width, got)) in results.as_slice()?.iter().enumerate() {
+        let team = rank / width * width..SIZE.min((rank / width + 1) * width);
+        assert_eq!(
+            got,
+            [0..SIZE, 0..rank + 1, 0..rank, team].map(|ranks| ranks.map(step).fold((1, 0), then))
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_work_item_owns_a_chunk_of_a_buffer_and_of_local_memory() -> Result<()> {
+    let mut all = Buffer::from_fn(100, |i| i)?;
+    Queue::new()?.for_each_group(
+        34,
+        8,
+        (all.chunks(3), local(24, 0)),
+        |group, (mut all, mut copy)| {
+            group.each((&mut all, copy.chunks(3)), |_, (own, copy)| {
+                copy[..own.len()].copy_from_slice(own)
+            });
+            group.each_element(&mut all, |i, own| *own += 1000 * copy[(i % 24) ^ 1]);
+        },
+    )?;
+    assert_eq!(all.to_vec()?, Vec::from_iter((0..100).map(|i| i + 1000 * (i ^ 1))));
     Ok(())
 }

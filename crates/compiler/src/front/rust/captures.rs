@@ -6,7 +6,6 @@
 
 use crate::ir::{Module, Opcode, Type, Value};
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 
 /// `ptr (ptr)`: marks the address of the user's captures.
 pub const CAPTURED: &str = "__falx_captured";
@@ -20,17 +19,76 @@ enum Meaning {
     Captured,
     /// An address within the captures.
     InCaptures,
-    /// An address within a private variable, with its offset if that is known.
-    InVariable(Value, Option<i64>),
+    /// An address within a private variable.
+    InVariable(Value, Offset),
 }
 
-const EVERYWHERE: Range<i64> = 0..i64::MAX;
+/// `start`, or if `stride` is not zero, that and any multiple of the stride.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Offset {
+    start: i64,
+    stride: i64,
+}
+
+impl Offset {
+    const ZERO: Self = Self { start: 0, stride: 0 };
+
+    fn new(start: i64, strides: impl IntoIterator<Item = i64>) -> Self {
+        let gcd = |mut a: i64, mut b: i64| {
+            while b != 0 {
+                (a, b) = (b, a.wrapping_rem(b));
+            }
+            a.saturating_abs()
+        };
+        let stride = strides.into_iter().fold(0, gcd);
+        Self { start: start.checked_rem_euclid(stride).unwrap_or(start), stride }
+    }
+
+    /// One that covers both.
+    fn join(self, other: Self) -> Self {
+        Self::new(self.start, [self.stride, other.stride, self.start.wrapping_sub(other.start)])
+    }
+}
+
+/// Some bytes, and what they may hold.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Content {
+    offset: Offset,
+    size: i64,
+    meaning: Meaning,
+}
+
+impl Content {
+    /// Its parts that are among the first `size` bytes.
+    fn within(self, size: i64) -> Vec<Self> {
+        let Offset { start, stride } = self.offset;
+        if stride != 0 && (size > stride || self.size > stride) {
+            return vec![self];
+        }
+        let part = |start: i64| {
+            let (start, end) = (start.max(0), start.saturating_add(self.size).min(size));
+            (start < end).then(|| Self {
+                offset: Offset::new(start, []),
+                size: end - start,
+                ..self
+            })
+        };
+        [start - stride, start].into_iter().filter_map(part).collect()
+    }
+
+    fn moved(self, by: i64, stride: i64) -> Self {
+        Self {
+            offset: Offset::new(self.offset.start.saturating_add(by), [self.offset.stride, stride]),
+            ..self
+        }
+    }
+}
 
 struct Analysis<'a> {
     module: &'a Module,
     values: HashMap<Value, HashSet<Meaning>>,
     /// What some bytes of each private variable may hold.
-    variables: HashMap<Value, HashSet<(Range<i64>, Meaning)>>,
+    variables: HashMap<Value, HashSet<Content>>,
     changed: bool,
 }
 
@@ -75,28 +133,33 @@ impl Analysis<'_> {
         let operand = |index| instruction.operand(index);
         let name = instruction.callee_name().unwrap_or_default();
         let meanings: Vec<_> = match instruction.opcode().expect("it is an instruction") {
-            LLVMAlloca => vec![Meaning::InVariable(instruction, Some(0))],
+            LLVMAlloca => vec![Meaning::InVariable(instruction, Offset::ZERO)],
             LLVMCall if name == CAPTURED => vec![Meaning::InCaptures],
             LLVMCall if name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove") => {
                 let contents = self.read(operand(1), operand(2).as_int());
                 return self.write(operand(0), contents);
             }
-            LLVMLoad => {
-                self.read(operand(0), size(instruction)).into_iter().map(|(_, m)| m).collect()
-            }
+            LLVMLoad => self
+                .read(operand(0), size(instruction))
+                .into_iter()
+                .map(|content| content.meaning)
+                .collect(),
             LLVMStore => {
-                let bytes = 0..self.module.size_of(operand(0).ty()) as i64;
-                let meanings = self.meanings(operand(0)).into_iter().map(vague);
-                return self.write(operand(1), meanings.map(|m| (bytes.clone(), m)).collect());
+                let size = self.module.size_of(operand(0).ty()) as i64;
+                let content = |meaning| Content { offset: Offset::ZERO, size, meaning };
+                return self.write(
+                    operand(1),
+                    self.meanings(operand(0)).into_iter().map(content).collect(),
+                );
             }
             LLVMGetElementPtr => {
                 let (constant, terms) = self.module.offset_terms(instruction);
+                let strides =
+                    terms.iter().map(|&(index, scale)| scale.saturating_mul(factor(index)));
                 let moved = |meaning| match meaning {
-                    Meaning::InVariable(variable, offset) => Meaning::InVariable(
+                    Meaning::InVariable(variable, Offset { start, stride }) => Meaning::InVariable(
                         variable,
-                        offset
-                            .filter(|_| terms.is_empty())
-                            .and_then(|offset| offset.checked_add(constant)),
+                        Offset::new(start.wrapping_add(constant), strides.clone().chain([stride])),
                     ),
                     other => other,
                 };
@@ -107,29 +170,42 @@ impl Analysis<'_> {
             | LLVMOr | LLVMExtractValue | LLVMInsertValue | LLVMExtractElement
             | LLVMInsertElement | LLVMShuffleVector) => {
                 let inputs = instruction.operands().into_iter().skip((opcode == LLVMSelect).into());
-                inputs.flat_map(|input| self.meanings(input)).map(vague).collect()
+                let meanings = inputs.flat_map(|input| self.meanings(input));
+                let moves = !matches!(opcode, LLVMShl | LLVMLShr | LLVMAnd | LLVMOr);
+                meanings.map(|meaning| if moves { meaning } else { vague(meaning) }).collect()
             }
             _ => return,
         };
-        for meaning in meanings {
-            self.changed |= self.values.entry(instruction).or_default().insert(meaning);
+        let known = self.values.entry(instruction).or_default();
+        for mut meaning in meanings {
+            // A value has one offset in each variable, so none grows for ever around a loop.
+            if let Meaning::InVariable(variable, offset) = &mut meaning {
+                let earlier = known.iter().find_map(|known| match *known {
+                    Meaning::InVariable(own, earlier) if own == *variable => Some(earlier),
+                    _ => None,
+                });
+                *offset = earlier.map_or(*offset, |earlier| earlier.join(*offset));
+                if let Some(earlier) = earlier.filter(|earlier| earlier != offset) {
+                    known.remove(&Meaning::InVariable(*variable, earlier));
+                }
+            }
+            self.changed |= known.insert(meaning);
         }
     }
 
     /// What the bytes at `address` may hold, by their offsets from it.
-    fn read(&self, address: Value, size: Option<i64>) -> Vec<(Range<i64>, Meaning)> {
-        let (mut contents, all) = (Vec::new(), size.map_or(EVERYWHERE, |size| 0..size));
+    fn read(&self, address: Value, size: Option<i64>) -> Vec<Content> {
+        let (mut contents, size) = (Vec::new(), size.unwrap_or(i64::MAX));
         for meaning in self.meanings(address) {
             match meaning {
-                Meaning::InCaptures => contents.push((all.clone(), Meaning::Captured)),
-                Meaning::InVariable(variable, offset) => {
-                    for (bytes, held) in self.variables.get(&variable).into_iter().flatten() {
-                        let part = offset.map_or(all.clone(), |offset| {
-                            bytes.start.saturating_sub(offset).max(0)
-                                ..bytes.end.saturating_sub(offset).min(all.end)
-                        });
-                        contents.extend((!part.is_empty()).then_some((part, *held)));
-                    }
+                Meaning::InCaptures => contents.push(Content {
+                    offset: Offset::ZERO,
+                    size,
+                    meaning: Meaning::Captured,
+                }),
+                Meaning::InVariable(variable, Offset { start, stride }) => {
+                    let held = self.variables.get(&variable).into_iter().flatten();
+                    contents.extend(held.flat_map(|held| held.moved(-start, stride).within(size)));
                 }
                 Meaning::Captured => {}
             }
@@ -137,30 +213,37 @@ impl Analysis<'_> {
         contents
     }
 
-    fn write(&mut self, address: Value, contents: Vec<(Range<i64>, Meaning)>) {
+    fn write(&mut self, address: Value, contents: Vec<Content>) {
         for meaning in self.meanings(address) {
-            let Meaning::InVariable(variable, offset) = meaning else { continue };
+            let Meaning::InVariable(variable, Offset { start, stride }) = meaning else { continue };
             let size = self.module.size_of(variable.allocated_type()) as i64;
-            for (bytes, held) in &contents {
-                let bytes = match offset {
-                    Some(offset) => {
-                        bytes.start.saturating_add(offset)
-                            ..bytes.end.saturating_add(offset).min(size)
-                    }
-                    // An element of an array that is too small for a pointer.
-                    None if bytes.end < 8 => continue,
-                    None => EVERYWHERE,
-                };
-                self.changed |= self.variables.entry(variable).or_default().insert((bytes, *held));
+            // An element of an array may be too small for a pointer.
+            let held = contents.iter().filter(|content| stride == 0 || content.size >= 8);
+            for content in held.flat_map(|content| content.moved(start, stride).within(size)) {
+                self.changed |= self.variables.entry(variable).or_default().insert(content);
             }
         }
     }
 }
 
-/// Forgets an offset, which might otherwise grow for ever around a loop.
+/// A number that an index is a multiple of.
+fn factor(index: Value) -> i64 {
+    let constant = || index.operand(1).as_int();
+    let factor = match index.opcode() {
+        Some(Opcode::LLVMMul) => constant(),
+        Some(Opcode::LLVMShl) => {
+            constant().and_then(|bits| 1i64.checked_shl(bits.try_into().ok()?))
+        }
+        Some(Opcode::LLVMAnd) => constant().map(|mask| mask & mask.wrapping_neg()),
+        _ => None,
+    };
+    factor.unwrap_or(1)
+}
+
+/// Forgets an offset.
 fn vague(meaning: Meaning) -> Meaning {
     match meaning {
-        Meaning::InVariable(variable, _) => Meaning::InVariable(variable, None),
+        Meaning::InVariable(variable, _) => Meaning::InVariable(variable, Offset::new(0, [1])),
         other => other,
     }
 }

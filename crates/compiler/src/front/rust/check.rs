@@ -1,11 +1,26 @@
 //! Refuses what a device cannot run, and shows how a kernel gets there.
 
-use super::{captures, is_from, readable};
+use super::{addresses, captures, is_from, readable};
 use crate::front::cxx::check::Offence;
-use crate::ir::{Module, Value};
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::{Error, Frame, Rejection};
-use falx_image::Kernel;
+use falx_image::{Kernel, KernelKind};
 use std::collections::BTreeSet;
+
+/// `void (ptr)`: keeps the variable of an atomic operation in memory.
+pub const PIN: &str = "__falx_pin";
+
+/// Keeps the optimiser from making plain values of atomic variables, before they can be refused.
+pub fn pin_atomics(module: &Module) {
+    for atomic in module.definitions().into_iter().flat_map(Value::instructions) {
+        let is_pinned = || atomic.next().and_then(Value::callee_name).as_deref() == Some(PIN);
+        if atomic.is_atomic() && !atomic.is(Opcode::LLVMFence) && !is_pinned() {
+            let address = atomic.access().map_or_else(|| atomic.operand(0), |access| access.0);
+            let next = atomic.next().expect("it is no terminator");
+            Builder::before(next).call_named(PIN, Type::void(), &[address]);
+        }
+    }
+}
 
 /// Reports the first offence of each flattened kernel.
 pub fn run<'a>(
@@ -13,7 +28,7 @@ pub fn run<'a>(
     kernels: impl Iterator<Item = (Value, &'a Kernel)>,
 ) -> Result<(), Error> {
     let reject = |(entry, kernel): (Value, &Kernel)| {
-        let (instruction, deed, help) = first_offence(module, entry)?;
+        let (instruction, deed, help) = first_offence(module, entry, kernel)?;
         let summary = format!("kernel `{}` {deed}, which a device cannot run", kernel.name);
         Some(Rejection { summary, chain: frames(instruction), help })
     };
@@ -21,8 +36,13 @@ pub fn run<'a>(
     if rejections.is_empty() { Ok(()) } else { Err(Error::Rejected(rejections)) }
 }
 
-fn first_offence(module: &Module, entry: Value) -> Option<(Value, String, &'static str)> {
-    let instructions = entry.instructions();
+fn first_offence(
+    module: &Module,
+    entry: Value,
+    kernel: &Kernel,
+) -> Option<(Value, String, &'static str)> {
+    let mut instructions = entry.instructions();
+    instructions.retain(|call| call.callee_name().as_deref() != Some(PIN));
     let offences =
         instructions.iter().filter_map(|&i| Some((i, Offence::of(i, &BTreeSet::new())?)));
     if let Some((instruction, offence)) = offences.min_by_key(|(_, offence)| offence.rank()) {
@@ -34,9 +54,19 @@ fn first_offence(module: &Module, entry: Value) -> Option<(Value, String, &'stat
             "it points to the host's memory; capture the value itself, or put it in a `Buffer`";
         return Some((instruction, "follows a reference that it has captured".into(), help));
     }
+    let has_groups = kernel.kind == KernelKind::NdRange;
+    if let Some(instruction) = has_groups.then(|| addresses::first_between_phases(entry)).flatten()
+    {
+        let help = "it differs among the work-items of a group; move that code into a phase";
+        return Some((
+            instruction,
+            "uses a variable's address as a number between phases".into(),
+            help,
+        ));
+    }
     // Through these a phase could also change what the rest of its group's code sees.
     let atomic = instructions.into_iter().find(|instruction| instruction.is_atomic())?;
-    let help = "use `falx::Atomic`, from `buffer.atomic()`";
+    let help = "use `falx::Atomic`, from `buffer.atomic()` or `local.atomic()`; for a vote, use `group.any`";
     Some((atomic, "uses the atomics or the locks of the standard library".into(), help))
 }
 

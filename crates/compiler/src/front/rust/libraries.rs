@@ -1,8 +1,8 @@
 //! Finds the bitcode of what kernels use from other crates.
 
-use super::{Crates, ENTRY, FOUND, is_from, panics, readable};
+use super::{Crates, ENTRY, host, is_from, libm_function, panics, readable};
 use crate::Error;
-use crate::ir::{Module, Value};
+use crate::ir::{Module, Value, builtins};
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -51,27 +51,28 @@ impl<'a> Libraries<'a> {
         self.bitcode.push(bitcode);
     }
 
-    /// Links in the data that `module` lacks and the functions that its flattened entries call, and
+    /// Links in the data that `module` lacks, the functions that it calls, and all that those call, and
     /// returns whether there was anything. What only a panic's message needs is never called.
     pub fn define_missing(&mut self, module: &Module) -> Result<bool, Error> {
-        let entries = module.definitions().into_iter().filter(|f| f.name().starts_with(FOUND));
-        let calls = entries.flat_map(Value::instructions).filter(|&call| !panics::is_panic(call));
-        let wanted = calls.filter_map(Value::callee).chain(module.variables());
-        let missing = wanted.filter(|global| global.is_global() && global.is_declaration());
-        let before = self.linked.len();
-        for symbol in missing.map(Value::name).collect::<BTreeSet<_>>() {
-            let is_provided = symbol.starts_with("llvm.")
-                || symbol.starts_with(crate::builtins::PREFIX)
-                || crate::libm::Function::named(&symbol).is_some();
-            if !is_provided
+        // A link takes as long as its destination is large, so the parts first go in a small one.
+        let parts = Module::parse(b"").map_err(Error::Bug)?;
+        let (before, mut pending) = (self.linked.len(), Vec::from_iter(missing(module)));
+        while let Some(symbol) = pending.pop() {
+            let is_defined = module
+                .function(&symbol)
+                .is_some_and(|own| !own.is_declaration() && !own.has_local_linkage());
+            if !is_defined
                 && !self.linked.contains(&symbol)
                 && let Some(bitcode) = self.find(&symbol)?
             {
-                let part = Module::extract(bitcode, &symbol);
-                part.and_then(|part| module.link(part)).map_err(Error::BadInput)?;
+                let part = Module::extract(bitcode, &symbol).map_err(Error::BadInput)?;
+                pending.extend(missing(&part));
+                parts.link(part).map_err(Error::BadInput)?;
                 self.linked.insert(symbol);
             }
         }
+        parts.remove_assembly();
+        module.link(parts).map_err(Error::BadInput)?;
         Ok(self.linked.len() > before)
     }
 
@@ -96,7 +97,9 @@ impl<'a> Libraries<'a> {
             let symbol = symbol?;
             let name = String::from_utf8_lossy(symbol.name()).into_owned();
             // An error is clearest where it names the first call that needs the host.
-            if !(is_standard && is_from(&readable(&name), &["std", "alloc", "__rustc"])) {
+            if !(is_standard
+                && is_from(&readable(&name), &["std", "std_detect", "alloc", "__rustc"]))
+            {
                 members.entry(symbol.offset().0).or_default().push(name);
             }
         }
@@ -116,4 +119,23 @@ impl<'a> Libraries<'a> {
         }
         Ok(())
     }
+}
+
+/// The variables that a module declares and the functions that it calls, but for those that the
+/// compiler provides or replaces.
+fn missing(module: &Module) -> BTreeSet<String> {
+    let is_called = |function: &Value| {
+        let calls = function.calls();
+        !calls.is_empty() && !calls.into_iter().any(panics::is_panic)
+    };
+    let variables = module.variables().into_iter().filter(|variable| variable.is_declaration());
+    let is_provided = |symbol: &str| {
+        symbol.starts_with("llvm.")
+            || symbol.starts_with(builtins::PREFIX)
+            || crate::libm::Function::named(symbol).is_some()
+            || libm_function(symbol).is_some()
+            || host::is_check_of_unsafe_code(symbol)
+    };
+    let wanted = module.declarations().into_iter().filter(is_called).chain(variables);
+    wanted.map(Value::name).filter(|symbol| !is_provided(symbol)).collect()
 }

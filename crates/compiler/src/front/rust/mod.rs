@@ -3,23 +3,28 @@
 //! The host's code is left as rustc made it. The `falx` crate finds each kernel in the image by a
 //! key, which it computes at run time and which is worked out here by inlining the same code.
 
+mod addresses;
 mod captures;
 mod check;
+mod host;
 mod iterators;
 mod libraries;
 mod panics;
 mod phases;
+mod recursion;
+mod sse;
 
-use crate::builtins::{self, entry_name};
 use crate::front::cxx::{device, library};
+use crate::ir::builtins::{self, entry_name};
 use crate::ir::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
+use crate::passes::debug;
 use crate::{Error, libm};
 use falx_image::{Document, Image, Kernel, KernelKind};
 use libraries::Libraries;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::{cell::Cell, path::PathBuf};
 
-/// `void (key, name, name length, kind, dimensions, size, align)`, at the start of each entry.
+/// `void (key, name, name length, kind, dimensions, size, align, any bits)`, at the start of each entry.
 const ENTRY: &str = "__falx_entry";
 
 /// The crates of a program or library.
@@ -29,7 +34,7 @@ pub struct Crates {
     pub unoptimised: Vec<PathBuf>,
     /// The rlibs of the other crates, with bitcode embedded.
     pub rlibs: Vec<PathBuf>,
-    /// Those of the standard library that hold code from `core`.
+    /// Those of the standard library, whose instances of generic functions other crates share.
     pub standard: Vec<PathBuf>,
 }
 
@@ -38,8 +43,14 @@ pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
     let machine = Machine::new("x86_64-unknown-linux-gnu", "x86-64", "");
     let empty = || Module::parse(b"").inspect(|module| machine.adopt(module)).map_err(Error::Bug);
     // As in C++, what is kept for debuggers must not get code refused.
-    let code = outline(&empty()?, crates, crate::debug::add_mirrors);
-    let image = code.or_else(|_| outline(&empty()?, crates, |_| {}))?.image().to_bytes();
+    let has_mirrors = Cell::new(false);
+    let code = outline(&empty()?, crates, |module| {
+        debug::add_mirrors(module);
+        has_mirrors.set(has_mirrors.get() || debug::has_mirrors(module));
+    });
+    let code =
+        if code.is_err() && has_mirrors.get() { outline(&empty()?, crates, |_| {}) } else { code };
+    let image = code?.image().to_bytes();
 
     let module = empty()?;
     let bytes = module.add_constant("falx.image", Value::bytes(&image)).aligned(8);
@@ -57,18 +68,30 @@ pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
 fn outline(
     module: &Module,
     crates: &Crates,
-    prepare: fn(&Module),
+    prepare: impl Fn(&Module),
 ) -> Result<device::DeviceCode, Error> {
     let mut libraries = Libraries::new(crates, |found| add_entries(module, found))?;
-    loop {
+    let simplify = |libraries: &Libraries| {
         module.internalize(|name| name.starts_with(FOUND) || libraries.linked.contains(name));
         prepare(module);
+        host::choose_device_code(module);
+        check::pin_atomics(module);
         device::forget_the_host(module);
-        drop_precondition_checks(module);
+        host::drop_checks_of_unsafe_code(module);
+        recursion::avoid_in_libraries(module);
         replace_maths(module);
         library::replace_calls(module);
         describe_builtins(module);
+    };
+    simplify(&libraries);
+    libraries.define_missing(module)?;
+    // Inlining resolves calls through pointers, which may then need more.
+    loop {
+        simplify(&libraries);
         device::flatten(module);
+        if host::replace_processor(module) | recursion::loop_tail_calls(module) {
+            device::flatten(module);
+        }
         if !libraries.define_missing(module)? {
             break;
         }
@@ -81,9 +104,11 @@ fn outline(
     module.run("function(correlated-propagation,adce)");
     device::flatten(module);
 
-    let kernels = name_kernels(module)?;
-    let entries = || (0..kernels.len()).filter_map(|index| module.function(&entry_name(index)));
+    let (mut kernels, any_bits): (Vec<_>, Vec<_>) = name_kernels(module)?.into_iter().unzip();
+    let entries = || (0..any_bits.len()).filter_map(|index| module.function(&entry_name(index)));
     check::run(module, entries().zip(&kernels))?;
+    entries().zip(&mut kernels).for_each(|(entry, kernel)| add_line_to_name(entry, kernel));
+    module.calls(check::PIN).into_iter().for_each(Value::erase);
     for call in
         [captures::CAPTURED, captures::VOUCH].into_iter().flat_map(|name| module.calls(name))
     {
@@ -99,9 +124,12 @@ fn outline(
         .filter(|call| compares_pointers(call.operand(0)))
         .for_each(Value::erase);
     device::flatten(module);
-    for entry in entries() {
+    for (entry, &any_bits) in entries().zip(&any_bits) {
         phases::place_barriers(entry);
-        entry.set_string_attribute(builtins::PANICS, "");
+        // A work-item that stops because another has panicked may leave a value half written.
+        if any_bits {
+            entry.set_string_attribute(builtins::PANICS, "");
+        }
     }
     device::finish(module, kernels.iter(), &BTreeSet::new(), &BTreeSet::new())
 }
@@ -121,18 +149,21 @@ fn add_entries(module: &Module, found: Module) -> Result<(), Error> {
     module.link(found).map_err(Error::BadInput)
 }
 
-/// Reads what each entry says of itself. Two crates may have made the same kernel.
-fn name_kernels(module: &Module) -> Result<Vec<Kernel>, Error> {
+/// Reads what each entry says of itself, with whether all that it writes takes any bits. Two crates may
+/// have made the same kernel.
+fn name_kernels(module: &Module) -> Result<Vec<(Kernel, bool)>, Error> {
     let mut kernels = BTreeMap::new();
     for call in module.calls(ENTRY) {
         let kernel = describe_kernel(call).ok_or_else(|| {
-            Error::BadInput(
-                "a kernel is marked wrongly\nhelp: use the `cargo falx` of the same release as the \
+            Error::BadInput(format!(
+                "a kernel is marked wrongly: {call}\nhelp: use the `cargo falx` of the same release as the \
                  `falx` crate"
-                    .into(),
-            )
+            ))
         })?;
-        kernels.insert((kernel.name.clone(), kernel.id.clone()), (kernel, call.block().function()));
+        kernels.insert(
+            (kernel.0.name.clone(), kernel.0.id.clone()),
+            (kernel, call.block().function()),
+        );
         call.erase();
     }
     for (index, (_, entry)) in kernels.values().enumerate() {
@@ -143,14 +174,22 @@ fn name_kernels(module: &Module) -> Result<Vec<Kernel>, Error> {
     Ok(kernels.into_values().map(|(kernel, _)| kernel).collect())
 }
 
-fn describe_kernel(call: Value) -> Option<Kernel> {
-    let [key, name, length, kind, dimensions, size, align] = call.arguments()[..] else {
+/// All closures of a function have one path, so tools tell them apart by their first line.
+fn add_line_to_name(entry: Value, kernel: &mut Kernel) {
+    let outermost = |instruction| debug::users_lines(instruction).last();
+    if let Some(line) = entry.instructions().into_iter().filter_map(outermost).min() {
+        kernel.name += &format!(" at {}:{}", line.file, line.number);
+    }
+}
+
+fn describe_kernel(call: Value) -> Option<(Kernel, bool)> {
+    let [key, name, length, kind, dimensions, size, align, any_bits] = call.arguments()[..] else {
         return None;
     };
     let kinds = [KernelKind::Single, KernelKind::Range, KernelKind::NdRange];
-    Some(Kernel {
+    let kernel = Kernel {
         id: format!("{:016x}", key.as_int()?),
-        name: text(name, length.as_int()?)?,
+        name: brief(text(name, length.as_int()?)?),
         kind: *kinds.get(kind.as_int()? as usize)?,
         dimensions: dimensions.as_int()?.try_into().ok()?,
         closure_size: size.as_int()?.try_into().ok()?,
@@ -158,7 +197,22 @@ fn describe_kernel(call: Value) -> Option<Kernel> {
         steady_fields: Vec::new(),
         needs: Default::default(),
         attributes: Vec::new(),
-    })
+    };
+    Some((kernel, any_bits.as_int()? != 0))
+}
+
+/// The kernels of the `falx` crate's algorithms go by their paths, without their many generic arguments.
+fn brief(name: String) -> String {
+    let mut depth = 0;
+    let is_outside = |letter: &char| {
+        depth += i32::from(*letter == '<') - i32::from(*letter == '>');
+        depth == 0 && *letter != '>'
+    };
+    match name.starts_with("falx::") {
+        true => String::from_iter(name.replace("->", "").chars().filter(is_outside))
+            .replace("::::", "::"),
+        false => name,
+    }
 }
 
 /// The bytes of a constant. Older compilers wrap them in a structure.
@@ -172,8 +226,10 @@ fn text(start: Value, length: i64) -> Option<String> {
     String::from_utf8(bytes(start)?.get(..length.try_into().ok()?)?.to_vec()).ok()
 }
 
-/// A symbol as the source spells it.
+/// A symbol as the source spells it, without the number that linking adds to a second of that name.
 fn readable(symbol: &str) -> String {
+    let numbered = symbol.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok());
+    let symbol = numbered.map_or(symbol, |(stem, _)| stem);
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
@@ -194,25 +250,20 @@ fn describe_builtins(module: &Module) {
     }
 }
 
-/// In debug builds the standard library checks what unsafe code promises it. That takes the address
-/// of nearly every variable, and would keep them all in memory.
-fn drop_precondition_checks(module: &Module) {
-    for function in module.functions() {
-        let name = readable(&function.name());
-        if is_from(&name, &["core"]) && name.ends_with("::precondition_check") {
-            function.calls().into_iter().for_each(Value::erase);
-        }
-    }
+/// The name in C of a function of the `libm` crate that has the same parameters there.
+fn libm_function(symbol: &str) -> Option<String> {
+    let name = readable(symbol);
+    let last =
+        name.rsplit("::").next().filter(|_| is_from(&name, &["libm"]) && !name.contains('<'))?;
+    libm::Function::named(last).filter(|function| !function.writes).map(|_| last.to_owned())
 }
 
 /// Has devices use their own maths, in place of that of the `libm` crate, which would not be widened
 /// and has assembly for the host.
 fn replace_maths(module: &Module) {
     for function in module.functions() {
-        let (symbol, name) = (function.name(), readable(&function.name()));
-        let last = name.rsplit("::").next().unwrap_or_default();
-        let is_libm =
-            is_from(&name, &["libm"]) && libm::Function::named(last).is_some_and(|f| !f.writes);
+        let symbol = function.name();
+        let in_libm = libm_function(&symbol);
         let intrinsic = [
             ("__falx_mad_", "fmuladd"),
             ("llvm.minimumnum.", "minnum"),
@@ -224,8 +275,10 @@ fn replace_maths(module: &Module) {
             let (b, arguments) = (Builder::before(call), call.arguments());
             if let Some(intrinsic) = intrinsic {
                 call.replace(b.intrinsic(intrinsic, &arguments));
-            } else if is_libm && !name.contains('<') {
-                call.replace(b.call_named(last, call.ty(), &arguments));
+            } else if symbol == "__falx_freeze" {
+                call.replace(b.freeze(arguments[0]));
+            } else if let Some(name) = &in_libm {
+                call.replace(b.call_named(name, call.ty(), &arguments));
             }
         }
     }

@@ -1,8 +1,7 @@
 //! Turns panics into failed assertions, whose text says where and, as far as that is constant, why.
 
 use super::{bytes, is_from, readable, text};
-use crate::builtins;
-use crate::ir::{Builder, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Builtin, Module, Opcode, Type, Value};
 
 /// Whether this calls a function of the standard library that starts a panic.
 pub fn is_panic(call: Value) -> bool {
@@ -10,8 +9,9 @@ pub fn is_panic(call: Value) -> bool {
         return false;
     };
     let name = readable(&function.name());
+    let next = call.next().or_else(|| call.block().successors().first()?.first());
     (is_from(&name, &["core", "alloc"]) || name.starts_with("std::panicking::"))
-        && call.next().is_some_and(|next| next.is(Opcode::LLVMUnreachable))
+        && next.is_some_and(|next| next.is(Opcode::LLVMUnreachable))
 }
 
 /// After inlining, so that each call has the location of the code that is to blame.
@@ -28,7 +28,7 @@ pub fn replace(module: &Module) {
         let place = place.map_or(String::new(), |place| format!(" at {place}"));
         let message = format!("panicked{place}:\n{}", reason(&name, &arguments));
         let message = module.add_c_string(&message.replace('\0', "\\0"));
-        Builder::before(call).call_named(builtins::FAIL, Type::void(), &[message]);
+        Builder::before(call).builtin(Builtin::Fail, Type::void(), &[message]);
         call.replace(call.ty().poison());
     }
 }

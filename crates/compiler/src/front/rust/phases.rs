@@ -1,7 +1,6 @@
 //! Settles which of the barriers around a work-group's phases are needed.
 
-use crate::builtins::{self, BARRIER};
-use crate::ir::{Builder, Opcode, Type, Value};
+use crate::ir::{Builder, Builtin, Opcode, Type, Value, builtins};
 use std::collections::HashSet;
 
 /// `void ()`, at the start of each phase. A barrier ends each.
@@ -12,9 +11,7 @@ pub fn place_barriers(entry: Value) {
     // What the group reads between phases must be read by all before the next phase writes it.
     for start in calls(PHASE) {
         if follows_shared_read(start, entry.parameters()[0]) {
-            let barrier =
-                Builder::before(start).call_named(BARRIER, Type::void(), &[Value::i32(1)]);
-            barrier.callee().expect("it is a call").add_attributes("convergent nounwind");
+            Builder::before(start).builtin(Builtin::Barrier, Type::void(), &[Value::i32(1)]);
         }
         start.erase();
     }
@@ -22,11 +19,18 @@ pub fn place_barriers(entry: Value) {
         let mut rest = std::iter::successors(barrier.next(), |instruction| instruction.next());
         rest.all(|next| next.is(Opcode::LLVMRet) || is_hint(next))
     };
-    calls(BARRIER).filter(is_last).for_each(Value::erase);
+    calls(Builtin::Barrier.symbol()).filter(is_last).for_each(Value::erase);
 }
 
 fn is_call(instruction: Value, name: &str) -> bool {
     instruction.callee_name().as_deref() == Some(name)
+}
+
+/// Whether it is a barrier or a collective of the whole work-group.
+fn waits_for_group(instruction: Value) -> bool {
+    use Builtin::*;
+    matches!(instruction.builtin(), Some(Barrier | Reduce | Scan | Broadcast))
+        && instruction.operand(0).as_int() == Some(1)
 }
 
 fn is_hint(instruction: Value) -> bool {
@@ -55,8 +59,8 @@ fn follows_shared_read(start: Value, closure: Value) -> bool {
     let (mut pending, mut seen) =
         (vec![(start.block(), before.collect::<Vec<_>>())], HashSet::new());
     while let Some((block, instructions)) = pending.pop() {
-        match instructions.into_iter().rfind(|&i| is_call(i, BARRIER) || reads(i)) {
-            Some(found) if is_call(found, BARRIER) => {}
+        match instructions.into_iter().rfind(|&i| waits_for_group(i) || reads(i)) {
+            Some(found) if waits_for_group(found) => {}
             Some(_) => return true,
             None => {
                 let new = block.predecessors().into_iter().filter(|&earlier| seen.insert(earlier));
