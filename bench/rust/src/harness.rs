@@ -16,8 +16,11 @@ impl From<falx::Error> for Failure {
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
+#[derive(Clone)]
 pub struct Bench {
     pub scale: f64,
+    /// How many runs are timed. With none, the work runs once.
+    pub repeats: usize,
     /// `None` where the twin in rayon is to run.
     pub queue: Option<Queue>,
 }
@@ -26,7 +29,7 @@ impl Bench {
     pub fn new(scale: f64, rayon: bool) -> Outcome<Self> {
         let queue = (!rayon).then(|| Queue::builder().in_order().build()).transpose()?;
         eprintln!("device: {}", queue.as_ref().map_or("rayon", |queue| queue.device().name()));
-        Ok(Self { scale, queue })
+        Ok(Self { scale, repeats: 7, queue })
     }
 
     /// `base` times a root of the scale, rounded up to a positive multiple of `multiple`.
@@ -42,18 +45,17 @@ impl Bench {
         reset: impl Fn(&mut S) -> falx::Result<R>,
         work: impl Fn(&mut S) -> falx::Result<R>,
     ) -> Outcome<f64> {
-        const WARM_UPS: usize = 2;
-        const REPEATS: usize = 7;
+        let warm_ups = self.repeats.min(2);
         let wait = || self.queue.as_ref().map_or(Ok(()), Queue::wait);
         let mut times = Vec::new();
-        for _ in 0..WARM_UPS + REPEATS {
+        for _ in 0..warm_ups + self.repeats.max(1) {
             reset(state).and_then(|_| wait())?;
             let start = Instant::now();
             work(state).and_then(|_| wait())?;
             times.push(start.elapsed().as_secs_f64() * 1e3);
         }
-        times[WARM_UPS..].sort_by(f64::total_cmp);
-        Ok(times[WARM_UPS + REPEATS / 2])
+        times[warm_ups..].sort_by(f64::total_cmp);
+        Ok(times[warm_ups + self.repeats / 2])
     }
 
     pub fn time<R>(&self, mut work: impl FnMut() -> falx::Result<R>) -> Outcome<f64> {

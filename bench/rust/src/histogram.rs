@@ -29,10 +29,10 @@ fn count(queue: &Queue, values: &Buffer<u8>, counts: &mut Buffer<u32>) -> falx::
     )
 }
 
-fn count_in_rayon(values: &[u8]) -> [u32; BINS] {
-    let count_block = |block: &[u8]| {
+pub fn count_in_rayon<T: Sync>(values: &[T], bin: impl Fn(&T) -> usize + Sync) -> [u32; BINS] {
+    let count_block = |block: &[T]| {
         let mut bins = [0; BINS];
-        block.iter().for_each(|&value| bins[usize::from(value)] += 1);
+        block.iter().for_each(|value| bins[bin(value)] += 1);
         bins
     };
     let blocks = values.par_chunks(PER_GROUP).map(count_block);
@@ -60,7 +60,10 @@ pub fn run(bench: &Bench) -> Outcome {
         (time, counts.to_vec()?)
     } else {
         let mut counts = [0; BINS];
-        (bench.time_host(|| counts = count_in_rayon(&values))?, counts.to_vec())
+        (
+            bench.time_host(|| counts = count_in_rayon(&values, |&value| value.into()))?,
+            counts.to_vec(),
+        )
     };
 
     (0..BINS).try_for_each(|bin| check_near("counts", bin, counts[bin], want[bin], 0.0))?;

@@ -1,8 +1,9 @@
-//! The benchmarks in Rust. They have the sizes, data and output of their twins in C++.
+//! The benchmarks in Rust. The kernels have the sizes, data and output of their twins in C++.
 //!
 //! `falx-bench NAME [SCALE] [--rayon]` prints `name value unit`. With `--rayon` it runs the same loops
 //! in rayon instead. Exit status: 0 verified, 1 wrong result, 2 could not run.
 
+mod algorithms;
 mod gemm_tiled;
 mod harness;
 mod histogram;
@@ -16,13 +17,14 @@ use std::process::ExitCode;
 
 type Program = fn(&Bench) -> Outcome;
 
-const PROGRAMS: [(&str, Program); 6] = [
+const PROGRAMS: [(&str, Program); 7] = [
     ("stream", stream::run),
     ("gemm_tiled", gemm_tiled::run),
     ("nbody", nbody::run),
     ("stencil", stencil::run),
     ("histogram", histogram::run),
     ("mandelbrot", mandelbrot::run),
+    ("algorithms", algorithms::run),
 ];
 
 fn main() -> ExitCode {
