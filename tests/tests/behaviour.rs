@@ -91,7 +91,12 @@ impl Program {
         opencl::ocloc(&sandbox)?;
         let mut show = sandbox.command(prefix().join("lib/falx/falx-jit"));
         show.arg("show").arg(self.built().path("main")).args(["--spirv", "--output", "."]);
-        let text = show.succeeds().stdout;
+        let shown = show.run();
+        // The listing ends at a kernel that OpenCL is known to lack.
+        let is_expected =
+            ["no such kernel", "reads a clock"].iter().any(|why| shown.stderr.contains(why));
+        assert!(shown.status.success() || is_expected, "{shown}");
+        let text = shown.stdout;
         for (number, kernel) in text.split("; kernel ").skip(1).enumerate() {
             // Only the last of them has `double`.
             let devices = if kernel.contains("OpCapability Float64") {

@@ -4,8 +4,10 @@ use super::atomics;
 use crate::Error;
 use crate::analysis::provenance::Provenance;
 use crate::ir::{Machine, Module, Value};
-use falx_image::{Kernel, facts::Facts};
+use falx_image::Kernel;
+use falx_image::facts::Facts;
 use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
 
 /// The function that runs one work-item, given the closure.
 pub const WORK_ITEM: &str = "falx.work_item";
@@ -80,7 +82,9 @@ impl Context<'_> {
         if !self.observer.admits(name) {
             return T::default();
         }
+        let start = Instant::now();
         let result = run(self);
+        self.observer.note(name, start.elapsed());
         self.show(name, || self.module.to_string());
         result
     }
@@ -135,15 +139,16 @@ impl Context<'_> {
         &self,
         code: impl FnOnce() -> Result<Vec<u8>, Error>,
     ) -> Result<Vec<u8>, Error> {
-        if self.observer.runs_alone { Ok(Vec::new()) } else { code() }
+        if self.observer.runs_alone {
+            return Ok(Vec::new());
+        }
+        let start = Instant::now();
+        code().inspect(|_| self.observer.note("assembly", start.elapsed()))
     }
 
     /// Offers a text under a name. The last of that name is the one that is seen.
     pub fn show(&self, name: &'static str, text: impl FnOnce() -> String) {
-        let mut names = self.observer.names.borrow_mut();
-        if !names.contains(&name) {
-            names.push(name);
-        }
+        self.observer.note(name, Duration::ZERO);
         if self.observer.wanted == Some(name) {
             self.observer.seen.replace(text());
         }
@@ -157,12 +162,20 @@ pub struct Observer<'a> {
     /// Whether that pass is the only one to run.
     pub runs_alone: bool,
     pub seen: RefCell<String>,
-    /// The names that have been offered, in order.
-    pub names: RefCell<Vec<&'static str>>,
+    /// The names that have been offered, in order, with the time that each has taken.
+    pub times: RefCell<Vec<(&'static str, Duration)>>,
     pub has_run: Cell<bool>,
 }
 
 impl Observer<'_> {
+    fn note(&self, name: &'static str, time: Duration) {
+        let mut times = self.times.borrow_mut();
+        match times.iter_mut().find(|known| known.0 == name) {
+            Some((_, total)) => *total += time,
+            None => times.push((name, time)),
+        }
+    }
+
     fn admits(&self, pass: &str) -> bool {
         !self.runs_alone || self.wanted == Some(pass) && !self.has_run.replace(true)
     }

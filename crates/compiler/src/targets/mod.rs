@@ -18,6 +18,7 @@ use falx_image::facts::Survey;
 use falx_image::jit::Specialisation;
 use falx_image::{Binary, Kernel, KernelKind, Target, abi};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// The stage that has no code, but says for people to read how the CPU is going to widen it.
 const EXPLAINED: &str = "explained";
@@ -44,12 +45,14 @@ pub fn lower(job: Job, options: &Options) -> Result<Binary, Error> {
 }
 
 /// Lowers a kernel, and returns its text after the pass or the stage `name`. That is empty if the kernel
-/// has no such pass. With the name `passes`, it lists those that it has.
+/// has no such pass. With the name `passes`, it lists those that it has, with their times.
 pub fn inspect(job: Job, options: &Options, name: &str) -> Result<String, Error> {
     let observer = Observer { wanted: Some(name), ..Observer::default() };
     let outcome = run(link::kernel(&job)?, job.target, job.specialisation, options, &observer);
     if name == "passes" {
-        return outcome.map(|_| observer.names.take().join("\n") + "\n");
+        let line =
+            |(name, time): (_, Duration)| format!("{name:24}{:9.2} ms\n", 1e3 * time.as_secs_f64());
+        return outcome.map(|_| observer.times.take().into_iter().map(line).collect());
     }
     let seen = observer.seen.take();
     if seen.is_empty() { outcome.map(|_| seen) } else { Ok(seen) }
