@@ -255,6 +255,28 @@ TEST_CASE("one kernel runs with more group sizes than it is specialised for") {
   sycl::free(got, q);
 }
 
+TEST_CASE("a kernel may have very many barriers in a row") {
+  sycl::queue q;
+  unsigned *cells = sycl::malloc_shared<unsigned>(80, q);
+  q.submit([&](sycl::handler &h) {
+     sycl::local_accessor<unsigned> tile(40, h);
+     h.parallel_for(sycl::nd_range<1>(80, 40), [=](sycl::nd_item<1> item) {
+       const unsigned own = item.get_local_id(0);
+       unsigned value = own;
+#pragma unroll
+       for (unsigned round = 0; round < 51; ++round) {
+         tile[own] = value;
+         sycl::group_barrier(item.get_group());
+         value = tile[(own + 1) % 40] + 100;
+         sycl::group_barrier(item.get_group());
+       }
+       cells[item.get_global_id(0)] = value;
+     });
+   }).wait_and_throw();
+  for (unsigned i = 0; i < 80; ++i) CHECK_EQ(cells[i], (i + 51) % 40 + 5100);
+  sycl::free(cells, q);
+}
+
 TEST_CASE("any dimension may have more groups than a GPU's grid") {
   constexpr std::size_t rows = 70000;
   sycl::queue q;

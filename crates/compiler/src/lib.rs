@@ -14,9 +14,6 @@ mod libm;
 mod passes;
 mod targets;
 
-use ir::builtins;
-use passes::{debug, notes};
-
 pub use error::{Error, Frame, Rejection};
 pub use front::cxx::{DebugInfo, Outlined, embed_alone, outline};
 pub use front::rust;

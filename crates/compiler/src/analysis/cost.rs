@@ -57,6 +57,10 @@ pub mod cpu {
     /// The most values that a loop may carry for two vectors of each to fit 32 registers.
     pub const MAX_CARRIED_VALUES: usize = 10;
 
+    /// A longer kernel overflows the instruction caches, so a second vector or an optimistic form would only
+    /// take time to compile.
+    pub const LONG_KERNEL_INSTRUCTIONS: usize = 8000;
+
     // Memory.
 
     /// The widest stride at which one wide access and a shuffle beat a gather.
@@ -83,6 +87,8 @@ pub mod cpu {
 
     /// The most that are worth running again after a barrier, to save a store and a load.
     pub const MAX_REMATERIALISED_INSTRUCTIONS: usize = 24;
+    /// With more regions, LLVM's time for a loop nest around each grows with their square. They then share one.
+    pub const MAX_SEPARATE_REGIONS: u32 = 96;
     /// Enough chains to fill two pipelines of four stages, or half of that in AVX-512's longer vectors.
     pub const JAMMED_SUB_GROUPS: u32 = 4;
     /// Four copies of a longer region would crowd the instruction cache.

@@ -261,16 +261,6 @@ impl Builder {
     }
 }
 
-pub const FAIL: &str = Builtin::Fail.symbol();
-pub const VPRINTF: &str = Builtin::Vprintf.symbol();
-pub const VARIABLE: &str = Builtin::Variable.symbol();
-pub const GROUP_LOCAL: &str = Builtin::GroupLocal.symbol();
-pub const GROUP_STATIC: &str = Builtin::GroupStatic.symbol();
-pub const ADDRESS_SPACES: &str = Builtin::AddressSpaces.symbol();
-pub const BARRIER: &str = Builtin::Barrier.symbol();
-pub const CONSTANT: &str = Builtin::Constant.symbol();
-pub const STEADY: &str = Builtin::Steady.symbol();
-
 /// The name in an image's bitcode of the kernel with this index.
 pub fn entry_name(index: usize) -> String {
     format!("falx.entry.{index}")

@@ -3,6 +3,7 @@
 use super::deferred::Deferred;
 use super::order::{self, Order};
 use super::panics::PANICKED;
+use super::regions;
 use super::step::{Layout, Step};
 use super::unroll_and_jam::{self, Jam};
 use crate::analysis::cost;
@@ -11,7 +12,6 @@ use crate::passes::step::{PARAMETERS, SLOT_BYTES};
 use crate::passes::widen::DECLINED;
 use crate::passes::{Context, position};
 use falx_image::{Binary, abi};
-use std::fmt::Write;
 
 pub const ENTRY: &str = "falx_kernel";
 const ALIGN: u64 = abi::MEMORY_ALIGN as u64;
@@ -39,7 +39,7 @@ pub fn add(
         false => (private_start + private_bytes, 0),
     };
 
-    let jams: Vec<_> = (0..steps[0].regions)
+    let jams: Vec<_> = (0..separate_regions(&steps[0]))
         .map(|region| unroll_and_jam::build(context, &steps[0], region, stride))
         .collect();
     let body = match steps[0].layout {
@@ -77,6 +77,7 @@ pub fn add(
           %common.in = alloca [{common_bytes} x i8], align 64
           %common.out = alloca [{common_bytes} x i8], align 64
           %earliest = alloca i32
+          %current = alloca i32
           {first}
           %private = getelementptr inbounds i8, ptr %group_slots, i64 {private_start}
           {launch}
@@ -223,6 +224,7 @@ fn work_groups(
       group:
         %turn = phi i64 [ %x, %row ], [ %group.next, %next_group ]
         {ids}
+        store i32 0, ptr %current
         br i1 %has_whole_rows, label {for_rows}, label {for_others}
       next_group:
         %group.next = add nuw i64 %turn, 1
@@ -234,27 +236,36 @@ fn work_groups(
         for_others = first_region(&steps[steps.len() - 1]),
     );
     for step in steps {
-        row.extend((0..step.regions).map(|number| {
+        if separate_regions(step) == 0 {
+            row += &region(step, None, None, private_stride, common_bytes);
+        }
+        row.extend((0..separate_regions(step)).map(|number| {
             let jam = jams.get(number as usize).and_then(Option::as_ref);
-            region(step, jam, number, private_stride, common_bytes)
+            region(step, jam, Some(number), private_stride, common_bytes)
         }));
     }
     rows("group_count", &row)
 }
 
-/// Runs every sub-group that waits at this region, and goes on to the earliest at which one waits.
+/// How many of a step's regions have a loop of their own: all, or none.
+fn separate_regions(step: &Step) -> u32 {
+    if regions::share_one_loop(step.regions) { 0 } else { step.regions }
+}
+
+/// Runs every sub-group that waits at the region `known`, or else at the one in `%current`, and goes on to the earliest at which one waits.
 ///
 /// In a correct kernel they all wait at the same one. Where that is not proven, a state for each
 /// lets a sub-group leave early, as after a failed assertion, without stranding the others.
 fn region(
     step: &Step,
     jam: Option<&Jam>,
-    number: u32,
+    known: Option<u32>,
     private_stride: u64,
     common_bytes: u64,
 ) -> String {
     let (name, lanes) = (jam.map_or(&step.name, |jam| &jam.name), step.lanes);
-    let r = format!("{:?}.{number}", step.layout);
+    let r = format!("{:?}.{}", step.layout, known.unwrap_or(0));
+    let number = known.map_or(format!("%{r}.number"), |number| number.to_string());
     let call = |name: &str| {
         format!(
             "call i32 @{name}(ptr %closure, ptr %launch, ptr %{r}.private, i32 {number},
@@ -289,6 +300,8 @@ fn region(
         None => format!(
             "%{r}.state = getelementptr inbounds i32, ptr %states, i32 %{r}.id
             %{r}.was = load i32, ptr %{r}.state
+            %{r}.is_first = icmp eq i32 {number}, 0
+            %{r}.is_waiting = icmp eq i32 %{r}.was, {number}
             {}
             %{r}.waits_at = load i32, ptr %{r}.state
             %{r}.rank = sub i32 %{r}.waits_at, 1
@@ -296,11 +309,7 @@ fn region(
             %{r}.earliest = call i32 @llvm.umin.i32(i32 %{r}.so_far, i32 %{r}.rank)
             store i32 %{r}.earliest, ptr %earliest",
             only_if(
-                &if number == 0 {
-                    "or i1 true, true".into()
-                } else {
-                    format!("icmp eq i32 %{r}.was, {number}")
-                },
+                &format!("or i1 %{r}.is_first, %{r}.is_waiting"),
                 &format!("%{r}.reached = {}\nstore i32 %{r}.reached, ptr %{r}.state", call(name)),
             ),
         ),
@@ -327,17 +336,28 @@ fn region(
         let unrolls = jam.is_some_and(|jam| axis == ["x", "y", "z"][jam.axis] && jam.unrolls);
         count(&format!("{r}.{axis}"), bound, by, unrolls, &body)
     });
-    let mut targets = String::new();
-    for next in 1..step.regions {
-        _ = write!(targets, "i32 {}, label %{:?}.{next} ", next - 1, step.layout);
-    }
+    let onwards = match known {
+        Some(_) => {
+            let case = |next: u32| format!("i32 {}, label %{:?}.{next} ", next - 1, step.layout);
+            let cases: String = (1..step.regions).map(case).collect();
+            format!("switch i32 %{r}.following, label %next_group [ {cases}]")
+        }
+        None => format!(
+            "%{r}.next = add i32 %{r}.following, 1
+             store i32 %{r}.next, ptr %current
+             %{r}.has_next = icmp ult i32 %{r}.following, {}
+             br i1 %{r}.has_next, label %{r}, label %next_group",
+            step.regions - 1
+        ),
+    };
     format!(
         "{r}:
+        %{r}.number = load i32, ptr %current
         store i32 {}, ptr %earliest
         {loops}
         call void @llvm.memcpy(ptr align 64 %common.in, ptr align 64 %common.out, i64 {common_bytes}, i1 false)
         %{r}.following = load i32, ptr %earliest
-        switch i32 %{r}.following, label %next_group [ {targets}]\n",
+        {onwards}\n",
         if step.keeps_together && step.regions > 1 { 0 } else { -1 },
     )
 }

@@ -3,14 +3,15 @@
 //! The step starts with a switch on `%region`, and returns at each barrier the number of the region
 //! that follows it. Values that cross a barrier are computed again if that is cheap, and are
 //! otherwise kept: once, if the whole work-group has the same, and else in the sub-group's private
-//! memory. The driver calls the step with constant
+//! memory. The driver mostly calls the step with constant
 //! regions, so inlining leaves each call with only its own code.
 
-use crate::ir::{Builder, Module, Value};
+use crate::analysis::cost;
+use crate::ir::{Block, Builder, Module, Opcode, Value};
 use crate::passes::barriers::{self, Cuts};
 use crate::passes::rematerialise;
 use crate::passes::step::Parameters;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// The sizes of the memory in which values cross barriers.
 #[derive(Clone, Copy, Default)]
@@ -63,5 +64,35 @@ pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mu
     let cases: Vec<_> = (1..).map(Value::i32).zip(resumes).collect();
     jump.erase();
     top.switch(region, start, &cases);
-    cases.len() as u32 + 1
+    let regions = cases.len() as u32 + 1;
+    if share_one_loop(regions) {
+        sink(top.block());
+    }
+    regions
+}
+
+/// Whether the driver calls the step with a region that it knows only at run time.
+pub fn share_one_loop(regions: u32) -> bool {
+    regions > cost::cpu::MAX_SEPARATE_REGIONS
+}
+
+/// Copies what `top` computes to the blocks that use it, so that each region pays only for its own.
+fn sink(top: Block) {
+    let movable = |value: &Value| !value.is(Opcode::LLVMAlloca) && *value != top.terminator();
+    for value in top.instructions().into_iter().filter(movable).rev() {
+        let mut copies = HashMap::new();
+        for user in value.users() {
+            for (index, _) in
+                user.operands().into_iter().enumerate().filter(|operand| operand.1 == value)
+            {
+                let block =
+                    if user.is(Opcode::LLVMPHI) { user.incoming()[index].1 } else { user.block() };
+                let copy = copies
+                    .entry(block)
+                    .or_insert_with(|| Builder::at_start(block).copy(value, &[]));
+                user.set_operand(index, *copy);
+            }
+        }
+        value.erase();
+    }
 }

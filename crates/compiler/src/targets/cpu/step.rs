@@ -2,7 +2,9 @@
 
 use super::deferred::Deferred;
 use super::regions::{self, Kept};
-use super::{Cpu, Width, demote_atomics, explain, panics, private_memory, vector_maths, wrapper};
+use super::{
+    Cpu, Width, demote_atomics, explain, panics, private_memory, vector_maths, width, wrapper,
+};
 use crate::Error;
 use crate::ir::{Builder, Builtin, Type, Value};
 use crate::passes::collectives::{self, Group};
@@ -170,6 +172,7 @@ fn widen(
         // With barriers, the two forms would have to keep the same values in the same places.
         if barriers::all(scalar).is_empty()
             && layout != Layout::Linear
+            && !width::is_long(scalar)
             && let Some(mut plan) = plan.optimistic()
         {
             forms.insert(0, emit(&mut plan, &format!("{name}.optimistic")));

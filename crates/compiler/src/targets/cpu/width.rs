@@ -1,8 +1,8 @@
 //! Chooses how many work-items a step runs.
 
 use crate::analysis::cfg::Cfg;
-use crate::analysis::latency;
-use crate::ir::{Builtin, Module, Opcode};
+use crate::analysis::{cost, latency};
+use crate::ir::{Builtin, Module, Opcode, Value};
 use crate::passes::{Context, WORK_ITEM, collectives};
 use falx_image::{Isa, KernelKind, Target};
 
@@ -51,7 +51,7 @@ pub fn choose(context: &Context, isa: Isa, wanted: Option<u32>) -> Width {
     // Two vectors in flight hide latency. Those of AVX-512 are so long that it must be worth it.
     let two_vectors =
         isa < Isa::Avx512 || !has_barrier_in_loop(module) && waits_on_arithmetic(module);
-    let widest = isa.lanes() * if two_vectors { 2 } else { 1 };
+    let widest = isa.lanes() * if two_vectors && !is_long(context.work_item()) { 2 } else { 1 };
     let lanes = match context.group_size {
         Some([row, 1, 1]) => widest.min(row.next_power_of_two()),
         Some([row, ..]) if row % 4 == 0 => widest.min(1 << row.trailing_zeros()),
@@ -71,4 +71,8 @@ fn waits_on_arithmetic(module: &Module) -> bool {
     let Some(work_item) = module.function(WORK_ITEM) else { return false };
     latency::is_bound(work_item)
         && !work_item.entry().instructions().iter().any(|variable| variable.is(Opcode::LLVMAlloca))
+}
+
+pub fn is_long(function: Value) -> bool {
+    function.instructions().len() > cost::cpu::LONG_KERNEL_INSTRUCTIONS
 }
