@@ -241,7 +241,7 @@ long calls(const char *what) {
   return reinterpret_cast<long (*)(const char *)>(dlsym(driver, "stand_in_count"))(what);
 }
 
-// The lane's watcher adds an event now and then, if the thread that submits is held up.
+// The completion thread adds an event now and then, if the thread that submits is held up.
 void few_events() {
   sycl::queue q = gpu_queue(sycl::property::queue::in_order{}), unordered = gpu_queue();
   sycl::buffer<int> buffer{1};
@@ -261,7 +261,7 @@ void few_events() {
   EXPECT(calls("cuEventRecord") < 750 && calls("cuStreamWaitEvent") == 0);
 }
 
-// The driver is slow, so launches pile up once the lane's watcher helps. It checks their order.
+// The driver is slow, so launches pile up once the completion thread helps. It checks their order.
 void gathered_launches() {
   sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
   int launched = 0;

@@ -290,7 +290,7 @@ pub unsafe extern "C" fn falx_accessor_retain(
 ) {
     // SAFETY: the contract.
     if let Some(accessor) = unsafe { share(accessor) } {
-        command::note_accessor(&accessor, address_field.addr());
+        accessor.note_copy(address_field.addr());
         std::mem::forget(accessor);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::error::{fallible, falx_error, guarded};
 use crate::queue::falx_queue;
-use falx_core::program::device_global::{self, Variable};
+use falx_core::device_global::{self, Variable};
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 

@@ -2,7 +2,7 @@
 //! drivers. All others pass through.
 
 use crate::error::guarded;
-use falx_core::lifecycle::driver_handlers::{self, Handler};
+use falx_core::lifecycle::{self, Handler};
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -42,7 +42,7 @@ unsafe extern "C" fn __cxa_atexit(
         |call| Handler { call, argument: argument.expose_provenance(), library: library.addr() };
     // SAFETY: the caller keeps the C library's contract, and the next definition has this type.
     unsafe {
-        if call.is_some_and(|call| guarded(|| driver_handlers::hold(handler(call)))) {
+        if call.is_some_and(|call| guarded(|| lifecycle::hold_handler(handler(call)))) {
             return 0;
         }
         std::mem::transmute::<*mut c_void, AtExit>(next(&AT_EXIT, c"__cxa_atexit"))(
@@ -53,7 +53,7 @@ unsafe extern "C" fn __cxa_atexit(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __cxa_finalize(library: *mut c_void) {
-    guarded(|| driver_handlers::finalize(library.addr()));
+    guarded(|| lifecycle::finalize_library(library.addr()));
     // SAFETY: the caller keeps the C library's contract, and the next definition has this type.
     unsafe { std::mem::transmute::<*mut c_void, Call>(next(&FINALIZE, c"__cxa_finalize"))(library) }
 }

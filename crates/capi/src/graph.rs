@@ -4,8 +4,8 @@ use crate::error::{fallible, falx_error, guarded};
 use crate::handle::{array, give, lend, list, release, retain, share};
 use crate::{falx_context, falx_device, falx_event, group::falx_group, queue::falx_queue};
 use falx_core::command::Command;
-use falx_core::graph::{Executable as falx_executable, Graph as falx_graph, Node as falx_node};
-use falx_core::graph::{FinalizeOptions, GraphOptions};
+use falx_core::replay::{Executable as falx_executable, Graph as falx_graph, Node as falx_node};
+use falx_core::replay::{FinalizeOptions, GraphOptions};
 use std::ffi::{CStr, c_char};
 use std::{mem::MaybeUninit, sync::Arc};
 

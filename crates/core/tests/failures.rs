@@ -82,7 +82,7 @@ fn a_failure_of_any_adapter_call_reaches_the_user_without_a_hang_or_a_leak() {
             let device = devices.next().unwrap();
             *DEVICES[device].failure.lock().unwrap() = Some((calls, kind));
             let outcome = workload(&library, device);
-            // The thread that watches a stream may be just leaving its last event.
+            // A completion thread may be just leaving its last event.
             let start = Instant::now();
             while DEVICES[device].live.load(Ordering::SeqCst) != 0 {
                 fake::device(device).release_unused_memory();

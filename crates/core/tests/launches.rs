@@ -5,7 +5,7 @@ mod fake;
 use fake::{Closure, Library, device::DEVICES};
 use falx_core::buffer::AccessMode;
 use falx_core::command::{Command, Group, Status};
-use falx_core::graph::{FinalizeOptions, Graph, GraphOptions};
+use falx_core::replay::{FinalizeOptions, Graph, GraphOptions};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
@@ -127,7 +127,7 @@ fn a_task_is_woken_when_its_command_finishes() {
 #[test]
 fn a_wait_for_one_command_does_not_include_the_next() {
     let (counter, queue) = (Counter::new(UNBOUNDED), fake::queue(3, true));
-    // The lane's watcher would otherwise move the stream on by asking about it.
+    // The completion thread would otherwise move the stream on by asking about it.
     DEVICES[3].is_idle_until_waited_for.store(true, SeqCst);
     let first = counter.launch(Group::new(&queue));
     counter.launch(Group::new(&queue));

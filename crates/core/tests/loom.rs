@@ -1,8 +1,13 @@
 //! Models the scheduler's building blocks under every interleaving that `loom` can tell apart.
 //!
-//! The real `sched` module is compiled again here, over a `sync` module made of loom's types.
+//! The real `node` and `sched` are compiled again here, over a `sync` module made of loom's types.
 
-#[path = "../src/sched/mod.rs"]
+extern crate self as falx_base;
+
+#[path = "../src/exec/node.rs"]
+#[allow(dead_code, reason = "the models need only part of it")]
+mod node;
+#[path = "../../base/src/sched/mod.rs"]
 #[allow(dead_code, reason = "the models need only part of it")]
 mod sched;
 
@@ -12,9 +17,9 @@ mod sync {
     pub use loom::thread::yield_now as nap;
     pub use std::sync::Arc;
 
-    pub struct Latch<T>(Mutex<T>);
+    pub struct SpinLock<T>(Mutex<T>);
 
-    impl<T> Latch<T> {
+    impl<T> SpinLock<T> {
         pub fn new(value: T) -> Self {
             Self(Mutex::new(value))
         }
@@ -30,12 +35,12 @@ mod sync {
 }
 
 use loom::{cell::UnsafeCell, thread};
+use node::{Node, Nodes, Stage, Until};
 use sched::Start;
-use sched::crew::{Crew, Duty, Job};
+use sched::compute_pool::{ComputePool, Duty, Job};
 use sched::gate::{Epoch, Gate};
-use sched::graph::{Node, Nodes, Stage, Until};
-use sched::pool::Pool;
 use sched::split::Split;
+use sched::task_pool::TaskPool;
 use std::time::Duration;
 use sync::{Arc, AtomicUsize, Ordering};
 
@@ -104,29 +109,29 @@ fn expect_done_once(node: &Task) {
     assert_eq!(node.get(), 1);
 }
 
-/// Starts the threads that a pool asks for. The ticket `None` occupies a thread for good.
-fn staff_pool(pool: &Arc<Pool<Option<Task>>>, Start(count): Start) {
+/// Starts the threads that a pool asks for. The task `None` occupies a thread for good.
+fn staff_task_pool(pool: &Arc<TaskPool<Option<Task>>>, Start(count): Start) {
     for _ in 0..count {
         let pool = pool.clone();
         thread::spawn(move || {
             let mut has_served = false;
-            while let Some((ticket, more)) = pool.next(std::mem::replace(&mut has_served, true)) {
-                staff_pool(&pool, more);
-                let Some(node) = ticket else { return };
+            while let Some((task, more)) = pool.next(std::mem::replace(&mut has_served, true)) {
+                staff_task_pool(&pool, more);
+                let Some(node) = task else { return };
                 perform(&node);
             }
         });
     }
 }
 
-/// The same for a crew.
-fn staff_crew(crew: &Arc<Crew<Option<Task>, Task>>, Start(count): Start) {
+/// The same for a pool.
+fn staff_compute_pool(pool: &Arc<ComputePool<Option<Task>, Task>>, Start(count): Start) {
     for _ in 0..count {
-        let crew = crew.clone();
+        let pool = pool.clone();
         thread::spawn(move || {
-            let seat = crew.arrive();
-            while let Some((duty, more)) = crew.next(seat, false) {
-                staff_crew(&crew, more);
+            let worker = pool.arrive();
+            while let Some((duty, more)) = pool.next(worker, false) {
+                staff_compute_pool(&pool, more);
                 let (Duty::Run(Some(node)) | Duty::Help(node)) = duty else { return };
                 perform(&node);
             }
@@ -135,11 +140,11 @@ fn staff_crew(crew: &Arc<Crew<Option<Task>, Task>>, Start(count): Start) {
 }
 
 #[test]
-fn a_worker_of_a_pool_that_is_falling_asleep_misses_no_ticket() {
+fn a_worker_of_a_pool_that_is_falling_asleep_misses_no_task() {
     model(3, || {
-        let pool = Arc::new(Pool::new(2));
+        let pool = Arc::new(TaskPool::new(2));
         for node in [task(), task()] {
-            staff_pool(&pool, pool.push(Some(node.clone())));
+            staff_task_pool(&pool, pool.push(Some(node.clone())));
             expect_done_once(&node);
         }
         pool.stop();
@@ -147,29 +152,29 @@ fn a_worker_of_a_pool_that_is_falling_asleep_misses_no_ticket() {
 }
 
 #[test]
-fn a_lookout_that_is_falling_asleep_misses_no_ticket() {
+fn a_poller_that_is_falling_asleep_misses_no_task() {
     model(2, || {
-        let crew = Arc::new(Crew::new(1));
+        let pool = Arc::new(ComputePool::new(1));
         for node in [task(), task()] {
-            staff_crew(&crew, crew.push(Some(node.clone())));
+            staff_compute_pool(&pool, pool.push(Some(node.clone())));
             expect_done_once(&node);
         }
-        crew.stop();
+        pool.stop();
     });
 }
 
 #[test]
-fn an_invitation_reaches_its_seat_and_ends_a_doze() {
+fn an_invitation_reaches_its_worker_and_ends_a_doze() {
     model(3, || {
-        let crew = Arc::new(Crew::<(), Task>::new(2));
-        assert_eq!(crew.invite(&task(), 1..2).0, 1);
-        assert_eq!(crew.arrive(), 1);
-        assert!(crew.next(1, false).is_some());
+        let pool = Arc::new(ComputePool::<(), Task>::new(2));
+        assert_eq!(pool.invite(&task(), 1..2).0, 1);
+        assert_eq!(pool.arrive(), 1);
+        assert!(pool.next(1, false).is_some());
         let worker = thread::spawn({
-            let crew = crew.clone();
-            move || matches!(crew.next(1, true), Some((Duty::Help(_), _)))
+            let pool = pool.clone();
+            move || matches!(pool.next(1, true), Some((Duty::Help(_), _)))
         });
-        assert_eq!(crew.invite(&task(), 1..2).0, 0);
+        assert_eq!(pool.invite(&task(), 1..2).0, 0);
         assert!(worker.join().unwrap());
     });
 }
@@ -177,32 +182,32 @@ fn an_invitation_reaches_its_seat_and_ends_a_doze() {
 #[test]
 fn a_command_runs_once_when_its_waiter_races_a_worker_for_it() {
     model(3, || {
-        let (crew, node) = (Arc::new(Crew::new(1)), task());
-        staff_crew(&crew, crew.push(Some(node.clone())));
-        crew.retract(|_| true);
+        let (pool, node) = (Arc::new(ComputePool::new(1)), task());
+        staff_compute_pool(&pool, pool.push(Some(node.clone())));
+        pool.retract(|_| true);
         perform(&node);
         expect_done_once(&node);
-        crew.stop();
+        pool.stop();
     });
 }
 
 #[test]
-fn a_ticket_never_waits_for_a_busy_thread_while_another_is_free() {
+fn a_task_never_waits_for_a_busy_thread_while_another_is_free() {
     model(2, || {
-        let (crew, node) = (Arc::new(Crew::new(2)), task());
-        staff_crew(&crew, crew.push(None));
-        staff_crew(&crew, crew.push(Some(node.clone())));
+        let (pool, node) = (Arc::new(ComputePool::new(2)), task());
+        staff_compute_pool(&pool, pool.push(None));
+        staff_compute_pool(&pool, pool.push(Some(node.clone())));
         expect_done_once(&node);
-        crew.stop();
+        pool.stop();
     });
 }
 
 #[test]
-fn a_pool_serves_as_many_tickets_at_once_as_it_is_wide() {
+fn a_pool_serves_as_many_tasks_at_once_as_it_is_wide() {
     model(2, || {
-        let (pool, node) = (Arc::new(Pool::new(2)), task());
-        staff_pool(&pool, pool.push(None));
-        staff_pool(&pool, pool.push(Some(node.clone())));
+        let (pool, node) = (Arc::new(TaskPool::new(2)), task());
+        staff_task_pool(&pool, pool.push(None));
+        staff_task_pool(&pool, pool.push(Some(node.clone())));
         expect_done_once(&node);
         pool.stop();
     });

@@ -9,7 +9,7 @@ use crate::submission::{Submission, Use, object};
 use crate::{Args, ErrorKind, Event, Queue, Result};
 use falx_core::buffer::AccessMode;
 use falx_core::command::{Command, Group};
-use falx_core::graph::{self, Executable, FinalizeOptions, GraphOptions};
+use falx_core::replay::{self as graph, Executable, FinalizeOptions, GraphOptions};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};

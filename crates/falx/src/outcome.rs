@@ -140,7 +140,7 @@ impl Outcome {
     }
 }
 
-impl falx_core::command::Observer for Outcome {
+impl falx_core::command::FailureHandler for Outcome {
     fn failed(&self, error: falx_core::Error) {
         self.fail(error.into());
     }

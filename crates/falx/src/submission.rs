@@ -10,7 +10,7 @@ use crate::shape::Triple;
 use crate::{Event, Queue, Result, Shape};
 use falx_core::Object;
 use falx_core::buffer::AccessMode;
-use falx_core::command::{Command, Group, note_accessor};
+use falx_core::command::{Command, Group};
 use smallvec::SmallVec;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
@@ -73,7 +73,7 @@ impl<'q> Submission<'q> {
         let recording = queue.shared.recording.as_ref();
         let outcome = recording.map_or_else(|| Outcome::new(queue), |all| all.outcome.clone());
         let mut group = Group::new(&queue.shared.core);
-        group.observe(outcome.clone());
+        group.on_failure(outcome.clone());
         queue.after.iter().for_each(|event| group.depend(event.command.clone()));
         let uses = SmallVec::new();
         Self {
@@ -127,7 +127,7 @@ impl<'q> Submission<'q> {
         let mut uses = self.uses.iter();
         addresses(&mut |field| {
             let (span, mode) = uses.next().expect("each address has been required");
-            span.accessor(*mode).inspect(|accessor| note_accessor(accessor, field));
+            span.accessor(*mode).inspect(|accessor| accessor.note_copy(field));
         });
     }
 

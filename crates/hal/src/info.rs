@@ -13,6 +13,15 @@ pub enum DeviceType {
     Accelerator,
 }
 
+/// How a device's commands run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Execution {
+    /// On the core's own threads, through [`crate::Program::run`].
+    HostThreads,
+    /// In the streams that [`crate::Device::create_stream`] makes.
+    Streams,
+}
+
 /// An optional feature, named and numbered as `sycl::aspect`.
 #[allow(missing_docs, reason = "the specification defines each")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -181,8 +190,10 @@ pub struct DeviceInfo {
     pub aspects: Aspects,
     /// What its kernels are lowered for.
     pub target: Target,
-    /// Whether it works in the host's memory, and its kernels run on the core's own threads.
-    pub is_host: bool,
+    /// How its commands run.
+    pub execution: Execution,
+    /// Whether it works in the host's memory, so that nothing has to be copied for it.
+    pub uses_host_memory: bool,
     /// How many threads, or multiprocessors, it runs at once.
     pub compute_units: u32,
     /// Its highest clock rate in MHz, or zero if that is unknown.
@@ -243,7 +254,8 @@ impl DeviceInfo {
             device_type,
             aspects: Aspects::default(),
             target,
-            is_host: false,
+            execution: Execution::Streams,
+            uses_host_memory: false,
             compute_units: 0,
             clock_mhz: 0,
             max_group_items: 0,
@@ -268,6 +280,12 @@ impl DeviceInfo {
             memory_clock_mhz: None,
             memory_bus_bits: None,
         }
+    }
+
+    /// Whether a few threads each do best on memory that is their own, as a processor's cores do.
+    /// Otherwise thousands do best side by side.
+    pub fn has_few_threads(&self) -> bool {
+        self.device_type == DeviceType::Cpu
     }
 
     /// Its architecture as its kernels see it: an NVIDIA GPU's `sm` number, 1 for falx's own x86-64

@@ -30,8 +30,8 @@ mod stream;
 
 pub use error::{Error, ErrorKind, Result};
 pub use info::{
-    Aspect, Aspects, DeviceInfo, DeviceType, FpConfig, MemoryModel, PeerAccess, PlatformInfo,
-    Unusable,
+    Aspect, Aspects, DeviceInfo, DeviceType, Execution, FpConfig, MemoryModel, PeerAccess,
+    PlatformInfo, Unusable,
 };
 pub use memory::{HostMemory, Memory, MemoryKind, Place, Region, Strided};
 pub use stream::{Binding, Event, KernelLaunch, Priority, Stream};
@@ -110,7 +110,7 @@ pub trait Device: Any + Send + Sync {
     /// Makes a kernel ready to launch. `binary` was lowered for a target that the device accepts.
     fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>>;
 
-    /// Makes a stream. This is never called on a device that [`DeviceInfo::is_host`].
+    /// Makes a stream. This is called only under [`Execution::Streams`].
     fn create_stream(&self, _priority: Priority) -> Result<Box<dyn Stream>> {
         Err(Error::new(ErrorKind::Unsupported, "this device has no streams"))
     }
@@ -157,7 +157,7 @@ pub trait Program: Any + Send + Sync {
         None
     }
 
-    /// On a device that [`DeviceInfo::is_host`], runs `part` of a launch on the calling thread.
+    /// Under [`Execution::HostThreads`], runs `part` of a launch on the calling thread.
     ///
     /// # Safety
     ///

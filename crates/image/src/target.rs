@@ -87,6 +87,11 @@ impl Target {
         !matches!(self, Self::Spirv(_))
     }
 
+    /// Whether lowering may give a kernel narrower sub-groups than it requires.
+    pub fn may_narrow_sub_groups(self) -> bool {
+        matches!(self, Self::Cpu { .. })
+    }
+
     /// The sub-group sizes of the CPU device. With one lane, kernels are not widened at all.
     pub const CPU_LANES: [u32; 5] = [1, 4, 8, 16, 32];
     /// The oldest NVIDIA architecture that falx supports.

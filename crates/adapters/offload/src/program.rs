@@ -5,7 +5,8 @@ use falx_cuda::Assembler;
 use falx_hal::{DeviceInfo, Error, ErrorKind, KernelLaunch, Program, Result};
 use falx_image::nvptx::{Entries, Entry};
 use falx_image::{Binary, abi::Launch};
-use std::sync::{Mutex, MutexGuard};
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::{collections::BTreeMap, mem::MaybeUninit};
 
 /// The library keeps its programs and their kernels in lists that have no lock.
@@ -17,38 +18,55 @@ fn lock_programs() -> MutexGuard<'static, ()> {
 /// The largest block that fits whatever its registers, which the library does not tell.
 const SAFE_THREADS: u32 = 256;
 
-/// A loaded cubin.
-#[derive(Clone, Copy)]
+/// A cubin. Putting it on the GPU waits for the kernels there, so that is a step of its own.
 struct Module {
     on: Query,
-    handle: sys::Program,
+    assembler: Arc<Assembler>,
+    cubin: Vec<u8>,
     /// Where the closure lies among the kernel's packed parameters.
     closure_offset: usize,
     prints: bool,
+    handle: OnceLock<sys::Program>,
 }
 
 impl Module {
-    fn symbol(&self, name: &[u8], kind: u32) -> Result<sys::Symbol> {
+    fn symbol(&self, program: sys::Program, name: &[u8], kind: u32) -> Result<sys::Symbol> {
         let (name, mut symbol) = ([name, b"\0"].concat(), sys::Symbol::default());
-        let _programs = lock_programs();
         // SAFETY: the name is terminated, and the pointer is to a local.
-        unsafe { self.on.api.olGetSymbol(self.handle, name.as_ptr().cast(), kind, &mut symbol) }?;
+        unsafe { self.on.api.olGetSymbol(program, name.as_ptr().cast(), kind, &mut symbol) }?;
         Ok(symbol)
     }
 
-    fn find(&self, entry: &str) -> Result<sys::Symbol> {
-        self.symbol(entry.as_bytes(), sys::SYMBOL_KIND_KERNEL)
+    /// Uploads it if need be, and finds its `entries`.
+    fn find(&self, entries: &[String]) -> Result<Vec<sys::Symbol>> {
+        let _programs = lock_programs();
+        let program = self.handle.get().copied().map_or_else(|| self.upload(), Ok)?;
+        entries
+            .iter()
+            .map(|name| self.symbol(program, name.as_bytes(), sys::SYMBOL_KIND_KERNEL))
+            .collect()
     }
 
-    fn print_through(&self, assembler: &Assembler) -> Result<()> {
-        let symbol =
-            self.symbol(Assembler::OUTPUT_VARIABLE.to_bytes(), sys::SYMBOL_KIND_VARIABLE)?;
-        // SAFETY: the library is given the size of the place, and gives the variable's address.
+    fn upload(&self) -> Result<sys::Program> {
+        let (Query { api, device }, mut program) = (self.on, sys::Program::default());
+        // SAFETY: the library copies the image, and the pointer is to a local.
         unsafe {
-            let ask =
-                |size, at| self.on.api.olGetSymbolInfo(symbol, sys::SYMBOL_INFO_ADDRESS, size, at);
-            assembler.connect_output(sys::value(ask)?)
+            api.olCreateProgram(device, self.cubin.as_ptr(), self.cubin.len(), &mut program)
+        }?;
+        if self.prints {
+            let symbol = self.symbol(
+                program,
+                Assembler::OUTPUT_VARIABLE.to_bytes(),
+                sys::SYMBOL_KIND_VARIABLE,
+            )?;
+            // SAFETY: the library is given the size of the place, and gives the variable's address.
+            unsafe {
+                let ask =
+                    |size, at| api.olGetSymbolInfo(symbol, sys::SYMBOL_INFO_ADDRESS, size, at);
+                self.assembler.connect_output(sys::value(ask)?)
+            }?;
         }
+        Ok(*self.handle.get_or_init(|| program))
     }
 }
 
@@ -56,33 +74,27 @@ impl Module {
 /// destroys, so each stays until shutdown, for a plug-in that is loaded again and again.
 pub struct Loader {
     on: Query,
-    pub assembler: Assembler,
+    pub assembler: Arc<Assembler>,
     /// By their PTX.
-    modules: Mutex<BTreeMap<Vec<u8>, Module>>,
+    modules: Mutex<BTreeMap<Vec<u8>, Arc<Module>>>,
 }
 
 impl Loader {
     pub fn new(on: Query, assembler: Assembler) -> Self {
-        Self { on, assembler, modules: Mutex::default() }
+        Self { on, assembler: Arc::new(assembler), modules: Mutex::default() }
     }
 
     /// The library could launch PTX too, but it reads each image as ELF when it shuts down.
-    fn module(&self, binary: &Binary, closure_align: u32) -> Result<Module> {
-        if let Some(&module) = lock(&self.modules).get(&binary.code) {
-            return Ok(module);
+    fn module(&self, binary: &Binary, closure_align: u32) -> Result<Arc<Module>> {
+        if let Some(module) = lock(&self.modules).get(&binary.code) {
+            return Ok(module.clone());
         }
-        let (cubin, prints) = self.assembler.assemble(&binary.code)?;
-        let closure_offset = self.assembler.first_offset(&cubin, &binary.entry, closure_align)?;
-        let (on, mut handle, programs) = (self.on, sys::Program::default(), lock_programs());
-        // SAFETY: the library copies the image, and the pointer is to a local.
-        unsafe { on.api.olCreateProgram(on.device, cubin.as_ptr(), cubin.len(), &mut handle) }?;
-        drop(programs);
-        let module = Module { on, handle, closure_offset, prints };
-        if prints {
-            module.print_through(&self.assembler)?;
-        }
-        lock(&self.modules).insert(binary.code.clone(), module);
-        Ok(module)
+        let (on, assembler) = (self.on, self.assembler.clone());
+        let (cubin, prints) = assembler.assemble(&binary.code)?;
+        let closure_offset = assembler.first_offset(&cubin, &binary.entry, closure_align)?;
+        let module =
+            Module { on, assembler, cubin, closure_offset, prints, handle: OnceLock::new() };
+        Ok(lock(&self.modules).entry(binary.code.clone()).or_insert(Arc::new(module)).clone())
     }
 
     pub fn load(
@@ -91,31 +103,40 @@ impl Loader {
         kernel: &falx_image::Kernel,
         binary: &Binary,
     ) -> Result<Kernel> {
-        let module = self.module(binary, kernel.closure_align)?;
+        let (module, names) =
+            (self.module(binary, kernel.closure_align)?, RefCell::new(Vec::new()));
         let entries = Entries::new(kernel, binary, device.compute_units, |name| {
             // The user's own work-groups get their chance, and the driver may then refuse them.
             let max_threads =
                 if name == binary.entry { device.max_group_items } else { SAFE_THREADS };
-            module.find(name).map(|handle| Entry {
-                handle,
-                max_threads,
-                registers: 0,
-                stack_bytes: 0,
-            })
+            let mut names = names.borrow_mut();
+            names.push(name.to_owned());
+            Result::Ok(Entry { handle: names.len() - 1, max_threads, registers: 0, stack_bytes: 0 })
         })?;
-
-        Ok(Kernel { module, entries, local_bytes: device.local_memory_bytes })
+        let (names, local_bytes) = (names.into_inner(), device.local_memory_bytes);
+        Ok(Kernel { module, entries, names, symbols: OnceLock::new(), local_bytes })
     }
 }
 
 pub struct Kernel {
-    module: Module,
-    entries: Entries<sys::Symbol>,
+    module: Arc<Module>,
+    /// Each by its index in the two lists that follow.
+    entries: Entries<usize>,
+    names: Vec<String>,
+    symbols: OnceLock<Vec<sys::Symbol>>,
     /// The local memory that a launch may have.
     local_bytes: u64,
 }
 
 impl Kernel {
+    fn symbols(&self) -> Result<&[sys::Symbol]> {
+        if let Some(symbols) = self.symbols.get() {
+            return Ok(symbols);
+        }
+        let symbols = self.module.find(&self.names)?;
+        Ok(self.symbols.get_or_init(|| symbols))
+    }
+
     /// `arguments` is room to lay out the kernel's two parameters in.
     ///
     /// # Safety
@@ -143,7 +164,14 @@ impl Kernel {
         // SAFETY: there is room for the second parameter, and the driver copies both.
         unsafe {
             start.add(second).cast::<Launch>().write_unaligned(*launch.launch);
-            api.olLaunchKernel(queue, device, shape.entry, start.cast(), arguments.len(), &sizes)
+            api.olLaunchKernel(
+                queue,
+                device,
+                self.symbols()?[shape.entry],
+                start.cast(),
+                arguments.len(),
+                &sizes,
+            )
         }
     }
 }
@@ -151,5 +179,13 @@ impl Kernel {
 impl Program for Kernel {
     fn prints(&self) -> bool {
         self.module.prints
+    }
+
+    fn needs_upload(&self) -> bool {
+        self.symbols.get().is_none()
+    }
+
+    fn upload(&self) -> Result<()> {
+        self.symbols().map(drop)
     }
 }

@@ -4,7 +4,8 @@
 //! So any number of processes can share the folder, and whatever happens to it costs only time.
 //! Entries are code, so one that another user could have written is never used.
 
-use crate::{Errc, Result, os};
+use crate::device::error::{Errc, Result};
+use falx_base::os;
 use falx_image::Document;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -1,8 +1,7 @@
 //! The rules for optional kernel features and for required sizes.
 
-use crate::error::ensure;
-use crate::platform::Device;
-use crate::{Errc, Result};
+use crate::device::Device;
+use crate::device::error::{Errc, Result, ensure};
 use falx_image::abi::KernelRef;
 use falx_image::{Binary, Kernel, Needs, aspect_names};
 
@@ -67,11 +66,12 @@ pub(crate) fn check_launch(kernel: &Kernel, device: &Device, local: [usize; 3]) 
     Ok(())
 }
 
-/// Checks that a kernel has the sub-groups that it requires, which on the host it has only if it
+/// Checks that a kernel has the sub-groups that it requires, which some targets give it only if it
 /// could be widened.
 pub(super) fn check_binary(kernel: &Kernel, binary: &Binary, device: &Device) -> Result<()> {
-    let required =
-        kernel.sub_group_size().filter(|_| device.info.is_host && kernel.has_visible_groups());
+    let required = kernel
+        .sub_group_size()
+        .filter(|_| device.info.target.may_narrow_sub_groups() && kernel.has_visible_groups());
     ensure!(
         required.is_none_or(|size| size == binary.sub_group_size),
         KernelNotSupported,

@@ -1,8 +1,8 @@
 //! The client of `falx-jit`, which lowers kernels in a process of its own.
 
-use super::cache::Key;
-use crate::error::ensure;
-use crate::{Errc, Result, os};
+use crate::device::error::{Errc, Result, ensure};
+use crate::program::cache::Key;
+use falx_base::os;
 use falx_image::jit::{Request, Response, find_libdevice};
 use falx_image::{Binary, Document, FormatError, facts::Survey};
 use std::io;
@@ -20,10 +20,13 @@ const DIAGNOSTIC_BYTES: usize = 4000;
 /// How often it is started for one request, if signals from outside keep ending it.
 const TRIES: u32 = 3;
 
-/// The folder of the file that holds the runtime.
+/// The `lib` folder of the install that an embedded runtime uses, if one was named.
+pub(crate) static INSTALL: OnceLock<Option<&'static Path>> = OnceLock::new();
+
+/// The folder beside which the rest of the install lies.
 pub(crate) fn runtime_folder() -> Option<&'static Path> {
     static FILE: OnceLock<Option<PathBuf>> = OnceLock::new();
-    FILE.get_or_init(os::runtime_file).as_deref()?.parent()
+    INSTALL.get().copied().flatten().or_else(|| FILE.get_or_init(os::own_file).as_deref()?.parent())
 }
 
 /// Where `falx-jit` should be. It is never looked for in the working directory or on `PATH`.
@@ -92,7 +95,7 @@ impl Jit {
 
     /// The command that lowers a kernel.
     fn lowering() -> &'static str {
-        if crate::check::is_on() { "check" } else { "serve" }
+        if crate::device::supervisor().checks_kernels() { "check" } else { "serve" }
     }
 
     /// Has the kernel of an encoded request lowered.

@@ -4,7 +4,7 @@
 //! different kernels with one name never mix.
 
 pub mod cache;
-pub mod device_global;
+
 pub(crate) mod features;
 pub mod jit;
 pub(crate) mod registry;
@@ -15,11 +15,14 @@ pub use features::logical_group_size;
 pub use registry::KernelId;
 pub(crate) use variants::Arguments;
 
-use crate::lifecycle::fork;
-use crate::platform::{Device, Owned};
-use crate::sync::{AtomicU64, Lock, Ordering};
-use crate::{Result, check, trace};
+use crate::device::Device;
+use crate::device::backend::Owned;
+use crate::device::error::Result;
+use crate::device::supervisor;
 use cache::Cache;
+use falx_base::fork;
+use falx_base::rank;
+use falx_base::sync::{AtomicU64, Lock, Ordering};
 use falx_hal as hal;
 use falx_image::{Binary, Document, Kernel};
 use falx_image::{abi::KernelRef, facts::Survey, jit::Constants, jit::Specialisation};
@@ -44,14 +47,18 @@ pub(crate) struct Program {
 impl Drop for Program {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
-        crate::reclaim::when_idle(self.device, unsafe { ManuallyDrop::take(&mut self.code) }, 0);
+        supervisor().retire(
+            self.device,
+            Box::new(unsafe { ManuallyDrop::take(&mut self.code) }),
+            0,
+        );
     }
 }
 
 /// What a [`KernelRef::slot`] points to. Slots are recycled and never freed, so that a launch needs
 /// no lock but this one.
 #[derive(Default)]
-struct Slot(Lock<Option<Entry>>);
+struct Slot(Lock<Option<Entry>, { rank::KERNEL }>);
 
 struct Entry {
     /// The address of the descriptor that the slot belongs to at present, or zero for bundles.
@@ -96,7 +103,7 @@ pub(crate) fn get(
     let wanted = loop {
         match with_entry(reference, |entry| entry.choose(device, arguments)) {
             Some(Choice::Run(program)) => return Ok(program),
-            Some(Choice::Survey) if !is_prebuilt() && !check::is_on() => {
+            Some(Choice::Survey) if !is_prebuilt() && !supervisor().checks_kernels() => {
                 // Whatever makes a survey fail, lowering fails too, and explains it.
                 let survey =
                     ask(reference, kernel, device, &None, jit::Jit::survey).unwrap_or_default();
@@ -140,14 +147,14 @@ fn build(
     device.check()?;
     let needs = registry::needs(reference)?;
     features::check_support(kernel, &needs, device)?;
-    crate::error::ensure!(
+    crate::device::error::ensure!(
         needs.group_memory() <= kernel.needs.group_memory(),
         Build,
         "kernel `{}` calls a SYCL_EXTERNAL function that needs more local memory than at the kernel's \
  first launch; load that function's library first",
         kernel.name
     );
-    let building = |error: crate::Error| {
+    let building = |error: crate::device::error::Error| {
         error.during(format_args!(
             "cannot build kernel `{}` for {}",
             kernel.name, device.info.target
@@ -156,8 +163,8 @@ fn build(
     let has_defaults = specialisation.as_ref().is_none_or(|wanted| wanted.constants.is_empty());
     // Checked code is never made ahead of time, but it too serves every launch with its constants.
     let prebuilt = registry::prebuilt(reference, device.info.target)
-        .filter(|_| has_defaults && !check::is_on());
-    let is_prebuilt = prebuilt.is_some() || check::is_on();
+        .filter(|_| has_defaults && !supervisor().checks_kernels());
+    let is_prebuilt = prebuilt.is_some() || supervisor().checks_kernels();
     let specialisation = specialisation.and_then(|own| {
         if is_prebuilt { Specialisation::general(&own.constants) } else { Some(own) }
     });
@@ -196,7 +203,7 @@ fn ask<T: for<'a> Document<'a>>(
         jit.key::<T>(request, hashes)
     })?;
     let start = hal::now();
-    let note = |is_cached| trace::compiled(&kernel.name, T::NAME, start, is_cached);
+    let note = |is_cached| supervisor().compiled(&kernel.name, T::NAME, start, is_cached);
     let cached = || cache.as_ref()?.get(&key).inspect(|_| note(true));
     if let Some(answer) = cached() {
         return Ok(answer);

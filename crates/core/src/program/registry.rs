@@ -4,10 +4,11 @@
 //! name is removed. An image is read only when something needs it, and only under the registry's
 //! lock, which keeps its library from being unmapped.
 
-use super::{Entry, Slot, features};
-use crate::platform::{Backend, Device};
-use crate::sync::{Lock, Ordering};
-use crate::{Errc, Result};
+use crate::device::Device;
+use crate::device::backend::Backend;
+use crate::device::error::{Errc, Result};
+use crate::program::{Entry, Slot, features};
+use falx_base::sync::{Lock, Ordering};
 use falx_image::abi::{self, KernelRef, Unit};
 use falx_image::jit::{Request, Specialisation};
 use falx_image::{Binary, Document, Image, Kernel, Need, Needs, Target, Uses};
@@ -15,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, OnceLock};
 
-static REGISTRY: Lock<Registry> = Lock::new(Registry {
+static REGISTRY: Lock<Registry, { falx_base::rank::REGISTRY }> = Lock::new(Registry {
     units: BTreeMap::new(),
     opened: 0,
     unindexed: BTreeSet::new(),
@@ -269,7 +270,7 @@ pub(super) fn attach(reference: &KernelRef) -> Result<Arc<Kernel>> {
 }
 
 /// What a kernel needs, with what the imports need if they can be found.
-pub(super) fn needs(reference: &KernelRef) -> Result<Needs> {
+pub(crate) fn needs(reference: &KernelRef) -> Result<Needs> {
     let mut registry = REGISTRY.lock();
     let (unit, index) = registry.resolve(reference)?;
     let own = &registry.units[&unit].image()?.kernels[index].needs;
@@ -290,7 +291,7 @@ pub(super) fn prebuilt(reference: &KernelRef, target: Target) -> Option<Binary> 
 }
 
 /// Looks at the request that would lower a kernel, and at the hashes of the images in it.
-pub(super) fn with_request<R>(
+pub(crate) fn with_request<R>(
     reference: &KernelRef,
     target: Target,
     specialisation: &Option<Specialisation>,

@@ -1,6 +1,6 @@
 //! Keeps processes that meet a kernel at once, such as the ranks of a job, from each lowering it.
 
-use super::cache::{Cache, Key, UNFINISHED};
+use crate::program::cache::{Cache, Key, UNFINISHED};
 use std::time::{Duration, Instant};
 use std::{fs, io, path::PathBuf};
 

@@ -3,9 +3,8 @@
 //! Every launch of a work-group kernel asks for code made for its group size and steady fields. A
 //! large launch of any kernel also asks for code made for its [`Facts`].
 
-use super::{Entry, Program};
-use crate::platform::Device;
-use crate::usm;
+use crate::device::{Device, usm};
+use crate::program::{Entry, Program};
 use falx_image::facts::{Fact, Facts, Field, FieldKind, Survey};
 use falx_image::{Kernel, KernelKind, abi, jit::Constants, jit::Specialisation};
 use smallvec::SmallVec;
@@ -70,7 +69,9 @@ impl Arguments<'_> {
             FieldKind::Pointer => match ((self.buffer_at)(offset as usize), self.read(offset, 8)) {
                 (Some(0), _) | (None, 0) => Fact::default(),
                 // On the host, a buffer may live in the user's memory.
-                (Some(id), _) => Fact::of_pointer(!device.info.is_host, number(Owner::Buffer(id))),
+                (Some(id), _) => {
+                    Fact::of_pointer(!device.info.uses_host_memory, number(Owner::Buffer(id)))
+                }
                 (None, address) => Fact::of_pointer(
                     address.is_multiple_of(Fact::ALIGN),
                     usm::owner_of(address as usize).map(Owner::Usm).and_then(&mut number),

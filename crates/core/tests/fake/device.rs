@@ -77,7 +77,12 @@ impl Fake {
 
             aspects: Aspects(lacking.iter().fold(!0, |all, &aspect| all & !(1 << aspect as u32))),
 
-            is_host: index == 0,
+            execution: if index == 0 {
+                falx_hal::Execution::HostThreads
+            } else {
+                falx_hal::Execution::Streams
+            },
+            uses_host_memory: index == 0,
             compute_units: 3,
 
             max_group_items: 64,

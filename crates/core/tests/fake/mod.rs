@@ -5,7 +5,7 @@
 pub mod device;
 
 use falx_core::buffer::{AccessMode, Accessor, Buffer, BufferDesc, HostData, Target};
-use falx_core::command::{self, Command, Group, LaunchShape};
+use falx_core::command::{Command, Group, LaunchShape};
 use falx_core::platform::{self, Device};
 use falx_core::{Module, Queue, QueueOptions, Result, lifecycle};
 use falx_image::{Binary, Document, Image, Kernel, KernelKind, Needs, Prebuilt, abi};
@@ -76,7 +76,7 @@ impl Closure {
         unsafe { storage.cast::<Self>().write(self) };
         for (index, accessor) in accessors.iter().enumerate() {
             group.require(accessor)?;
-            command::note_accessor(accessor, storage as usize + 8 * index);
+            accessor.note_copy(storage as usize + 8 * index);
         }
         Ok(())
     }
