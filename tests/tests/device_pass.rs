@@ -50,11 +50,24 @@ fn where_the_parses_disagree_the_error_shows_both() {
 }
 
 #[test]
-fn a_system_header_that_a_macro_names_counts_and_survives_preprocessing() {
+fn a_system_header_that_a_macro_names_counts_and_the_object_is_reproducible() {
     let sandbox = Sandbox::new();
     sandbox.write("a.cpp", USER);
-    let preprocess = ["-DHEADER=<library.hpp>", "-MMD", "-E", "a.cpp", "-o", "a.ii"];
-    sandbox.cxx().env("CPLUS_INCLUDE_PATH", source("include")).args(preprocess).succeeds();
+    let compile = || {
+        let mut command = sandbox.cxx();
+        command.env("CPLUS_INCLUDE_PATH", source("include")).env("FALX_HEADER_CACHE", "headers");
+        command.args(["-DHEADER=<library.hpp>", "-MMD", "-c", "a.cpp"]).succeeds();
+        fs::read(sandbox.path("a.o")).unwrap()
+    };
+    assert!(compile() == compile(), "the second has the header precompiled");
+    sandbox.cxx().arg("a.o").succeeds();
+    sandbox.command("./a.out").prints_ok();
+}
+
+#[test]
+fn preprocessed_output_holds_both_parses() {
+    let sandbox = Sandbox::new();
+    with_library(&sandbox).arg(source("paired.cpp")).args(["-E", "-o", "a.ii"]).succeeds();
     sandbox.cxx().args(["-g", "a.ii"]).succeeds();
     sandbox.command("./a.out").prints_ok();
 }

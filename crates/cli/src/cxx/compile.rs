@@ -2,7 +2,7 @@
 
 use crate::job::{CODE_ACTIONS, Job};
 use crate::parse::{self, Parse, Parsed};
-use crate::{Build, ahead};
+use crate::{Build, ahead, preprocessed};
 use anyhow::Result;
 use falx_compiler::{DebugInfo, Error, Outlined};
 use falx_image::Document;
@@ -39,7 +39,9 @@ pub fn run(build: &Build, job: &Job) -> Result<()> {
 /// succeeds need not pay for. That may mend the matter, and else gives the error its source lines.
 fn outline(build: &Build, job: &Job, parsed: &Parsed) -> Result<Outlined> {
     let from_two = |host: &Parse, device: &Parse, kept| -> Result<_> {
-        Ok(Outlined::from_two_parses(&fs::read(&host.result)?, &fs::read(&device.result)?, kept))
+        let (host, device) = (fs::read(&host.result)?, fs::read(&device.result)?);
+        let is_preprocessed = preprocessed::device_part(job).is_some();
+        Ok(Outlined::from_two_parses([&host, &device], kept, is_preprocessed))
     };
     let first = match &parsed.device {
         Some(device) => from_two(&parsed.host, device, job.debug_info())?,

@@ -52,8 +52,12 @@ pub fn outline(ir: &[u8]) -> Result<Outlined, Error> {
 impl Outlined {
     /// As [`outline`], but the device code comes from a second parse of the unit. Both parses have
     /// full debug information, of which `kept` stays.
-    pub fn from_two_parses(host: &[u8], device: &[u8], kept: DebugInfo) -> Result<Self, Error> {
-        device_pass::outline(host, device, kept)
+    pub fn from_two_parses(
+        host_and_device: [&[u8]; 2],
+        kept: DebugInfo,
+        is_preprocessed: bool,
+    ) -> Result<Self, Error> {
+        device_pass::outline(host_and_device, kept, is_preprocessed)
     }
 
     /// The device image, with nothing lowered yet; `None` if there is no device code.

@@ -20,11 +20,14 @@ struct Side<'a> {
 }
 
 /// For each of the host's kernels, the index of the device's. The device may have more.
+///
+/// Columns tell the lambdas of one line apart, unless macros have been expanded there already.
 pub fn pair(
     (host, launched): (&Module, &[MarkedKernel]),
     (device, compiled): (&Module, &[MarkedKernel]),
+    has_columns: bool,
 ) -> Result<Vec<usize>, Error> {
-    let mut identities = Identities::default();
+    let mut identities = Identities { known: HashMap::new(), has_columns };
     let mut hosts = sides(host, launched, &mut identities)?;
     let mut devices = sides(device, compiled, &mut identities)?;
     let mut pairs = take_pairs(&mut hosts, &mut devices, |side| side.key, usize::MAX);
@@ -50,8 +53,9 @@ fn sides<'a>(
         let [name, closure] = entry.template_arguments()[..] else { return None };
         let (name, closure) = (name.inner_type()?, closure.inner_type()?);
         // Only the names of templates tell the columns of lambdas.
-        let tag = marked.calls[0].operand(1).declaration()?.name();
-        let key = (hash((identities.of(name), tag)), hash((identities.of(closure), entry.name())));
+        let tag = marked.calls[0].operand(1).declaration()?;
+        let (tag, entry) = (identities.name(tag), identities.name(entry));
+        let key = (hash((identities.of(name), tag)), hash((identities.of(closure), entry)));
         Some(Side { index, marked, closure, key })
     };
     let sides: Option<_> = kernels.iter().enumerate().map(side).collect();
@@ -100,16 +104,27 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 /// Hashes of declarations that are the same in both parses, whatever their symbols and members.
-#[derive(Default)]
-struct Identities(HashMap<Declaration, u64>);
+struct Identities {
+    known: HashMap<Declaration, u64>,
+    has_columns: bool,
+}
 
 impl Identities {
+    /// A lambda among its template arguments is `(lambda at FILE:LINE:COLUMN)`.
+    fn name(&self, declaration: Declaration) -> String {
+        let name = declaration.name();
+        if self.has_columns {
+            return name;
+        }
+        name.split(')').map(|part| part.trim_end_matches(|c: char| c.is_ascii_digit())).collect()
+    }
+
     fn of(&mut self, declaration: Declaration) -> u64 {
-        if let Some(&known) = self.0.get(&declaration) {
+        if let Some(&known) = self.known.get(&declaration) {
             return known;
         }
         // This ends any cycle.
-        self.0.insert(declaration, 0);
+        self.known.insert(declaration, 0);
         let (scope, inner) = (declaration.scope(), declaration.inner_type());
         let identity = match (declaration.kind(), scope, inner) {
             (Declared::Block, Some(same), _) | (Declared::Alias, _, Some(same)) => self.of(same),
@@ -117,10 +132,10 @@ impl Identities {
                 let parts = scope.into_iter().chain(inner).chain(declaration.template_arguments());
                 let parts: Vec<_> = parts.map(|part| self.of(part)).collect();
                 let place = is_unnamed(declaration).then(|| declaration.place());
-                hash((kind, declaration.name(), place, parts))
+                hash((kind, self.name(declaration), place, parts))
             }
         };
-        self.0.insert(declaration, identity);
+        self.known.insert(declaration, identity);
         identity
     }
 }
