@@ -17,7 +17,15 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("zsh", "share/zsh/vendor-completions/_falx"),
     ("fish", "share/fish/vendor_completions.d/falx.fish"),
 ];
-const DOCUMENTS: [&str; 5] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
+const DOCUMENTS: [&str; 7] = [
+    "README.md",
+    "CHANGELOG.md",
+    "CONTRIBUTING.md",
+    "LICENSE-APACHE",
+    "LICENSE-MIT",
+    "docs",
+    "examples",
+];
 
 pub fn run(project: &Project) -> Result<()> {
     setup::ensure(project, &[Need::Compiler])?;
