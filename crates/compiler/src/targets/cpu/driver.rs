@@ -14,6 +14,9 @@ use crate::passes::{Context, position};
 use falx_image::{Binary, abi};
 
 pub const ENTRY: &str = "falx_kernel";
+// What a loop's last branch can ask for.
+const UNROLL: &str = ", !llvm.loop !0";
+const NEVER_UNROLL: &str = ", !llvm.loop !1";
 const ALIGN: u64 = abi::MEMORY_ALIGN as u64;
 
 /// Adds the driver, and describes the binary but for its code.
@@ -86,7 +89,8 @@ pub fn add(
           {last}
           ret void
         }}
-        !0 = distinct !{{!0, !{{!\"llvm.loop.unroll.full\"}}}}",
+        !0 = distinct !{{!0, !{{!\"llvm.loop.unroll.full\"}}}}
+        !1 = distinct !{{!1, !{{!\"llvm.loop.unroll.disable\"}}}}",
         closure = match context.kernel.closure_size {
             0 => String::new(),
             size => format!("align {} dereferenceable({size})", context.kernel.closure_align),
@@ -333,8 +337,12 @@ fn region(
     jam.inspect(|jam| strides[jam.axis] *= jam.count);
     let axes = ["x", "y", "z"].into_iter().zip(bounds).zip(strides);
     let loops = axes.fold(sub_group, |body, ((axis, bound), by)| {
-        let unrolls = jam.is_some_and(|jam| axis == ["x", "y", "z"][jam.axis] && jam.unrolls);
-        count(&format!("{r}.{axis}"), bound, by, unrolls, &body)
+        let hint = match jam {
+            Some(jam) if jam.unrolls && axis == ["x", "y", "z"][jam.axis] => UNROLL,
+            _ if known.is_none() => NEVER_UNROLL,
+            _ => "",
+        };
+        count(&format!("{r}.{axis}"), bound, by, hint, &body)
     });
     let onwards = match known {
         Some(_) => {
@@ -363,8 +371,7 @@ fn region(
 }
 
 /// Runs `body` with `%NAME` going from zero to below `bound`, which is not zero.
-fn count(name: &str, bound: &str, by: u32, unrolls: bool, body: &str) -> String {
-    let hint = if unrolls { ", !llvm.loop !0" } else { "" };
+fn count(name: &str, bound: &str, by: u32, hint: &str, body: &str) -> String {
     format!(
         "br label %{name}.start
       {name}.start:

@@ -26,7 +26,7 @@ pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mu
     if barriers.is_empty() {
         return 1;
     }
-    let cuts = Cuts::at(&barriers);
+    let (cuts, is_shared) = (Cuts::at(&barriers), share_one_loop(barriers.len() as u32 + 1));
     let Parameters { private, region, common_in, common_out, .. } = Parameters::of(function);
 
     let start = function.entry();
@@ -47,7 +47,7 @@ pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mu
     for (value, crossed) in kept {
         let size = module.size_of(value.ty());
         let align = size.next_power_of_two().min(64);
-        let (used, memory) = match common.contains(&value) {
+        let (used, memory) = match !is_shared && common.contains(&value) {
             true => (&mut sizes.common_bytes, [common_in, common_out]),
             false => (&mut sizes.private_bytes, [private; 2]),
         };
@@ -56,19 +56,24 @@ pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mu
         let [from, to] =
             memory.map(|start| Builder::before(jump).offset(start, Value::i64(offset)));
         let variable = barriers::demote(value);
-        cuts.save(variable, &crossed, to, align as u32);
-        cuts.restore(variable, &crossed, from, align as u32);
+        if is_shared {
+            // It lives in the frame throughout, which takes no code at each cut.
+            variable.users().into_iter().for_each(|access| _ = access.aligned(align as u32));
+            variable.replace(from);
+        } else {
+            cuts.save(variable, &crossed, to, align as u32);
+            cuts.restore(variable, &crossed, from, align as u32);
+        }
     }
 
     let resumes = cuts.finish(|cut, b| b.ret(Some(Value::i32(cut as u32 + 1))));
     let cases: Vec<_> = (1..).map(Value::i32).zip(resumes).collect();
     jump.erase();
     top.switch(region, start, &cases);
-    let regions = cases.len() as u32 + 1;
-    if share_one_loop(regions) {
+    if is_shared {
         sink(top.block());
     }
-    regions
+    cases.len() as u32 + 1
 }
 
 /// Whether the driver calls the step with a region that it knows only at run time.
