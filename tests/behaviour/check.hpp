@@ -4,7 +4,8 @@
 //   int main() { return check::run_cases(); }
 //
 // A failed check reports itself and the case goes on. The program prints `ok` last if none failed.
-// `CHECK_ONLY=text` in the environment runs only the cases whose names contain the text.
+// `CHECK_ONLY=text` in the environment runs only the cases whose names contain the text,
+// and `CHECK_EXCEPT=text` all others.
 #pragma once
 
 #include <sycl/device.hpp>
@@ -86,10 +87,11 @@ inline bool is_about_a_missing_aspect(const char *error) {
 
 // Runs the cases in the order of their definitions, and gives the program's exit status.
 inline int run_cases() {
-  const char *only = std::getenv("CHECK_ONLY");
+  const char *only = std::getenv("CHECK_ONLY"), *except = std::getenv("CHECK_EXCEPT");
   int ran = 0;
   for (const test_case &each : cases) {
     if (only && !std::strstr(each.name, only)) continue;
+    if (except && std::strstr(each.name, except)) continue;
     current_case = each.name;
     ++ran;
     try {

@@ -79,8 +79,14 @@ impl Program {
     fn passes_on_rusticl(&self) -> Result<(), &'static str> {
         slow()?;
         require(stem(&self.source) != "devices", "it selects a device with `double`")?;
+        require(
+            stem(&self.source) != "math_accuracy",
+            "its maths loses subnormals and zeros' signs",
+        )?;
         let sandbox = Sandbox::new();
-        opencl::on_rusticl(&sandbox, self.built().path("main"))?.prints_ok();
+        let mut main = opencl::on_rusticl(&sandbox, self.built().path("main"))?;
+        // That takes the generic address space.
+        main.env("CHECK_EXCEPT", "the space of a pointer that was read from memory").prints_ok();
         Ok(())
     }
 

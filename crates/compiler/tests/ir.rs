@@ -1,14 +1,14 @@
 //! Lowers each file in `ir/`, and checks the result with LLVM's FileCheck.
 //!
-//! A file defines `void @kernel(ptr %closure)`, whose closure has 64 bytes, and may call what `builtins.ll`
-//! declares. Each line `; RUN PREFIX KIND DIMENSIONS TARGET STAGE [X Y Z]` is one test,
-//! whose expectations start with `PREFIX`. `TARGET` is like `avx2x8`, `sm_90` or `spirv16`, and the
-//! last three numbers are the work-group size to specialise on. A line `; FACTS PREFIX SIZE WORD...`
-//! adds the facts of a launch of `SIZE` work-items along each axis. Each word is 8 bytes of its
-//! closure: a number, or `@N` for an aligned pointer into allocation `N`, or `@N+` for one that is not.
-//! `STAGE` is the name of a pass or a stage to stop after, or `only=PASS` to run that pass alone on the file.
-//! With `refused` as its stage, lowering must fail, and the expectations are of the error.
-//! With a line `; PANICS`, its failed assertions count as Rust's panics.
+//! A file defines `void @kernel(ptr %closure)`, whose closure has 64 bytes, and may call what
+//! `builtins.ll` declares. Each line `; RUN PREFIX KIND DIMENSIONS TARGET STAGE [X Y Z]` is one
+//! test, whose expectations start with `PREFIX`. `TARGET` is like `avx2x8`, `sm_90` or `spirv16`,
+//! and the last three numbers are the work-group size to specialise on. A line `; FACTS PREFIX SIZE
+//! WORD...` adds the facts of a launch of `SIZE` work-items along each axis. Each word is 8 bytes
+//! of its closure: a number, or `@N` for an aligned pointer into allocation `N`, or `@N+` for one
+//! that is not. `STAGE` is the name of a pass or a stage to stop after, or `only=PASS` to run that
+//! pass alone on the file. With `refused` as its stage, lowering must fail, and the expectations
+//! are of the error. With a line `; PANICS`, its failed assertions count as Rust's panics.
 
 use falx_compiler::{Job, Options};
 use falx_image::Target;

@@ -52,13 +52,14 @@ pub mod cpu {
     pub const LANE_MOVE_INSTRUCTIONS: f64 = 2.0;
     /// The most lanes for a loop that goes lane by lane. More gathers at once only strain the cache.
     pub const MAX_GATHERING_LANES: u32 = 16;
-    /// A shorter chain of arithmetic overlaps with the next work-items' by itself, in the processor's window.
+    /// A shorter chain of arithmetic overlaps with the next work-items' by itself, in the
+    /// processor's window.
     pub const LONG_CHAIN_CYCLES: u32 = 48;
     /// The most values that a loop may carry for two vectors of each to fit 32 registers.
     pub const MAX_CARRIED_VALUES: usize = 10;
 
-    /// A longer kernel overflows the instruction caches, so a second vector or an optimistic form would only
-    /// take time to compile.
+    /// A longer kernel overflows the instruction caches, so a second vector or an optimistic form
+    /// would only take time to compile.
     pub const LONG_KERNEL_INSTRUCTIONS: usize = 8000;
 
     // Memory.
@@ -69,16 +70,19 @@ pub mod cpu {
     pub const MAX_COPY_PIECES: u64 = 8;
     /// The most that are worth it to keep a private array interleaved.
     pub const MAX_ARRAY_COPY_PIECES: u64 = 128;
-    /// How far ahead a stream is prefetched: half a page, since hardware prefetchers stop at each page.
+    /// How far ahead a stream is prefetched: half a page, since hardware prefetchers stop at each
+    /// page.
     pub const STREAM_AHEAD_BYTES: u64 = 2048;
     /// More streams than these would compete for the processor's line fill buffers.
     pub const MAX_PREFETCHED_STREAMS: usize = 8;
-    /// The same for stores that bypass the caches, each of which holds a buffer until its line is full.
+    /// The same for stores that bypass the caches, each of which holds a buffer until its line is
+    /// full.
     pub const MAX_BYPASSING_STREAMS: usize = 4;
-    /// How far ahead the indices of a scalar loop of gathers are read. That is 64 `int`s, whose rounds take
-    /// about as long as a miss.
+    /// How far ahead the indices of a scalar loop of gathers are read. That is 64 `int`s, whose
+    /// rounds take about as long as a miss.
     pub const INDEX_AHEAD_BYTES: u64 = 256;
-    /// How many work-items run first to find out how far that may go. One is enough unless its loop is empty.
+    /// How many work-items run first to find out how far that may go. One is enough unless its loop
+    /// is empty.
     pub const SCOUT_ITEMS: u64 = 4;
     /// How many rows of work-groups share a column of memory before the thread moves across.
     pub const BAND_ROWS: u32 = 4;
@@ -87,9 +91,11 @@ pub mod cpu {
 
     /// The most that are worth running again after a barrier, to save a store and a load.
     pub const MAX_REMATERIALISED_INSTRUCTIONS: usize = 24;
-    /// With more regions, LLVM's time for a loop nest around each grows with their square. They then share one.
+    /// With more regions, LLVM's time for a loop nest around each grows with their square. They
+    /// then share one.
     pub const MAX_SEPARATE_REGIONS: u32 = 96;
-    /// Enough chains to fill two pipelines of four stages, or half of that in AVX-512's longer vectors.
+    /// Enough chains to fill two pipelines of four stages, or half of that in AVX-512's longer
+    /// vectors.
     pub const JAMMED_SUB_GROUPS: u32 = 4;
     /// Four copies of a longer region would crowd the instruction cache.
     pub const MAX_JAMMED_INSTRUCTIONS: usize = 300;
@@ -103,25 +109,27 @@ pub mod gpu {
 
     /// How many work-items a thread runs. Four `float`s make the widest load.
     pub const COARSE_ITEMS: u32 = 4;
-    /// The most that a thread's work-items may have between them. Longer ones gain little, and crowd the
-    /// registers and the instruction cache.
+    /// The most that a thread's work-items may have between them. Longer ones gain little, and
+    /// crowd the registers and the instruction cache.
     pub const MAX_COARSE_INSTRUCTIONS: usize = 1600;
     /// The most values that they may carry round loops between them, each in a register or two.
     pub const MAX_COARSE_CARRIED_VALUES: usize = 48;
-    /// The share of accesses that may remain when work-items lie side by side. Those that stay narrow are
-    /// less dense than they were, so most must merge.
+    /// The share of accesses that may remain when work-items lie side by side. Those that stay
+    /// narrow are less dense than they were, so most must merge.
     pub const MAX_REMAINING_ACCESSES_PERCENT: usize = 40;
 
     // Blocks.
 
-    /// A smaller launch cannot fill a large GPU, so registers are better spent on starting loads early.
+    /// A smaller launch cannot fill a large GPU, so registers are better spent on starting loads
+    /// early.
     pub const SPARSE_LAUNCH_ITEMS: u64 = 1 << 17;
-    /// The width of a block that walks across rows. Eight `float`s fill a sector of a cache line, and leave a
-    /// warp four rows to span.
+    /// The width of a block that walks across rows. Eight `float`s fill a sector of a cache line,
+    /// and leave a warp four rows to span.
     pub const NARROW_BLOCK_THREADS: u32 = 8;
     /// An index with a smaller factor than this picks a channel or a field, and not a row.
     pub const MIN_ROW_ELEMENTS: i64 = 16;
-    /// How many tiles of a reduction a warp takes side by side, so that its loads in flight share pages.
+    /// How many tiles of a reduction a warp takes side by side, so that its loads in flight share
+    /// pages.
     pub const ADJACENT_TILES: u64 = 4;
     /// Up to this many warps' values are combined one by one sooner than by five shuffles.
     pub const FEW_WARPS: u32 = 8;

@@ -1,4 +1,5 @@
-//! Proves that a work-item is short, so that the runtime may run a small launch where it is submitted.
+//! Proves that a work-item is short, so that the runtime may run a small launch where it is
+//! submitted.
 
 use super::cfg::Cfg;
 use super::cost;

@@ -3,8 +3,8 @@
 use super::cfg::Cfg;
 use crate::ir::{Opcode, RmwOp, Value};
 
-/// Whether a loop repeats one and the same atomic exchange. In lockstep, the work-item that gets the lock
-/// would wait for the others to leave the loop, and so would never release it.
+/// Whether a loop repeats one and the same atomic exchange. In lockstep, the work-item that gets
+/// the lock would wait for the others to leave the loop, and so would never release it.
 pub fn spins(cfg: &Cfg) -> bool {
     let is_exchange = |atomic: &Value| {
         atomic.is(Opcode::LLVMAtomicCmpXchg)

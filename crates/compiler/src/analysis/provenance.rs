@@ -93,7 +93,8 @@ pub fn address_escapes(object: Value) -> bool {
     })
 }
 
-/// Values that follow pointers through each phi and `select`, and so tell at run time where one came from.
+/// Values that follow pointers through each phi and `select`, and so tell at run time where one
+/// came from.
 pub struct Shadows {
     ty: Type,
     /// Whether they are pointers that take the same steps as the originals.

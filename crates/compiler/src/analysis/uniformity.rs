@@ -1,5 +1,6 @@
-//! How values differ between work-items that run together: the lanes of a vector, the sub-groups of a
-//! work-group, or the work-items of a GPU's thread. [`super::divergence`] has what branches add to that.
+//! How values differ between work-items that run together: the lanes of a vector, the sub-groups of
+//! a work-group, or the work-items of a GPU's thread. [`super::divergence`] has what branches add
+//! to that.
 
 use super::cfg::Cfg;
 use super::divergence::Schedule;
@@ -79,8 +80,8 @@ impl Shapes {
         }
     }
 
-    /// Tells only uniform values from varying ones. These stem from `parameters`, and from the instructions
-    /// that `is_source` accepts.
+    /// Tells only uniform values from varying ones. These stem from `parameters`, and from the
+    /// instructions that `is_source` accepts.
     pub fn without_strides(
         cfg: &Cfg,
         parameters: impl IntoIterator<Item = Value>,

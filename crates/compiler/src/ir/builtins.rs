@@ -1,4 +1,5 @@
-//! The built-ins: those of `include/sycl/detail/builtins.hpp`, and those that passes leave for later ones.
+//! The built-ins: those of `include/sycl/detail/builtins.hpp`, and those that passes leave for
+//! later ones.
 
 use super::{Builder, Module, Opcode, Type, Value};
 
@@ -104,15 +105,16 @@ builtins! {
     Variable = "__falx_variable", PURE;
     /// `ptr (i64 size, i64 align, i64 number)`: a `work_group_static`. It never reaches an image.
     GroupStatic = "__falx_group_static", PURE;
-    /// `void (ptr)`: keeps the optimiser away from a variable's mirror. With a constant, it marks a line
-    /// that a debugger must be able to stop at.
+    /// `void (ptr)`: keeps the optimiser away from a variable's mirror. With a constant, it marks a
+    /// line that a debugger must be able to stop at.
     Keep = "__falx_keep", SYNCHRONISES;
 
     // Lowering introduces these.
 
     /// `void (i32 site)`: a numbered failure.
     Fault = "falx.fault", LEAVES;
-    /// `ptr ()`: the launch's fault record. It stays on the path of the failure, where passes look for it.
+    /// `ptr ()`: the launch's fault record. It stays on the path of the failure, where passes look
+    /// for it.
     FaultRecord = "__falx_fault", SYNCHRONISES;
     /// `ptr ()`: a little memory that the work-group shares for its collectives.
     GroupSlots = "__falx_group_slots", PURE;
@@ -167,8 +169,8 @@ impl Builtin {
         self.symbol().ends_with('_')
     }
 
-    /// Whether it tells a work-item where it is, or where some memory is. Its value never changes, and
-    /// the target's wrapper computes it.
+    /// Whether it tells a work-item where it is, or where some memory is. Its value never changes,
+    /// and the target's wrapper computes it.
     pub fn is_position(self) -> bool {
         Self::BY_AXIS.contains(&self)
             || Self::OF_SUB_GROUP.contains(&self)

@@ -1,5 +1,5 @@
-//! Aligns the closure, private variables and constants at run time, where their types ask for more than a target
-//! can be relied on to give.
+//! Aligns the closure, private variables and constants at run time, where their types ask for more
+//! than a target can be relied on to give.
 
 use super::{Context, constants};
 use crate::analysis::provenance::address_escapes;

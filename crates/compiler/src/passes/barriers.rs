@@ -1,6 +1,7 @@
 //! Splits a function at its barriers, so that it can leave at each and come back later.
 //!
-//! A target says where the values that cross a barrier wait, what leaving means, and how to come back.
+//! A target says where the values that cross a barrier wait, what leaving means, and how to come
+//! back.
 
 use crate::analysis::liveness::live_in;
 use crate::ir::{Block, Builder, Builtin, Opcode, Value};

@@ -132,8 +132,8 @@ pub fn expand_for_one(function: Value) {
     }
 }
 
-/// A kernel without work-groups counts as having groups of one, however many work-items a target runs side
-/// by side. Tells whether it had any collective.
+/// A kernel without work-groups counts as having groups of one, however many work-items a target
+/// runs side by side. Tells whether it had any collective.
 pub fn expand_without_groups(context: &Context) -> bool {
     let module = &context.module;
     let had_any = [Builtin::EXCHANGES, Builtin::NON_UNIFORM]

@@ -14,8 +14,8 @@ pub fn pointees(variable: Value) -> Vec<Value> {
         .collect()
 }
 
-/// Makes private the data that has pointers in it: all of it, or if the target `holds_addresses`, only what
-/// leads to a cycle, which no GPU's assembly can state.
+/// Makes private the data that has pointers in it: all of it, or if the target `holds_addresses`,
+/// only what leads to a cycle, which no GPU's assembly can state.
 pub fn build_tables(module: &Module, function: Value, holds_addresses: bool) {
     let mut tables = module.variables();
     tables.retain(|&variable| !pointees(variable).is_empty());

@@ -1,8 +1,8 @@
 //! Deals the indices of a reduction's range out to the work-items of a much smaller launch.
 //!
-//! Each sub-group takes *tiles*: runs of consecutive indices, one for each of its work-items. Trip counts
-//! are the same for all work-items, which keeps the loops free of masks. Both front ends expand this before
-//! they inline, so images hold only the loops.
+//! Each sub-group takes *tiles*: runs of consecutive indices, one for each of its work-items. Trip
+//! counts are the same for all work-items, which keeps the loops free of masks. Both front ends
+//! expand this before they inline, so images hold only the loops.
 
 use crate::analysis::cost;
 use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Module, Opcode::*, Type, Value, flow};
@@ -31,8 +31,8 @@ pub fn expand(module: &Module) {
 
 struct Dealer<'a> {
     b: &'a Builder,
-    /// Whether a sub-group's tiles are adjacent, which suits a CPU's caches, or are interleaved with those of
-    /// the others, which suits a GPU's.
+    /// Whether a sub-group's tiles are adjacent, which suits a CPU's caches, or are interleaved
+    /// with those of the others, which suits a GPU's.
     contiguous: Value,
     worker: Value,
     workers: Value,

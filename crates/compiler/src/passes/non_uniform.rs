@@ -10,8 +10,8 @@ use std::collections::HashSet;
 /// For a target whose sub-groups run in lockstep. The members of a group are then sure to be
 /// there together, and an ordinary collective leaves out the lanes that are masked off.
 ///
-/// It follows [`collectives::expand`], and leaves what that does. `vote` gives the mask of the work-items
-/// that are there and whose predicate is not zero.
+/// It follows [`collectives::expand`], and leaves what that does. `vote` gives the mask of the
+/// work-items that are there and whose predicate is not zero.
 pub fn expand_for_lockstep(module: &Module, vote: impl Fn(&Builder, Value) -> Value) {
     for call in module.calls_of(Builtin::MaskedBarrier) {
         collectives::barrier(&Builder::before(call), Group::Sub);
@@ -54,8 +54,8 @@ pub fn names_members(ballot: Value) -> bool {
     ballot.operand(0).as_int() != Some(0)
 }
 
-/// Names the whole sub-group at each ballot that it is sure to reach as one. A GPU that is left to find
-/// out who is there promises nothing.
+/// Names the whole sub-group at each ballot that it is sure to reach as one. A GPU that is left to
+/// find out who is there promises nothing.
 pub fn name_whole_sub_groups(context: &Context) {
     let mut ballots = context.module.calls_of(Builtin::Ballot);
     ballots.retain(|&ballot| !names_members(ballot));

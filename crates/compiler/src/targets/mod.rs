@@ -44,8 +44,8 @@ pub fn lower(job: Job, options: &Options) -> Result<Binary, Error> {
     run(link::kernel(&job)?, job.target, job.specialisation, options, &Observer::default())
 }
 
-/// Lowers a kernel, and returns its text after the pass or the stage `name`. That is empty if the kernel
-/// has no such pass. With the name `passes`, it lists those that it has, with their times.
+/// Lowers a kernel, and returns its text after the pass or the stage `name`. That is empty if the
+/// kernel has no such pass. With the name `passes`, it lists those that it has, with their times.
 pub fn inspect(job: Job, options: &Options, name: &str) -> Result<String, Error> {
     let observer = Observer { wanted: Some(name), ..Observer::default() };
     let outcome = run(link::kernel(&job)?, job.target, job.specialisation, options, &observer);

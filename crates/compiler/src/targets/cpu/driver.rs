@@ -32,7 +32,8 @@ pub fn add(
     let common_bytes = steps.iter().map(|step| step.kept.common_bytes).max().unwrap_or_default();
     let has_barriers = steps.iter().any(|step| step.regions > 1);
     // A frame has the exchange slots, the deferred additions, the region at which each sub-group
-    // waits, and then the private memory. Without barriers, sub-groups take turns with one piece of that.
+    // waits, and then the private memory. Without barriers, sub-groups take turns with one piece of
+    // that.
     let states_start = SLOT_BYTES + deferred.map_or(0, Deferred::bytes);
     let most_items = context.group_items().unwrap_or(abi::MAX_CPU_GROUP_ITEMS);
     let states = if has_barriers { 4 * u64::from(most_items.div_ceil(lanes)) } else { 0 };
@@ -256,7 +257,8 @@ fn separate_regions(step: &Step) -> u32 {
     if regions::share_one_loop(step.regions) { 0 } else { step.regions }
 }
 
-/// Runs every sub-group that waits at the region `known`, or else at the one in `%current`, and goes on to the earliest at which one waits.
+/// Runs every sub-group that waits at the region `known`, or else at the one in `%current`, and
+/// goes on to the earliest at which one waits.
 ///
 /// In a correct kernel they all wait at the same one. Where that is not proven, a state for each
 /// lets a sub-group leave early, as after a failed assertion, without stranding the others.

@@ -1,9 +1,10 @@
 //! Prefetches `x[index[k]]` in a tight scalar loop over `k`, as in a sparse product.
 //!
-//! Such loops are short and end unpredictably, so the processor does not get far ahead by itself. The
-//! next work-items' indices usually follow this one's, so the look ahead passes the loop's end. It never
-//! passes the highest index that the thread has really read, and so stays within the array. To make that
-//! limit a far one, the driver runs the last few work-items of its share first, as *scouts*.
+//! Such loops are short and end unpredictably, so the processor does not get far ahead by itself.
+//! The next work-items' indices usually follow this one's, so the look ahead passes the loop's end.
+//! It never passes the highest index that the thread has really read, and so stays within the
+//! array. To make that limit a far one, the driver runs the last few work-items of its share first,
+//! as *scouts*.
 
 use crate::analysis::cost;
 use crate::ir::{Block, Builder, Builtin, IntPredicate::LLVMIntULT, Opcode::*, Type, Value};
@@ -20,8 +21,8 @@ pub fn wants_scouts(step: Value) -> bool {
     !gathers(step).is_empty() && !step.instructions().iter().any(sees_order)
 }
 
-/// Runs on the driver after the optimiser, which would take the loops apart. Tells whether it has changed
-/// anything.
+/// Runs on the driver after the optimiser, which would take the loops apart. Tells whether it has
+/// changed anything.
 pub fn add(Context { module, .. }: &Context) -> bool {
     let Some(driver) = module.function(super::driver::ENTRY) else { return false };
     let mut limits = HashMap::new();
@@ -58,7 +59,8 @@ fn null_variable(b: &Builder) -> Value {
     variable
 }
 
-/// The `address` of `x[casts(index)]`, where `index` is loaded from an array that the kernel captured.
+/// The `address` of `x[casts(index)]`, where `index` is loaded from an array that the kernel
+/// captured.
 struct Gather {
     address: Value,
     casts: Vec<Value>,

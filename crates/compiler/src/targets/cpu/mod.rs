@@ -64,8 +64,8 @@ pub fn machine(isa: Isa) -> Machine {
     Machine::new("x86_64-unknown-unknown-elf", level, "")
 }
 
-/// [`step::build`] lists the passes that make each step, and [`stepwise::lower`] those for the checker and
-/// for debuggers.
+/// [`step::build`] lists the passes that make each step, and [`stepwise::lower`] those for the
+/// checker and for debuggers.
 pub fn lower(
     context: &Context,
     cpu: &Cpu,
@@ -98,7 +98,8 @@ pub fn lower(
     };
     let mut attempts = std::iter::successors(Some(width), Width::narrower).map(build);
     let steps = attempts.find_map(Result::transpose).expect("one lane is always possible")?;
-    // That is mostly for its uneven loops, each of which would get a second unpredictable exit if unrolled.
+    // That is mostly for its uneven loops, each of which would get a second unpredictable exit if
+    // unrolled.
     let gave_up_widening = steps[0].lanes == 1 && width.lanes > 1;
 
     context.pass("vector-maths", |_| vector_maths::define(module, cpu));

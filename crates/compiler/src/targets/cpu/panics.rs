@@ -39,8 +39,8 @@ pub fn flatten(step: Value) {
     }
 }
 
-/// Turns each [`Builtin::Check`] into a branch. `locate` names a function that takes the step's parameters,
-/// a lane and an axis, and gives that work-item's global id.
+/// Turns each [`Builtin::Check`] into a branch. `locate` names a function that takes the step's
+/// parameters, a lane and an axis, and gives that work-item's global id.
 pub fn expand(step: Value, locate: &str) -> bool {
     let is_check = |call: &Value| call.is_call_of(Builtin::Check);
     let checks: Vec<_> = step.instructions().into_iter().filter(is_check).collect();

@@ -1,15 +1,16 @@
-//! Keeps masks in the form in which SSE2 and AVX2 make and use them: a sign in each lane of a register.
+//! Keeps masks in the form in which SSE2 and AVX2 make and use them: a sign in each lane of a
+//! register.
 //!
-//! Between blocks LLVM packs a mask into narrower lanes, so a tight divergent loop would pack and unpack
-//! in each round.
+//! Between blocks LLVM packs a mask into narrower lanes, so a tight divergent loop would pack and
+//! unpack in each round.
 
 use crate::analysis::cfg::reverse_postorder;
 use crate::ir::{Builder, IntPredicate::LLVMIntSLT, Module, Opcode::*, Type, Value};
 use falx_image::Isa;
 use std::collections::HashMap;
 
-/// Runs just before code generation, because the optimiser would undo it. Tells whether it has left dead
-/// code.
+/// Runs just before code generation, because the optimiser would undo it. Tells whether it has left
+/// dead code.
 pub fn run(module: &Module, isa: Isa) -> bool {
     module.definitions().into_iter().filter(|&function| split(function, isa)).count() != 0
 }

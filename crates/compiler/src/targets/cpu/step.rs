@@ -1,4 +1,5 @@
-//! Lists the passes that make a step: the function that runs one sub-group from one barrier to the next.
+//! Lists the passes that make a step: the function that runs one sub-group from one barrier to the
+//! next.
 
 use super::deferred::Deferred;
 use super::regions::{self, Kept};

@@ -124,8 +124,8 @@ fn can_jam(module: &Module, region: Value) -> Option<Cfg> {
     Cfg::new(region).filter(|cfg| cfg.blocks.iter().all(is_common))
 }
 
-/// Copies `blocks`, which are in reverse postorder, to follow `b`. Each instruction is copied once for
-/// each of `copies`, which map the parameters, and branches follow the first.
+/// Copies `blocks`, which are in reverse postorder, to follow `b`. Each instruction is copied once
+/// for each of `copies`, which map the parameters, and branches follow the first.
 fn interleave(b: &Builder, blocks: &[Block], mut copies: Vec<HashMap<Value, Value>>) {
     let new: HashMap<_, _> = blocks.iter().map(|&block| (block, b.new_block())).collect();
     copies[0].extend(new.iter().map(|(old, new)| (old.as_value(), new.as_value())));

@@ -39,7 +39,8 @@ fn variant(scalar: &str, ty: Type, cpu: &Cpu) -> Option<String> {
     Some(format!("{PREFIX}{name}.{}", ty.mangled()))
 }
 
-/// Has code for one work-item compute maths functions as a widened kernel would, in one lane of a vector.
+/// Has code for one work-item compute maths functions as a widened kernel would, in one lane of a
+/// vector.
 pub fn use_in_one_lane(function: Value, cpu: &Cpu) {
     for call in function.instructions().into_iter().filter(|call| call.ty().is_float()) {
         let ty = call.ty().vector(1);

@@ -11,8 +11,8 @@ pub struct Width {
     pub lanes: u32,
     /// Whether to widen even where one lane promises to be faster.
     pub required: bool,
-    /// Whether maths functions take their vector forms. Only a kernel that no launch widens calls libm,
-    /// so that no result depends on the variant.
+    /// Whether maths functions take their vector forms. Only a kernel that no launch widens calls
+    /// libm, so that no result depends on the variant.
     pub has_vector_maths: bool,
 }
 

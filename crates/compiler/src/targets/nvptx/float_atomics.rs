@@ -1,5 +1,5 @@
-//! Keeps subnormal numbers in atomic additions of `float`. Outside shared memory, the instruction takes
-//! them for zero, both as operands and as a result.
+//! Keeps subnormal numbers in atomic additions of `float`. Outside shared memory, the instruction
+//! takes them for zero, both as operands and as a result.
 
 use super::ATOMICS;
 use crate::ir::real::Real;
@@ -11,8 +11,8 @@ use crate::passes::atomics::Scope;
 /// quarter of its last place, and a sum that nearly cancels is zero or a multiple of 2⁻¹²⁶.
 const SMALLEST_SAFE_EXPONENT: i32 = -101;
 
-/// Runs after the optimiser, so that the branch hinders nothing. Only an atomic that is known to be in
-/// shared memory has a work-group's scope.
+/// Runs after the optimiser, so that the branch hinders nothing. Only an atomic that is known to be
+/// in shared memory has a work-group's scope.
 pub fn keep_subnormals(Context { module, .. }: &Context) {
     for update in module.definitions().into_iter().flat_map(Value::instructions) {
         if update.is(LLVMAtomicRMW)

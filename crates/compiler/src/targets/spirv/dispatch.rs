@@ -1,15 +1,15 @@
 //! Stands in for the generic address space on a device that lacks it.
 //!
-//! `std::max(tile[i], best)` already gives a pointer that may be local or private. It becomes one pointer
-//! for each space and a tag, and each access branches on the tag.
+//! `std::max(tile[i], best)` already gives a pointer that may be local or private. It becomes one
+//! pointer for each space and a tag, and each access branches on the tag.
 
 use super::spaces::Spaces;
 use crate::analysis::provenance::{self, Shadows};
 use crate::ir::{Builder, Opcode::*, Type, Value, flow};
 use std::collections::HashMap;
 
-/// Leaves alone a pointer whose space is lost, as when it is loaded from memory that holds several kinds.
-/// Tells whether it has left dead code.
+/// Leaves alone a pointer whose space is lost, as when it is loaded from memory that holds several
+/// kinds. Tells whether it has left dead code.
 pub fn by_space(function: Value, spaces: &Spaces) -> bool {
     let (mut tags, mut pointers) = (Shadows::new(Type::int(32)), HashMap::new());
     let is_mixed = |pointer: Value| pointer.ty().is_pointer() && spaces.each(pointer).len() > 1;

@@ -55,8 +55,9 @@ fn needs_sub_groups(module: &Module) -> bool {
             .any(|call| collectives::is_barrier(call, Group::Sub))
 }
 
-/// The device may run work-items in lockstep all the same. A lock that is built on ballots then works only
-/// while its critical section stays inside the loop, so the optimiser must not see through the vote.
+/// The device may run work-items in lockstep all the same. A lock that is built on ballots then
+/// works only while its critical section stays inside the loop, so the optimiser must not see
+/// through the vote.
 fn vote_alone(b: &Builder, predicate: Value) -> Value {
     let variable = b.variable(predicate.ty());
     b.store(predicate, variable).make_volatile();

@@ -47,7 +47,8 @@ const OPTIMISE: &str = "globaldce,function(sroa,early-cse<memssa>,instcombine,si
     loop-mssa(licm),adce,simplifycfg,instcombine),globaldce";
 
 /// `instcombine` would undo much of legalising, so it runs no more.
-const MAKE_REDUCIBLE: &str = "function(instsimplify,simplifycfg,lower-switch,fix-irreducible,loop-simplify,unreachableblockelim)";
+const MAKE_REDUCIBLE: &str = "function(instsimplify,simplifycfg,lower-switch,\
+    fix-irreducible,loop-simplify,unreachableblockelim)";
 
 pub fn capabilities(target: Spirv) -> Capabilities {
     Capabilities {
@@ -56,8 +57,8 @@ pub fn capabilities(target: Spirv) -> Capabilities {
         // The closure arrives as an array of words.
         guaranteed_align: Some(8),
         atomics: ATOMICS,
-        // Intel's compiler for CPUs takes three to twelve times as long over a kernel that has them, because
-        // of the barriers that they add, and its code is no faster for them.
+        // Intel's compiler for CPUs takes three to twelve times as long over a kernel that has
+        // them, because of the barriers that they add, and its code is no faster for them.
         unrolls_barrier_loops: !target.features.contains(Features::DOUBLE_WIDTH),
         spreads_phases: false,
         runs_stepwise: false,
@@ -94,7 +95,8 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
         entry
     });
     context.llvm("optimise", OPTIMISE);
-    // Addresses in constant data take operations that come with variables in global memory. Mesa has neither.
+    // Addresses in constant data take operations that come with variables in global memory. Mesa
+    // has neither.
     let holds_addresses = target.features.contains(Features::GENERIC);
     context.pass("tables", |_| constants::build_tables(module, entry, holds_addresses));
 

@@ -1,7 +1,7 @@
 //! Splits a load or a store into pieces that are aligned.
 //!
-//! Mesa's llvmpipe rounds an address in local or private memory down to the size of the access, so the
-//! copy of a structure of two `int`s, as one 64-bit number, would take the wrong bytes.
+//! Mesa's llvmpipe rounds an address in local or private memory down to the size of the access, so
+//! the copy of a structure of two `int`s, as one 64-bit number, would take the wrong bytes.
 
 use super::spaces::Spaces;
 use crate::ir::{Builder, Module, Opcode::*, Type, Value};

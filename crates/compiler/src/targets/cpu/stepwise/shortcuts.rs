@@ -40,8 +40,8 @@ fn of_thread(name: &str, offset: usize) -> String {
 }
 
 impl Check {
-    /// It takes the item, its [`Shortcuts`], their `by_site`, `stamp` and `salt`, the site, the origin
-    /// and the address.
+    /// It takes the item, its [`Shortcuts`], their `by_site`, `stamp` and `salt`, the site, the
+    /// origin and the address.
     pub fn name(self) -> String {
         let Self { kind, class, is_local, has_one_origin, .. } = self;
         format!("falx.check.{kind:?}.{class}.{is_local}.{has_one_origin}")
@@ -169,8 +169,8 @@ impl Check {
         )
     }
 
-    /// The blocks `%fill`, which records the access, and `%again`, where `%old` tells of another. That
-    /// one stays if the two go together, unless a barrier may lie between.
+    /// The blocks `%fill`, which records the access, and `%again`, where `%old` tells of another.
+    /// That one stays if the two go together, unless a barrier may lie between.
     fn fill_or_repeat(self) -> String {
         let mut text = "fill:
               store atomic i64 %new, ptr %old.at unordered, align 8

@@ -11,7 +11,8 @@ use falx_image::stepwise::{Callbacks, Exchange, Seat, SiteKind};
 use std::collections::HashSet;
 use std::mem::offset_of;
 
-/// Sites are numbered in the order of the code, by which the runtime lets work-items catch up with others.
+/// Sites are numbered in the order of the code, by which the runtime lets work-items catch up with
+/// others.
 pub fn expand(entry: &mut Entry) -> Result<(), Error> {
     let module = entry.module;
     let group_of = |call: Value| Group::of(call.operand(0)).ok_or_else(|| not_constant(call));
