@@ -58,9 +58,9 @@ pub extern "C" fn falx_event_status(event: Option<&falx_event>) -> u32 {
 /// Waits for the event's command.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn falx_event_wait(event: *const falx_event) -> Option<Box<falx_error>> {
-    // SAFETY: the contract.
     guarded(|| {
         fallible(|| {
+            // SAFETY: the contract.
             if event.is_null() { Ok(()) } else { unsafe { lend(event) }.wait().or_else(excuse) }
         })
     })

@@ -99,8 +99,8 @@ pub unsafe extern "C" fn falx_queue_release_to(
 ) -> Option<Box<falx_async_errors>> {
     // SAFETY: the contract.
     let last = Arc::into_inner((!queue.is_null()).then(|| unsafe { Arc::from_raw(queue) })?)?;
-    // SAFETY: the contract.
     let deliver = deliver.map(|deliver| -> Deliver {
+        // SAFETY: the contract.
         unsafe {
             (Box::new(move |errors| deliver(Box::new(errors.into()))), Module::new(module.cast()))
         }

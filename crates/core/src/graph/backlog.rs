@@ -92,7 +92,7 @@ impl Lists {
 
 impl Backlog {
     /// Makes a backlog that drains can find.
-    pub fn new() -> Arc<Self> {
+    pub fn registered() -> Arc<Self> {
         let backlog = Arc::<Self>::default();
         let in_use = |old: &Arc<Self>| Arc::strong_count(old) > 1 || !old.all(Command::is_finished);
         push_pruning(&mut BACKLOGS.lock(), backlog.clone(), in_use);

@@ -48,7 +48,7 @@ impl CommandQueue {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let (executor, lease) =
             stream.map(|stream| executors::of(device).adopt(stream)).transpose()?.unzip();
-        let backlog = Backlog::new();
+        let backlog = Backlog::registered();
         Ok(Self {
             device,
             options,

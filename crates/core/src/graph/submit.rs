@@ -278,7 +278,7 @@ pub fn follow_up(parent: &Command, task: impl FnOnce() + Send + 'static) {
     let command = own_task(record, Commands::new(), task);
     // If its queue has gone, a backlog of its own lets drains find it.
     let backlog = parent.sink.as_ref().and_then(|sink| sink.backlog.upgrade());
-    backlog.unwrap_or_else(Backlog::new).add_follow_up(&command);
+    backlog.unwrap_or_else(Backlog::registered).add_follow_up(&command);
     release(&command);
 }
 
