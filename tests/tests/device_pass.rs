@@ -76,9 +76,9 @@ fn preprocessed_output_holds_both_parses() {
 fn a_precompiled_header_of_the_users_serves_the_host_alone() {
     let sandbox = Sandbox::new();
     sandbox.write("a.cpp", USER);
-    sandbox.write("all.hpp", "#include <library.hpp>\n#define HEADER <cstdio>\n");
-    with_library(&sandbox).args(["-x", "c++-header", "all.hpp", "-o", "all.hpp.pch"]).succeeds();
-    with_library(&sandbox).args(["-include", "all.hpp", "a.cpp"]).succeeds();
+    sandbox.write("all.hpp", "#define HEADER <library.hpp>\n#include HEADER\n");
+    with_library(&sandbox).args(["-x", "c++-header", "all.hpp", "-o", "other.pch"]).succeeds();
+    with_library(&sandbox).args(["-include-pch", "other.pch", "a.cpp"]).succeeds();
     sandbox.command("./a.out").prints_ok();
 }
 
@@ -159,4 +159,19 @@ fn a_macro_may_be_defined_for_the_device_alone() {
     let said =
         sandbox.cxx().args(options).args(["--falx-identity=acpp", "a.cpp"]).succeeds().stderr;
     assert!(said.starts_with("In the device pass of a.cpp:\na.cpp:3:2: warning: both"), "{said}");
+}
+
+#[test]
+fn ccache_sees_a_change_that_only_the_device_has() {
+    let sandbox = Sandbox::new();
+    let compile = |value: u32| {
+        let function = format!("SYCL_EXTERNAL int f() {{ return {value}; }}");
+        let start = "#include <sycl/detail/builtins.hpp>\n#ifdef __SYCL_DEVICE_ONLY__";
+        sandbox.write("a.cpp", format!("{start}\n{function}\n#endif\n"));
+        let mut ccache = sandbox.command("ccache");
+        ccache.env("CCACHE_DIR", sandbox.path("ccache")).arg(prefix().join("bin/falx++"));
+        ccache.args(["-c", "a.cpp"]).succeeds();
+        fs::read(sandbox.path("a.o")).unwrap()
+    };
+    assert!(compile(1) != compile(2));
 }

@@ -5,7 +5,6 @@ use crate::job::Job;
 use crate::sources::{Source, Sources};
 use falx_compiler::DebugInfo;
 use memchr::memmem;
-use std::path::Path;
 
 /// The macros of DPC++'s default target.
 const MACROS: [&str; 3] = ["__SYCL_DEVICE_ONLY__", "__SPIR__", "__SPIR64__"];
@@ -41,14 +40,7 @@ pub fn jobs(job: &Job) -> [Job; 2] {
     job.insert(ADDRESS_SPACES.map(|name| format!("-D{name}=")));
     job.remove(&["-header-include-file", "-serialize-diagnostic-file"], 1);
     job.remove(&["-H", "-v"], 0);
-    // The user's precompiled header is the host's. CMake also names the header itself.
-    if let Some(header) = host.value("-include-pch").map(|file| Path::new(file).with_extension(""))
-    {
-        job.remove(&["-include-pch"], 1);
-        if !job.values(&["-include"]).any(|named| named == header) {
-            job.insert([Path::new("-include"), &header]);
-        }
-    }
+    job.include_instead_of_precompiled();
     [host, job]
 }
 

@@ -6,7 +6,7 @@ use falx_compiler::DebugInfo;
 use std::ffi::{OsStr, OsString};
 use std::io::{Write, stderr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
 
 /// Longer command lines go through a response file.
@@ -85,6 +85,32 @@ impl Job {
         let input = self.arguments.split_off(self.arguments.len().saturating_sub(3));
         self.add(options);
         self.add(input);
+    }
+
+    /// The header from which the user's precompiled one was made.
+    pub fn precompiled_header(&self) -> Option<PathBuf> {
+        let file = self.values(&["-include-pch"]).last()?;
+        Some(file.with_extension("")).filter(|beside| beside.is_file()).or_else(|| {
+            // The preprocessor includes it in the file's place, and says so in a line marker.
+            let mut ask = Command::new(&self.program);
+            let said =
+                ask.args(["-cc1", "-E", "/dev/null", "-include-pch"]).arg(file).output().ok()?;
+            let markers = said.stdout.split(|&byte| byte == b'\n');
+            let named = markers.filter_map(|line| shlex::bytes::split(line.strip_prefix(b"# 1 ")?));
+            let first =
+                |words: Vec<_>| Some(PathBuf::from(OsString::from_vec(words.into_iter().next()?)));
+            named.filter_map(first).find(|header| header.is_file())
+        })
+    }
+
+    /// Has it read that header, because the precompiled one suits only its own options.
+    pub fn include_instead_of_precompiled(&mut self) {
+        let Some(header) = self.precompiled_header() else { return };
+        self.remove(&["-include-pch"], 1);
+        // CMake names both.
+        if !self.values(&["-include"]).any(|named| named == header) {
+            self.insert([Path::new("-include"), &header]);
+        }
     }
 
     /// Drops each of `options`, with the `values` arguments that follow it.

@@ -2,7 +2,7 @@
 
 use crate::attributes::Remapped;
 use crate::job::{ACTIONS, Job};
-use crate::sources::{self, Listing, Sources};
+use crate::sources::{self, Listing, Source, Sources};
 use crate::{Build, device_pass, modules, preamble, preprocessed};
 use anyhow::{Context, Result};
 use falx_compiler::DebugInfo;
@@ -35,13 +35,9 @@ pub struct Parsed {
 /// when a macro names a header, all is done again.
 pub fn run(build: &Build, job: &Job) -> Result<Parsed> {
     let mut job = with_input_in_file(build, job)?;
-    let mut sources = Sources::new(build, &job);
+    let mut sources = Sources::new(&job);
     let foreseen = sources.foresee(&job);
-    let mut is_twice = preprocessed::device_part(&job).is_some()
-        || sources.has_sycl && !build.arguments.device_macros.is_empty()
-        || modules::have_device_side(&job)
-        || device_pass::is_needed(&job, &sources, &foreseen)
-            && (job.has("-include-pch") || needs_two(build, &job, &preprocess(build, &job)?));
+    let mut is_twice = foresees_two(build, &job, &sources, &foreseen)?;
     let mut remapped = Remapped::new(build, &mut job, &foreseen)?;
     loop {
         let (host, device) = if is_twice {
@@ -51,7 +47,7 @@ pub fn run(build: &Build, job: &Job) -> Result<Parsed> {
             (parse(build, job.clone(), "host", job.debug_info())?, None)
         };
         let parsed = Parsed { job: job.clone(), host, device };
-        let lacks_pass = !is_twice && needs_two(build, &job, &parsed.host.headers);
+        let lacks_pass = !is_twice && needs_two(&job, &parsed.host.headers);
         let mut unforeseen = sources.add(&parsed.host.headers);
         unforeseen.extend(parsed.device.iter().flat_map(|parse| sources.add(&parse.headers)));
         if !remapped.add(build, &mut job, &unforeseen)? && !lacks_pass {
@@ -76,12 +72,9 @@ pub fn in_detail(build: &Build, parsed: &Parsed) -> Result<Option<[Parse; 2]>> {
     } else {
         [(); 2].map(|()| device_pass::with_types(&job))
     };
-    if job
-        .arguments
-        .iter()
-        .rfind(|a| a.as_encoded_bytes().starts_with(b"-O"))
-        .is_none_or(|a| a == "-O0")
-    {
+    let level = job.arguments.iter().rfind(|option| option.as_encoded_bytes().starts_with(b"-O"));
+    if level.is_none_or(|level| level == "-O0") {
+        device.include_instead_of_precompiled();
         device.insert(["-O1", "-U__OPTIMIZE__", "-D__NO_INLINE__"]);
     }
     let parses = side_by_side(build, &job, [host, device])?;
@@ -102,8 +95,23 @@ fn with_input_in_file(build: &Build, job: &Job) -> Result<Job> {
     Ok(job)
 }
 
-fn needs_two(build: &Build, job: &Job, headers: &[PathBuf]) -> bool {
-    let mut sources = Sources::new(build, job);
+/// Whether a job that is `foreseen` to read some files has a device pass.
+fn foresees_two(build: &Build, job: &Job, sources: &Sources, foreseen: &[Source]) -> Result<bool> {
+    if preprocessed::device_part(job).is_some()
+        || modules::have_device_side(job)
+        || sources.has_sycl && !build.arguments.device_macros.is_empty()
+    {
+        return Ok(true);
+    }
+    // The parse will not list the headers that the user has precompiled.
+    let has_unknown = job.has("-include-pch")
+        && foreseen.iter().any(|file| sources::computes_an_include(&file.text));
+    let may = has_unknown || device_pass::is_needed(job, sources, foreseen);
+    Ok(may && needs_two(job, &preprocess(build, job)?))
+}
+
+fn needs_two(job: &Job, headers: &[PathBuf]) -> bool {
+    let mut sources = Sources::new(job);
     let read = sources.add(&[headers, &sources::roots(job)].concat());
     device_pass::is_needed(job, &sources, &read)
 }
@@ -111,6 +119,7 @@ fn needs_two(build: &Build, job: &Job, headers: &[PathBuf]) -> bool {
 /// The headers that a job reads.
 fn preprocess(build: &Build, job: &Job) -> Result<Vec<PathBuf>> {
     let mut scan = job.clone();
+    scan.include_instead_of_precompiled();
     scan.remove(&ACTIONS, 0);
     scan.remove(&["-o", "-dependency-file", "-MT", "-header-include-file"], 1);
     scan.insert(["-Eonly"]);

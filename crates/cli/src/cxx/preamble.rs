@@ -16,7 +16,6 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-const HEADER: &str = "sycl/detail/preamble.hpp";
 /// Room for about twenty sets of options.
 const MAX_BYTES: u64 = 512 << 20;
 /// The options that differ from file to file without bearing on a header, and take a value.
@@ -82,8 +81,7 @@ pub fn add(build: &Build, parse: &mut Job, file: &Path) -> Result<()> {
     let is_incompatible = |argument: &OsString| {
         INCOMPATIBLE.iter().any(|option| argument.to_string_lossy().starts_with(option))
     };
-    let folders: Vec<_> = parse.values(&["-I", "-isystem", "-cxx-isystem"]).collect();
-    let header = folders.iter().map(|folder| folder.join(HEADER)).find(|path| path.is_file());
+    let (folders, header) = (sources::users_folders(parse), sources::preamble(parse));
     let is_standard = |name: &str| {
         sources::is_standard(name.as_ref()) && !folders.iter().any(|f| f.join(name).is_file())
     };
@@ -148,7 +146,7 @@ fn precompile(build: &Build, mut job: Job, file: &Path) -> Option<Precompiled> {
     let headers = listing.read();
     let is_notable = |file: &_| attributes::are_in(file) || device_pass::is_tested_in(file);
     let is_sound =
-        ran.stderr.is_empty() && !Sources::new(build, &job).add(&headers).iter().any(is_notable);
+        ran.stderr.is_empty() && !Sources::new(&job).add(&headers).iter().any(is_notable);
 
     let places = places_searched(&job, &headers).into_iter();
     let inputs: Vec<_> = places.map(|path| (path.clone(), stamp(&path))).collect();

@@ -1,6 +1,5 @@
 //! Finds the files that a job reads, so that `falx++` can look into them.
 
-use crate::Build;
 use crate::job::Job;
 use memchr::memmem;
 use std::collections::HashSet;
@@ -8,7 +7,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-/// The options of a compiler job that name a folder of headers.
+/// The options of a compiler job that name a folder of headers: the user's, and then the system's.
 const FOLDERS: [&str; 7] = [
     "-I",
     "-iquote",
@@ -18,6 +17,9 @@ const FOLDERS: [&str; 7] = [
     "-internal-isystem",
     "-internal-externc-isystem",
 ];
+const USERS_FOLDERS: &[&str] = FOLDERS.split_at(5).0;
+/// A header that only falx has.
+const PREAMBLE: &str = "sycl/detail/preamble.hpp";
 
 /// A source or a header.
 pub struct Source {
@@ -30,17 +32,18 @@ pub struct Source {
 pub struct Sources {
     seen: HashSet<PathBuf>,
     /// The folders of falx's headers and of clang's, which need no second look.
-    own: Vec<PathBuf>,
+    sycl: Option<PathBuf>,
+    clang: Option<PathBuf>,
     /// Whether falx's headers are among them.
     pub has_sycl: bool,
 }
 
 impl Sources {
-    pub fn new(build: &Build, job: &Job) -> Self {
-        let own = [build.toolchain.headers().join("sycl")].into_iter();
-        let own = own.chain(job.value("-resource-dir").map(PathBuf::from));
-        let own = own.map(|folder| folder.canonicalize().unwrap_or(folder)).collect();
-        Self { seen: HashSet::new(), own, has_sycl: false }
+    pub fn new(job: &Job) -> Self {
+        let sycl = preamble(job)
+            .and_then(|file| Some(file.canonicalize().ok()?.ancestors().nth(2)?.into()));
+        let clang = job.value("-resource-dir").and_then(|it| Path::new(it).canonicalize().ok());
+        Self { seen: HashSet::new(), sycl, clang, has_sycl: false }
     }
 
     /// The job's source, and the headers that it may include.
@@ -48,14 +51,16 @@ impl Sources {
     /// Every `#include` is followed, whatever conditions surround it, because asking clang which
     /// headers it reads would cost a good part of a parse.
     pub fn foresee(&mut self, job: &Job) -> Vec<Source> {
-        let folders = folders(job);
+        let (folders, users) = (folders(job), users_folders(job));
         let mut pending = roots(job);
         let (mut found, mut tried) = (Vec::new(), HashSet::new());
         while let Some(file) = pending.pop() {
             let Some(source) = self.read_once(&file) else { continue };
             let beside = file.parent().unwrap_or(&file);
-            let names = included(&source.text).filter(|name| !is_standard(name));
-            let files = names.flat_map(|name| candidates(&folders, beside, name));
+            // The C++ library is large, and has nothing to find.
+            let search = |name| if is_standard(name) { &users } else { &folders };
+            let files =
+                included(&source.text).flat_map(|name| candidates(search(name), beside, name));
             pending.extend(files.filter(|file| tried.insert(file.clone())));
             found.push(source);
         }
@@ -69,8 +74,10 @@ impl Sources {
 
     fn read_once(&mut self, file: &Path) -> Option<Source> {
         let path = file.is_file().then(|| file.canonicalize().ok())??;
-        self.has_sycl |= path.starts_with(&self.own[0]);
-        if self.own.iter().any(|own| path.starts_with(own)) || !self.seen.insert(path.clone()) {
+        let is_in =
+            |folder: &Option<PathBuf>| folder.as_ref().is_some_and(|it| path.starts_with(it));
+        self.has_sycl |= is_in(&self.sycl);
+        if is_in(&self.sycl) || is_in(&self.clang) || !self.seen.insert(path.clone()) {
             return None;
         }
         Some(Source { text: std::fs::read(&path).ok()?, path })
@@ -79,8 +86,8 @@ impl Sources {
 
 /// The job's source, and the files that its options may include before that.
 pub fn roots(job: &Job) -> Vec<PathBuf> {
-    // The files of a precompiled header must be remapped as they were, and it is usually beside them.
-    let precompiled = job.values(&["-include-pch"]).map(|file| file.with_extension(""));
+    // The files of a precompiled header must be remapped as they were.
+    let precompiled = job.precompiled_header();
     let named = job.values(&["-include", "-imacros"]).map(Path::to_owned).chain(precompiled);
     let folders = folders(job);
     let included = named.flat_map(|name| candidates(&folders, Path::new(""), &name));
@@ -94,6 +101,24 @@ fn candidates(folders: &[&Path], beside: &Path, name: &Path) -> Vec<PathBuf> {
 /// Where a job looks for headers.
 pub fn folders(job: &Job) -> Vec<&Path> {
     job.values(&FOLDERS).collect()
+}
+
+/// The same, without the system's.
+pub fn users_folders(job: &Job) -> Vec<&Path> {
+    job.values(USERS_FOLDERS).collect()
+}
+
+/// The header that stands for `<sycl/sycl.hpp>`, of the falx that a job finds first.
+pub fn preamble(job: &Job) -> Option<PathBuf> {
+    folders(job).iter().map(|folder| folder.join(PREAMBLE)).find(|path| path.is_file())
+}
+
+/// Whether a text has a macro name a header, which cannot be foreseen.
+pub fn computes_an_include(text: &[u8]) -> bool {
+    memmem::find_iter(text, "include ").any(|at| {
+        let name = text[at + "include".len()..].trim_ascii_start().first();
+        text[..at].trim_ascii_end().ends_with(b"#") && name.is_some_and(|it| !b"<\"".contains(it))
+    })
 }
 
 /// Whether a header is named as those of the C++ library are.
@@ -150,4 +175,5 @@ fn label(line: &[u8]) -> Option<Vec<u8>> {
 fn every_way_to_name_a_header_is_found() {
     let text = b"# include <a/b.h>\r\n#include_next\"c d\"\n#if __has_include( <e>)\n#include F\n";
     assert_eq!(included(text).collect::<Vec<_>>(), ["a/b.h", "c d", "e"].map(Path::new));
+    assert!(computes_an_include(text) && !computes_an_include(b"#include <a> // include B"));
 }

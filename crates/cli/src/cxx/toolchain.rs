@@ -41,17 +41,13 @@ impl Toolchain {
         self.prefix.join("lib/falx")
     }
 
-    pub fn headers(&self) -> PathBuf {
-        self.prefix.join("include")
-    }
-
     /// clang's driver, with `arguments` and what SYCL programs need besides. `implied` are options
     /// that the user has not written, which get no warning if they go unused.
     pub fn driver(&self, implied: &[OsString], arguments: &[OsString]) -> Job {
         let program = std::env::var_os("FALX_CLANG").unwrap_or_else(|| "clang++-22".into());
         let mut job = Job { program, arguments: Vec::new() };
         job.add(["--start-no-unused-arguments", "-DSYCL_LANGUAGE_VERSION=202012L", "-isystem"]);
-        job.add([self.headers()]);
+        job.add([self.prefix.join("include")]);
         job.add(implied);
         if let Some(mingw) = &self.mingw {
             job.add(["-fuse-ld=lld", "-pthread", "-nostdinc++", "-L"]);

@@ -36,7 +36,7 @@ impl Remapped {
 
     /// The same for all the files that the job is foreseen to read.
     pub fn for_job(build: &Build, job: &mut Job) -> Result<Self> {
-        let foreseen = Sources::new(build, job).foresee(job);
+        let foreseen = Sources::new(job).foresee(job);
         Self::new(build, job, &foreseen)
     }
 
