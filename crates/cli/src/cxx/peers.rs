@@ -27,6 +27,14 @@ const NO_EFFECT: &[&str] = &[
     "-Wsycl-strict",
     "-Wsycl-target",
     "-lsycl",
+    "-ipo",
+    "-no-ipo",
+    "-qopt-report",
+    "-qopt-report=",
+    "-qopt-zmm-usage=",
+    "-Rno-debug-disables-optimization",
+    "-shared-intel",
+    "-static-intel",
     "--acpp-use-accelerated-cpu",
     "--acpp-use-accelerated-cpu=",
     "--acpp-explicit-multipass",
@@ -49,8 +57,17 @@ const EXACT: [&str; 3] =
     ["-fsycl-fp32-prec-sqrt", "-foffload-fp32-prec-div", "-foffload-fp32-prec-sqrt"];
 
 /// Intel's spellings of clang's options.
-const SYNONYMS: &[(&str, &str)] =
-    &[("-qopenmp", "-fopenmp"), ("-fiopenmp", "-fopenmp"), ("-xHost", "-march=native")];
+const SYNONYMS: &[(&str, &str)] = &[
+    ("-qopenmp", "-fopenmp"),
+    ("-fiopenmp", "-fopenmp"),
+    ("-qopenmp-simd", "-fopenmp-simd"),
+    ("-fiopenmp-simd", "-fopenmp-simd"),
+    ("-xHost", "-march=native"),
+    ("-xSSE4.2", "-march=nehalem"),
+    ("-xAVX", "-march=sandybridge"),
+    ("-xCORE-AVX2", "-march=haswell"),
+    ("-xCORE-AVX512", "-march=skylake-avx512"),
+];
 
 /// The values of `-fp-model`.
 const FP_MODELS: &[(&str, &[&str])] = &[
@@ -258,6 +275,12 @@ mod tests {
         let kept =
             ["--gcc-toolchain=/x", "-ffp-model=aggressive", "--offload-arch=gfx90a", "-lsyclx"];
         assert_eq!(read(line).unwrap().0, kept);
+    }
+
+    #[test]
+    fn what_builds_give_intels_compiler_is_understood() {
+        let (options, _) = read("-ipo|-qopt-report=3|-xCORE-AVX2|-qopenmp-simd").unwrap();
+        assert_eq!(options, ["-march=haswell", "-fopenmp-simd"]);
     }
 
     #[test]
