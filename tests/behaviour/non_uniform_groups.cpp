@@ -154,6 +154,25 @@ TEST_CASE("a lock built on ballots works over a range, in groups and under a con
   for (long each : sums) CHECK_EQ(each, 100);
 }
 
+TEST_CASE("a lock works over a range even if its address is read in each round") {
+  check::shared_array<int> locks(1);
+  check::shared_array<int *> table(1, locks.data());
+  check::shared_array<float> sums(1);
+  check::queue()
+      .parallel_for(100,
+                    [lock = table.data(), sum = sums.data()](sycl::id<1> i) {
+                      // This makes widening pay.
+                      float work = float(i[0]);
+                      for (int round = 0; round < 200; ++round) work = work * 0.5f + 1;
+                      while (counter(**lock).exchange(1) != 0) {
+                      }
+                      *sum += work;
+                      counter(**lock).store(0);
+                    })
+      .wait_and_throw();
+  CHECK_EQ(sums[0], 200);
+}
+
 TEST_CASE("the clock advances") {
   if (!check::queue().get_device().has(sycl::aspect::ext_oneapi_clock_sub_group))
     return check::skip("it has no clock");

@@ -1,6 +1,7 @@
 //! Finds spin locks, which work-items that run in lockstep cannot take.
 
 use super::cfg::Cfg;
+use super::slice;
 use crate::ir::{Opcode, RmwOp, Value};
 
 /// Whether a loop repeats one and the same atomic exchange. In lockstep, the work-item that gets
@@ -13,8 +14,22 @@ pub fn spins(cfg: &Cfg) -> bool {
     };
     cfg.blocks.iter().zip(&cfg.loop_of).any(|(block, header)| {
         let Some(header) = *header else { return false };
-        let is_fixed = |v: &Value| !v.is_instruction() || cfg.number(v.block()) < Some(header);
+
         let mut exchanges = block.instructions().into_iter().filter(is_exchange);
-        exchanges.any(|exchange| exchange.operands().iter().all(is_fixed))
+        exchanges.any(|exchange| is_repeated(cfg, header, exchange))
     })
+}
+
+/// Whether the operands are the same in each round of the loop at `header`. The address of a lock is often
+/// read again in each, since the exchange might have changed it. A value that is read again makes the loop
+/// an ordinary update, which needs no other work-item to go on.
+fn is_repeated(cfg: &Cfg, header: usize, exchange: Value) -> bool {
+    let is_inside = |value: Value| cfg.number(value.block()) >= Some(header);
+    let in_loop = |ends: &[Value]| {
+        let behind = slice::backward(ends.iter().copied(), is_inside);
+        behind.into_iter().filter(|&value| is_inside(value))
+    };
+    let operands = exchange.operands();
+    !in_loop(&operands).any(|value| value.is(Opcode::LLVMPHI))
+        && !in_loop(&operands[1..]).any(Value::touches_memory)
 }
