@@ -18,6 +18,9 @@ use std::{
 
 /// The shared memory that a kernel may have without asking for more.
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
+/// Follows a kernel's local memory where there is room. Tree reductions in libraries read up to half
+/// a warp of elements past their array and ignore them, which must not end the context.
+const SPARE_SHARED_BYTES: u32 = 512;
 const ERROR_LOG_BYTES: usize = 8192;
 
 /// Unloads a library of the driver's when it is dropped.
@@ -163,7 +166,8 @@ impl Function {
 
         let shape = self.entries.choose(launch.launch, (limit - local).into());
         let shape = shape.map_err(|why| Error::new(ErrorKind::LaunchShape, why.to_string()))?;
-        let local = local + shape.shared_bytes;
+        let spare = if local > 0 { SPARE_SHARED_BYTES } else { 0 };
+        let local = (local + shape.shared_bytes + spare).min(limit);
 
         let Shape { entry, grid, block, shared_bytes } = shape;
         let index = self.kernels.iter().position(|kernel| kernel.0 == entry.0);
