@@ -104,6 +104,10 @@ impl Program {
         assert!(shown.status.success() || is_expected, "{shown}");
         let text = shown.stdout;
         for (number, kernel) in text.split("; kernel ").skip(1).enumerate() {
+            // The runtime refuses a kernel that requires a size which the device lacks.
+            if kernel.contains(" SubgroupSize ") && !kernel.contains(" SubgroupSize 16\n") {
+                continue;
+            }
             // Only the last of them has `double`.
             let devices = if kernel.contains("OpCapability Float64") {
                 &["pvc"][..]
@@ -112,6 +116,10 @@ impl Program {
             };
             let mut compile = opencl::ocloc(&sandbox)?;
             compile.args(["compile", "-spirv_input", "-file", &number.to_string()]);
+            // The optimiser of release 22.43 recurses without end on that program's `std::stable_sort`.
+            if stem(&self.source) == "standard_algorithms" {
+                compile.args(["-options", "-cl-opt-disable"]);
+            }
             let outcome = compile.args(["-device", devices[number % devices.len()]]).run();
             assert!(outcome.status.success(), "{}: {outcome}", kernel.lines().next().unwrap());
         }
