@@ -13,66 +13,27 @@ namespace sycl {
 inline namespace _V1 {
 namespace detail {
 
-// Deals the indices of a range out to the work-items of a much smaller launch. Each sub-group
-// takes *tiles*: runs of consecutive indices, one for each of its work-items. Trip counts are the
-// same for all work-items, which keeps the loops free of masks.
+// Deals the indices of a range out to the work-items of a much smaller launch.
 template <int Dims> struct index_dealer {
   range<Dims> space;
-  // Whether a sub-group's tiles are adjacent, which suits a CPU's caches, or are interleaved with
-  // those of the others, which suits a GPU's.
   bool contiguous;
 
   template <class Visit> void for_each(const Visit &visit) const {
-    using namespace builtin;
-    const std::size_t workers = __falx_global_size(0), group_size = __falx_local_size(0);
-    const std::size_t widest = __falx_sub_group_max_size();
-    const std::size_t lanes = widest < group_size ? widest : group_size;
-    const std::size_t team = __falx_group_id(0) * __falx_sub_group_count() + __falx_sub_group_id();
-
-    if constexpr (Dims == 1) {
-      // Even on a GPU a few tiles are adjacent, so that the loads in flight share memory pages.
-      const std::size_t trips = space[0] / workers;
-      const std::size_t run = contiguous ? trips : 4, runs = contiguous ? 1 : trips / 4;
-      const std::size_t first = __falx_global_id(0) + team * (run - 1) * lanes;
-      for (std::size_t turn = 0; turn < runs; ++turn)
-        for (std::size_t tile = 0; tile < run; ++tile)
-          visit(id<1>(first + turn * run * workers + tile * lanes));
-      for (std::size_t trip = runs * run; trip <= trips; ++trip) {
-        const std::size_t index = trip * workers + __falx_global_id(0);
-        if (index < space[0]) visit(id<1>(index));
-      }
-    } else {
-      const std::size_t teams = workers / lanes, lane = __falx_global_id(0) - team * lanes;
-      const std::size_t count = space.size(), columns = space[Dims - 1];
-      if (columns >= lanes) {
-        // Tiles stay within a row, so that only a sub-group divides, and not each work-item.
-        const std::size_t in_row = (columns + lanes - 1) / lanes;
-        for_each_tile(count / columns * in_row, team, teams, [&](std::size_t tile) {
-          const std::size_t column = tile % in_row * lanes + lane;
-          if (column < columns) visit(point(tile / in_row, column));
-        });
-      } else {
-        for_each_tile((count + lanes - 1) / lanes, team, teams, [&](std::size_t tile) {
-          const std::size_t index = tile * lanes + lane;
-          if (index < count) visit(point(index / columns, index % columns));
-        });
-      }
-    }
+    const auto at = [&](std::size_t row, std::size_t column) { visit(point(row, column)); };
+    std::size_t rows = Dims > 1 ? space[0] : 1;
+    if constexpr (Dims == 3) rows *= space[1];
+    builtin::__falx_deal(Dims, rows, space[Dims - 1], contiguous, call<decltype(at)>, &at);
   }
 
 private:
-  template <class Visit>
-  void for_each_tile(std::size_t tiles, std::size_t team, std::size_t teams,
-                     const Visit &visit) const {
-    const std::size_t trips = (tiles + teams - 1) / teams;
-    for (std::size_t trip = 0; trip < trips; ++trip) {
-      const std::size_t tile = contiguous ? team * trips + trip : trip * teams + team;
-      if (tile < tiles) visit(tile);
-    }
+  template <class At> static void call(const void *at, std::size_t row, std::size_t column) {
+    (*static_cast<At *>(at))(row, column);
   }
 
-  id<Dims> point(std::size_t row, std::size_t column) const {
-    if constexpr (Dims == 2)
+  id<Dims> point([[maybe_unused]] std::size_t row, std::size_t column) const {
+    if constexpr (Dims == 1)
+      return column;
+    else if constexpr (Dims == 2)
       return {row, column};
     else
       return {row / space[1], row % space[1], column};
