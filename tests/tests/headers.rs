@@ -231,3 +231,17 @@ fn an_external_function_knows_its_kernels_offset_and_index() {
     sandbox.cxx().args(["main.cpp", "own.cpp"]).succeeds();
     sandbox.command("./a.out").prints_ok();
 }
+
+#[test]
+fn the_device_pass_counts_as_optimised_at_any_level() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "main.cpp",
+        "#include <sycl/sycl.hpp>
+        #if defined(__SYCL_DEVICE_ONLY__) != defined(__OPTIMIZE__)
+        #error the passes are alike
+        #endif
+        void launch(sycl::queue &q) { q.single_task([] {}); }",
+    );
+    sandbox.cxx().args(["-O0", "-c", "main.cpp"]).succeeds();
+}

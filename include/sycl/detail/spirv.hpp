@@ -6,6 +6,12 @@
 
 #include <cstdint>
 
+// Kernels are optimised whatever the host's level is. Without this, libraries work around Intel's
+// unoptimised code by requiring sub-groups that other GPUs lack.
+#ifndef __OPTIMIZE__
+#define __OPTIMIZE__ 1
+#endif
+
 #define __SYCL_CONVERGENT__ __attribute__((convergent))
 #define __SYCL_EXPORT
 #define __DPCPP_SYCL_EXTERNAL SYCL_EXTERNAL
