@@ -241,6 +241,23 @@ long calls(const char *what) {
   return reinterpret_cast<long (*)(const char *)>(dlsym(driver, "stand_in_count"))(what);
 }
 
+// The size leaves a short last chunk, and neither side is aligned.
+void staged_copies() {
+  constexpr std::size_t size = (9 << 20) + 77;
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
+  std::vector<unsigned char> source(size + 1), target(size + 2, 0xee);
+  for (std::size_t i = 0; i < source.size(); ++i) source[i] = i % 251;
+  auto *on_device = sycl::malloc_device<unsigned char>(size + 3, q);
+  q.memcpy(on_device + 3, source.data() + 1, size);
+  q.memcpy(target.data() + 1, on_device + 3, size).wait_and_throw();
+  EXPECT(std::equal(source.begin() + 1, source.end(), target.begin() + 1));
+  EXPECT(target.front() == 0xee && target.back() == 0xee);
+  const sycl::device cpu(sycl::cpu_selector_v);
+  const bool has_helper = cpu.get_info<sycl::info::device::max_compute_units>() > 1;
+  EXPECT(calls("cuMemcpyAsync") == (has_helper ? 20 : 2));
+  sycl::free(on_device, q);
+}
+
 // The completion thread adds an event now and then, if the thread that submits is held up.
 void few_events() {
   sycl::queue q = gpu_queue(sycl::property::queue::in_order{}), unordered = gpu_queue();
@@ -426,6 +443,7 @@ int main(int, char **argv) {
       SCENARIO(forked_child),
       SCENARIO(late_fault),
       SCENARIO(few_events),
+      SCENARIO(staged_copies),
       SCENARIO(pooled_memory),
       SCENARIO(native_graph),
       SCENARIO(gathered_launches),

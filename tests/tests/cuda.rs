@@ -75,6 +75,11 @@ tests! {
     an_illegal_address_loses_the_gpu_and_leaves_the_cpu:
         |b| b.scenario("lost_device", &[("STAND_IN_FAIL", "cuLaunchKernel 700")]),
     a_late_fault_names_the_kernel_that_was_running: |b| b.scenario("late_fault", &[]),
+    a_large_copy_of_pageable_memory_goes_in_chunks_even_if_none_can_be_pinned: |b| {
+        for fail in ["", "cuMemHostAlloc 2"] {
+            b.scenario("staged_copies", &[("STAND_IN_FAIL", fail)]);
+        }
+    },
     most_commands_need_no_event: |b| b.scenario("few_events", &[]),
     buffers_reuse_memory_and_give_it_back_when_it_is_short:
         |b| b.scenario("pooled_memory", &[("STAND_IN_MEMORY", "10485760")]),

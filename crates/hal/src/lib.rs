@@ -97,6 +97,11 @@ pub trait Device: Any + Send + Sync {
         None
     }
 
+    /// Whether `address` is in pageable memory, which its driver copies by way of pinned memory.
+    fn needs_staging(&self, _address: usize) -> bool {
+        false
+    }
+
     /// What its kernels could do with the device memory of `peer`, another device of its platform.
     fn peer_access(&self, _peer: &dyn Device) -> Result<PeerAccess> {
         Ok(PeerAccess::None)

@@ -4,8 +4,8 @@ use crate::sys::{self, LinkAttribute, PointerAttribute};
 use crate::{context::Context, driver::Driver, event::Events, query::Query};
 use crate::{memory::Allocation, output::Output, program::Function, stream::CudaStream};
 use falx_hal::{
-    Device, DeviceInfo, Error, ErrorKind, Memory, MemoryKind, PeerAccess, Priority, Program,
-    Result, Stream,
+    Aspect, Device, DeviceInfo, Error, ErrorKind, Memory, MemoryKind, PeerAccess, Priority,
+    Program, Result, Stream,
 };
 use falx_image::{Binary, Kernel, Target};
 use std::{any::Any, ffi::c_int, sync::Arc, sync::OnceLock};
@@ -64,6 +64,19 @@ impl Gpu {
         Ok(self.output.get_or_init(|| Arc::new(output)).clone())
     }
 
+    /// The type of the memory at `address`, whether it is managed, and its GPU's number. The first
+    /// two are zero for memory that the driver does not know.
+    fn attributes_of(&self, address: usize) -> Option<[u32; 3]> {
+        use PointerAttribute::*;
+        let mut values = [0; 3];
+        let mut places = values.each_mut().map(std::ptr::from_mut);
+        let (api, asked) = (&self.context.driver.api, [MemoryType, IsManaged, DeviceOrdinal]);
+        // SAFETY: each of the three has a place of its size. The call needs no context.
+        unsafe { api.cuPointerGetAttributes(3, asked.as_ptr(), places.as_mut_ptr(), address) }
+            .ok()?;
+        Some(values)
+    }
+
     fn of(peer: &dyn Device) -> &Self {
         (peer as &dyn Any).downcast_ref().expect("a peer is on the same platform")
     }
@@ -87,14 +100,7 @@ impl Device for Gpu {
     }
 
     fn identify(&self, address: usize) -> Option<MemoryKind> {
-        use PointerAttribute::*;
-        let mut values = [0; 3];
-        let mut places = values.each_mut().map(std::ptr::from_mut);
-        let (api, asked) = (&self.context.driver.api, [MemoryType, IsManaged, DeviceOrdinal]);
-        // SAFETY: each of the three has a place of its size. The call needs no context.
-        unsafe { api.cuPointerGetAttributes(3, asked.as_ptr(), places.as_mut_ptr(), address) }
-            .ok()?;
-        match values {
+        match self.attributes_of(address)? {
             [_, is_managed, _] if is_managed != 0 => Some(MemoryKind::Shared),
             [sys::MEMORY_TYPE_HOST, ..] => Some(MemoryKind::Host),
             [sys::MEMORY_TYPE_DEVICE, _, ordinal] if ordinal as c_int == self.ordinal => {
@@ -102,6 +108,12 @@ impl Device for Gpu {
             }
             _ => None,
         }
+    }
+
+    fn needs_staging(&self, address: usize) -> bool {
+        // A GPU with the host's own atomics is on a coherent link, and reads any memory at full speed.
+        !self.info.aspects.has(Aspect::UsmAtomicHostAllocations)
+            && matches!(self.attributes_of(address), Some([0, 0, _]))
     }
 
     fn peer_access(&self, peer: &dyn Device) -> Result<PeerAccess> {

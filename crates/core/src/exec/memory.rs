@@ -1,7 +1,7 @@
 //! Copies and fills, on the host and in streams.
 
-use super::{Action, Bound, Client, Executor, Work, operation::Operation};
-use crate::device::error::Result;
+use super::{Action, Bound, Client, Executor, Work, operation::Operation, staging::StagedCopy};
+use crate::device::{Device, error::Result};
 use falx_hal::{self as hal, Place, Region, Stream, Strided};
 use std::ops::Range;
 
@@ -220,17 +220,27 @@ pub(super) fn enqueue(
     })
 }
 
+/// The operations as a staged copy, if they are one copy of one row that gains from that.
+fn staged(device: &Device, ops: &[MemoryOp], buffers: &[Bound]) -> Option<StagedCopy> {
+    let &[MemoryOp::Copy { target, source }] = ops else { return None };
+    let [to, from] = [target.0, source].map(|spot| spot.resolve(buffers).start.address());
+    StagedCopy::new(device, to.filter(|_| target.is_one_row())?, from?, target.1.bytes())
+}
+
 /// Does a command's memory operations to the end, through `executor` or else on the host.
 pub(crate) fn run_blocking<C: Client>(
     work: &Work,
-    executor: Option<&dyn Executor<C>>,
+    executor: Option<&'static dyn Executor<C>>,
 ) -> Result<()> {
     let run = |ops: &[MemoryOp], buffers: &[Bound]| {
         let Some(executor) = executor else {
             run_on_host(ops, buffers, 0..u64::MAX);
             return Ok(());
         };
-        executor.run_blocking(&mut |stream| enqueue(ops, buffers, stream))
+        match staged(executor.device(), ops, buffers) {
+            Some(copy) => copy.run(executor),
+            None => executor.run_blocking(&mut |stream| enqueue(ops, buffers, stream)),
+        }
     };
     match (work.operation(0), &work.action) {
         (Some(Operation::Memory(ops, buffers)), _) => run(ops, buffers),

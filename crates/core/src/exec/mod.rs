@@ -11,6 +11,7 @@ pub mod node;
 pub mod operation;
 pub mod output;
 mod replay;
+mod staging;
 mod state;
 pub mod stream;
 mod work;
