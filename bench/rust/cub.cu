@@ -3,6 +3,7 @@
 // `cub [SCALE]` prints `name value us`. CUB's temporary memory is allocated outside the timing.
 
 #include <cub/cub.cuh>
+#include <thrust/iterator/transform_iterator.h>
 
 #include <algorithm>
 #include <chrono>
@@ -37,6 +38,10 @@ template <class T> struct on_device {
 
 struct is_odd {
   __device__ bool operator()(u32 number) const { return number % 2 == 1; }
+};
+
+struct top_byte {
+  __device__ unsigned char operator()(u32 number) const { return number >> 24; }
 };
 
 void run_all(const char *size, int n, int repeats) {
@@ -98,7 +103,9 @@ void run_all(const char *size, int n, int repeats) {
     return DeviceSelect::Unique(scratch, bytes, runs.data, b.data, count.data, n);
   });
   time("histogram", [&](void *scratch, size_t &bytes) {
-    return DeviceHistogram::HistogramEven(scratch, bytes, input.data, b.data, 257, 0u, ~0u, n);
+    // CUB takes bytes as their own bins, and would divide for any other type.
+    auto bins = thrust::make_transform_iterator(input.data, top_byte{});
+    return DeviceHistogram::HistogramEven(scratch, bytes, bins, b.data, 257, 0, 256, n);
   });
   time("scan", [&](void *scratch, size_t &bytes) {
     return DeviceScan::InclusiveSum(scratch, bytes, a.data, a.data, n);

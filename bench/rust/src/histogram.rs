@@ -16,11 +16,10 @@ fn count(queue: &Queue, values: &Buffer<u8>, counts: &mut Buffer<u32>) -> falx::
         BINS,
         args,
         |group, (values, counts, mut bins)| {
-            let block = &values[group.id() * PER_GROUP..][..PER_GROUP];
+            let (rows, _) = values[group.id() * PER_GROUP..][..PER_GROUP].as_chunks::<BINS>();
             group.each(bins.atomic(), |item, bins| {
-                for k in 0..PER_ITEM {
-                    bins[usize::from(block[k * BINS + item.local()])].fetch_add(1);
-                }
+                let bins = &bins[..BINS];
+                rows.iter().for_each(|row| _ = bins[usize::from(row[item.local()])].fetch_add(1));
             });
             group.each(&counts, |item, counts| {
                 _ = counts[item.local()].fetch_add(bins[item.local()])

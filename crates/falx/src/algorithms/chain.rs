@@ -24,6 +24,8 @@ const IS_SET: u64 = 1 << 32;
 pub struct Chain {
     /// How often to look for a value before its tile counts as having panicked: for many seconds.
     patience: u64,
+    /// Whether work-groups start in the order of their ids, as NVIDIA's do.
+    starts_in_order: bool,
 }
 
 impl Chain {
@@ -33,12 +35,15 @@ impl Chain {
         let mut state = unsafe { Buffer::uninit(VALUES + (tiles + 1) * words::count::<T>())? };
         queue.fill(&mut state, 0)?;
         let patience = if queue.device().kind() == DeviceKind::Cpu { 1 << 33 } else { 1 << 25 };
-        Ok((Self { patience }, state))
+        Ok((Self { patience, starts_in_order: queue.device().backend() == "cuda" }, state))
     }
 
     /// The number of the group's tile.
     #[inline]
     pub fn join<'g>(self, group: &mut Group<'g, usize>, state: &AtomicOutput<'g, u64>) -> usize {
+        if self.starts_in_order {
+            return group.id();
+        }
         let mut tile = group.private(|_| 0);
         group.each((state, &mut tile), |item, (state, tile)| {
             if item.rank() == 0 {

@@ -32,6 +32,17 @@ impl Queue {
             Shape,
             "a `u32` cannot count {length} elements; count them in slices"
         );
+        if self.device().kind() == DeviceKind::Cpu && Blocks::new(self.device(), length).count == 1
+        {
+            let (size, mut counts) = (counts.len(), counts.flat_mut());
+            let args = (input.flat(), counts.chunks(size.max(1)));
+            return self.for_each_scalar(size.min(1), args, move |_, (input, counts)| {
+                counts.fill(0);
+                input
+                    .iter()
+                    .for_each(|value| _ = counts.get_mut(bin(value)).map(|count| *count += 1));
+            });
+        }
         self.fill(counts, 0)?;
         count(self, input.flat(), counts.flat_mut(), bin)
     }

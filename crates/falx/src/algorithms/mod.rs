@@ -69,6 +69,13 @@ impl Blocks {
     }
 }
 
+/// How many elements a work-item of a tile has. An odd number keeps those of a sub-group in different banks of
+/// local memory.
+const fn items<T>() -> usize {
+    let fitting = 92 / size_of::<T>();
+    if fitting > 23 { 23 } else { fitting.saturating_sub(1) | 1 }
+}
+
 /// The most that [`unrolled`] can count to.
 const MOST: usize = 24;
 

@@ -4,7 +4,7 @@ use super::scan::{Carry, Unbroken};
 use super::{GROUP, suits_tiles, tile_lanes, unrolled};
 use crate::error::ensure;
 use crate::op::{ArgMax, ArgMin, Combine};
-use crate::{Buffer, Contiguous, Data, Event, Queue, Reduction, Result, Writable};
+use crate::{Buffer, Contiguous, Data, Event, Plain, Queue, Reduction, Result, Writable};
 
 impl Queue {
     /// The index and the value of the least element, as [`ArgMin`] picks it, counting row after row.
@@ -18,14 +18,14 @@ impl Queue {
     /// assert_eq!(Queue::new()?.arg_min(&Buffer::from_slice(&[3, 1, 1])?)?.wait()?, (1, 1));
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn arg_min<T: Data, const D: usize>(
+    pub fn arg_min<T: Data + PartialOrd, const D: usize>(
         &self,
         input: &Buffer<T, D, impl Contiguous>,
     ) -> Result<Reduction<(usize, T)>>
     where
         ArgMin: Combine<(usize, T)>,
     {
-        self.pick(input, ArgMin)
+        self.pick(input, ArgMin, |own, other| own < other)
     }
 
     /// As [`Queue::arg_min`], for the greatest.
@@ -35,25 +35,39 @@ impl Queue {
     /// assert_eq!(Queue::new()?.arg_max(&Buffer::from_slice(&[f32::NAN, 2.0])?)?.wait()?, (1, 2.0));
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn arg_max<T: Data, const D: usize>(
+    pub fn arg_max<T: Data + PartialOrd, const D: usize>(
         &self,
         input: &Buffer<T, D, impl Contiguous>,
     ) -> Result<Reduction<(usize, T)>>
     where
         ArgMax: Combine<(usize, T)>,
     {
-        self.pick(input, ArgMax)
+        self.pick(input, ArgMax, |own, other| own > other)
     }
 
-    fn pick<T: Data, const D: usize>(
+    fn pick<T: Data + PartialOrd, const D: usize>(
         &self,
         input: &Buffer<T, D, impl Contiguous>,
         op: impl Combine<(usize, T)>,
+        beats: impl Fn(T, T) -> bool + Plain,
     ) -> Result<Reduction<(usize, T)>> {
         ensure!(!input.is_empty(), Shape, "an empty buffer has no least or greatest element");
-        // SAFETY: the range is the input's.
-        self.reduce(input.len(), input.flat(), op, |i, input| {
-            (i, unsafe { *input.get_unchecked(i) })
+        // Among four neighbours the order is known, which makes comparing them cheap.
+        self.reduce(input.len().div_ceil(4), input.flat(), op, move |run, input| {
+            // SAFETY: each index is in the input, which is not empty.
+            let get = |index: usize| unsafe { *input.get_unchecked(index) };
+            let values = match 4 * run + 4 <= input.len() {
+                true => [0, 1, 2, 3].map(|k| get(4 * run + k)),
+                false => [0, 1, 2, 3].map(|k| get((4 * run + k).min(input.len() - 1))),
+            };
+            let (is_nan, mut best) =
+                (|value: T| value.partial_cmp(&value).is_none(), (0u32, values[0]));
+            unrolled(4, |k| {
+                if beats(values[k], best.1) | (is_nan(best.1) & !is_nan(values[k])) {
+                    best = (k as u32, values[k]);
+                }
+            });
+            (4 * run + best.0 as usize, best.1)
         })
     }
 

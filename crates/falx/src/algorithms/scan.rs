@@ -1,7 +1,7 @@
 //! Scans of whole buffers, and of their segments.
 
 use super::chain::Chain;
-use super::{Blocks, GROUP, load, suits_tiles, tile_lanes, unrolled};
+use super::{Blocks, GROUP, items, load, suits_tiles, tile_lanes, unrolled};
 use crate::group::local_uninit;
 use crate::number::BuiltIn;
 use crate::op::Combine;
@@ -110,9 +110,11 @@ trait Scan<T>: Combine<Carry<Self::Head, T>> {
     type Head: Data;
 
     /// The carry of the element `index`.
-    fn carry<K: PartialEq>(keys: Option<&[K]>, index: usize, value: T) -> Carry<Self::Head, T>;
+    fn carry<K: PartialEq, V>(keys: Option<&[K]>, index: usize, value: V) -> Carry<Self::Head, V>;
 
     fn is_head(head: Self::Head) -> bool;
+
+    fn head(is_head: bool) -> Self::Head;
 
     /// Moves `before` past an element, and gives the element's result.
     #[inline(always)]
@@ -155,7 +157,7 @@ impl<T, O: Combine<T>> Scan<T> for Unbroken<O> {
     type Head = ();
 
     #[inline(always)]
-    fn carry<K>(_: Option<&[K]>, _: usize, value: T) -> Carry<(), T> {
+    fn carry<K, V>(_: Option<&[K]>, _: usize, value: V) -> Carry<(), V> {
         Carry((), value)
     }
 
@@ -163,6 +165,9 @@ impl<T, O: Combine<T>> Scan<T> for Unbroken<O> {
     fn is_head((): ()) -> bool {
         false
     }
+
+    #[inline(always)]
+    fn head(_: bool) {}
 }
 
 #[derive(Clone, Copy)]
@@ -184,7 +189,7 @@ impl<T, O: Combine<T>> Scan<T> for Segmented<O> {
     type Head = u32;
 
     #[inline(always)]
-    fn carry<K: PartialEq>(keys: Option<&[K]>, index: usize, value: T) -> Carry<u32, T> {
+    fn carry<K: PartialEq, V>(keys: Option<&[K]>, index: usize, value: V) -> Carry<u32, V> {
         // SAFETY: a segmented scan has a key for each element.
         let key = |index| unsafe { keys.unwrap_unchecked().get_unchecked(index) };
         Carry((key(index) != key(index.saturating_sub(1))).into(), value)
@@ -193,6 +198,11 @@ impl<T, O: Combine<T>> Scan<T> for Segmented<O> {
     #[inline(always)]
     fn is_head(head: u32) -> bool {
         head != 0
+    }
+
+    #[inline(always)]
+    fn head(is_head: bool) -> u32 {
+        is_head.into()
     }
 }
 
@@ -222,9 +232,12 @@ fn in_blocks<K: Data + PartialEq, T: Data, S: Scan<T>>(
         let totals = starts.insert(Buffer::filled(blocks.count, op.identity())?);
         let args = (&mut *totals, keys.as_ref(), &values);
         queue.for_each_scalar(blocks.count, args, move |block, (total, keys, values)| {
-            let (first, values) = (blocks.range(block).start, &values[blocks.range(block)]);
-            let add = |sum, (index, &value)| op.combine(sum, S::carry(keys, index, value));
-            *total = (first..).zip(values).fold(op.identity(), add);
+            // Nothing before the block's last head matters, and no block follows the last.
+            let mut own = if block + 1 == blocks.count { 0..0 } else { blocks.range(block) };
+            let head = own.clone().rfind(|&index| S::is_head(S::carry(keys, index, ()).0));
+            own.start = head.unwrap_or(own.start);
+            let add = |sum, &value| op.combine(sum, Carry(S::head(false), value));
+            *total = values[own].iter().fold(Carry(S::head(head.is_some()), op.identity().1), add);
         })?;
         scan_totals(queue, totals, op)?;
     }
@@ -270,13 +283,6 @@ pub(super) fn scan_totals<T: Data>(
     })
 }
 
-/// How many elements a work-item has. An odd number keeps those of a sub-group in different banks of
-/// local memory.
-const fn items<C>() -> usize {
-    let fitting = 92 / size_of::<C>();
-    if fitting > 23 { 23 } else { fitting.saturating_sub(1) | 1 }
-}
-
 /// A tile passes through local memory, so that the group reads and writes it densely while each
 /// work-item scans a run of it.
 fn in_tiles<K: Data + PartialEq, T: Data, S: Scan<T>>(
@@ -286,41 +292,55 @@ fn in_tiles<K: Data + PartialEq, T: Data, S: Scan<T>>(
     op: S,
     inclusive: bool,
 ) -> Result<Event> {
-    let (length, size) = (values.len(), GROUP * items::<Carry<S::Head, T>>());
+    let (length, size) = (values.len(), GROUP * items::<T>());
     let tiles = length.div_ceil(size);
     let (chain, mut state) = Chain::new::<Carry<S::Head, T>>(queue, tiles)?;
-    // SAFETY: the first phase writes all of it.
-    let stage = unsafe { local_uninit::<Carry<S::Head, T>, _>(size) };
-    let args = (keys, values.unchecked(), state.atomic(), stage);
+    // SAFETY: the first phase writes all of both.
+    let stages = unsafe {
+        (local_uninit::<T, _>(size), local_uninit::<u8, _>(size * usize::from(keys.is_some())))
+    };
+    let args = (keys, values.unchecked(), state.atomic(), stages);
     queue.for_each_group(
         tiles * GROUP,
         GROUP,
         args,
-        move |group, (keys, values, state, mut stage)| {
-            let items = const { items::<Carry<S::Head, T>>() };
+        move |group, (keys, values, state, mut stages)| {
+            let (items, has_heads) = const { (items::<T>(), size_of::<S::Head>() != 0) };
             let tile = chain.join(group, &state);
-            let (first, stage) = (tile * GROUP * items, stage.as_ptr());
-            let count = (length - first).min(GROUP * items);
-            // SAFETY: the tile has `count` elements, and the stage has room for a whole one. In each phase a
-            // work-item has places of its own in both: every `GROUP`th, or else a run.
+            let (first, stage, heads) =
+                (tile * GROUP * items, stages.0.as_ptr(), stages.1.as_ptr());
+            let count = (length - first).min(GROUP * items) as u32;
+            // SAFETY: the tile has `count` elements, and the stages have room for a whole one. In each phase
+            // a work-item has places of its own in all: every `GROUP`th, or else a run.
             unsafe {
                 let (values, stage) =
-                    (move || values.as_ptr().add(first), move |index| stage.as_ptr().add(index));
+                    (move || values.as_ptr().add(first), move |place| stage.as_ptr().add(place));
+                let carry = |place| {
+                    Carry(S::head(has_heads && *heads.as_ptr().add(place) != 0), *stage(place))
+                };
+                let is_there = |place: usize| (place as u32) < count;
                 group.each((), |item, ()| {
-                    let own = load(values(), count as u32, [item.rank(), GROUP, items]);
-                    let mut carries = [op.identity(); super::MOST];
+                    let own = load(values(), count, [item.rank(), GROUP, items]);
                     unrolled(items, |k| {
-                        let index = item.rank() + k * GROUP;
-                        let carry = S::carry(keys, first + index.min(count - 1), own[k]);
-                        carries[k] = if index < count { carry } else { op.identity() };
+                        let place = item.rank() + k * GROUP;
+                        stage(place).write(if is_there(place) { own[k] } else { op.identity().1 });
                     });
-                    unrolled(items, |k| stage(item.rank() + k * GROUP).write(carries[k]));
+                    let mut are_heads = 0u32;
+                    unrolled(if has_heads { items } else { 0 }, |k| {
+                        let index =
+                            first + ((item.rank() + k * GROUP) as u32).min(count - 1) as usize;
+                        are_heads |= u32::from(S::is_head(S::carry(keys, index, ()).0)) << k;
+                    });
+                    unrolled(if has_heads { items } else { 0 }, |k| {
+                        heads
+                            .as_ptr()
+                            .add(item.rank() + k * GROUP)
+                            .write((are_heads >> k & 1) as u8);
+                    });
                 });
                 let mut through = group.private(|item| {
                     let mut total = op.identity();
-                    unrolled(items, |k| {
-                        total = op.combine(total, stage(item.rank() * items + k).read())
-                    });
+                    unrolled(items, |k| total = op.combine(total, carry(item.rank() * items + k)));
                     total
                 });
                 let mut before = group.private(|item| through[item]);
@@ -330,15 +350,15 @@ fn in_tiles<K: Data + PartialEq, T: Data, S: Scan<T>>(
                 group.each((), |item, ()| {
                     let mut before = op.combine(earlier, before[item]);
                     unrolled(items, |k| {
-                        let own = &mut *stage(item.rank() * items + k);
-                        own.1 = op.step(&mut before, *own, inclusive);
+                        let place = item.rank() * items + k;
+                        stage(place).write(op.step(&mut before, carry(place), inclusive));
                     });
                 });
                 group.each((), |item, ()| {
                     unrolled(items, |k| {
-                        let index = item.rank() + k * GROUP;
-                        if index < count {
-                            values().add(index).write((*stage(index)).1);
+                        let place = item.rank() + k * GROUP;
+                        if is_there(place) {
+                            values().add(place).write(*stage(place));
                         }
                     });
                 });

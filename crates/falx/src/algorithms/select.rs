@@ -2,8 +2,9 @@
 
 use super::chain::Chain;
 use super::scan::scan_totals;
-use super::{Blocks, GROUP, load, suits_tiles, tile_lanes, unrolled};
+use super::{Blocks, GROUP, items, load, suits_tiles, tile_lanes, unrolled};
 use crate::error::ensure;
+use crate::group::local_uninit;
 use crate::op::Sum;
 use crate::{Buffer, Contiguous, Data, DevicePtr, Event, Plain, Queue, Reduction, Result};
 use crate::{Slice, SliceMut, Writable};
@@ -287,13 +288,8 @@ fn in_blocks<T: Data, const BOTH: bool>(
     )
 }
 
-/// How many elements a work-item has.
-const fn items<T>() -> usize {
-    if size_of::<T>() <= 4 { 24 } else { 96usize.div_ceil(size_of::<T>()) }
-}
-
-/// Each sub-group takes a run of the tile, one element for each lane at a time, and a vote tells each
-/// lane where its element goes.
+/// A tile passes through local memory twice, so that the group reads and writes densely while each
+/// work-item tests a run of it. What it keeps gathers at the start there, and the rest at the end.
 fn in_tiles<T: Data, const BOTH: bool>(
     queue: &Queue,
     input: Slice<T>,
@@ -303,72 +299,81 @@ fn in_tiles<T: Data, const BOTH: bool>(
     let tiles = input.len().div_ceil(GROUP * items::<T>());
     let (chain, mut state) = Chain::new::<u32>(queue, tiles)?;
     let outputs = (kept.unchecked(), rest.as_mut().map(|rest| rest.unchecked()), count.unchecked());
-    let args = (input, outputs, state.atomic());
+    // SAFETY: the kernel reads only what it has written, unless a work-item panics, and any bits do.
+    let stage = unsafe { local_uninit::<T, _>(GROUP * items::<T>()) };
+    let args = (input, outputs, state.atomic(), stage);
     queue.for_each_group(
         tiles * GROUP,
         GROUP,
         args,
-        move |group, (input, (passed, failed, total), state)| {
-            let (items, lanes) = (const { items::<T>() }, group.sub_groups().size());
+        move |group, (input, (passed, failed, total), state, mut stage)| {
+            let (items, size) = const { (items::<T>(), (GROUP * items::<T>()) as u32) };
             let tile = chain.join(group, &state);
-            let first = tile * GROUP * items;
-            let count = (input.len() - first).min(GROUP * items);
-            let start = move |item: crate::group::Item<usize>| {
-                item.sub_group() * lanes * items + item.lane()
-            };
-
-            // SAFETY: the tile has `count` elements.
-            let own = group.private(|item| unsafe {
-                load(input.as_ptr().add(first), count as u32, [start(item), lanes, items])
-            });
-            let marks = group.private(|item| {
-                let mut marks = 0u32;
-                unrolled(items, |k| {
-                    let index = first + (start(item) + k * lanes).min(count - 1);
-                    // SAFETY: the index is in the input.
-                    let previous = unsafe { *input.get_unchecked(index.saturating_sub(1)) };
-                    let is_kept = start(item) + k * lanes < count
-                        && keep(Some(&previous).filter(|_| index > 0), &own[item][k]);
-                    marks |= u32::from(is_kept) << k;
+            let (first, stage) = (tile * GROUP * items, stage.as_ptr());
+            let count = (input.len() - first).min(size as usize) as u32;
+            // SAFETY: the tile has `count` elements, and the stage has room for a whole one. In each phase a
+            // work-item has places of its own. If another has panicked the counts may be any, so each place
+            // is kept within its memory.
+            unsafe {
+                let stage = move |place: u32| stage.as_ptr().add(place as usize);
+                let start = |rank: usize| (rank * items) as u32;
+                group.each((), |item, ()| {
+                    let own = load(input.as_ptr().add(first), count, [item.rank(), GROUP, items]);
+                    unrolled(items, |k| stage((item.rank() + k * GROUP) as u32).write(own[k]));
                 });
-                marks
-            });
-            let mut before = group.private(|item| marks[item].count_ones());
-            group.exclusive_scan(&mut before, Sum);
-            let through = group.private(|item| before[item].wrapping_add(marks[item].count_ones()));
-            let earlier = chain.before(group, (&state, tile), &through, Sum);
-            group.sub_groups().shuffle(&mut before, |_| 0);
-
-            unrolled(items, |k| {
-                let votes = group.private(|item| marks[item] >> k & 1 != 0);
-                let masks = group.sub_groups().ballot(&votes);
-                group.update(&mut before, |item, before| {
-                    let in_tile = before
-                        .wrapping_add((masks[item] & !(u32::MAX << item.lane())).count_ones());
-                    let (place, index) =
-                        (earlier.wrapping_add(in_tile) as usize, first + start(item) + k * lanes);
-                    // SAFETY: each element has a place of its own, which is not beyond its index. The test
-                    // keeps that so if another work-item has panicked.
-                    unsafe {
-                        if votes[item] && place <= index {
-                            passed.as_ptr().add(place).write(own[item][k]);
-                        } else if BOTH && place <= index && index < input.len() {
-                            failed
-                                .unwrap_unchecked()
-                                .as_ptr()
-                                .add(index - place)
+                let own =
+                    group.private(|item| load(stage(start(item.rank())), u32::MAX, [0, 1, items]));
+                let marks = group.private(|item| {
+                    let (start, mut marks) = (start(item.rank()), 0u32);
+                    let mut previous = match start {
+                        0 => first.checked_sub(1).map(|index| *input.get_unchecked(index)),
+                        _ => Some(*stage(start - 1)),
+                    };
+                    unrolled(items, |k| {
+                        marks |= u32::from(
+                            start + (k as u32) < count && keep(previous.as_ref(), &own[item][k]),
+                        ) << k;
+                        previous = Some(own[item][k]);
+                    });
+                    marks
+                });
+                let mut before = group.private(|item| marks[item].count_ones());
+                group.exclusive_scan(&mut before, Sum);
+                group.each((), |item, ()| {
+                    let mut kept = before[item].min(start(item.rank()));
+                    unrolled(items, |k| {
+                        let is_kept = marks[item] >> k & 1 != 0;
+                        if is_kept || BOTH {
+                            let others = start(item.rank()) + k as u32 - kept;
+                            stage(if is_kept { kept } else { size - 1 - others })
                                 .write(own[item][k]);
                         }
-                    }
-                    *before = before.wrapping_add(masks[item].count_ones());
+                        kept += u32::from(is_kept);
+                    });
                 });
-            });
-            group.update(&mut before, |item, _| {
-                if item.rank() + 1 == GROUP && first + count == input.len() {
-                    // SAFETY: one work-item writes it.
-                    unsafe { total.as_ptr().write(earlier.wrapping_add(through[item]) as usize) }
-                }
-            });
+                let through =
+                    group.private(|item| before[item].wrapping_add(marks[item].count_ones()));
+                let earlier =
+                    (chain.before(group, (&state, tile), &through, Sum) as usize).min(first);
+                let kept = group.broadcast(&through, GROUP - 1).min(count);
+                group.each((), |item, ()| {
+                    let mut next = item.rank() as u32;
+                    while next < if BOTH { count } else { kept } {
+                        let (place, target) = match failed.filter(|_| BOTH && next >= kept) {
+                            Some(failed) => (
+                                size - 1 - (next - kept),
+                                failed.as_ptr().add(first - earlier + (next - kept) as usize),
+                            ),
+                            None => (next, passed.as_ptr().add(earlier + next as usize)),
+                        };
+                        target.write(*stage(place));
+                        next += GROUP as u32;
+                    }
+                    if item.rank() == 0 && first + count as usize == input.len() {
+                        total.as_ptr().write(earlier + kept as usize);
+                    }
+                });
+            }
         },
     )
 }

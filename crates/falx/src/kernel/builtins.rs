@@ -105,6 +105,7 @@ builtins! {
     safe fn __falx_fence(order: u32, scope: u32);
     safe fn __falx_rsqrt_f32(x: f32) -> f32;
     safe fn __falx_rsqrt_f64(x: f64) -> f64;
+    unsafe fn __falx_deal(rank: u32, rows: usize, columns: usize, contiguous: u32, visit: unsafe extern "C" fn(*mut u8, usize, usize), state: *mut u8);
     unsafe fn __falx_barrier(across: Across);
     unsafe fn __falx_broadcast_u32(across: Across, value: u32, from: u32) -> u32;
     unsafe fn __falx_broadcast_u64(across: Across, value: u64, from: u32) -> u64;

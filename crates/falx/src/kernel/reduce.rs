@@ -302,39 +302,35 @@ where
     }
 }
 
-/// Deals the indices of a range out to the work-items of a much smaller launch. Each sub-group takes
-/// tiles: runs of consecutive indices, one for each of its work-items. Trip counts are the same for
-/// all work-items, which keeps the loops free of masks.
+/// Calls `visit` with each index that falls to this work-item, and with its linear form.
 fn deal<S: Shape>(range: S, contiguous: bool, mut visit: impl FnMut(S, usize)) {
+    unsafe extern "C" fn call<At: FnMut(usize, usize)>(at: *mut u8, row: usize, column: usize) {
+        // SAFETY: the built-in passes on the pointer that `each` gives it.
+        unsafe { (*at.cast::<At>())(row, column) }
+    }
+    #[inline(always)]
+    fn each<At: FnMut(usize, usize)>(
+        rank: usize,
+        [slices, rows, columns]: [usize; 3],
+        contiguous: bool,
+        mut at: At,
+    ) {
+        let state = (&raw mut at).cast();
+        // SAFETY: `call` gets the closure that it is made for, which outlives the built-in.
+        unsafe {
+            builtin::__falx_deal(
+                rank as u32,
+                slices * rows,
+                columns,
+                contiguous.into(),
+                call::<At>,
+                state,
+            )
+        }
+    }
     let range = range.padded(1);
-    let (worker, workers) = (builtin::__falx_global_id(0), builtin::__falx_global_size(0).max(1));
-    let size = builtin::__falx_local_size(0).max(1);
-    let lanes = (builtin::__falx_sub_group_max_size() as usize).clamp(1, size);
-    let team = builtin::__falx_group_id(0) * builtin::__falx_sub_group_count() as usize
-        + builtin::__falx_sub_group_id() as usize;
-    let (items, columns) = (volume(range), range[2]);
-
-    if S::RANK == 1 || columns < lanes {
-        let mut visit = |linear| visit(S::from_padded(unravel(S::RANK, range, linear)), linear);
-        let (trips, step) = (items / workers, if contiguous { lanes } else { size });
-        let skipped = if contiguous { team } else { builtin::__falx_group_id(0) } * step;
-        let first = worker + skipped * trips - skipped;
-        (0..trips).for_each(|trip| visit(first + trip * step));
-        if trips * workers + worker < items {
-            visit(trips * workers + worker);
-        }
-        return;
-    }
-    // Tiles stay within a row, so that only a sub-group divides, and not each work-item.
-    let (teams, in_row) = ((workers / lanes).max(1), columns.div_ceil(lanes).max(1));
-    let tiles = range[0] * range[1] * in_row;
-    let trips = tiles.div_ceil(teams);
-    for trip in 0..trips {
-        let tile = if contiguous { team * trips + trip } else { trip * teams + team };
-        let (row, column) = (tile / in_row, tile % in_row * lanes + (worker - team * lanes));
-        if tile < tiles && column < columns {
-            let [_, slice, within] = unravel(S::RANK - 1, [1, range[0], range[1]], row);
-            visit(S::from_padded([slice, within, column]), row * columns + column);
-        }
-    }
+    each(S::RANK, range, contiguous, |row, column| {
+        let [_, slice, within] = unravel(S::RANK.max(2) - 1, [1, range[0], range[1]], row);
+        visit(S::from_padded([slice, within, column]), row * range[2] + column);
+    });
 }

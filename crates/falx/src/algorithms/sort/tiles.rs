@@ -155,10 +155,11 @@ impl Pass {
                         load(rows(from, first).keys, count as u32, [start(item), lanes, items])
                     });
                     // The rows beyond the end come last.
-                    let digit = |item, k: usize| match start(item) + k * lanes < count {
-                        true => keys[item][k].digits(self.shift) % DIGITS,
-                        false => DIGITS - 1,
-                    };
+                    let digit =
+                        |item, k: usize| match ((start(item) + k * lanes) as u32) < count as u32 {
+                            true => keys[item][k].digits(self.shift) as u32 % DIGITS as u32,
+                            false => DIGITS as u32 - 1,
+                        };
                     let counter = |sub_group: usize, digit: usize| {
                         counters.as_ptr().add(sub_group * DIGITS + digit)
                     };
@@ -205,7 +206,8 @@ impl Pass {
                             )
                         });
                         unrolled(items, |k| {
-                            let place = *counter(item.sub_group(), digit(item, k)) + ranks[item][k];
+                            let place = *counter(item.sub_group(), digit(item, k) as usize)
+                                + ranks[item][k];
                             rows(stage, 0).set(
                                 place as usize,
                                 (keys[item][k], values.as_ref().map(|values| values[k])),
@@ -224,7 +226,7 @@ impl Pass {
                             let row = rows(stage, 0).get(place);
                             let shift =
                                 shifts.as_ptr().add(row.0.digits(self.shift) % DIGITS).read();
-                            if place < count {
+                            if (place as u32) < count as u32 {
                                 rows(to, 0).set(shift.wrapping_add(place as u32) as usize, row);
                             }
                         });
@@ -244,13 +246,13 @@ impl Pass {
 #[inline(always)]
 unsafe fn count_peers<'g>(
     group: &mut Group<'g, usize>,
-    digits: &Private<'g, usize>,
+    digits: &Private<'g, u32>,
     counters: DevicePtr<u32>,
 ) -> Private<'g, u32> {
     let all = u32::MAX >> (32 - group.sub_groups().size());
     let mut peers = group.private(|_| all);
     unrolled(8, |bit| {
-        let votes = group.private(|item| digits[item] >> bit & 1 != 0);
+        let votes = group.private(|item| digits[item] & 1 << bit != 0);
         let masks = group.sub_groups().ballot(&votes);
         group.update(&mut peers, |item, peers| {
             *peers &= if votes[item] { masks[item] } else { !masks[item] }
@@ -258,8 +260,9 @@ unsafe fn count_peers<'g>(
     });
     // SAFETY: the last of the peers alone writes their counter, between two barriers.
     unsafe {
-        let counter =
-            |item: Item<usize>| counters.as_ptr().add(item.sub_group() * DIGITS + digits[item]);
+        let counter = |item: Item<usize>| {
+            counters.as_ptr().add(item.sub_group() * DIGITS + digits[item] as usize)
+        };
         let mut rank = group.private(|item| {
             *counter(item) + (peers[item] & !(u32::MAX << item.lane())).count_ones()
         });
