@@ -122,6 +122,21 @@ fn what_a_device_cannot_run_is_refused_with_its_call_chain() -> Skip {
     Ok(())
 }
 
+fn a_second_build_compiles_nothing_and_keeps_the_users_wrapper() -> Skip {
+    built("kernels");
+    let (sandbox, mut again) =
+        (Sandbox::new(), cargo("falx test -p falx-rust-tests --no-run --test lifecycle"));
+    sandbox.write("wrapper", "#!/bin/sh\necho >> \"$0.ran\"\nexec \"$@\"\n");
+    sandbox.command("chmod").args(["+x", "wrapper"]).succeeds();
+    // Without its cache of what rustc is, cargo has to ask.
+    again
+        .env("CARGO_BUILD_RUSTC_WRAPPER", sandbox.path("wrapper"))
+        .env("CARGO_CACHE_RUSTC_INFO", "0");
+    let said = again.env_remove("RUSTC_WRAPPER").run_within(BUILD_LIMIT).succeeded().stderr;
+    assert!(!said.contains("Compiling") && sandbox.path("wrapper.ran").exists(), "{said}");
+    Ok(())
+}
+
 fn a_rust_library_comes_and_goes_beside_the_runtime_of_cpp() -> Skip {
     let (sandbox, name) = (Sandbox::new(), "libfalx_rust_tests.so");
     sandbox.cxx().arg(support("rust_host.cpp")).args(["-o", "host"]).succeeds();
@@ -192,6 +207,7 @@ fn main() -> ExitCode {
     let mut trials = trials![
         every_kernel_becomes_ptx_that_ptxas_takes,
         what_a_device_cannot_run_is_refused_with_its_call_chain,
+        a_second_build_compiles_nothing_and_keeps_the_users_wrapper,
         a_rust_library_comes_and_goes_beside_the_runtime_of_cpp,
         the_benchmarks_verify_both_ways,
         the_examples_run_both_ways,

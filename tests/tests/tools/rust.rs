@@ -48,7 +48,11 @@ fn the_checker_names_lines() -> Verdict {
 fn the_profile_and_the_explanation_name_kernels() -> Verdict {
     slow()?;
     let sandbox = Sandbox::new();
-    on_cpu(sandbox.falx()).args(["profile", "--"]).arg(program()).succeeds().says("tools::main");
+    on_cpu(sandbox.falx())
+        .args(["profile", "--"])
+        .arg(program())
+        .succeeds()
+        .says("tools::main::{{closure}} at tests/rust/examples/tools.rs:");
     sandbox
         .falx()
         .arg("explain")

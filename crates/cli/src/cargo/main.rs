@@ -75,7 +75,8 @@ fn cargo_with_wrapper(arguments: &[OsString]) -> Result<Command> {
         None => target_folder(take_option(&mut arguments.clone(), "--manifest-path"))?,
     };
     let mut command = cargo();
-    if let Some(inner) = env::var_os("RUSTC_WRAPPER").filter(|w| !w.is_empty() && *w != program) {
+    let settings = cargo_config2::Config::load().context("cannot read cargo's configuration")?;
+    if let Some(inner) = settings.build.rustc_wrapper.filter(|wrapper| *wrapper != program) {
         command.env(INNER_WRAPPER, inner);
     }
     // Cargo does not notice a change of wrapper, so plain builds must not share the folder.

@@ -85,6 +85,7 @@ pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
             "rustc wrote no bitcode: {}",
             String::from_utf8_lossy(&written.stderr)
         );
+        explain_errors(&String::from_utf8_lossy(&written.stderr));
         return Ok(status);
     }
     if invocation.makes(&["lib", "rlib"]) {
@@ -96,6 +97,16 @@ pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
         compile.arg(OsString::from_iter([OsStr::new("-Clink-arg="), object.as_os_str()]));
     }
     finish(&mut compile)
+}
+
+/// Adds to the errors that the `falx` crate's types cannot word for themselves.
+fn explain_errors(errors: &str) {
+    if errors.contains("cannot index into a value of type `&mut ") {
+        eprintln!(
+            "help: for `&mut buffer`, a kernel gets only its own element, so write `*x` in place of \
+             `x[i]`; to write others, pass `buffer.chunks(n)` or `buffer.atomic()`"
+        );
+    }
 }
 
 fn finish(compile: &mut Command) -> Result<ExitCode> {
