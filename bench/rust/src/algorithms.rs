@@ -64,7 +64,7 @@ impl Case<'_> {
     /// Keys that change after so many elements on average.
     fn keys(&self, mean: usize) -> Vec<u32> {
         let next = |key: &mut u32, number: &u32| {
-            *key += u32::from(*number as usize % mean == 0);
+            *key += u32::from((*number as usize).is_multiple_of(mean));
             Some(*key)
         };
         self.numbers.iter().scan(0, next).collect()
@@ -95,15 +95,15 @@ fn in_place_on_host<T: Copy>(
     work: impl Fn(&mut [T]),
 ) -> Outcome<(f64, Vec<T>)> {
     let mut own = input.to_vec();
-    let done = |()| Ok(());
-    Ok((
-        bench.time_after(
-            &mut own,
-            |own| done(own.copy_from_slice(input)),
-            |own| done(work(own)),
-        )?,
-        own,
-    ))
+    let reset = |own: &mut Vec<T>| {
+        own.copy_from_slice(input);
+        Ok(())
+    };
+    let work = |own: &mut Vec<T>| {
+        work(own);
+        Ok(())
+    };
+    Ok((bench.time_after(&mut own, reset, work)?, own))
 }
 
 fn sort(case: &Case) -> Outcome {
@@ -264,7 +264,7 @@ fn segmented_scan(case: &Case) -> Outcome {
 
 fn segmented_reduce(case: &Case) -> Outcome {
     let (n, numbers) = (case.numbers.len(), &case.numbers);
-    let starts = (1..n).filter(|&i| numbers[i] as usize % SEGMENT == 0);
+    let starts = (1..n).filter(|&i| (numbers[i] as usize).is_multiple_of(SEGMENT));
     let offsets =
         Vec::from_iter([0].into_iter().chain(starts).chain([n]).map(|offset| offset as u32));
     let in_falx = |queue: &Queue| {

@@ -42,11 +42,12 @@ struct Node {
 
 fn render(nodes: Vec<Node>, spheres: Vec<Sphere>) -> falx::Result<Vec<[u8; 3]>> {
     let (nodes, spheres) = (Buffer::from_vec(nodes)?, Buffer::from_vec(spheres)?);
-    let mut image = Buffer::filled([HEIGHT, WIDTH], [0; 3])?;
-    Queue::new()?.for_each(
-        image.shape(),
+    let mut image = Buffer::filled(HEIGHT * WIDTH, [0; 3])?;
+    // Rays soon part ways, so on the CPU they do better without sharing SIMD lanes.
+    Queue::new()?.for_each_scalar(
+        image.len(),
         (&mut image, &nodes, &spheres),
-        |[y, x], (p, nodes, spheres)| *p = pixel(y, x, nodes, spheres),
+        |i, (p, n, s)| *p = pixel(i / WIDTH, i % WIDTH, n, s),
     )?;
     image.into_vec()
 }

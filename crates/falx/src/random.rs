@@ -70,7 +70,7 @@ impl Philox {
         /// The next word.
         "random.next_u32() == 0x6627_e8d5";
         pub fn next_u32(&mut self) -> u32 {
-            let [word, b, c, d] = if self.position % 4 == 0 { self.block(self.position / 4) } else { self.words };
+            let [word, b, c, d] = if self.position.is_multiple_of(4) { self.block(self.position / 4) } else { self.words };
             (self.words, self.position) = ([b, c, d, 0], self.position.wrapping_add(1));
             word
         }

@@ -30,6 +30,7 @@ pub struct Submission<'q> {
     pub(crate) nodes: Option<Arc<Outcome>>,
 }
 
+type Visitor<'a> = &'a mut dyn FnMut(usize);
 pub(crate) type Use = (Span, AccessMode);
 pub(crate) type Uses = SmallVec<[Use; 4]>;
 
@@ -123,7 +124,7 @@ impl<'q> Submission<'q> {
         Ok(self.group.capture(size, align)?)
     }
 
-    fn note_addresses(&self, addresses: &dyn Fn(&mut dyn FnMut(usize))) {
+    fn note_addresses(&self, addresses: &dyn Fn(Visitor<'_>)) {
         let mut uses = self.uses.iter();
         addresses(&mut |field| {
             let (span, mode) = uses.next().expect("each address has been required");

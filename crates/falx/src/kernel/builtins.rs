@@ -55,6 +55,7 @@ macro_rules! builtins {
     };
     (@ safe $name:ident($($type:ty),*) $($result:ty)?) => {
         #[cfg(not(falx_devices))]
+        #[allow(clippy::too_many_arguments, reason = "the compiler reads each as a constant")]
         pub fn $name($(_: $type),*) $(-> $result)? {
             unreachable!("only devices have built-ins")
         }

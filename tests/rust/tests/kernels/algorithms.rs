@@ -29,7 +29,7 @@ fn floats_sort_in_their_total_order() -> Result<()> {
     {
         let keys = draw(n, |bits| {
             f32::from_bits(
-                [bits, bits % 3 << 30, if bits % 99 == 0 { !0 } else { bits % 5000 }][kind],
+                [bits, (bits % 3) << 30, if bits % 99 == 0 { !0 } else { bits % 5000 }][kind],
             )
         });
         let mut all = Buffer::from_slice(&[&[0.0], &keys[..]].concat())?;
@@ -47,7 +47,7 @@ fn floats_sort_in_their_total_order() -> Result<()> {
 #[test]
 fn a_sort_by_key_is_stable() -> Result<()> {
     let (queue, key) = (Queue::new()?, |value: &[u32; 5]| {
-        (Reverse(value[0] as i8), value[1] % 2 == 0, value[2] as i64 % 3 - 1)
+        (Reverse(value[0] as i8), value[1].is_multiple_of(2), value[2] as i64 % 3 - 1)
     });
     for n in crate::SIZES {
         let mut want = draw(n, |bits| [bits, bits >> 8, bits >> 9, bits >> 16, 7]);

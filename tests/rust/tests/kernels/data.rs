@@ -24,10 +24,10 @@ impl<T: ?Sized> Clone for Id<T> {
 fn shape(i: usize) -> Shape {
     match i % 3 {
         0 => Shape::Empty,
-        1 => Shape::Dot(i % 2 == 0, char::from(i as u8)),
+        1 => Shape::Dot(i.is_multiple_of(2), char::from(i as u8)),
         _ => Shape::Box {
             sides: [i as f32, 1e30],
-            label: (i % 2 == 0).then_some(Id(i as u32, PhantomData)),
+            label: i.is_multiple_of(2).then_some(Id(i as u32, PhantomData)),
         },
     }
 }

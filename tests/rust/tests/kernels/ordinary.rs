@@ -40,7 +40,7 @@ crate::agree_with_the_host! {
     };
     functions_with_two_results: |_: usize, x: f32| {
         let ((fraction, exponent), wide) = (libm::frexpf(x), libm::frexp(f64::from(x) * 1e-310));
-        libm::sincosf(x).0 + fraction + exponent as f32 + wide.0 as f32 + (wide.1 + 1030) as f32
+        libm::sincosf(x).0 + libm::j0f(x) + fraction + exponent as f32 + wide.0 as f32 + (wide.1 + 1030) as f32
     };
 }
 

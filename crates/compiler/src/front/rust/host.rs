@@ -56,10 +56,7 @@ fn replacement(module: &Module, instruction: Value) -> Option<Value> {
     }
     let callee = instruction.callee()?;
     if callee.is_assembly() {
-        // That of `black_box`, which has no instruction.
-        let is_hint =
-            instruction.ty().is_void() && callee.to_string().contains(r#"asm sideeffect "","#);
-        return is_hint.then_some(instruction);
+        return replace_assembly(instruction, &callee.to_string());
     }
     match callee.name().strip_prefix("llvm.x86.")? {
         "sse2.pause" => Some(instruction),
@@ -69,6 +66,21 @@ fn replacement(module: &Module, instruction: Value) -> Option<Value> {
             &instruction.arguments(),
             instruction.ty(),
         ),
+    }
+}
+
+/// Knows the empty assembly of `black_box`, and the square root that `libm` inlines in optimised builds.
+fn replace_assembly(call: Value, assembly: &str) -> Option<Value> {
+    let words: Vec<_> =
+        assembly.split('"').nth(1)?.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    match (&words[..], &call.arguments()[..]) {
+        ([], _) if call.ty().is_void() => Some(call),
+        (["sqrtss" | "sqrtsd", to, from], &[x])
+            if to == from && x.ty() == call.ty() && x.ty().is_float() =>
+        {
+            Some(Builder::before(call).intrinsic("sqrt", &[x]))
+        }
+        _ => None,
     }
 }
 

@@ -286,8 +286,8 @@ fn look_back(counts: &[Atomic<u32>], mut tile: usize) -> u32 {
     let mut sum = 0;
     loop {
         let mut seen = [0; AHEAD];
-        // SAFETY: every tile has a count.
         unrolled(AHEAD, |k| {
+            // SAFETY: every tile has a count.
             seen[k] = unsafe { counts.get_unchecked(tile.saturating_sub(k + 1) * DIGITS).load() }
         });
         // The first tile publishes only a count so far, so this ends there at the latest.
