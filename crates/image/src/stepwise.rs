@@ -5,7 +5,7 @@
 //! `frame`. Otherwise `frame` is an [`Item`], and
 //!
 //! - an unchecked kernel runs the one work-item that this describes;
-//! - a checked one with work-groups runs those in the [`Seat`]s from `begin` to `end`, each until it
+//! - a checked one with work-groups runs those in the [`ItemState`]s from `begin` to `end`, each until it
 //!   ends or has to wait;
 //! - a checked one without runs the work-items that are `begin` to `end` further along axis 0.
 //!
@@ -31,18 +31,18 @@ pub struct Item {
     pub shortcuts: *mut Shortcuts,
     /// Only for a checked kernel: one for each work-item of the group, instead of `local_id` and
     /// `index`.
-    pub seats: *mut Seat,
-    /// Only for a checked kernel: [`Description::frame_bytes`] for each seat.
+    pub item_states: *mut ItemState,
+    /// Only for a checked kernel: [`Description::frame_bytes`] for each state.
     pub frames: *mut u8,
 }
 
 /// How far a work-item has come, and what it brings to the others of its group.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Seat {
-    /// The site at which it waits, or [`Seat::START`] or [`Seat::END`].
+pub struct ItemState {
+    /// The site at which it waits, or [`ItemState::START`] or [`ItemState::END`].
     pub at: u32,
-    /// This and the next three are the arguments of [`Callbacks::meet`].
+    /// This and the next three are the arguments of [`Callbacks::barrier`].
     pub exchange: Exchange,
     /// The runtime replaces it by the result.
     pub value: u64,
@@ -54,7 +54,7 @@ pub struct Seat {
     pub local_id: [u32; 3],
 }
 
-impl Seat {
+impl ItemState {
     /// It has not begun.
     pub const START: u32 = u32::MAX;
     /// It has left the kernel.
@@ -139,7 +139,7 @@ pub struct Shortcut {
 }
 
 /// The addresses of System V functions, whose first argument is the [`Item`]. Unchecked kernels
-/// call only `meet`, and checked ones only the others.
+/// call only `barrier`, and checked ones only the others.
 ///
 /// A *site* is an index into [`Description::sites`]. An *origin* tells what an address was computed
 /// from: the address of the closure's field that held the pointer, or else the pointer itself, or
@@ -148,7 +148,7 @@ pub struct Shortcut {
 pub struct Callbacks {
     /// `u64 (item, u32 site, Exchange, u64 value, u64 operand, u64 (*combine)(u64, u64))`: waits
     /// for the others of the group, and gives the result of the exchange.
-    pub meet: *const (),
+    pub barrier: *const (),
     /// `void (item, u32 site, origin, address)`: announces a plain read, or write, of 1, 2, 4 or 8
     /// bytes.
     pub sized: [[*const (); 4]; 2],
@@ -161,7 +161,7 @@ pub struct Callbacks {
 /// The origin of an address that is in local memory, in an accessor that is not known.
 pub const ANY_LOCAL: usize = 1;
 
-/// What the work-items that meet get from each other.
+/// What the work-items at a barrier get from each other.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exchange {
@@ -193,7 +193,7 @@ pub struct Description {
     /// How many there are.
     pub site_count: u32,
     /// How many of them are barriers or collectives.
-    pub meeting_count: u32,
+    pub barrier_count: u32,
     /// How much a checked work-item keeps while it waits. Frames are aligned to the lowest bit of this.
     pub frame_bytes: u64,
     /// Whether a checked kernel ever calls [`Callbacks::order`].
@@ -219,8 +219,8 @@ pub enum SiteKind {
     AtomicRead,
     AtomicWrite,
     AtomicUpdate,
-    SubGroupMeeting,
-    WorkGroupMeeting,
+    SubGroupBarrier,
+    WorkGroupBarrier,
 }
 
 impl SiteKind {

@@ -21,8 +21,8 @@ impl Display for Access {
             SiteKind::Write => "writes",
             SiteKind::AtomicRead => "reads atomically",
             SiteKind::AtomicWrite | SiteKind::AtomicUpdate => "writes atomically",
-            SiteKind::SubGroupMeeting => "waits for its sub-group",
-            SiteKind::WorkGroupMeeting => "waits for its work-group",
+            SiteKind::SubGroupBarrier => "waits for its sub-group",
+            SiteKind::WorkGroupBarrier => "waits for its work-group",
         };
         write!(f, "{}, {verb}", self.who)?;
         self.place.iter().flatten().try_for_each(|place| write!(f, " at {place}"))

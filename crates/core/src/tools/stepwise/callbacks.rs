@@ -1,7 +1,7 @@
 //! The functions that a stepwise kernel calls.
 
 use super::Context;
-use super::fibers::Meeting;
+use super::fibers::Arrival;
 use crate::tools::check::Checker;
 use falx_image::stepwise::{Callbacks, Exchange};
 
@@ -16,7 +16,7 @@ macro_rules! system_v {
 }
 
 pub const ALL: Callbacks = Callbacks {
-    meet: meet as _,
+    barrier: barrier as _,
     sized: [sizes::<false>(), sizes::<true>()],
     access: access as _,
     order: order as _,
@@ -37,7 +37,7 @@ fn check(context: &mut Context, note: impl FnOnce(&mut Checker)) {
 }
 
 system_v! {
-    unsafe fn meet(
+    unsafe fn barrier(
         context: *mut Context,
         site: u32,
         exchange: Exchange,
@@ -48,7 +48,7 @@ system_v! {
         // SAFETY: a kernel that meets runs on a fiber, which has put its yielder in the context.
         unsafe {
             let yielder = (*context).yielder;
-            let result = (*yielder).suspend(Meeting { site, exchange, value, operand, combine });
+            let result = (*yielder).suspend(Arrival { site, exchange, value, operand, combine });
             (*context).yielder = yielder;
             result
         }

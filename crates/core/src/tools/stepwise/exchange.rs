@@ -1,6 +1,6 @@
-//! What the work-items that meet get from each other.
+//! What the work-items at a barrier get from each other.
 
-use falx_image::stepwise::{Exchange, Seat};
+use falx_image::stepwise::{Exchange, ItemState};
 
 #[cfg(target_arch = "x86_64")]
 type Combine = extern "sysv64" fn(u64, u64) -> u64;
@@ -11,13 +11,13 @@ type Combine = extern "C" fn(u64, u64) -> u64;
 ///
 /// Those that name their members come first, once all have arrived. Then come those at the earliest ballot
 /// that names none, so that they catch up with the rest before any later one is settled.
-pub fn ready_members(sub_group: &[Seat]) -> Option<(Seat, u64)> {
+pub fn ready_members(sub_group: &[ItemState]) -> Option<(ItemState, u64)> {
     let at = |site: u32| {
         (0..).zip(sub_group).fold(0u64, |mask, (bit, own)| mask | u64::from(own.at == site) << bit)
     };
     let everyone = u64::MAX >> (64 - sub_group.len());
-    let is_masked = |own: &&Seat| {
-        own.at != Seat::END && matches!(own.exchange, Exchange::Ballot | Exchange::MaskedPick)
+    let is_masked = |own: &&ItemState| {
+        own.at != ItemState::END && matches!(own.exchange, Exchange::Ballot | Exchange::MaskedPick)
     };
     let waiting =
         || sub_group.iter().filter(is_masked).map(|own| (*own, own.combine as u64 & everyone));
@@ -28,7 +28,7 @@ pub fn ready_members(sub_group: &[Seat]) -> Option<(Seat, u64)> {
 
 /// Gives a result to each of a group that waits where `first` does. A masked exchange is for `members`
 /// alone.
-pub fn settle(group: &mut [Seat], first: Seat, members: u64) {
+pub fn settle(group: &mut [ItemState], first: ItemState, members: u64) {
     let is_member =
         |index: usize| members.checked_shr(index as u32).is_some_and(|bits| bits & 1 != 0);
     let combine = |x, y| {
@@ -79,6 +79,6 @@ pub fn settle(group: &mut [Seat], first: Seat, members: u64) {
     }
 }
 
-fn present(group: &mut [Seat], first: Seat) -> impl Iterator<Item = &mut Seat> {
+fn present(group: &mut [ItemState], first: ItemState) -> impl Iterator<Item = &mut ItemState> {
     group.iter_mut().filter(move |own| own.at == first.at)
 }

@@ -6,18 +6,18 @@ use corosensei::stack::{Stack, StackPointer};
 use corosensei::{Coroutine, CoroutineResult};
 use falx_base::sync::Lock;
 use falx_hal::HostMemory;
-use falx_image::stepwise::{Exchange, Seat};
+use falx_image::stepwise::{Exchange, ItemState};
 use std::ops::Range;
 
 /// Room for what a kernel calls, and for signal handlers. It is no multiple of a page, so that the
 /// tops of the stacks fall into different sets of the cache.
 const SPARE_STACK_BYTES: usize = (96 << 10) + 320;
 
-pub type Yielder = corosensei::Yielder<u64, Meeting>;
+pub type Yielder = corosensei::Yielder<u64, Arrival>;
 
 /// Where a work-item waits, and what it brings.
 #[derive(Clone, Copy)]
-pub struct Meeting {
+pub struct Arrival {
     pub site: u32,
     pub exchange: Exchange,
     pub value: u64,
@@ -54,7 +54,7 @@ unsafe impl Stack for Slice {
 
 pub struct Fibers {
     /// By work-item, from its start to its end.
-    all: Vec<Option<Coroutine<u64, Meeting, (), Slice>>>,
+    all: Vec<Option<Coroutine<u64, Arrival, (), Slice>>>,
     /// It is there until this is dropped.
     stacks: Option<HostMemory>,
     stack_bytes: usize,
@@ -81,8 +81,8 @@ impl Fibers {
     }
 
     /// Runs a work-item until it ends or has to wait.
-    pub fn resume(&mut self, call: Call, index: usize, seat: &mut Seat) {
-        if seat.at == Seat::START {
+    pub fn resume(&mut self, call: Call, index: usize, item_state: &mut ItemState) {
+        if item_state.at == ItemState::START {
             let stacks = self.stacks.as_ref().map_or(0, |own| own.as_ptr().expose_provenance());
             let start = stacks + index * self.stack_bytes;
             let body = move |yielder: &Yielder, _| {
@@ -94,11 +94,14 @@ impl Fibers {
             self.all[index] = Some(unsafe { Coroutine::with_stack_unchecked(stack, body) });
         }
         let Some(fiber) = &mut self.all[index] else { return };
-        match fiber.resume(seat.value) {
-            CoroutineResult::Yield(Meeting { site, exchange, value, operand, combine }) => {
-                *seat = Seat { at: site, exchange, value, operand, combine, ..*seat };
+        match fiber.resume(item_state.value) {
+            CoroutineResult::Yield(Arrival { site, exchange, value, operand, combine }) => {
+                *item_state =
+                    ItemState { at: site, exchange, value, operand, combine, ..*item_state };
             }
-            CoroutineResult::Return(()) => (seat.at, self.all[index]) = (Seat::END, None),
+            CoroutineResult::Return(()) => {
+                (item_state.at, self.all[index]) = (ItemState::END, None)
+            }
         }
     }
 }

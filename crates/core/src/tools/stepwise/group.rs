@@ -7,7 +7,7 @@ use super::{Call, Code, exchange, points};
 use crate::device::error::Result;
 use falx_hal::HostMemory;
 use falx_image::abi::{Fault, Launch};
-use falx_image::stepwise::{Description, Exchange, Seat, SiteKind};
+use falx_image::stepwise::{Description, Exchange, ItemState, SiteKind};
 use std::{ops::Range, sync::atomic::Ordering};
 
 /// Where work-items keep their state while they wait.
@@ -21,26 +21,26 @@ enum Rooms {
 }
 
 pub struct Group {
-    seats: Vec<Seat>,
+    item_states: Vec<ItemState>,
     rooms: Rooms,
     /// How many work-items run together until the work-group's next barrier.
     batch: usize,
-    has_sub_group_meetings: bool,
+    has_sub_group_barriers: bool,
 }
 
 impl Group {
     pub fn new(code: &Code, launch: &Launch, is_checked: bool) -> Result<Self> {
-        let Description { stack_bytes, meeting_count, frame_bytes, .. } = code.description;
+        let Description { stack_bytes, barrier_count, frame_bytes, .. } = code.description;
         let count = launch.local.iter().product::<u64>() as usize;
-        let seat = |local_id: [u64; 3]| Seat {
-            at: Seat::END,
+        let item_state = |local_id: [u64; 3]| ItemState {
+            at: ItemState::END,
             exchange: Exchange::Nothing,
             value: 0,
             operand: 0,
             combine: 0,
             local_id: local_id.map(|id| id as u32),
         };
-        let rooms = match meeting_count {
+        let rooms = match barrier_count {
             _ if is_checked => {
                 let (size, align) =
                     (frame_bytes as usize, 1 << frame_bytes.max(1).trailing_zeros());
@@ -49,26 +49,27 @@ impl Group {
             0 => Rooms::None,
             _ => Rooms::Stacks(Fibers::new(count, stack_bytes as usize)?),
         };
-        let has_sub_group_meetings =
-            (0..meeting_count).any(|site| code.kind(site) == SiteKind::SubGroupMeeting);
+        let has_sub_group_barriers =
+            (0..barrier_count).any(|site| code.kind(site) == SiteKind::SubGroupBarrier);
         let lanes = code.program.binary.sub_group_size as usize;
         Ok(Self {
-            seats: points(0, launch.local).take(count).map(seat).collect(),
+            item_states: points(0, launch.local).take(count).map(item_state).collect(),
             rooms,
-            batch: if has_sub_group_meetings { lanes } else { count },
-            has_sub_group_meetings,
+            batch: if has_sub_group_barriers { lanes } else { count },
+            has_sub_group_barriers,
         })
     }
 
     /// Runs the group that the context describes to its end.
     pub fn run(&mut self, call: Call) {
-        let count = self.seats.len();
-        self.seats.iter_mut().for_each(|seat| seat.at = Seat::START);
+        let count = self.item_states.len();
+        self.item_states.iter_mut().for_each(|item_state| item_state.at = ItemState::START);
         loop {
             for first in (0..count).step_by(self.batch) {
                 self.run_batch(call, first..count.min(first + self.batch));
             }
-            let first = self.seats.iter().find(|seat| seat.at != Seat::END).copied();
+            let first =
+                self.item_states.iter().find(|item_state| item_state.at != ItemState::END).copied();
             if let Some(first) = first {
                 self.settle(call, 0..count, first);
             }
@@ -83,14 +84,16 @@ impl Group {
     /// Runs until each of the `members` has ended, or waits for the whole work-group.
     fn run_batch(&mut self, call: Call, members: Range<usize>) {
         self.resume(call, members.clone());
-        let is_own = |seat: &&Seat| {
-            seat.at != Seat::END && call.code.kind(seat.at) == SiteKind::SubGroupMeeting
+        let is_own = |item_state: &&ItemState| {
+            item_state.at != ItemState::END
+                && call.code.kind(item_state.at) == SiteKind::SubGroupBarrier
         };
-        while self.has_sub_group_meetings
-            && let Some(&first) = self.seats[members.clone()].iter().find(is_own)
+        while self.has_sub_group_barriers
+            && let Some(&first) = self.item_states[members.clone()].iter().find(is_own)
         {
-            if let Some((first, mask)) = exchange::ready_members(&self.seats[members.clone()]) {
-                exchange::settle(&mut self.seats[members.clone()], first, mask);
+            if let Some((first, mask)) = exchange::ready_members(&self.item_states[members.clone()])
+            {
+                exchange::settle(&mut self.item_states[members.clone()], first, mask);
                 call.check(|checker| checker.pass_sub_group_barrier());
                 for index in
                     members.clone().filter(|index| mask >> (index - members.start) & 1 != 0)
@@ -106,7 +109,7 @@ impl Group {
                 continue;
             }
             for index in members.clone() {
-                if self.seats[index].at == first.at {
+                if self.item_states[index].at == first.at {
                     self.resume(call, index..index + 1);
                 }
             }
@@ -116,31 +119,32 @@ impl Group {
     /// Runs each of the `members` until it ends or has to wait.
     fn resume(&mut self, call: Call, members: Range<usize>) {
         if let Rooms::Frames(frames) = &self.rooms {
-            let places = (self.seats.as_mut_ptr(), frames.as_ptr());
-            call.with(|context| (context.item.seats, context.item.frames) = places);
+            let places = (self.item_states.as_mut_ptr(), frames.as_ptr());
+            call.with(|context| (context.item.item_states, context.item.frames) = places);
             call.check(|checker| checker.switch_to(members.start));
             return call.run(members.start as u64..members.end as u64);
         }
-        for (seat, index) in self.seats[members.clone()].iter_mut().zip(members) {
-            let place = (index as u32, seat.local_id.map(u64::from));
+        for (item_state, index) in self.item_states[members.clone()].iter_mut().zip(members) {
+            let place = (index as u32, item_state.local_id.map(u64::from));
             call.with(|context| (context.item.index, context.item.local_id) = place);
             if let Rooms::Stacks(fibers) = &mut self.rooms {
-                fibers.resume(call, index, seat);
+                fibers.resume(call, index, item_state);
             } else {
                 call.run(0..1);
-                seat.at = Seat::END;
+                item_state.at = ItemState::END;
             }
         }
     }
 
     /// Serves those among `members` that wait where `first` does, and tells whether all do.
-    fn settle(&mut self, call: Call, members: Range<usize>, first: Seat) -> bool {
-        let group = &mut self.seats[members.clone()];
-        let absent = group.iter().position(|seat| seat.at != first.at);
+    fn settle(&mut self, call: Call, members: Range<usize>, first: ItemState) -> bool {
+        let group = &mut self.item_states[members.clone()];
+        let absent = group.iter().position(|item_state| item_state.at != first.at);
         // A work-item that fails an assertion leaves the kernel, and that is reported otherwise.
         if let Some(absent) = absent.filter(|_| !has_failed(call)) {
-            let present = group.iter().position(|seat| seat.at == first.at).unwrap_or(0);
-            let elsewhere = Some(group[absent].at).filter(|&at| at != Seat::END);
+            let present =
+                group.iter().position(|item_state| item_state.at == first.at).unwrap_or(0);
+            let elsewhere = Some(group[absent].at).filter(|&at| at != ItemState::END);
             let [present, absent] = [present, absent].map(|index| members.start + index);
             call.check(|checker| checker.diverged((present, first.at), (absent, elsewhere)));
         }

@@ -186,7 +186,7 @@ impl Stepwise {
             index: 0,
             callbacks: callbacks::ALL,
             shortcuts: ptr::null_mut(),
-            seats: ptr::null_mut(),
+            item_states: ptr::null_mut(),
             frames: ptr::null_mut(),
         };
         let context = Box::new(Context { item, yielder: ptr::null(), checker });

@@ -1,13 +1,13 @@
 //! Lets a checked work-item wait without a stack of its own.
 //!
 //! At a barrier the entry's loop goes on to the next work-item. A later call comes back to the site
-//! that the work-item's seat names. Its variables, and the values that it needs then, are in its
+//! that the work-item's state names. Its variables, and the values that it needs then, are in its
 //! *frame*.
 
 use super::Entry;
 use crate::ir::{Builder, Builtin, Opcode::*, Value};
 use crate::passes::barriers::{self, Cuts};
-use falx_image::stepwise::Seat;
+use falx_image::stepwise::ItemState;
 
 /// The places in a frame that have been given out.
 #[derive(Default)]
@@ -57,7 +57,7 @@ pub fn cut(entry: &Entry) -> u64 {
     }
 
     let jump = at.block().terminator();
-    let mut cases = vec![(Value::i32(Seat::START), at.block().successors()[0])];
+    let mut cases = vec![(Value::i32(ItemState::START), at.block().successors()[0])];
     cases.extend(sites.into_iter().zip(cuts.finish(|_, b| b.jump(advance))));
     jump.erase();
     Builder::at_end(at.block()).switch(at, advance, &cases);

@@ -7,7 +7,7 @@ use crate::ir::builtins::Combiner;
 use crate::ir::{Block, Builder, Builtin, Module, Opcode, Type, Value};
 use crate::passes::collectives::{Group, not_constant};
 use crate::passes::non_uniform;
-use falx_image::stepwise::{Callbacks, Exchange, Seat, SiteKind};
+use falx_image::stepwise::{Callbacks, Exchange, ItemState, SiteKind};
 use std::collections::HashSet;
 use std::mem::offset_of;
 
@@ -69,34 +69,34 @@ fn replace(entry: &mut Entry, call: Value, group: Group, exchange: Exchange, ope
     let (b, [value, operand, combine]) = (Builder::before(call), operands);
 
     let kind = match group {
-        Group::Sub => SiteKind::SubGroupMeeting,
-        Group::Work => SiteKind::WorkGroupMeeting,
+        Group::Sub => SiteKind::SubGroupBarrier,
+        Group::Work => SiteKind::WorkGroupBarrier,
     };
     let [value, operand] = [value, operand].map(|number| to_word(&b, number));
     let arguments = [entry.site(call, kind), Value::i32(exchange as u32), value, operand, combine];
-    let result = match entry.named.get("seat") {
-        Some(&seat) => wait(&b, seat, exchange, arguments),
-        None => entry.call_back(&b, offset_of!(Callbacks, meet), Type::int(64), &arguments),
+    let result = match entry.named.get("item_state") {
+        Some(&item_state) => wait(&b, item_state, exchange, arguments),
+        None => entry.call_back(&b, offset_of!(Callbacks, barrier), Type::int(64), &arguments),
     };
     call.replace(if call.ty().is_void() { result } else { from_word(&b, result, call.ty()) });
 }
 
-/// Leaves the arguments of [`Callbacks::meet`] in a seat, and finds the result there.
-fn wait(b: &Builder, seat: Value, exchange: Exchange, arguments: [Value; 5]) -> Value {
-    let field = |offset: usize| b.offset(seat, Value::i64(offset as u64));
+/// Leaves the arguments of [`Callbacks::barrier`] in a state, and finds the result there.
+fn wait(b: &Builder, item_state: Value, exchange: Exchange, arguments: [Value; 5]) -> Value {
+    let field = |offset: usize| b.offset(item_state, Value::i64(offset as u64));
     let offsets = [
-        offset_of!(Seat, at),
-        offset_of!(Seat, exchange),
-        offset_of!(Seat, value),
-        offset_of!(Seat, operand),
-        offset_of!(Seat, combine),
+        offset_of!(ItemState, at),
+        offset_of!(ItemState, exchange),
+        offset_of!(ItemState, value),
+        offset_of!(ItemState, operand),
+        offset_of!(ItemState, combine),
     ];
     let count = if exchange == Exchange::Nothing { 2 } else { offsets.len() };
     for (argument, offset) in arguments.into_iter().zip(offsets).take(count) {
         b.store(argument, field(offset));
     }
     b.builtin(Builtin::Wait, Type::void(), &arguments[..1]);
-    b.load(Type::int(64), field(offset_of!(Seat, value)))
+    b.load(Type::int(64), field(offset_of!(ItemState, value)))
 }
 
 /// A function that combines two numbers, each in the low bits of a word.

@@ -3,7 +3,7 @@
 use super::DESCRIPTION;
 use crate::passes::{Context, WORK_ITEM, position};
 use falx_image::KernelKind;
-use falx_image::stepwise::{Description, ENTRY, Item, Seat, Shortcuts};
+use falx_image::stepwise::{Description, ENTRY, Item, ItemState, Shortcuts};
 use std::mem::offset_of;
 
 /// IR that loads `%name` from `offset` bytes after `%base`.
@@ -28,7 +28,7 @@ pub fn text(context: &Context, lanes: u32, is_checked: bool) -> String {
     );
     let body = match (is_checked, context.kernel.kind) {
         (false, _) => one(&call),
-        (true, KernelKind::NdRange) => each(&seated(&call)),
+        (true, KernelKind::NdRange) => each(&with_item_state(&call)),
         (true, _) => each(&in_row(&call)),
     };
     format!(
@@ -71,7 +71,7 @@ fn each(body: &str) -> String {
     let shortcut = |name, ty, offset| field(name, ty, "shortcuts", offset);
     let fixed = [
         field("shortcuts", "ptr", "item", offset_of!(Item, shortcuts)),
-        field("seats", "ptr", "item", offset_of!(Item, seats)),
+        field("item_states", "ptr", "item", offset_of!(Item, item_states)),
         field("frames", "ptr", "item", offset_of!(Item, frames)),
         shortcut("first_stamp", "i64", offset_of!(Shortcuts, stamp)),
         shortcut("stamp_step", "i64", offset_of!(Shortcuts, stamp_step)),
@@ -110,22 +110,22 @@ fn in_row(call: &str) -> String {
 }
 
 /// [`super::frames`] adds the ways from `%at` to the sites where a work-item may be waiting.
-fn seated(call: &str) -> String {
+fn with_item_state(call: &str) -> String {
     let ids = by_axis(|axis| {
         format!(
             "%group_id.{axis} = add i64 %first.{axis}, 0
              {load}
-             %local_id.{axis} = zext i32 %seat.{axis} to i64\n",
+             %local_id.{axis} = zext i32 %item_state.{axis} to i64\n",
             load = field(
-                &format!("seat.{axis}"),
+                &format!("item_state.{axis}"),
                 "i32",
-                "seat",
-                offset_of!(Seat, local_id) + 4 * axis
+                "item_state",
+                offset_of!(ItemState, local_id) + 4 * axis
             ),
         )
     });
     format!(
-        "%seat = getelementptr [{size} x i8], ptr %seats, i64 %round
+        "%item_state = getelementptr [{size} x i8], ptr %item_states, i64 %round
           %frame.offset = mul i64 %round, %frame_bytes
           %frame = getelementptr i8, ptr %frames, i64 %frame.offset
           %index = trunc i64 %round to i32
@@ -135,8 +135,8 @@ fn seated(call: &str) -> String {
           {ids}
           {call}
           store i32 {end}, ptr %at.at",
-        size = size_of::<Seat>(),
-        at = field("at", "i32", "seat", offset_of!(Seat, at)),
-        end = Seat::END as i32,
+        size = size_of::<ItemState>(),
+        at = field("at", "i32", "item_state", offset_of!(ItemState, at)),
+        end = ItemState::END as i32,
     )
 }
