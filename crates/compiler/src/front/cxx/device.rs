@@ -86,7 +86,7 @@ fn extract_with(
     flatten(&module);
     admit_standard_library(&module, &as_written);
     let variables = device_global::replace(&module, host);
-    group_static::allocate(&module);
+    group_static::allocate(&module, &markers.exports)?;
     // The rest wait until a kernel is linked with the functions that it imports.
     notes::resolve(&module, |f| markers.imports.is_empty() && !markers.exports.contains(&f.name()));
     vtables::keep_offsets(&module);

@@ -1,8 +1,9 @@
 //! Moves `work_group_static` variables to local memory, once for each kernel that uses them.
 
 use super::device_global::replace_constant;
+use crate::Error;
 use crate::ir::{Builder, Builtin, Module, Opcode, Type, Value, builtins};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// Whether `ty` is a `work_group_static`, or an array of them.
 fn is_group_static(ty: Type) -> bool {
@@ -35,11 +36,19 @@ pub fn number(module: &Module) {
     }
 }
 
-/// Gives each flattened function one object for each number.
-pub fn allocate(module: &Module) {
+/// Gives each flattened kernel one object for each number. An export would have objects of its own,
+/// apart from those of the kernel and the other exports that it runs with, so it is refused.
+pub fn allocate(module: &Module, exports: &BTreeSet<String>) -> Result<(), Error> {
     let mut objects = HashMap::new();
     for call in module.calls_of(Builtin::GroupStatic) {
         let function = call.block().function();
+        if exports.contains(&function.name()) {
+            return Err(Error::Unsupported(format!(
+                "the SYCL_EXTERNAL function `{}` uses a work_group_static\n\
+                 help: use it in the kernel, and pass the pointer",
+                super::names::readable(&function.name())
+            )));
+        }
         let object = objects.entry((function, call.operand(2))).or_insert_with(|| {
             let b = Builder::at_start(function.entry());
             b.builtin(Builtin::GroupLocal, Type::pointer(), &call.arguments()[..2])
@@ -47,4 +56,5 @@ pub fn allocate(module: &Module) {
         call.replace(*object);
     }
     builtins::describe(module);
+    Ok(())
 }
