@@ -9,9 +9,10 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// ThreadSanitizer sees the runtime's calls of `free` and `memcpy`, but not its locks.
+/// ThreadSanitizer sees the runtime's calls of `free` and `memcpy`, but not its locks. Once
+/// those calls are ignored, it misses the joins of the runtime's threads too.
 const TSAN_SUPPRESSIONS: &str = r#"extern "C" [[gnu::weak]] const char *__tsan_default_suppressions() {
-  return "called_from_lib:libfalx.so\n";
+  return "called_from_lib:libfalx.so\nthread:libfalx.so\n";
 }"#;
 
 pub fn run(build: &Build, mut job: Job) -> Result<()> {
@@ -22,6 +23,8 @@ pub fn run(build: &Build, mut job: Job) -> Result<()> {
             .is_some_and(|name| name.to_string_lossy().starts_with("crtend"))
     };
     let mut end = job.arguments.iter().rposition(is_closing).unwrap_or(job.arguments.len());
+    // Ahead of the C library, the runtime can hold back the exit handlers of drivers.
+    end = job.arguments[..end].iter().rposition(|argument| argument == "-lc").unwrap_or(end);
     job.arguments.splice(end..end, build.toolchain.runtime()?);
     let is_tsan = |argument: &OsString| argument.to_string_lossy().contains("libclang_rt.tsan");
     if job.arguments.iter().any(is_tsan) {
