@@ -245,3 +245,15 @@ fn the_device_pass_counts_as_optimised_at_any_level() {
     );
     sandbox.cxx().args(["-O0", "-c", "main.cpp"]).succeeds();
 }
+
+#[test]
+fn a_work_group_static_in_an_external_function_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "main.cpp",
+        "#include <sycl/sycl.hpp>
+        sycl::ext::oneapi::experimental::work_group_static<int> shared;
+        SYCL_EXTERNAL int read() { return shared; }",
+    );
+    sandbox.cxx().args(["-c", "main.cpp"]).fails().says("`read()` uses a work_group_static");
+}
