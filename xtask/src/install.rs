@@ -23,13 +23,13 @@ pub struct Options {
     no_libdevice: bool,
 }
 
-/// Cargo's name for each product, and its place in an install.
+/// Each product in Cargo's folder, and its place in an install.
 const PRODUCTS: [(&str, &str); 5] = [
-    ("cargo-falx", "bin/cargo-falx"),
-    ("falx", "bin/falx"),
-    ("falx-cxx", "bin/falx++"),
-    ("libfalx.so", "lib/libfalx.so"),
-    ("falx-jit", "lib/falx/falx-jit"),
+    ("release/cargo-falx", "bin/cargo-falx"),
+    ("release/falx", "bin/falx"),
+    ("release/falx-cxx", "bin/falx++"),
+    ("runtime/libfalx.so", "lib/libfalx.so"),
+    ("release/falx-jit", "lib/falx/falx-jit"),
 ];
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
@@ -58,9 +58,10 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
 /// Installs the compiler, the runtime and the headers.
 pub fn native(project: &Project, prefix: &Path) -> Result<()> {
     step("Building falx");
-    project.cargo("build").args(["--release", "-p", "falx-capi", "-p", "falx-cli"]).run()?;
+    project.cargo("build").args(["--release", "-p", "falx-cli"]).run()?;
+    project.cargo("build").args(["--profile", "runtime", "-p", "falx-capi"]).run()?;
     for (product, place) in PRODUCTS {
-        copy(&project.build.join("release").join(product), &prefix.join(place))?;
+        copy(&project.build.join(product), &prefix.join(place))?;
     }
     crate::headers::install(project, prefix)?;
     crate::peers::install(project, prefix)
