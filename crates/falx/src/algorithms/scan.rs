@@ -243,15 +243,17 @@ fn in_blocks<K: Data + PartialEq, T: Data, S: Scan<T>>(
     }
     let count = values.len().div_ceil(blocks.size);
     let args = (starts.as_ref(), keys, values.chunks(blocks.size));
+    #[allow(
+        clippy::explicit_counter_loop,
+        reason = "that of an iterator has overflow checks in debug builds"
+    )]
     queue.for_each_scalar(count, args, move |block, (starts, keys, values)| {
         let mut before = starts.map_or_else(|| op.identity(), |starts| starts[block]);
         let mut all = |inclusive| {
-            for (value, offset) in values.iter_mut().zip(0..) {
-                *value = op.step(
-                    &mut before,
-                    S::carry(keys, block * blocks.size + offset, *value),
-                    inclusive,
-                );
+            let mut index = block * blocks.size;
+            for value in &mut *values {
+                *value = op.step(&mut before, S::carry(keys, index, *value), inclusive);
+                index += 1;
             }
         };
         if inclusive { all(true) } else { all(false) }

@@ -9,25 +9,47 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// The device image that `cargo falx` has linked in. It links none into doc tests, which cargo
 /// builds without it, so there the stand-in is found.
+#[inline]
 pub fn embedded() -> Option<&'static [u8]> {
+    images()[0]
+}
+
+/// That image, and the one for debuggers.
+#[inline]
+fn images() -> [Option<&'static [u8]>; 2] {
     #[cfg(falx_devices)]
     {
         unsafe extern "C" {
             safe static __falx_image: [usize; 2];
+            safe static __falx_debugged_image: [usize; 2];
         }
-        let [start, size] = __falx_image;
-        // SAFETY: `cargo falx` defines it as the address and the size of constant data.
-        (size != 0).then(|| unsafe { std::slice::from_raw_parts(start as *const u8, size) })
+        let bytes = |[start, size]: [usize; 2]| {
+            // SAFETY: `cargo falx` defines each as the address and the size of constant data.
+            (size != 0).then(|| unsafe { std::slice::from_raw_parts(start as *const u8, size) })
+        };
+        [bytes(__falx_image), bytes(__falx_debugged_image)]
     }
     #[cfg(not(falx_devices))]
-    None
+    [None; 2]
 }
 
 #[cfg(falx_devices)]
 std::arch::global_asm!(
     ".pushsection .rodata.__falx_image, \"a\"; .p2align 3",
+    ".weak __falx_debugged_image; .hidden __falx_debugged_image; __falx_debugged_image:",
     ".weak __falx_image; .hidden __falx_image; __falx_image: .zero 16; .popsection",
 );
+
+/// The image to launch from: under a debugger, that of unoptimised kernels if there is one.
+fn for_launches(image: &'static [u8]) -> &'static [u8] {
+    let is_debugged = || {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        status
+            .lines()
+            .any(|line| line.strip_prefix("TracerPid:").is_some_and(|id| id.trim() != "0"))
+    };
+    images()[1].filter(|_| is_debugged()).unwrap_or(image)
+}
 
 /// A descriptor, in a list that only grows. Launches take no lock, which a `fork` could strand.
 struct Known {
@@ -85,9 +107,11 @@ pub fn unit(image: &'static [u8]) -> *const Unit {
 #[cold]
 pub fn locate(image: &'static [u8], key: u64, name: &str) -> Result<(*const Unit, u32)> {
     static CONTENTS: OnceLock<Result<(usize, Vec<String>)>> = OnceLock::new();
-    let read = || match Image::from_bytes(image) {
-        Ok(read) => Ok((unit(image) as usize, read.kernels.into_iter().map(|k| k.id).collect())),
-        Err(why) => Err(ErrorKind::Build.because(why.to_string())),
+    let read = || {
+        let image = for_launches(image);
+        let read =
+            Image::from_bytes(image).map_err(|why| ErrorKind::Build.because(why.to_string()))?;
+        Ok((unit(image) as usize, read.kernels.into_iter().map(|k| k.id).collect()))
     };
     let (unit, ids) = CONTENTS.get_or_init(read).as_ref().map_err(Clone::clone)?;
     let id = format!("{key:016x}");

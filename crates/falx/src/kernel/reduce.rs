@@ -211,7 +211,7 @@ where
             then_barrier(|| {
                 // The others read this slot even if this work-item panics.
                 if !T::ANY_BITS {
-                    *slots.add(item) = *self.args.1.first();
+                    *slots.add(item) = op.identity();
                 }
                 let mut own = op.identity();
                 deal(self.range, builtin::__falx_steady(self.contiguous) != 0, |index, linear| {

@@ -50,19 +50,29 @@ pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
     });
     let code =
         if code.is_err() && has_mirrors.get() { outline(&empty()?, crates, |_| {}) } else { code };
-    let image = code?.image().to_bytes();
+    let (mut code, module) = (code?, empty()?);
+    // Code with mirrors runs unoptimised, so it is a second image, which only a debugged program uses.
+    let kernels = Module::parse(&code.bitcode).map_err(Error::Bug)?;
+    if debug::has_mirrors(&kernels) {
+        embed(&module, "__falx_debugged_image", &code.image().to_bytes());
+        debug::remove_mirrors(&kernels);
+        code.bitcode = kernels.bitcode();
+    }
+    embed(&module, "__falx_image", &code.image().to_bytes()).set_section(Image::SECTION);
+    machine.object(&module).map_err(Error::Bug)
+}
 
-    let module = empty()?;
-    let bytes = module.add_constant("falx.image", Value::bytes(&image)).aligned(8);
+/// Defines `symbol` as the address and the size of an image, and returns the variable of its bytes.
+fn embed(module: &Module, symbol: &str, image: &[u8]) -> Value {
+    let bytes = module.add_constant(&format!("{symbol}.bytes"), Value::bytes(image)).aligned(8);
     bytes.relink(Linkage::LLVMExternalLinkage);
     module.link_text(&format!(
-        "@falx.image = external constant i8
-         @__falx_image = hidden constant {{ ptr, i64 }} {{ ptr @falx.image, i64 {} }}, align 8",
+        "@{symbol}.bytes = external constant i8
+         @{symbol} = hidden constant {{ ptr, i64 }} {{ ptr @{symbol}.bytes, i64 {} }}, align 8",
         image.len()
     ));
     bytes.relink(Linkage::LLVMPrivateLinkage);
-    bytes.set_section(Image::SECTION);
-    machine.object(&module).map_err(Error::Bug)
+    bytes
 }
 
 fn outline(
