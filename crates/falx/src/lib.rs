@@ -42,8 +42,9 @@
 //!
 //! It may call any code that neither allocates nor needs the operating system, as most `no_std`
 //! crates do. It may capture plain values with `move`, and it may panic, which gives an [`Error`].
-//! `cargo falx` refuses to build a kernel that allocates, recurses, calls through a pointer, uses a
-//! mutable `static` or `core`'s atomics, or follows a reference that it has captured.
+//! `cargo falx` refuses to build a kernel that allocates, recurses other than by tail calls, calls
+//! through a pointer, uses a mutable `static` or `core`'s atomics, or follows a reference that it
+//! has captured.
 //!
 //! # Features
 //!
