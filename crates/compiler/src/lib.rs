@@ -10,7 +10,6 @@ mod analysis;
 mod error;
 mod front;
 mod ir;
-mod libm;
 mod passes;
 mod targets;
 

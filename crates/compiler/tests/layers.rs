@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// From the bottom up. The maths library's table belongs with the IR.
 const LAYERS: [&[&str]; 6] = [
     &["error", "Error", "Frame", "Rejection"],
-    &["ir", "libm"],
+    &["ir"],
     &["analysis"],
     &["passes"],
     &["targets"],

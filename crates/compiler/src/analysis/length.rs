@@ -3,8 +3,7 @@
 
 use super::cfg::Cfg;
 use super::cost;
-use crate::ir::{Builtin, Value};
-use crate::libm;
+use crate::ir::{Builtin, Value, libm};
 
 /// At most how many instructions `work_item` runs, if it has no loop and never waits.
 pub fn of(work_item: Value) -> Option<u32> {

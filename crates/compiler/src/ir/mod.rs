@@ -21,6 +21,7 @@ mod debug;
 mod declarations;
 pub mod demangle;
 pub mod flow;
+pub mod libm;
 mod lines;
 mod machine;
 mod memory;

@@ -3,8 +3,7 @@
 use super::Context;
 use crate::analysis::provenance::{self, Provenance, Region};
 use crate::analysis::slice;
-use crate::ir::{Builder, Builtin, Opcode::*, Value};
-use crate::libm;
+use crate::ir::{Builder, Builtin, Opcode::*, Value, libm};
 use falx_image::KernelKind;
 use falx_image::facts::{Fact, Facts, Field, FieldKind, Survey};
 use std::collections::{BTreeSet, HashSet};

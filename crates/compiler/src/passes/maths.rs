@@ -4,8 +4,7 @@
 //! target binds the names to its own library at the end.
 
 use super::Context;
-use crate::ir::{Builder, Module, Opcode, Type, Value};
-use crate::libm;
+use crate::ir::{Builder, Module, Opcode, Type, Value, libm};
 
 pub const PREFIX: &str = "falx.libm.";
 

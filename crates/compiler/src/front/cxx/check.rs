@@ -1,8 +1,8 @@
 //! Refuses device code that a device cannot run, and shows how a kernel gets there.
 
 use super::{names, spirv_builtins};
-use crate::ir::{Module, Opcode, Value, builtins};
-use crate::{Error, Frame, Rejection, libm};
+use crate::ir::{Module, Opcode, Value, builtins, libm};
+use crate::{Error, Frame, Rejection};
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 /// A kernel or an exported function.

@@ -1,7 +1,7 @@
 //! Links in what device code calls of `device_library/`.
 
-use crate::ir::{Linkage, Module, builtins};
-use crate::{Error, libm};
+use crate::Error;
+use crate::ir::{Linkage, Module, builtins, libm};
 
 const LINUX: &str = include_str!(concat!(env!("OUT_DIR"), "/linux.ll"));
 const WINDOWS: &str = include_str!(concat!(env!("OUT_DIR"), "/windows.ll"));

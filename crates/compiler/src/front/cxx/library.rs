@@ -1,8 +1,7 @@
 //! Replaces calls of the C and C++ libraries by what devices have.
 
 use super::names;
-use crate::ir::{Builder, Builtin, Module, Type, Value};
-use crate::libm;
+use crate::ir::{Builder, Builtin, Module, Type, Value, libm};
 
 pub fn replace_calls(module: &Module) {
     for function in module.functions() {

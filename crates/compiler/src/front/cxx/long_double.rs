@@ -2,8 +2,7 @@
 //! the distributions of `<random>` do. The user's own `long double` is refused.
 
 use super::{attributes::callees, names};
-use crate::ir::{Builder, Module, Opcode, RealPredicate, Type, Value};
-use crate::libm;
+use crate::ir::{Builder, Module, Opcode, RealPredicate, Type, Value, libm};
 
 fn involves(instruction: Value) -> bool {
     instruction.inputs().iter().chain([&instruction]).any(|value| value.ty().is_extended_float())

@@ -132,7 +132,7 @@ fn missing(module: &Module) -> BTreeSet<String> {
     let is_provided = |symbol: &str| {
         symbol.starts_with("llvm.")
             || symbol.starts_with(builtins::PREFIX)
-            || crate::libm::Function::named(symbol).is_some()
+            || crate::ir::libm::Function::named(symbol).is_some()
             || libm_function(symbol).is_some()
             || host::is_check_of_unsafe_code(symbol)
     };

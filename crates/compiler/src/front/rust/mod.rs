@@ -14,11 +14,11 @@ mod phases;
 mod recursion;
 mod sse;
 
+use crate::Error;
 use crate::front::cxx::{device, library};
 use crate::ir::builtins::{self, entry_name};
-use crate::ir::{Builder, Linkage, Machine, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Linkage, Machine, Module, Opcode, Type, Value, libm};
 use crate::passes::debug;
-use crate::{Error, libm};
 use falx_image::{Document, Image, Kernel, KernelKind};
 use libraries::Libraries;
 use std::collections::{BTreeMap, BTreeSet};

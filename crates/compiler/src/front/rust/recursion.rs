@@ -38,7 +38,7 @@ pub fn avoid_in_libraries(module: &Module) {
                 {
                     let (b, x) = (Builder::before(call), call.operand(0));
                     let exponent = b.variable(Type::int(32));
-                    let fraction = crate::libm::call(&b, "frexp", &[x, exponent]);
+                    let fraction = crate::ir::libm::call(&b, "frexp", &[x, exponent]);
                     call.replace(b.compose(call.ty(), [fraction, b.load(Type::int(32), exponent)]));
                 }
             }

@@ -3,8 +3,7 @@
 use super::{Cpu, formulas};
 use crate::ir::builtins::PURE;
 use crate::ir::real::Real;
-use crate::ir::{Builder, Builtin, Module, Type, Value};
-use crate::libm;
+use crate::ir::{Builder, Builtin, Module, Type, Value, libm};
 use crate::passes::maths;
 use crate::passes::widen::Simd;
 use falx_image::{Isa, LIBMVEC};

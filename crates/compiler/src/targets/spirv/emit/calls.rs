@@ -2,8 +2,7 @@
 
 use super::code::{Id, Operand, Section, operands};
 use super::{Emitted, Emitter};
-use crate::ir::{Builtin, Type, Value};
-use crate::libm;
+use crate::ir::{Builtin, Type, Value, libm};
 use crate::passes::maths;
 use crate::targets::spirv::Refusal;
 use crate::targets::spirv::instruction::Instruction;
