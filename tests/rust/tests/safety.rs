@@ -120,6 +120,8 @@ fn errors(source: &str) -> Vec<String> {
     let falx = files.max_by_key(|file| file.metadata().unwrap().modified().unwrap()).unwrap();
 
     let mut rustc = Command::new("rustc");
+    // It writes long types to files.
+    rustc.current_dir(&folder);
     rustc.args(["-", "--edition=2024", "--crate-type=lib", "--emit=metadata=-", "-Awarnings"]);
     rustc
         .args(["--error-format=short", "-L"])
