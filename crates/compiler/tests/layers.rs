@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// From the bottom up. The maths library's table belongs with the IR.
+/// From the bottom up.
 const LAYERS: [&[&str]; 6] = [
     &["error", "Error", "Frame", "Rejection"],
     &["ir"],
