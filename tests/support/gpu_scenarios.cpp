@@ -241,6 +241,16 @@ long calls(const char *what) {
   return reinterpret_cast<long (*)(const char *)>(dlsym(driver, "stand_in_count"))(what);
 }
 
+void spare_local_memory() {
+  sycl::queue q = gpu_queue();
+  const long most = q.get_device().get_info<sycl::info::device::local_mem_size>();
+  for (const long bytes : {256L, most}) {
+    launch_group(q, 32, bytes);
+    q.wait_and_throw();
+    EXPECT(calls("shared bytes of the last launch") == bytes + 512);
+  }
+}
+
 // The size leaves a short last chunk, and neither side is aligned.
 void staged_copies() {
   constexpr std::size_t size = (9 << 20) + 77;
@@ -443,6 +453,7 @@ int main(int, char **argv) {
       SCENARIO(forked_child),
       SCENARIO(late_fault),
       SCENARIO(few_events),
+      SCENARIO(spare_local_memory),
       SCENARIO(staged_copies),
       SCENARIO(pooled_memory),
       SCENARIO(native_graph),

@@ -150,6 +150,7 @@ std::function<void()> kernel(const CUDA_KERNEL_NODE_PARAMS &launch) {
   require(gx && gy && gz && gx <= 0x7fffffff && gy <= 0xffff && gz <= 0xffff, "a wrong grid");
   require(bx && by && bz && bz <= 64 && bx * by * bz <= 640, "a wrong block");
   require(int(shared) <= function->max_dynamic_shared, "too much shared memory");
+  state.calls["shared bytes of the last launch"] = shared;
   require(parameters[0] && parameters[1] && !extra && !other && !context, "wrong parameters");
   const bool faults = std::getenv("STAND_IN_FAULT");
   const long number = setting("STAND_IN_ORDER", 0) ? *static_cast<int *>(parameters[0]) : -1;

@@ -100,6 +100,9 @@ COPY(cuMemcpyHtoDAsync, CUdeviceptr, const void *, is_ours(to, size))
 COPY(cuMemcpyDtoHAsync, void *, CUdeviceptr, is_ours(from, size))
 COPY(cuMemcpyDtoDAsync, CUdeviceptr, CUdeviceptr, is_ours(to, size) && is_ours(from, size))
 
+IN_CONTEXT(cuStreamCreate, (CUstream * stream, unsigned flags),
+           require(flags == CU_STREAM_NON_BLOCKING, "a stream waits for the default stream"),
+           *stream = new CUstream_st)
 IN_CONTEXT(cuStreamGetCtx, (CUstream, CUcontext *context), *context = &state.context)
 IN_CONTEXT(cuStreamQuery, (CUstream), if (!state.pending.empty()) return CUDA_ERROR_NOT_READY)
 IN_CONTEXT(cuLaunchHostFunc, (CUstream stream, CUhostFn function, void *data),
@@ -165,7 +168,6 @@ CUresult CUDAAPI cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, u
   extern "C" void function() __asm__(symbol);                                                      \
   void function() { require(false, "an unexpected call of " symbol); }
 #define UNUSED_AS_IS(name) UNUSED(unused_##name, #name)
-UNUSED_AS_IS(cuCtxEnablePeerAccess)
 UNUSED_AS_IS(cuCtxGetDevice)
 UNUSED_AS_IS(cuMemAllocAsync)
 UNUSED_AS_IS(cuMemFreeAsync)

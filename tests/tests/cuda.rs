@@ -69,6 +69,7 @@ tests! {
     a_refused_pitch_is_copied_row_by_row:
         |b| b.scenario("buffers", &[("STAND_IN_FAIL", "cuMemcpy2DAsync_v2 1")]).says("injected"),
     launches_keep_to_the_limits_of_the_gpu_and_the_kernel: |b| b.scenario("launches", &[]),
+    a_read_just_past_local_memory_has_room: |b| b.scenario("spare_local_memory", &[]),
     profiling_times_are_in_order: |b| b.scenario("profiling", &[]),
     refused_ptx_is_an_exception_with_the_drivers_log:
         |b| b.scenario("bad_ptx", &[("STAND_IN_BAD_PTX", "1")]),
