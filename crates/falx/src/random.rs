@@ -70,7 +70,7 @@ impl Philox {
         /// The next word.
         "random.next_u32() == 0x6627_e8d5";
         pub fn next_u32(&mut self) -> u32 {
-            let [word, b, c, d] = if self.position.is_multiple_of(4) { self.block(self.position / 4) } else { self.words };
+            let [word, b, c, d] = if self.position.is_multiple_of(4) { refill(self.seed, self.stream, self.position / 4) } else { self.words };
             (self.words, self.position) = ([b, c, d, 0], self.position.wrapping_add(1));
             word
         }
@@ -114,6 +114,13 @@ impl Philox {
             radius * (std::f32::consts::TAU * self.uniform()).cos()
         }
     }
+}
+
+/// Out of line on the host, so that a draw is small enough to inline and its generator stays in registers.
+#[cfg_attr(falx_devices, inline)]
+#[cfg_attr(not(falx_devices), inline(never))]
+fn refill(seed: u64, stream: u64, index: u64) -> [u32; 4] {
+    Philox::new(seed, stream).block(index)
 }
 
 #[cfg(feature = "rand_core")]

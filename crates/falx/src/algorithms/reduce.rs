@@ -52,6 +52,10 @@ impl Queue {
         beats: impl Fn(T, T) -> bool + Plain,
     ) -> Result<Reduction<(usize, T)>> {
         ensure!(!input.is_empty(), Shape, "an empty buffer has no least or greatest element");
+        if !cfg!(falx_devices) {
+            // Scalar code branches, and only a comparison with the best so far is predictable.
+            return self.reduce(input.len(), input.flat(), op, |i, input| (i, input[i]));
+        }
         // Among four neighbours the order is known, which makes comparing them cheap.
         self.reduce(input.len().div_ceil(4), input.flat(), op, move |run, input| {
             // SAFETY: each index is in the input, which is not empty.
