@@ -174,6 +174,10 @@ fn a_crate_outside_the_checkout_runs_both_ways() -> Skip {
             .run_within(BUILD_LIMIT)
             .succeeded();
     }
+    sandbox.write("src/main.rs", program.split("```").next().unwrap().replace("*y +=", "y[i] +="));
+    let mut mistaken = cargo("falx build");
+    mistaken.env_remove("CARGO_PROFILE_DEV_DEBUG").current_dir(sandbox.path(""));
+    mistaken.run_within(BUILD_LIMIT).says("write `*x` in place of `x[i]`");
     Ok(())
 }
 
