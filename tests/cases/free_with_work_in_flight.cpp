@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <future>
+#include <malloc.h>
 #include <unistd.h>
 
 std::size_t resident_bytes() {
@@ -13,6 +14,8 @@ std::size_t resident_bytes() {
 }
 
 int main() {
+  // Otherwise the C library may keep large blocks that a driver has freed.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
   sycl::queue q{sycl::property::queue::in_order{}}, other;
   for (std::size_t n : {1 << 10, 1 << 22}) {
     std::promise<void> freed;

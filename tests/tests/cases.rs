@@ -55,11 +55,13 @@ fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
     // `support/opencl_in_constructor.cpp` shows both without falx.
     let hangs = matches!(
         (case.name(), runtime),
-        ("unload_with_work_pending", _) | ("load_while_another_thread_starts", Runtime::Pocl)
+        ("unload_with_work_pending", _)
+            | ("load_while_another_thread_starts" | "unload_keeps_final_data", Runtime::Pocl)
     );
     require(!hangs, "the driver waits for the loader's lock, which a constructor holds")?;
     match (runtime, case.name()) {
-        // `support/opencl_faults.cpp` shows these two without falx.
+        // `support/opencl_faults.cpp` shows these three without falx.
+        (Runtime::Intel, "fork_with_work_in_flight") => Err("the driver hangs in the child's exit"),
         (Runtime::Pocl, "start_with_broken_jit_or_cache") => Err("PoCL needs to write files"),
         (Runtime::Pocl, "start_with_cold_or_damaged_cache") => Err("PoCL trusts its own cache"),
         (Runtime::Pocl, "exit_during_first_launch") => Ok(()),

@@ -1,5 +1,6 @@
 ; The arithmetic alone would be worth widening.
 ; RUN CHECK range 1 avx512 cut
+; RUN CHECK range 1 avx2x16 cut
 ; CHECK: define i32 @falx.step.Range.1(
 define void @kernel(ptr %closure) {
 start:

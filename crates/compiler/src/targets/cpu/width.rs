@@ -1,7 +1,7 @@
 //! Chooses how many work-items a step runs.
 
 use crate::analysis::cfg::Cfg;
-use crate::analysis::{cost, latency};
+use crate::analysis::{cost, latency, locks};
 use crate::ir::{Builtin, Module, Opcode, Value};
 use crate::passes::{Context, WORK_ITEM, collectives};
 use falx_image::{Isa, KernelKind, Target};
@@ -35,6 +35,11 @@ pub fn choose(context: &Context, isa: Isa, wanted: Option<u32>) -> Width {
     let Context { module, kernel, .. } = context;
     if kernel.kind == KernelKind::Single {
         return Width::required(1);
+    }
+    // A kernel over a range cannot tell its width, so none that is asked for may make it hang.
+    let spins = || Cfg::new(context.work_item()).is_some_and(|cfg| locks::spins(&cfg));
+    if wanted.is_some_and(|lanes| lanes > 1) && !kernel.has_visible_groups() && spins() {
+        return Width { lanes: 1, required: true, has_vector_maths: true };
     }
     let required = (kernel.sub_group_size())
         .filter(|size| kernel.has_visible_groups() && Target::CPU_LANES.contains(size));
