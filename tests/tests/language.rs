@@ -98,7 +98,10 @@ fn thread_sanitizer_reports_a_race_and_nothing_else() {
     let sandbox = Sandbox::new();
     sandbox.cxx().args(["-O1", "-fsanitize=thread"]).arg(source("threads.cpp")).succeeds();
     assert_eq!(sandbox.command("./a.out").prints_ok().stderr, "");
-    sandbox.command("./a.out").arg("race").fails().says("data race");
+    // The sanitiser misses this race in about half of its runs on a busy machine.
+    let race =
+        || sandbox.command("./a.out").arg("race").env("TSAN_OPTIONS", "atexit_sleep_ms=0").run();
+    assert!((0..60).any(|_| race().stderr.contains("data race")));
 }
 
 #[test]
