@@ -64,7 +64,7 @@ fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
         (Runtime::Intel, "fork_with_work_in_flight") => Err("the driver hangs in the child's exit"),
         (Runtime::Pocl, "start_with_broken_jit_or_cache") => Err("PoCL needs to write files"),
         (Runtime::Pocl, "start_with_cold_or_damaged_cache") => Err("PoCL trusts its own cache"),
-        (Runtime::Pocl, "exit_during_first_launch") => Ok(()),
+        (Runtime::Pocl, "exit_during_first_launch" | "start_on_many_threads") => Ok(()),
         (Runtime::Intel, name) if name.starts_with("exit_") || name.starts_with("unload_") => {
             Ok(())
         }

@@ -25,7 +25,9 @@ use falx_hal::{
     Adapter, Backend, Device, DeviceType, Error, ErrorKind, PlatformInfo, Result, Unusable,
 };
 use platform::Platform;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 /// The `opencl` back end.
 pub const BACKEND: Backend = Backend {
@@ -58,10 +60,28 @@ fn open() -> Result<Box<dyn Adapter>> {
     Ok(Box::new(opened))
 }
 
+/// A driver may show other threads no device while it starts for one, as PoCL does. The wait for that
+/// thread is bounded, because it may need the loader's lock, which this one may hold.
+fn devices_once_started(platform: &'static Platform) -> sys::Status<Vec<sys::Device>> {
+    const PATIENCE: Duration = Duration::from_secs(10);
+    static ASKING: AtomicUsize = AtomicUsize::new(0);
+    ASKING.fetch_add(1, Ordering::SeqCst);
+    let devices = platform.devices();
+    ASKING.fetch_sub(1, Ordering::SeqCst);
+    if !devices.as_ref().is_ok_and(Vec::is_empty) {
+        return devices;
+    }
+    let start = Instant::now();
+    while ASKING.load(Ordering::SeqCst) != 0 && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    platform.devices()
+}
+
 impl OpenCl {
     fn add(&mut self, platform: &'static Platform) -> Result<()> {
         let mut usable = Vec::new();
-        for id in platform.devices()? {
+        for id in devices_once_started(platform)? {
             match query::describe(platform, id) {
                 Ok(description) => usable.push(description),
                 Err(unusable) => self.unusable.push(unusable),
