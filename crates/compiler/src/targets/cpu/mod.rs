@@ -91,7 +91,7 @@ pub fn lower(
     });
     explain::without_plan(context);
 
-    let deferred = deferred::Deferred::find(work_item);
+    let (width, deferred) = (width.safe_for_locks(context), deferred::Deferred::find(work_item));
     let build = |width: Width| -> Result<Option<Vec<_>>, Error> {
         let layouts = Layout::needed(context, width.lanes).into_iter();
         layouts.map(|layout| step::build(context, cpu, layout, width, deferred)).collect()

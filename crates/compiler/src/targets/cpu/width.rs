@@ -21,6 +21,14 @@ impl Width {
         Self { lanes, required: true, has_vector_maths: lanes > 1 }
     }
 
+    /// A kernel over a range cannot tell its width, so none that is required may make it hang on a
+    /// spin lock. Its atomics must have been expanded.
+    pub fn safe_for_locks(self, context: &Context) -> Self {
+        let spins = || Cfg::new(context.work_item()).is_some_and(|cfg| locks::spins(&cfg));
+        let may_hang = self.required && self.lanes > 1 && !context.kernel.has_visible_groups();
+        if may_hang && spins() { Self { lanes: 1, ..self } } else { self }
+    }
+
     /// What to try when this does not work out.
     pub fn narrower(&self) -> Option<Self> {
         match self.lanes {
@@ -35,11 +43,6 @@ pub fn choose(context: &Context, isa: Isa, wanted: Option<u32>) -> Width {
     let Context { module, kernel, .. } = context;
     if kernel.kind == KernelKind::Single {
         return Width::required(1);
-    }
-    // A kernel over a range cannot tell its width, so none that is asked for may make it hang.
-    let spins = || Cfg::new(context.work_item()).is_some_and(|cfg| locks::spins(&cfg));
-    if wanted.is_some_and(|lanes| lanes > 1) && !kernel.has_visible_groups() && spins() {
-        return Width { lanes: 1, required: true, has_vector_maths: true };
     }
     let required = (kernel.sub_group_size())
         .filter(|size| kernel.has_visible_groups() && Target::CPU_LANES.contains(size));
