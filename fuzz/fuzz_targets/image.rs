@@ -3,7 +3,7 @@
 
 #![no_main]
 
-use falx_image::{Binary, Document, Image, envelope, jit};
+use falx_image::{Document, Image, envelope, jit};
 
 /// Reads `$bytes` as they are, and as the body behind a valid header and checksum.
 macro_rules! read {
@@ -20,5 +20,5 @@ macro_rules! read {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = Image::from_bytes(bytes);
-    read!(bytes, Image, Binary, jit::Request, jit::Response);
+    read!(bytes, Image, jit::Lowered, jit::Request, jit::Response);
 });

@@ -1,7 +1,7 @@
 //! Runs each program of `tests/behaviour` on every kind of device that this machine has, and checks
 //! the PTX and the SPIR-V of its kernels.
 
-use falx_image::{Binary, Document, Isa, Target};
+use falx_image::{Document, Isa, Target, jit::Lowered};
 use falx_tests::opencl::Runtime;
 use falx_tests::*;
 use std::{
@@ -65,8 +65,9 @@ impl Program {
         main.envs(environment).env("FALX_CACHE_DIR", cache.path("")).prints_ok();
         for entry in entries(&cache.path("")) {
             let bytes = fs::read(entry).unwrap();
-            let start = bytes.windows(Binary::MAGIC.len()).position(|at| at == Binary::MAGIC);
-            let Some(binary) = start.map(|at| Binary::from_bytes(&bytes[at..]).unwrap()) else {
+            let start = bytes.windows(Lowered::MAGIC.len()).position(|at| at == Lowered::MAGIC);
+            let Some(binary) = start.map(|at| Lowered::from_bytes(&bytes[at..]).unwrap().binary)
+            else {
                 continue;
             };
             let mut validate = cache.command(opencl::folder()?.join("bin/spirv-val"));

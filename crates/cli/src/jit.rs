@@ -5,7 +5,7 @@ use clap::Parser;
 use falx_cli::images;
 use falx_compiler::{Job, Options};
 use falx_image::jit::{Request, Response, Specialisation};
-use falx_image::{Document, Image, Isa, Kernel, KernelKind, Target, spirv::Spirv};
+use falx_image::{Document, Image, Isa, Kernel, KernelKind, Target, spirv::Spirv, tuning};
 use std::io::{Read, Write, stdin, stdout};
 use std::{fs, path::PathBuf};
 
@@ -83,6 +83,9 @@ struct TargetOptions {
     /// With --group-size: the values of the closure's steady fields.
     #[arg(long, num_args = 1.., requires = "group_size")]
     steady: Vec<u64>,
+    /// Make these choices for the compiler, such as `lanes=8,jam=2`.
+    #[arg(long, value_name = "LIST", value_parser = tuning::parse)]
+    choose: Option<tuning::Settings>,
 }
 
 impl TargetOptions {
@@ -97,8 +100,9 @@ impl TargetOptions {
     }
 
     fn specialisation(&self) -> Option<Specialisation> {
-        self.group_size.as_ref().map(|size| Specialisation {
-            group_size: [size[0], size[1], size[2]],
+        (self.group_size.is_some() || self.choose.is_some()).then(|| Specialisation {
+            group_size: self.group_size.as_ref().map_or([0; 3], |size| [size[0], size[1], size[2]]),
+            settings: self.choose.clone().unwrap_or_default(),
             steady_values: self.steady.clone(),
             ..Specialisation::default()
         })
@@ -159,8 +163,7 @@ fn show(show: &Show, options: &Options) -> Result<()> {
     for image in libraries {
         let kernels = (0..).zip(&image.kernels);
         for (index, kernel) in kernels.filter(|(_, kernel)| kernel.name.contains(&show.kernel)) {
-            let has_groups = kernel.kind == KernelKind::NdRange;
-            let specialisation = specialisation.as_ref().filter(|_| has_groups);
+            let specialisation = specialisation.as_ref();
             let job = Job { image, kernel: index, libraries, target, specialisation };
             let mut text = falx_compiler::inspect(job, options, &show.stage)?;
             if text.is_empty() {
@@ -172,7 +175,7 @@ fn show(show: &Show, options: &Options) -> Result<()> {
             writeln!(stdout(), "; kernel `{}`\n{text}", kernel.name)?;
             if let Some(folder) = &show.output {
                 let file = folder.join(shown.to_string());
-                let code = falx_compiler::lower(job, options)?.code;
+                let code = falx_compiler::lower(job, options)?.binary.code;
                 fs::write(&file, code)
                     .with_context(|| format!("cannot write {}", file.display()))?;
             }

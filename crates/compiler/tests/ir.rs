@@ -9,6 +9,7 @@
 //! that is not. `STAGE` is the name of a pass or a stage to stop after, or `only=PASS` to run that
 //! pass alone on the file. With `refused` as its stage, lowering must fail, and the expectations
 //! are of the error. With a line `; PANICS`, its failed assertions count as Rust's panics.
+//! A line `; CHOOSE PREFIX lanes=8,jam=2` makes choices for the compiler.
 
 use falx_compiler::{Job, Options};
 use falx_image::Target;
@@ -54,8 +55,12 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
     );
     let outlined = falx_compiler::outline(unit.as_bytes())?;
     let facts = text.lines().find_map(|line| line.strip_prefix(&format!("; FACTS {prefix} ")));
-    let specialisation = (!size.is_empty() || facts.is_some()).then(|| Specialisation {
-        group_size: [0, 1, 2].map(|axis| size.get(axis).map_or(1, |n| n.parse().unwrap())),
+    let settings = text.lines().find_map(|line| line.strip_prefix(&format!("; CHOOSE {prefix} ")));
+    let fixes_groups = !size.is_empty() || facts.is_some();
+    let specialisation = (fixes_groups || settings.is_some()).then(|| Specialisation {
+        group_size: [0, 1, 2]
+            .map(|axis| size.get(axis).map_or(fixes_groups.into(), |n| n.parse().unwrap())),
+        settings: settings.map(|text| falx_image::tuning::parse(text).unwrap()).unwrap_or_default(),
         steady_values: vec![4096],
         facts: facts.map(parse_facts),
         ..Specialisation::default()

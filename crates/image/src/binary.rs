@@ -1,6 +1,5 @@
 //! A kernel that has been lowered for one target.
 
-use crate::Document;
 use serde::{Deserialize, Serialize};
 
 /// One kernel's code for one target, and what an adapter must know to launch it.
@@ -29,14 +28,9 @@ impl Binary {
         let sub_groups = group_items.div_ceil(self.sub_group_size.into());
         self.frame_per_sub_group.saturating_mul(sub_groups).saturating_add(self.frame_fixed)
     }
-}
 
-impl Document<'_> for Binary {
-    const NAME: &'static str = "compiled kernel";
-    const MAGIC: [u8; 8] = *b"FALXBIN\0";
-    const VERSION: u32 = 1;
-
-    fn validate(&self) -> Result<(), &'static str> {
+    /// Checks what the types cannot express.
+    pub(crate) fn validate(&self) -> Result<(), &'static str> {
         if self.sub_group_size == 0 { Err("its sub-groups are empty") } else { Ok(()) }
     }
 }

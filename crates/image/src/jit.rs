@@ -5,6 +5,7 @@
 //! that it crashed, whatever its exit status says; standard error then has the details.
 //! `falx-jit survey` answers the same request with a [`crate::facts::Survey`].
 
+use crate::tuning::{Choice, Settings};
 use crate::{Binary, Document, Target, facts::Facts};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -38,6 +39,8 @@ pub struct Specialisation {
     pub facts: Option<Facts>,
     /// The specialization constants that do not have their default values.
     pub constants: Constants,
+    /// The choices that are not left to the compiler.
+    pub settings: Settings,
 }
 
 /// The bytes of specialization constants, by identity.
@@ -61,9 +64,28 @@ impl<'a> Document<'a> for Request<'a> {
     const VERSION: u32 = 1;
 }
 
+/// A kernel's code, and how else it could be made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lowered {
+    /// The code.
+    pub binary: Binary,
+    /// In the order in which the compiler has met them.
+    pub choices: Vec<Choice>,
+}
+
+impl Document<'_> for Lowered {
+    const NAME: &'static str = "compiled kernel";
+    const MAGIC: [u8; 8] = *b"FALXLOW\0";
+    const VERSION: u32 = 1;
+
+    fn validate(&self) -> Result<(), &'static str> {
+        self.binary.validate()
+    }
+}
+
 /// The lowered kernel, or a message for the user.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Response(pub Result<Binary, String>);
+pub struct Response(pub Result<Lowered, String>);
 
 impl Document<'_> for Response {
     const NAME: &'static str = "answer from falx-jit";
@@ -71,7 +93,7 @@ impl Document<'_> for Response {
     const VERSION: u32 = 1;
 
     fn validate(&self) -> Result<(), &'static str> {
-        self.0.iter().try_for_each(Binary::validate)
+        self.0.iter().try_for_each(Lowered::validate)
     }
 }
 

@@ -13,6 +13,7 @@ pub mod nvptx;
 pub mod spirv;
 pub mod stepwise;
 mod target;
+pub mod tuning;
 mod v1;
 
 pub use attributes::{ASPECT_NAMES, Attribute, Need, aspect_names};

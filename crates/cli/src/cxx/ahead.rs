@@ -37,7 +37,7 @@ pub fn lower_missing(build: &Build, images: &[Image]) -> Result<Outcome> {
             {
                 let job =
                     Job { image, kernel: index, libraries: images, target, specialisation: None };
-                let binary = falx_compiler::lower(job, &options)?;
+                let binary = falx_compiler::lower(job, &options)?.binary;
                 outcome.lowered.push(Prebuilt {
                     code_hash: image.code_hash,
                     kernel: index,

@@ -6,6 +6,7 @@ use crate::analysis::provenance::Provenance;
 use crate::ir::{Machine, Module, Value};
 use falx_image::Kernel;
 use falx_image::facts::Facts;
+use falx_image::tuning::{Choice, Settings};
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
@@ -38,6 +39,8 @@ pub struct Context<'a> {
     pub group_size: Option<[u32; 3]>,
     /// What is known of the range and the closure.
     pub facts: Option<&'a Facts>,
+    /// The choices that the request has made.
+    pub settings: Option<&'a Settings>,
     pub capabilities: Capabilities,
     /// LLVM's code generator, if the target uses one.
     pub machine: Option<&'a Machine>,
@@ -67,6 +70,23 @@ impl Context<'_> {
     /// It describes the work-item as it is now.
     pub fn provenance(&self) -> Provenance {
         Provenance::new(&self.module, self.work_item(), self.facts)
+    }
+
+    /// Makes a choice that changes speed alone: `default`, unless the request asks for one of the
+    /// `others`. The runtime tries those, the first first, on kernels that run for long enough.
+    pub fn choose(&self, name: &str, default: u32, others: impl IntoIterator<Item = u32>) -> u32 {
+        let mut values = vec![default];
+        for value in others {
+            if !values.contains(&value) {
+                values.push(value);
+            }
+        }
+        let wanted = self.settings.and_then(|settings| settings.get(name));
+        let taken = values.remove(values.iter().position(|own| Some(own) == wanted).unwrap_or(0));
+        let mut choices = self.observer.choices.borrow_mut();
+        choices.retain(|earlier| earlier.name != name);
+        choices.push(Choice { name: name.into(), taken, others: values });
+        taken
     }
 
     /// The kernel's name in the few characters that every target allows. Profilers show it.
@@ -165,6 +185,7 @@ pub struct Observer<'a> {
     /// The names that have been offered, in order, with the time that each has taken.
     pub times: RefCell<Vec<(&'static str, Duration)>>,
     pub has_run: Cell<bool>,
+    pub choices: RefCell<Vec<Choice>>,
 }
 
 impl Observer<'_> {

@@ -15,7 +15,7 @@ use crate::passes::{
     facts, faults, group_memory, notes, phases, position, queries, specialization,
 };
 use falx_image::facts::Survey;
-use falx_image::jit::Specialisation;
+use falx_image::jit::{Lowered, Specialisation};
 use falx_image::{Binary, Kernel, KernelKind, Target, abi};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -40,8 +40,10 @@ impl Options {
 }
 
 /// Lowers a kernel.
-pub fn lower(job: Job, options: &Options) -> Result<Binary, Error> {
-    run(link::kernel(&job)?, job.target, job.specialisation, options, &Observer::default())
+pub fn lower(job: Job, options: &Options) -> Result<Lowered, Error> {
+    let observer = Observer::default();
+    let binary = run(link::kernel(&job)?, job.target, job.specialisation, options, &observer)?;
+    Ok(Lowered { binary, choices: observer.choices.take() })
 }
 
 /// Lowers a kernel, and returns its text after the pass or the stage `name`. That is empty if the
@@ -143,6 +145,7 @@ fn open<'a>(
         kernel,
         group_size: chosen.or_else(|| required_group_size(kernel)),
         facts: specialisation.and_then(|known| known.facts.as_ref()),
+        settings: specialisation.map(|known| &known.settings),
         capabilities: capabilities(target),
         machine: None,
         observer,

@@ -217,13 +217,11 @@ fn parse_size(text: &str) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use falx_image::Binary;
+    use falx_image::{Binary, jit::Lowered};
 
-    fn entry(n: u8) -> (Key, Binary) {
-        (
-            blake3::hash(&[n]).into(),
-            Binary { code: vec![n; 1000], sub_group_size: 1, ..Binary::default() },
-        )
+    fn entry(n: u8) -> (Key, Lowered) {
+        let binary = Binary { code: vec![n; 1000], sub_group_size: 1, ..Binary::default() };
+        (blake3::hash(&[n]).into(), Lowered { binary, choices: Vec::new() })
     }
 
     fn cache(max_bytes: u64) -> (tempfile::TempDir, Cache) {
@@ -245,7 +243,7 @@ mod tests {
             [whole[..600].to_vec(), Vec::new(), altered, fs::read(cache.path(&other_key)).unwrap()]
         {
             fs::write(cache.path(&key), damaged).unwrap();
-            assert_eq!(cache.get::<Binary>(&key), None);
+            assert_eq!(cache.get::<Lowered>(&key), None);
             cache.put(&key, &binary).unwrap();
             assert_eq!(cache.get(&key).as_ref(), Some(&binary));
         }
@@ -259,14 +257,14 @@ mod tests {
         let (key, binary) = entry(1);
         for mode in [0o620, 0o602] {
             cache.put(&key, &binary).unwrap();
-            assert!(cache.get::<Binary>(&key).is_some());
+            assert!(cache.get::<Lowered>(&key).is_some());
             fs::set_permissions(cache.path(&key), fs::Permissions::from_mode(mode)).unwrap();
-            assert_eq!(cache.get::<Binary>(&key), None);
+            assert_eq!(cache.get::<Lowered>(&key), None);
         }
         cache.put(&key, &binary).unwrap();
         // Only root can give a file away.
         let is_given_away = chown(cache.path(&key), Some(os::user_id() + 1), None).is_ok();
-        assert_eq!(cache.get::<Binary>(&key).is_none(), is_given_away);
+        assert_eq!(cache.get::<Lowered>(&key).is_none(), is_given_away);
     }
 
     #[test]
@@ -275,7 +273,7 @@ mod tests {
         for (key, binary) in (0..40).map(entry) {
             cache.put(&key, &binary).unwrap();
             assert!(cache.usage().unwrap().bytes <= 10_000);
-            assert!(cache.get::<Binary>(&key).is_some());
+            assert!(cache.get::<Lowered>(&key).is_some());
         }
         assert!(cache.usage().unwrap().entries > 4);
     }
@@ -286,7 +284,7 @@ mod tests {
         let (key, binary) = entry(1);
         fs::create_dir_all(cache.path(&key).join("in the way")).unwrap();
         assert!(cache.put(&key, &binary).is_err());
-        assert_eq!(cache.get::<Binary>(&key), None);
+        assert_eq!(cache.get::<Lowered>(&key), None);
         assert_eq!(fs::read_dir(&cache.folder).unwrap().count(), 1);
     }
 

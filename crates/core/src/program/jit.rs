@@ -3,8 +3,8 @@
 use crate::device::error::{Errc, Result, ensure};
 use crate::program::cache::Key;
 use falx_base::os;
-use falx_image::jit::{Request, Response, find_libdevice};
-use falx_image::{Binary, Document, FormatError, facts::Survey};
+use falx_image::jit::{Lowered, Request, Response, find_libdevice};
+use falx_image::{Document, FormatError, facts::Survey};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -99,7 +99,7 @@ impl Jit {
     }
 
     /// Has the kernel of an encoded request lowered.
-    pub fn lower(&self, request: &[u8]) -> Result<Binary> {
+    pub fn lower(&self, request: &[u8]) -> Result<Lowered> {
         self.ask::<Response>(Self::lowering(), request)?
             .0
             .map_err(|message| Errc::Build.because(message))

@@ -170,7 +170,7 @@ fn build(
     });
     let lower =
         || ask(reference, kernel, device, &specialisation, jit::Jit::lower).map_err(building);
-    let mut binary = prebuilt.map_or_else(lower, Ok)?;
+    let mut binary = prebuilt.map_or_else(|| lower().map(|lowered| lowered.binary), Ok)?;
     features::check_binary(kernel, &binary, device)?;
     let code = device.load(kernel, &binary).map_err(building)?;
     let max_group_items = device.backend.call(|| code.max_group_items())?;

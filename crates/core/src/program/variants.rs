@@ -172,7 +172,10 @@ impl Entry {
             let fields = survey.fields.iter().copied().zip(facts.drain(3..)).collect();
             Facts { global_size: [facts[0], facts[1], facts[2]], fields }
         });
+        let settings = falx_image::tuning::parse(&std::env::var("FALX_TUNE").unwrap_or_default())
+            .unwrap_or_default();
         let is_special = kernel.kind == KernelKind::NdRange
+            || !settings.is_empty()
             || facts.is_some()
             || !arguments.constants.is_empty();
         Choice::Build(is_special.then(|| Specialisation {
@@ -180,6 +183,7 @@ impl Entry {
             steady_values: arguments.steady_values(kernel).collect(),
             facts,
             constants: arguments.constants.clone(),
+            settings,
         }))
     }
 }
