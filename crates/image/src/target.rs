@@ -36,6 +36,16 @@ impl Isa {
             Self::Avx512 => 16,
         }
     }
+
+    /// Whether masks have registers of their own, which loads, stores and arithmetic take.
+    pub fn has_masks(self) -> bool {
+        self == Self::Avx512
+    }
+
+    /// Whether one instruction multiplies and adds with a single rounding.
+    pub fn has_fma(self) -> bool {
+        self != Self::Sse2
+    }
 }
 
 /// A name that is not a target's.
