@@ -68,7 +68,7 @@ pub fn add(
     }
     if context.module.uses(Builtin::CacheBytes) {
         // Stores that bypass the caches must have landed before the launch is said to have ended.
-        last += "call void @llvm.x86.sse.sfence()";
+        last += super::architecture::store_fence(&context.module);
     }
     context.module.link_text(&format!(
         "{declarations}

@@ -1,9 +1,10 @@
-//! Lowers a kernel to an x86-64 object.
+//! Lowers a kernel to an object for x86-64 or for Arm.
 //!
 //! The work-item is first widened into a *step*, a function that runs one sub-group with a
 //! work-item in each SIMD lane. The step is cut at its barriers into regions. A *driver* then loops
 //! over work-groups, and in each region over their sub-groups.
 
+mod architecture;
 mod avx512;
 mod deferred;
 mod demote_atomics;
@@ -27,9 +28,11 @@ mod wrapper;
 
 use crate::Error;
 use crate::analysis::length;
-use crate::ir::{Builder, Builtin, Machine, Module};
+use crate::ir::{Builder, Builtin, Module};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{Capabilities, Context, collectives, maths, non_uniform, position};
+pub use architecture::machine;
+use architecture::tune;
 use falx_image::{Binary, Isa, Target, abi};
 use step::Layout;
 use width::Width;
@@ -53,15 +56,6 @@ pub const CAPABILITIES: Capabilities = Capabilities {
 pub struct Cpu {
     pub isa: Isa,
     pub libmvec: bool,
-}
-
-pub fn machine(isa: Isa) -> Machine {
-    let level = match isa {
-        Isa::Sse2 => "x86-64",
-        Isa::Avx2 => "x86-64-v3",
-        Isa::Avx512 => "x86-64-v4",
-    };
-    Machine::new("x86_64-unknown-unknown-elf", level, "")
 }
 
 /// [`step::build`] lists the passes that make each step, and [`stepwise::lower`] those for the
@@ -120,7 +114,7 @@ pub fn lower(
     if gave_up_widening {
         context.pass_then("look-ahead", lookahead::add, "function(mem2reg)");
     }
-    if cpu.isa < Isa::Avx512 {
+    if !cpu.isa.has_masks() {
         context.pass_then("split-masks", |_| split_masks::run(module, cpu.isa), "function(adce)");
     }
     if let Some(length) = length {
@@ -147,16 +141,5 @@ fn emit(context: &Context) -> Result<Vec<u8>, Error> {
 fn read_clock(module: &Module) {
     for call in module.calls_of(Builtin::Clock) {
         call.replace(Builder::before(call).call_named("llvm.readcyclecounter", call.ty(), &[]));
-    }
-}
-
-fn tune(module: &Module, isa: Isa) {
-    let vector_bits = (32 * isa.lanes()).to_string();
-    for function in module.definitions() {
-        function.set_string_attribute("min-legal-vector-width", &vector_bits);
-        function.set_string_attribute("prefer-vector-width", &vector_bits);
-        // Windows has no red zone, and commits a stack one guard page at a time.
-        function.set_string_attribute("probe-stack", "inline-asm");
-        function.add_attributes("noredzone nounwind");
     }
 }

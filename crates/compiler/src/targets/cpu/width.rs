@@ -58,7 +58,7 @@ pub fn choose(context: &Context, isa: Isa, wanted: Option<u32>) -> Width {
     }
     // Two vectors in flight hide latency. Those of AVX-512 are so long that it must be worth it.
     let two_vectors =
-        isa < Isa::Avx512 || !has_barrier_in_loop(module) && waits_on_arithmetic(module);
+        isa.lanes() < 16 || !has_barrier_in_loop(module) && waits_on_arithmetic(module);
     let widest = isa.lanes() * if two_vectors && !is_long(context.work_item()) { 2 } else { 1 };
     let lanes = match context.group_size {
         Some([row, 1, 1]) => widest.min(row.next_power_of_two()),
