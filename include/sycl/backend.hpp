@@ -14,6 +14,7 @@ enum class backend {
   ext_falx_cuda = 1,
   opencl = 2,
   ext_falx_offload = 3,
+  ext_falx_vulkan = 4,
   // The names that programs written for DPC++ compare with.
   ext_oneapi_native_cpu = ext_falx_cpu,
   ext_oneapi_cuda = ext_falx_cuda,
@@ -24,7 +25,7 @@ enum class backend {
 };
 
 template <backend Backend>
-struct is_backend_active : std::bool_constant<(Backend <= backend::ext_falx_offload)> {};
+struct is_backend_active : std::bool_constant<(Backend <= backend::ext_falx_vulkan)> {};
 
 inline std::ostream &operator<<(std::ostream &out, backend value) {
   switch (value) {
@@ -36,6 +37,8 @@ inline std::ostream &operator<<(std::ostream &out, backend value) {
     return out << "opencl";
   case backend::ext_falx_offload:
     return out << "offload";
+  case backend::ext_falx_vulkan:
+    return out << "vulkan";
   case backend::ext_oneapi_level_zero:
     return out << "level_zero";
   case backend::ext_oneapi_hip:
