@@ -87,6 +87,11 @@ template <backend Backend, class T> backend_return_t<Backend, T> get_native(cons
                                     detail::handles::of(object), handles, capacity, &count));
       return count;
     };
+    if constexpr (std::is_scalar_v<backend_return_t<Backend, T>>) {
+      std::size_t handle = 0;
+      const std::size_t count = get(&handle, 1);
+      return detail::from_numbers<backend_return_t<Backend, T>>::of(&handle, count);
+    }
     // The number of a buffer's memories can only grow between the two calls.
     std::vector<std::size_t> handles(get(nullptr, 0));
     get(handles.data(), handles.size());

@@ -58,6 +58,7 @@ pub enum Aspect {
     ExtOneapiFixedSizeGroup,
     ExtOneapiOpportunisticGroup,
     ExtOneapiTangleGroup,
+    ExtIntelDeviceId,
     ExtOneapiTangle = 56,
     ExtOneapiClockSubGroup,
     ExtOneapiClockWorkGroup,
@@ -236,6 +237,8 @@ pub struct DeviceInfo {
     pub uuid: Option<[u8; 16]>,
     /// Where it is on the PCI bus, as `domain:bus:device.function`.
     pub pci_address: Option<String>,
+    /// The number by which its driver identifies it on that bus.
+    pub device_id: Option<u32>,
     /// The highest clock rate of its memory in MHz.
     pub memory_clock_mhz: Option<u32>,
     /// The width of its memory's bus in bits.
@@ -277,6 +280,7 @@ impl DeviceInfo {
             fences: MemoryModel::all(),
             uuid: None,
             pci_address: None,
+            device_id: None,
             memory_clock_mhz: None,
             memory_bus_bits: None,
         }

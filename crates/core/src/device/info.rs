@@ -135,6 +135,7 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         "architecture" => number(info.architecture()),
         "uuid" => list(info.uuid?.map(u64::from)),
         "pci_address" => text(info.pci_address.as_ref()?),
+        "device_id" => number(info.device_id?),
         "memory_clock_rate" => number(info.memory_clock_mhz?),
         "memory_bus_width" => number(info.memory_bus_bits?),
 

@@ -96,6 +96,7 @@ impl Device {
         let known = [
             (Aspect::ExtIntelDeviceInfoUuid, info.uuid.is_some()),
             (Aspect::ExtIntelPciAddress, info.pci_address.is_some()),
+            (Aspect::ExtIntelDeviceId, info.device_id.is_some()),
             (Aspect::ExtIntelMemoryClockRate, info.memory_clock_mhz.is_some()),
             (Aspect::ExtIntelMemoryBusWidth, info.memory_bus_bits.is_some()),
             (Aspect::ExtOneapiTangle, has_tangles),
