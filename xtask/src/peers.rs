@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use std::{fs, os::unix::fs::symlink, path::Path};
 
 /// A file or folder of `share/`, and its place in an install.
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 7] = [
+    ("mkl", "lib/falx/mkl"),
     ("intel", "lib/falx/intel"),
     ("cmake", "share/cmake"),
     ("pkgconfig", "share/pkgconfig"),

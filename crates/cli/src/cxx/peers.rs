@@ -1,6 +1,7 @@
 //! The options of DPC++ and AdaptiveCpp, which become targets, options of clang, or nothing.
 
 use anyhow::{Context, Result, bail, ensure};
+use falx_cli::onemath::OneMath;
 use falx_image::Target;
 use std::ffi::OsString;
 
@@ -44,13 +45,16 @@ const NO_EFFECT: &[&str] = &[
 /// Options, as in [`NO_EFFECT`], for what falx lacks, each with what to do instead.
 const REFUSED: &[(&[&str], &str)] = &[
     (&["-fintelfpga"], "falx has no FPGA back end"),
-    (&["-qmkl", "-qmkl="], "oneMKL's SYCL interface works only with DPC++'s runtime"),
     (&["--acpp-stdpar"], "falx does not offload the standard library's algorithms"),
     (&["-fsycl-device-only"], "`falx-jit show` prints a kernel's code"),
     (&["-fsycl-link", "-fsycl-link="], "objects hold their own kernels, so link them as they are"),
     (&["-fsycl-host-compiler="], "compile the files without kernels with the other compiler"),
     (&["-fsycl-default-sub-group-size="], "mark the kernels [[sycl::reqd_sub_group_size(N)]]"),
 ];
+
+/// The options, as in [`NO_EFFECT`], that link oneMKL. So do those that start with `-lmkl_sycl`.
+const MKL: &[&str] =
+    &["-qmkl", "-qmkl=", "-qmkl-ilp64", "-qmkl-ilp64=", "-qmkl-sycl-impl=", "-mkl", "-mkl="];
 
 /// The options that ask for exact division and square roots, even under `-ffast-math`.
 const EXACT: [&str; 3] =
@@ -150,6 +154,8 @@ pub fn translate(given: Vec<OsString>) -> Result<(Vec<OsString>, Targets)> {
     let names_targets = given.iter().any(|a| a.as_encoded_bytes().starts_with(b"-fsycl-targets="));
     let (mut for_clang, mut targets) = (Vec::new(), Targets::default());
     let is_exact = given.iter().any(|argument| EXACT.iter().any(|option| argument == option));
+    let is_mkl = |option: &str| is_one_of(option, MKL) || option.starts_with("-lmkl_sycl");
+    let mkl = given.iter().filter_map(|a| a.to_str()).find(|a| is_mkl(a)).map(str::to_owned);
     let mut given = given.into_iter();
     while let Some(argument) = given.next() {
         let option = argument.to_str().unwrap_or_default();
@@ -162,6 +168,8 @@ pub fn translate(given: Vec<OsString>) -> Result<(Vec<OsString>, Targets)> {
         }
         match option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value))) {
             _ if is_one_of(option, NO_EFFECT) => {}
+            // The other libraries of oneMKL's link line are there for its SYCL interface.
+            _ if mkl.is_some() && (is_mkl(option) || option.starts_with("-lmkl_")) => {}
             ("--gcc-toolchain", Some("")) => {}
             ("-sycl-std", Some(version)) => ensure!(
                 version == "2020",
@@ -202,6 +210,10 @@ pub fn translate(given: Vec<OsString>) -> Result<(Vec<OsString>, Targets)> {
     }
     if is_exact {
         for_clang.extend(["-fno-reciprocal-math", "-fno-approx-func"].map(OsString::from));
+    }
+    if let Some(option) = mkl {
+        let found = OneMath::find().with_context(|| format!("{option} needs oneMath"))?;
+        for_clang.extend(found.link_options());
     }
     Ok((for_clang, targets))
 }

@@ -2,6 +2,7 @@
 
 use crate::{describe_cache, find_cache, ls};
 use anyhow::{Context, Result, anyhow, ensure};
+use falx_cli::onemath::OneMath;
 use falx_core::platform::{self, Role, Status};
 use falx_core::{filter, jit};
 use std::{
@@ -75,6 +76,7 @@ pub fn run(out: &mut impl Write) -> Result<()> {
         }
         cache => report.add("cache", Need::Optional, cache.and_then(|cache| writable(&cache)))?,
     }
+    report.add("oneMath", Need::Optional, OneMath::find().map(|found| found.to_string()))?;
     backends(&mut report)?;
     if report.problems == 0 {
         report.add("trial", Need::Required, trial(prefix))?;

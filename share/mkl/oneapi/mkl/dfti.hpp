@@ -1,0 +1,5 @@
+#pragma once
+
+#include <oneapi/mkl/types.hpp>
+
+#include <oneapi/math/dft.hpp>
