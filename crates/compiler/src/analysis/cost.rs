@@ -118,6 +118,20 @@ pub mod gpu {
     /// narrow are less dense than they were, so most must merge.
     pub const MAX_REMAINING_ACCESSES_PERCENT: usize = 40;
 
+    /// The most for a form that has to prove itself by measurement.
+    pub const MAX_TRIED_COARSE_INSTRUCTIONS: usize = 4000;
+
+    // Loops.
+
+    /// The instructions that a loop is unrolled to, in the forms that are measured.
+    pub const UNROLLED_INSTRUCTIONS: [u32; 2] = [256, 1024];
+    /// More rounds at once would only lengthen the loop that takes the rest.
+    pub const MAX_UNROLLED_ROUNDS: u32 = 32;
+    /// A larger private array would crowd all else out of a thread's 255 registers.
+    pub const MAX_REGISTER_ARRAY_BYTES: u64 = 512;
+    /// A shorter kernel without loops needs few registers, whatever it is allowed.
+    pub const MIN_CROWDED_INSTRUCTIONS: usize = 150;
+
     // Blocks.
 
     /// A smaller launch cannot fill a large GPU, so registers are better spent on starting loads

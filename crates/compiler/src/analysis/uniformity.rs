@@ -80,6 +80,11 @@ impl Shapes {
         }
     }
 
+    /// For a rule of the caller's own, in code that never joins again after `exits`.
+    pub fn with_exits(exits: HashSet<Value>) -> Self {
+        Self { exits, ..Self::assuming(Vec::new()) }
+    }
+
     /// Tells only uniform values from varying ones. These stem from `parameters`, and from the
     /// instructions that `is_source` accepts.
     pub fn without_strides(

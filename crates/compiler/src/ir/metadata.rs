@@ -2,6 +2,7 @@
 
 use super::{Value, context};
 use llvm_sys::core::*;
+use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use llvm_sys::prelude::*;
 
 fn node(operands: &[LLVMMetadataRef]) -> LLVMMetadataRef {
@@ -42,6 +43,46 @@ impl Value {
     /// Says that the pointer which this load gives has an alignment.
     pub fn promise_alignment(self, bytes: u64) {
         self.set_metadata("align", &[ffi!(LLVMValueAsMetadata(Self::i64(bytes).0))]);
+    }
+
+    /// Says that the integer which this call gives is below `end`.
+    pub fn promise_below(self, end: u64) {
+        let bounds = [0, end as i64].map(|n| ffi!(LLVMValueAsMetadata(self.ty().constant(n).0)));
+        self.set_metadata("range", &bounds);
+    }
+
+    /// Whether the loop that this branch closes has been told how to unroll.
+    pub fn has_unroll_hint(self) -> bool {
+        let operands = |node| {
+            let mut all = vec![std::ptr::null_mut(); ffi!(LLVMGetMDNodeNumOperands(node)) as usize];
+            ffi!(LLVMGetMDNodeOperands(node, all.as_mut_ptr()));
+            all.into_iter().filter_map(Self::nullable)
+        };
+        let hints = Self::nullable(ffi!(LLVMGetMetadata(self.0, id("llvm.loop"))));
+        let hints = hints.into_iter().flat_map(|all| operands(all.0).skip(1));
+        hints.flat_map(|hint| operands(hint.0).next()).any(|name| {
+            let mut length = 0;
+            let start = ffi!(LLVMGetMDString(name.0, &mut length));
+            super::copy_text(start, length as usize).starts_with("llvm.loop.unroll.")
+        })
+    }
+
+    /// Has the loop that this branch closes unrolled some `times`, or else in full.
+    pub fn hint_unroll(self, times: Option<u32>) {
+        let hint = match times.map(|times| ffi!(LLVMValueAsMetadata(Self::i32(times).0))) {
+            Some(times) => node(&[text("llvm.loop.unroll.count"), times]),
+            None => node(&[text("llvm.loop.unroll.full")]),
+        };
+        // A loop's node names itself first.
+        let stand_in = ffi!(LLVMTemporaryMDNode(context(), std::ptr::null_mut(), 0));
+        let own = node(&[stand_in, hint]);
+        ffi!(LLVMMetadataReplaceAllUsesWith(stand_in, own));
+        ffi!(LLVMSetMetadata(self.0, id("llvm.loop"), LLVMMetadataAsValue(context(), own)));
+    }
+
+    /// Gives this branch the hints for the loop that `other` closes.
+    pub fn copy_loop_hints(self, other: Self) {
+        ffi!(LLVMSetMetadata(self.0, id("llvm.loop"), LLVMGetMetadata(other.0, id("llvm.loop"))));
     }
 
     /// Says that nothing changes what this load reads.
