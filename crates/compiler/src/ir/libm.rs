@@ -39,6 +39,13 @@ impl Function {
     }
 }
 
+impl Value {
+    /// Whether a call may give an approximate result, as under `-ffast-math`.
+    pub fn allows_approximation(self) -> bool {
+        self.fast_math_flags() & llvm_sys::LLVMFastMathApproxFunc != 0
+    }
+}
+
 /// The symbol of the function `name` for `float` or `double`.
 pub fn symbol(name: &str, ty: Type) -> String {
     if ty == Type::float() { format!("{name}f") } else { name.to_owned() }

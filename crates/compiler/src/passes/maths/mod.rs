@@ -1,9 +1,25 @@
 //! Brings every way of asking for a maths function to one: a call of `falx.libm.SYMBOL`.
 //!
-//! LLVM knows nothing of that name, so no later pass turns it back into something else. Each
-//! target binds the names to its own library at the end.
+//! LLVM knows nothing of that name, so no later pass turns it back into something else. At the
+//! end, a target binds the names to its own library, or has [`define`] build them from formulas.
+
+mod exact;
+mod exponential;
+mod fits;
+mod kit;
+mod library;
+mod logarithm;
+mod piecewise;
+mod power;
+mod processor;
+mod special;
+mod trigonometry;
+
+pub use library::{choose_forms, define, vector_form};
+pub use processor::{Processor, TABLE_LENGTH};
 
 use super::Context;
+use crate::ir::real::Real;
 use crate::ir::{Builder, Module, Opcode, Type, Value, libm};
 
 pub const PREFIX: &str = "falx.libm.";
@@ -24,6 +40,16 @@ pub fn canonicalise(Context { module, .. }: &Context) {
             }
             function.replace_uses(opaque);
             function.delete_function();
+        }
+    }
+}
+
+/// Multiplies out the canonical calls of `pow` whose exponents are small constants.
+pub fn expand_small_powers(module: &Module) {
+    for call in ["pow", "powf"].iter().flat_map(|name| module.calls(&format!("{PREFIX}{name}"))) {
+        let x = Real { builder: &Builder::before(call), value: call.operand(0) };
+        if let Some(result) = call.operand(1).as_real().and_then(|y| power::pow_of_constant(x, y)) {
+            call.replace(result.value);
         }
     }
 }
@@ -55,7 +81,9 @@ fn replacement(instruction: Value) -> Option<Value> {
     };
     let narrow = |x: Value| if is_half { b.cast(Opcode::LLVMFPTrunc, x, ty) } else { x };
     let inputs: Vec<_> = instruction.inputs().into_iter().map(widen).collect();
-    let call = |name, arguments: &[Value]| narrow(libm::call(&b, name, arguments));
+    let call = |name, arguments: &[Value]| {
+        narrow(libm::call(&b, name, arguments).with_fast_math_of(instruction))
+    };
     let with_output = |output: Type| {
         let slot = b.variable(output);
         (call(name, &[inputs[0], slot]), b.load(output, slot))
