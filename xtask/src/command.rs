@@ -1,7 +1,7 @@
 //! Runs other programs, and reports progress.
 
 use anyhow::{Context, Result, ensure};
-use std::{env, fmt::Display, process::Command, sync::LazyLock, time::Instant};
+use std::{fmt::Display, process::Command, sync::LazyLock, time::Instant};
 
 /// Announces the next step, with the time since the first.
 pub fn step(what: impl Display) {
@@ -12,8 +12,7 @@ pub fn step(what: impl Display) {
 
 /// Whether `program` is on the search path.
 pub fn is_installed(program: &str) -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .any(|dir| dir.join(program).is_file())
+    falx_llvm::on_path(program).is_some()
 }
 
 /// Ways to run a command for which a failure status is an error.

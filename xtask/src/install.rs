@@ -57,7 +57,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
 
 /// Installs the compiler, the runtime and the headers.
 pub fn native(project: &Project, prefix: &Path) -> Result<()> {
-    step("Building falx");
+    step(format_args!("Building falx with LLVM {}", project.choose_llvm()?.release));
     project.cargo("build").args(["--release", "-p", "falx-cli"]).run()?;
     project.cargo("build").args(["--profile", "runtime", "-p", "falx-capi"]).run()?;
     for (product, place) in PRODUCTS {

@@ -9,13 +9,16 @@ mod dist;
 mod headers;
 mod install;
 mod lint;
+mod llvm;
+mod packages;
 mod peers;
 mod project;
 mod setup;
 mod test;
 mod windows;
 
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, builder::RangedI64ValueParser};
+use falx_llvm::RELEASES;
 use project::Project;
 use std::{path::PathBuf, process::ExitCode};
 
@@ -27,6 +30,9 @@ struct Arguments {
     /// The folder of falx's source [default: the one that this program was built from]
     #[arg(long, global = true, value_name = "DIR")]
     source: Option<PathBuf>,
+    /// The major release of LLVM to build with [default: the newest on this machine]
+    #[arg(long, global = true, value_name = "RELEASE", value_parser = release_parser())]
+    llvm: Option<u32>,
     #[command(subcommand)]
     task: Task,
 }
@@ -47,9 +53,15 @@ enum Task {
     Bench(bench::Options),
 }
 
+fn release_parser() -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(i64::from(*RELEASES.start())..=i64::from(*RELEASES.end()))
+}
+
 fn main() -> ExitCode {
-    let Arguments { source, task } = Arguments::parse();
-    let outcome = Project::locate(source).and_then(|project| match task {
+    let Arguments { source, llvm, task } = Arguments::parse();
+    // The tests' other tools, such as llvm-cov, are of the oldest release.
+    let llvm = llvm.or(matches!(task, Task::Test(_)).then_some(*RELEASES.start()));
+    let outcome = Project::locate(source, llvm).and_then(|project| match task {
         Task::Demo => demo::run(&project),
         Task::Install(options) => install::run(&project, &options),
         Task::Dist => dist::run(&project),

@@ -1,7 +1,10 @@
 //! Where the source, the build and the downloaded tools are.
 
+use crate::llvm;
 use anyhow::{Context, Result, ensure};
+use falx_llvm::Llvm;
 use std::{
+    cell::OnceCell,
     env, fs,
     path::{self, Path, PathBuf},
     process::Command,
@@ -14,10 +17,13 @@ pub struct Project {
     pub build: PathBuf,
     /// Tools that do not come as system packages. All checkouts share them.
     pub tools: PathBuf,
+    /// The release of LLVM that was asked for.
+    release: Option<u32>,
+    llvm: OnceCell<Llvm>,
 }
 
 impl Project {
-    pub fn locate(source: Option<PathBuf>) -> Result<Self> {
+    pub fn locate(source: Option<PathBuf>, release: Option<u32>) -> Result<Self> {
         let source = path::absolute(source.unwrap_or_else(own_source))?;
         ensure!(
             source.join("include/sycl").is_dir(),
@@ -34,13 +40,29 @@ impl Project {
             None if source.join(".cargo-ok").exists() => tools.join("build"),
             None => source.join("target"),
         };
-        Ok(Self { source, build, tools })
+        Ok(Self { source, build, tools, release, llvm: OnceCell::new() })
+    }
+
+    /// The same source, built in the folder `name` with another release of LLVM.
+    pub fn variant(&self, name: &str, release: Option<u32>) -> Self {
+        let (source, tools) = (self.source.clone(), self.tools.clone());
+        Self { source, build: self.build.join(name), tools, release, llvm: OnceCell::new() }
+    }
+
+    /// The LLVM that Cargo builds with from now on. It is installed if need be.
+    pub fn choose_llvm(&self) -> Result<&Llvm> {
+        if let Some(chosen) = self.llvm.get() {
+            return Ok(chosen);
+        }
+        let found = llvm::ensure(llvm::releases(self.release))?;
+        Ok(self.llvm.get_or_init(|| found))
     }
 
     /// A Cargo command for the workspace.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.arg(subcommand).current_dir(&self.source).env("CARGO_TARGET_DIR", &self.build);
+        self.llvm.get().inspect(|chosen| llvm::configure(&mut cargo, chosen));
         cargo
     }
 

@@ -1,11 +1,12 @@
 //! Finds out which tools are missing, says so, and installs them.
 
 use crate::command::{Run, is_installed, step};
-use crate::project::{Project, files_below};
-use crate::windows;
-use anyhow::{Context, Result, ensure};
+use crate::packages::{self, conda_install, unpack_with_dependencies};
+use crate::project::Project;
+use crate::{llvm, windows};
+use anyhow::{Context, Result};
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -14,6 +15,24 @@ const NVIDIA_WHEELS: [&str; 2] =
     ["nvidia-cuda-nvcc-cu12==12.9.86", "nvidia-cuda-runtime-cu12==12.9.79"];
 const DPCPP_PACKAGES: [&str; 2] = ["dpcpp_linux-64=2025.3", "intel-opencl-rt=2025.3"];
 const OPENCL_PACKAGES: [&str; 3] = ["intel-opencl-rt=2025.3", "pocl-cpu=7.1", "spirv-tools"];
+/// What stands in for Debian's formatter, checkers and build tools.
+const TEST_TOOLS: [&str; 15] = [
+    "clangxx=22",
+    "clang-format=22",
+    "compiler-rt=22",
+    "libcxx-devel=22",
+    "lld=22",
+    "llvm-openmp",
+    "llvmdev=22",
+    "ccache",
+    "cmake",
+    "gdb",
+    "git",
+    "make",
+    "ninja",
+    "pkg-config",
+    "valgrind",
+];
 
 /// Something that a task needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,13 +69,11 @@ type Package = (&'static str, &'static str);
 impl Need {
     fn packages(self) -> &'static [Package] {
         match self {
-            Self::Compiler => &[
+            Self::Formatter => &[("clang-format-22", "clang-format-22")],
+            Self::Checkers => &[
                 ("g++", "g++"),
                 ("clang-22", "clang++-22"),
                 ("llvm-22-dev", "/usr/lib/llvm-22/include/llvm-c/Core.h"),
-            ],
-            Self::Formatter => &[("clang-format-22", "clang-format-22")],
-            Self::Checkers => &[
                 ("valgrind", "valgrind"),
                 ("gdb", "gdb"),
                 ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),
@@ -91,8 +108,19 @@ impl Need {
             Self::Offload => {
                 &[("liboffload-22-dev", "/usr/lib/llvm-22/include/offload/OffloadAPI.h")]
             }
-            Self::GpuDrivers | Self::OpenCl | Self::Dpcpp => &[],
+            Self::Compiler | Self::GpuDrivers | Self::OpenCl | Self::Dpcpp => &[],
         }
+    }
+
+    fn missing_packages(self) -> impl Iterator<Item = &'static str> {
+        let is_there = |sign: &str| sign.starts_with('/') && Path::new(sign).exists();
+        let missing = move |(_, sign): &&Package| !is_there(sign) && !is_installed(sign);
+        self.packages().iter().filter(missing).map(|&(package, _)| package)
+    }
+
+    /// Whether the system has its packages.
+    pub fn is_met(self) -> bool {
+        self.missing_packages().next().is_none()
     }
 
     /// The part that does not come from Debian, if that is missing.
@@ -109,7 +137,9 @@ impl Need {
                 "PoCL, SPIRV-Tools and, under Intel's licence, its OpenCL runtime, from conda-forge"
                     .into(),
             ),
-            Self::GpuDrivers if !gpu_drivers(project).exists() => Some("Mesa's rusticl from Debian's unstable packages, and Intel's ocloc, unpacked".into()),
+            Self::GpuDrivers if !gpu_drivers(project).exists() => {
+                Some("Mesa's rusticl from Debian's unstable packages, and Intel's ocloc".into())
+            }
 Self::Dpcpp if !dpcpp(project).exists() => Some(
                 "DPC++ and Intel's OpenCL runtime from conda-forge, under Intel's licence".into(),
             ),
@@ -140,34 +170,36 @@ Self::Dpcpp if !dpcpp(project).exists() => Some(
 
 /// Lists what is missing of `needs`, then installs it.
 pub fn ensure(project: &Project, needs: &[Need]) -> Result<()> {
-    let is_there = |sign: &str| sign.starts_with('/') && Path::new(sign).exists();
-    let wanted = needs.iter().flat_map(|need| need.packages());
-    let missing = wanted.filter(|(_, sign)| !is_there(sign) && !is_installed(sign));
-    let mut packages: Vec<_> = missing.map(|&(package, _)| package).collect();
+    let mut packages: Vec<_> = needs.iter().flat_map(|need| need.missing_packages()).collect();
     packages.sort_unstable();
     packages.dedup();
+    let without_apt = !packages.is_empty() && !packages::may_use_apt();
     let downloads: Vec<_> =
         needs.iter().filter_map(|&need| Some((need, need.missing_download(project)?))).collect();
-    if packages.is_empty() && downloads.is_empty() {
-        return Ok(());
-    }
 
-    step("These are missing and will be installed");
-    if !packages.is_empty() {
-        eprintln!("  - the Debian packages {}", packages.join(", "));
-    }
-    for (_, what) in &downloads {
-        eprintln!("  - {what}");
+    if !downloads.is_empty() || !packages.is_empty() && !without_apt {
+        step("These are missing and will be installed");
+        if !packages.is_empty() && !without_apt {
+            eprintln!("  - the Debian packages {}", packages.join(", "));
+        }
+        for (_, what) in &downloads {
+            eprintln!("  - {what}");
+        }
     }
     if !downloads.is_empty() {
         eprintln!("  What is not a system package goes in {}", project.tools.display());
         fs::create_dir_all(&project.tools)?;
     }
 
-    if !packages.is_empty() {
-        install_packages(&packages).with_context(|| {
+    if without_apt {
+        do_without_apt(project, needs)?;
+    } else if !packages.is_empty() {
+        packages::apt_install(&packages).with_context(|| {
             format!("install {} yourself, then run this again", packages.join(" "))
         })?;
+    }
+    if needs.contains(&Need::Compiler) {
+        project.choose_llvm()?;
     }
     downloads.into_iter().try_for_each(|(need, what)| {
         step(format_args!("Installing {what}"));
@@ -175,21 +207,31 @@ pub fn ensure(project: &Project, needs: &[Need]) -> Result<()> {
     })
 }
 
-fn install_packages(packages: &[&str]) -> Result<()> {
-    ensure!(is_installed("apt-get"), "this system has no apt-get");
-    let as_root = Command::new("id").arg("-u").read()? == "0";
-    let apt_get = || {
-        let mut command = Command::new(if as_root { "env" } else { "sudo" });
-        command.args((!as_root).then_some("env"));
-        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]);
-        command
-    };
-    step(if as_root { "Running apt-get" } else { "Running apt-get with sudo" });
-    // One unreachable source fails the update, although the others may have all that is needed.
-    if let Err(error) = apt_get().arg("update").run() {
-        eprintln!("warning: {error:#}");
+/// Takes the tools of the lints and the tests from conda-forge, and says what has no stand-in there.
+fn do_without_apt(project: &Project, needs: &[Need]) -> Result<()> {
+    let (in_conda, others): (Vec<_>, Vec<_>) = (needs.iter())
+        .filter(|need| !need.is_met())
+        .partition(|need| matches!(need, Need::Formatter | Need::Checkers | Need::BuildTools));
+    let absent: Vec<_> =
+        others.into_iter().flat_map(|need: Need| need.missing_packages()).collect();
+    if !absent.is_empty() {
+        eprintln!("warning: without apt-get, what needs {} is left out", absent.join(", "));
     }
-    apt_get().args(["install", "--yes", "--no-install-recommends"]).args(packages).run()
+    if in_conda.is_empty() {
+        return Ok(());
+    }
+    let prefix = project.tools.join("test-tools");
+    if !prefix.exists() {
+        step(format_args!("Installing the tests' tools from conda-forge, in {}", prefix.display()));
+        let sysroot = llvm::system_sysroot()?;
+        conda_install(&prefix, &[&TEST_TOOLS[..], &[&sysroot]].concat())?;
+    }
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let own = ["bin", "libexec/llvm"].map(|folder| prefix.join(folder));
+    let path = env::join_paths(own.into_iter().chain(env::split_paths(&inherited)))?;
+    // SAFETY: set-up has only one thread.
+    unsafe { env::set_var("PATH", path) };
+    Ok(())
 }
 
 /// The folder that has NVIDIA's `bin/ptxas`, `include/cuda.h` and `nvvm/libdevice`, once they are installed.
@@ -251,52 +293,7 @@ fn download_gpu_drivers(project: &Project) -> Result<()> {
     Ok(fs::rename(drivers, gpu_drivers(project))?)
 }
 
-/// Unpacks a package of a Debian release, and all that it needs down to the C library, in `root`.
-fn unpack_with_dependencies(release: &str, package: &str, root: &Path) -> Result<()> {
-    let state = tempfile::tempdir()?;
-    let path = |name: &str| state.path().join(name);
-    for folder in [&path("lists/partial"), &path("archives/partial"), root] {
-        fs::create_dir_all(folder)?;
-    }
-    let keys = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg";
-    fs::write(
-        path("sources.list"),
-        format!("deb [{keys}] http://deb.debian.org/debian {release} main\n"),
-    )?;
-    fs::write(path("status"), "")?;
-    let apt_get = || {
-        let mut command = Command::new("apt-get");
-        for (option, name) in [
-            ("Etc::SourceList", "sources.list"),
-            ("Etc::SourceParts", "none"),
-            ("State::Lists", "lists"),
-            ("State::status", "status"),
-            ("Cache", ""),
-        ] {
-            command.arg("-o").arg(format!("Dir::{option}={}", path(name).display()));
-        }
-        command.args(["-o", "APT::Sandbox::User=root"]);
-        command
-    };
-    apt_get().arg("update").run()?;
-    apt_get()
-        .args(["install", "--yes", "--download-only", "--no-install-recommends", package])
-        .run()?;
-    let archives = files_below(&path("archives"))?.into_iter();
-    archives
-        .filter(|file| file.extension() == Some("deb".as_ref()))
-        .try_for_each(|archive| Command::new("dpkg-deb").arg("-x").arg(archive).arg(root).run())
-}
-
 /// The folder of DPC++, once it is installed.
 pub fn dpcpp(project: &Project) -> PathBuf {
     project.tools.join("dpcpp")
-}
-
-/// Installs conda-forge packages in the new folder `prefix`. A failure leaves nothing there.
-pub fn conda_install(prefix: &Path, packages: &[&str]) -> Result<()> {
-    let client = ["micromamba", "mamba", "conda"].into_iter().find(|name| is_installed(name));
-    let mut create = Command::new(client.context("this needs micromamba, mamba or conda")?);
-    create.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-    create.arg(prefix).args(packages).run().inspect_err(|_| drop(fs::remove_dir_all(prefix)))
 }

@@ -5,7 +5,21 @@ use crate::project::{Project, files_below};
 use crate::setup::{self, Need};
 use crate::{install, lint, windows};
 use anyhow::Result;
-use std::path::Path;
+use falx_llvm::RELEASES;
+use std::{path::Path, process::Command};
+
+/// The suites of `tests/tests` whose outcome depends on clang and LLVM.
+const COMPILER_SUITES: [&str; 9] = [
+    "behaviour",
+    "cases",
+    "cuda",
+    "device_pass",
+    "driver",
+    "random_kernels",
+    "rejections",
+    "released",
+    "rust",
+];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -60,17 +74,37 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     let drivers =
         Some(setup::gpu_drivers(project)).filter(|folder| options.slow && folder.exists());
     cargo.envs(drivers.map(|folder| ("FALX_TEST_GPU_DRIVERS", folder)));
-    if !options.no_windows && (required || windows::Std::find(project).is_some()) {
+    let has_windows = || Need::Windows.is_met() && Need::Wine.is_met();
+    if !options.no_windows && (required || has_windows() && windows::Std::find(project).is_some()) {
         windows::install(project, &prefix)?;
         cargo.env("FALX_TEST_WINDOWS", "1");
     }
 
     step("Running the tests");
     let failures = tempfile::tempdir()?;
-    let outcome = cargo.env("FALX_TEST_FAILURES", failures.path()).run();
+    let mut outcome = cargo.env("FALX_TEST_FAILURES", failures.path()).run();
+    if options.slow && outcome.is_ok() {
+        outcome = with_later_llvm(project, &cargo, options);
+    }
     repeat_failures(failures.path())?;
     outcome?;
     step("All tests passed");
+    Ok(())
+}
+
+/// Builds falx with each later release of LLVM, and runs the tests that bear on the compiler again.
+fn with_later_llvm(project: &Project, first: &Command, options: &Options) -> Result<()> {
+    for release in project.choose_llvm()?.release + 1..=*RELEASES.end() {
+        let later = project.variant(&format!("llvm-{release}"), Some(release));
+        install::native(&later, &later.own_prefix())?;
+        step(format_args!("Running the compiler's tests with LLVM {release}"));
+        // The runners themselves need no LLVM, so they are not built again.
+        let mut cargo = project.cargo("test");
+        cargo.envs(first.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        cargo.env("FALX_TEST_PREFIX", later.own_prefix()).env_remove("FALX_TEST_SLOW");
+        cargo.args(["--workspace", "--no-fail-fast"]).args(&options.filter);
+        cargo.args(COMPILER_SUITES.iter().flat_map(|suite| ["--test", suite])).run()?;
+    }
     Ok(())
 }
 

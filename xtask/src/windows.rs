@@ -1,7 +1,7 @@
 //! Cross-compiles the runtime for Windows with MinGW.
 
 use crate::command::{Run, step};
-use crate::{install::copy, project::Project, setup};
+use crate::{install::copy, packages::conda_install, project::Project};
 use anyhow::{Context, Result};
 use std::{
     path::{Path, PathBuf},
@@ -41,12 +41,10 @@ impl Std {
 
     pub fn download(project: &Project) -> Result<()> {
         let (prefix, version) = source_prefix(project)?;
-        setup::conda_install(&prefix, &["--no-deps", &format!("rust-src={version}")]).or_else(
-            |_| {
-                let mut rustup = Command::new("rustup");
-                rustup.args(["target", "add", TARGET]).current_dir(&project.source).run()
-            },
-        )
+        conda_install(&prefix, &["--no-deps", &format!("rust-src={version}")]).or_else(|_| {
+            let mut rustup = Command::new("rustup");
+            rustup.args(["target", "add", TARGET]).current_dir(&project.source).run()
+        })
     }
 }
 
@@ -73,7 +71,7 @@ pub fn install(project: &Project, prefix: &Path) -> Result<()> {
     let build = project.build.join("windows");
     let mut cargo = project.cargo("build");
     cargo.env("CARGO_TARGET_DIR", &build);
-    cargo.args(["--release", "-p", "falx-capi", "--target", TARGET]);
+    cargo.args(["--profile", "runtime", "-p", "falx-capi", "--target", TARGET]);
     cargo.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_LINKER", GCC);
     cargo.env("CC_x86_64_pc_windows_gnu", GCC);
     if let Std::Source(source) = std {
@@ -82,7 +80,7 @@ pub fn install(project: &Project, prefix: &Path) -> Result<()> {
     }
     cargo.run()?;
 
-    let built = build.join(TARGET).join("release");
+    let built = build.join(TARGET).join("runtime");
     let root = prefix.join("x86_64-w64-mingw32");
     copy(&built.join("falx.dll"), &root.join("bin/falx.dll"))?;
     copy(&built.join("libfalx.dll.a"), &root.join("lib/libfalx.dll.a"))?;

@@ -85,9 +85,9 @@ pub fn is_inside_exit() -> bool {
 
 /// Whether this is the thread that runs `main`, and `exit` destroys its thread-locals first.
 pub fn thread_locals_start_exit() -> bool {
-    // SAFETY: neither call has any conditions.
+    // SAFETY: neither call has any conditions. glibc has `gettid` itself only since 2.30.
     #[cfg(target_os = "linux")]
-    return unsafe { libc::gettid() == libc::getpid() };
+    return unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() };
     #[cfg(not(target_os = "linux"))]
     false
 }

@@ -106,10 +106,16 @@ fn check_llvm(rustc_banner: &str, own: &str) -> Result<()> {
     let major = |version: &str| version.split('.').next()?.parse::<u32>().ok();
     let theirs = rustc_banner.lines().find_map(|line| line.strip_prefix("LLVM version: "));
     let theirs = theirs.context("this rustc does not use LLVM, which `cargo falx` needs")?;
+    let remedy = match major(theirs) {
+        Some(known) if falx_llvm::RELEASES.contains(&known) => {
+            format!("run `cargo xtask install` again, which then builds falx with LLVM {known}")
+        }
+        _ => "upgrade falx".into(),
+    };
     ensure!(
         major(theirs) <= major(own),
         "{} uses LLVM {theirs}, which is newer than the LLVM {own} of this falx\n\
-         help: upgrade falx, or use an older Rust, as with `cargo +1.95 falx run`; plain `cargo` \
+         help: {remedy}, or use an older Rust, as with `cargo +1.95 falx run`; plain `cargo` \
          still runs kernels on the CPU",
         rustc_banner.lines().next().unwrap_or_default()
     );
@@ -145,6 +151,9 @@ mod tests {
         assert!(check_llvm(&banner("9.0.1"), "22.1.8").is_ok());
         let error = check_llvm(&banner("23.1.0"), "22.1.8").unwrap_err().to_string();
         assert!(error.starts_with("rustc 1.99.0 uses LLVM 23.1.0, which is newer"), "{error}");
+        assert!(error.contains("builds falx with LLVM 23"), "{error}");
+        let error = check_llvm(&banner("99.1.0"), "23.1.0").unwrap_err().to_string();
+        assert!(error.contains("help: upgrade falx, or use an older Rust"), "{error}");
     }
 
     #[test]

@@ -7,6 +7,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+#[path = "../clang.rs"]
+mod clang;
+
 const WINDOWS: &str = "x86_64-w64-mingw32";
 
 pub struct Toolchain {
@@ -44,8 +47,7 @@ impl Toolchain {
     /// clang's driver, with `arguments` and what SYCL programs need besides. `implied` are options
     /// that the user has not written, which get no warning if they go unused.
     pub fn driver(&self, implied: &[OsString], arguments: &[OsString]) -> Job {
-        let program = std::env::var_os("FALX_CLANG").unwrap_or_else(|| "clang++-22".into());
-        let mut job = Job { program, arguments: Vec::new() };
+        let mut job = Job { program: clang::program(), arguments: Vec::new() };
         job.add(["--start-no-unused-arguments", "-DSYCL_LANGUAGE_VERSION=202012L", "-isystem"]);
         job.add([self.prefix.join("include")]);
         job.add(implied);

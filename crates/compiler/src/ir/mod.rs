@@ -29,6 +29,7 @@ mod metadata;
 mod module;
 pub mod real;
 mod reflect;
+mod release;
 mod types;
 mod value;
 
@@ -44,6 +45,7 @@ pub use llvm_sys::{
 };
 pub use machine::Machine;
 pub use module::Module;
+pub use release::version;
 pub use types::Type;
 pub use value::Value;
 
@@ -77,13 +79,6 @@ fn check(failed: bool) -> Result<(), String> {
 
 fn context() -> LLVMContextRef {
     CONTEXT.with(|context| *context)
-}
-
-/// The version of the LLVM library in use.
-pub fn version() -> String {
-    let [mut major, mut minor, mut patch] = [0; 3];
-    ffi!(LLVMGetVersion(&mut major, &mut minor, &mut patch));
-    format!("{major}.{minor}.{patch}")
 }
 
 fn c_string(text: &str) -> CString {

@@ -1,5 +1,6 @@
 //! Modules.
 
+use super::release::explain_unreadable;
 use super::{Linkage, Type, Value, c_string, check, collect, context, take_buffer, take_message};
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::core::*;
@@ -19,7 +20,7 @@ impl Module {
         let parse = llvm_sys::ir_reader::LLVMParseIRInContext2;
         let failed = ffi!(parse(context(), buffer, &mut module, &mut message)) != 0;
         ffi!(LLVMDisposeMemoryBuffer(buffer));
-        if failed { Err(take_message(message)) } else { Ok(Self(module)) }
+        if failed { Err(explain_unreadable(take_message(message))) } else { Ok(Self(module)) }
     }
 
     /// Reads the function `name` and what it reaches, and no other function's body, from bitcode.
@@ -28,13 +29,13 @@ impl Module {
         let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(start, bitcode.len(), label));
         let mut whole = ptr::null_mut();
         let read_lazily = llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
-        check(ffi!(read_lazily(context(), buffer, &mut whole)) != 0)?;
+        check(ffi!(read_lazily(context(), buffer, &mut whole)) != 0).map_err(explain_unreadable)?;
         let whole = Self(whole);
         // The linker reads an internal function only if something uses it.
         whole.internalize(|symbol| symbol == name);
         let part = Self(ffi!(LLVMModuleCreateWithNameInContext(label, context())));
         ffi!(LLVMSetModuleDataLayout(part.0, whole.layout()));
-        part.link(whole).map(|()| part)
+        part.link(whole).map(|()| part).map_err(explain_unreadable)
     }
 
     pub fn bitcode(&self) -> Vec<u8> {

@@ -50,7 +50,7 @@ impl Type {
     }
 
     fn kind(self) -> llvm_sys::LLVMTypeKind {
-        ffi!(LLVMGetTypeKind(self.0))
+        super::release::type_kind(self.0)
     }
 
     pub fn is_void(self) -> bool {

@@ -135,7 +135,7 @@ impl Value {
 impl Value {
     /// The opcode, or `None` for a value that is no instruction.
     pub fn opcode(self) -> Option<Opcode> {
-        self.is_instruction().then(|| ffi!(LLVMGetInstructionOpcode(self.0)))
+        self.is_instruction().then(|| super::release::opcode(self.0))
     }
 
     pub fn is(self, opcode: Opcode) -> bool {

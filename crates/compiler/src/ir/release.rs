@@ -1,0 +1,64 @@
+//! All that differs between the releases of LLVM that falx works with.
+//!
+//! The bindings are those of the oldest, and what a newer one answers is translated here. The
+//! linked library decides, so nothing is compiled conditionally.
+
+use super::Opcode;
+use llvm_sys::core::LLVMGetVersion;
+use llvm_sys::{LLVMTypeKind, prelude::*};
+
+/// The functions whose answers may be missing from the bindings' enums.
+#[allow(clashing_extern_declarations, reason = "a number that is no variant is undefined as one")]
+mod numbered {
+    use super::*;
+
+    unsafe extern "C" {
+        pub fn LLVMGetInstructionOpcode(instruction: LLVMValueRef) -> u32;
+        pub fn LLVMGetTypeKind(ty: LLVMTypeRef) -> u32;
+    }
+}
+
+/// The version of the LLVM library in use.
+pub fn version() -> String {
+    let [mut major, mut minor, mut patch] = [0; 3];
+    ffi!(LLVMGetVersion(&mut major, &mut minor, &mut patch));
+    format!("{major}.{minor}.{patch}")
+}
+
+pub(super) fn opcode(instruction: LLVMValueRef) -> Opcode {
+    match ffi!(numbered::LLVMGetInstructionOpcode(instruction)) {
+        // LLVM 23 has one opcode for a branch with a condition, and one for a branch without.
+        70 | 71 => Opcode::LLVMBr,
+        known => ffi!(std::mem::transmute::<u32, Opcode>(known)),
+    }
+}
+
+pub(super) fn type_kind(ty: LLVMTypeRef) -> LLVMTypeKind {
+    match ffi!(numbered::LLVMGetTypeKind(ty)) {
+        // LLVM 23's type for raw bytes, which no front end of falx emits, has no operations here.
+        21 => LLVMTypeKind::LLVMTargetExtTypeKind,
+        known => ffi!(std::mem::transmute::<u32, LLVMTypeKind>(known)),
+    }
+}
+
+/// Adds the remedy to the reader's complaint, if that is about bitcode from a later release. Those
+/// of earlier releases are upgraded as they are read.
+pub(super) fn explain_unreadable(complaint: String) -> String {
+    let major = |text: &str| text.split('.').next()?.trim().parse::<u32>().ok();
+    let producer = complaint.split_once("Producer: 'LLVM").and_then(|(_, rest)| major(rest));
+    match producer.filter(|&theirs| Some(theirs) > major(&version())) {
+        Some(theirs) => format!(
+            "it comes from LLVM {theirs}, and this falx has LLVM {}; use a falx that was built \
+             with LLVM {theirs}, or compile the code again with this one",
+            version()
+        ),
+        None => complaint,
+    }
+}
+
+#[test]
+fn only_bitcode_from_a_later_release_gets_the_remedy() {
+    let complaint = |llvm| format!("Invalid record (Producer: 'LLVM{llvm}' Reader: 'LLVM 22.1.8')");
+    assert!(explain_unreadable(complaint("99.1.0")).starts_with("it comes from LLVM 99"));
+    assert_eq!(explain_unreadable(complaint("21.1.0")), complaint("21.1.0"));
+}
