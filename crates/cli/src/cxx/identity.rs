@@ -1,4 +1,4 @@
-//! The macros by which libraries recognise DPC++ and AdaptiveCpp.
+//! The macros by which libraries recognise DPC++ and AdaptiveCpp, and the headers that come with those.
 
 use anyhow::{Result, bail};
 use std::{ffi::OsString, path::Path};
@@ -46,5 +46,6 @@ pub fn options(name: &str, private: &Path) -> Result<Vec<OsString>> {
     if groups.contains(&INTEL) {
         options.extend(["-isystem".into(), private.join("intel").into()]);
     }
+    options.extend(falx_cli::onemath::include_options(private));
     Ok(options)
 }
