@@ -149,6 +149,7 @@ fn four_ranks_match_one_and_share_the_cores_and_the_compiling() -> Skip {
         let mut mpirun = sandbox.command("mpirun");
         mpirun.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", ranks]);
         mpirun.args("--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo".split(' '));
+        mpirun.env("FALX_TUNE", "off");
         mpirun.env("FALX_JIT", &jit).env("REAL_JIT", prefix().join("lib/falx/falx-jit"));
         mpirun.env("ONEAPI_DEVICE_SELECTOR", "cpu:*").args(["./a.out", "202", "40"]).succeeds()
     };

@@ -15,10 +15,12 @@ pub const BACKLOGS: u8 = 3;
 pub const BACKLOG: u8 = 4;
 /// A kernel's variants.
 pub const KERNEL: u8 = 5;
+/// What is being tried for one of them.
+pub const TUNER: u8 = 6;
 /// The pages of the checker's shadow memory.
-pub const SHADOW: u8 = 6;
+pub const SHADOW: u8 = 7;
 /// Any other lock, under which none is taken.
-pub const LEAF: u8 = 7;
+pub const LEAF: u8 = 8;
 
 thread_local! {
     /// How many locks of each rank this thread holds.

@@ -32,7 +32,7 @@ pub use device::module::{Module, Object};
 pub use graph::buffer;
 pub use graph::queue::{CommandQueue, QueueOptions};
 pub use graph::sink::{AsyncErrors, Deliver};
-pub use program::{cache, jit};
+pub use program::{cache, jit, profile, tuning};
 pub use runtime::install;
 
 /// Commands, and the groups that build them.

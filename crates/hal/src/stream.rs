@@ -88,6 +88,11 @@ pub trait Stream: Any + Send {
     /// for its [`Event::time`].
     fn record(&mut self, timed: bool) -> Result<Box<dyn Event>>;
 
+    /// As [`Self::record`], for an event that is only asked for [`Event::time_since`] another such.
+    fn record_lap(&mut self) -> Result<Box<dyn Event>> {
+        self.record(true)
+    }
+
     /// Makes later operations wait for an event from another stream of this device.
     fn wait_for(&mut self, event: &dyn Event) -> Result<()>;
 
@@ -126,4 +131,9 @@ pub trait Event: Any + Send + Sync {
 
     /// When the stream passed it, on the clock of [`crate::now`]. It is complete and timed.
     fn time(&self) -> Result<u64>;
+
+    /// The nanoseconds from an `earlier` event of its stream. Both are complete, and timed or laps.
+    fn time_since(&self, earlier: &dyn Event) -> Result<u64> {
+        Ok(self.time()?.saturating_sub(earlier.time()?))
+    }
 }

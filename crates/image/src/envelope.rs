@@ -93,6 +93,11 @@ pub trait Document<'a>: Serialize + Deserialize<'a> {
     }
 }
 
+/// The hash that the header of a document gives for its body, unchecked.
+pub fn checksum(document: &[u8]) -> Option<[u8; 32]> {
+    document.get(20..)?.first_chunk().copied()
+}
+
 /// Puts a header before an encoded body.
 pub fn seal(magic: [u8; 8], version: u32, body: &[u8]) -> Vec<u8> {
     let length = body.len() as u64;

@@ -68,10 +68,20 @@ impl Fact {
     /// Numbers up to this are likely to bound a loop that is worth unrolling.
     const SMALL: u64 = 64;
 
-    /// The fact for an integer, extended with zeros.
+    /// All that there is to know of an integer, extended with zeros.
+    pub fn exactly(value: u64) -> Self {
+        Self { known: u64::MAX, bits: value, allocation: None }
+    }
+
+    /// As much of it as many other launches share.
+    pub fn coarse(self) -> Self {
+        self.exact().map_or(self, Self::of_integer)
+    }
+
+    /// The coarse fact for an integer.
     pub fn of_integer(value: u64) -> Self {
         if value <= Self::SMALL || value.is_power_of_two() {
-            return Self { known: u64::MAX, bits: value, allocation: None };
+            return Self::exactly(value);
         }
         let if_zero = |bits: u64| if value & bits == 0 { bits } else { 0 };
         Self {
@@ -120,6 +130,18 @@ pub struct Facts {
     pub fields: Vec<(Field, Fact)>,
 }
 
+impl Facts {
+    /// Those of the range, and then those of the fields.
+    pub fn iter(&self) -> impl Iterator<Item = Fact> {
+        self.global_size.into_iter().chain(self.fields.iter().map(|field| field.1))
+    }
+
+    /// The same, to change.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Fact> {
+        self.global_size.iter_mut().chain(self.fields.iter_mut().map(|field| &mut field.1))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -130,6 +152,7 @@ mod tests {
     fn a_fact_admits_only_values_that_have_its_bits() {
         for (first, second) in VALUES.into_iter().flat_map(|a| VALUES.map(|b| (a, b))) {
             let [own, seen] = [first, second].map(Fact::of_integer);
+            assert_eq!(own.admits(seen), own.admits(Fact::exactly(second)), "{first} {second}");
             assert!(!own.admits(seen) || second & own.known == own.bits, "{first} {second}");
             let both = own.relaxed(seen);
             assert!(both.admits(own) && both.admits(seen), "{first} {second}");

@@ -19,6 +19,13 @@ pub struct Choice {
     pub others: Vec<u32>,
 }
 
+impl Choice {
+    /// Whether it changes which work a part of a launch on the CPU stands for. Its name says so.
+    pub fn changes_order(&self) -> bool {
+        self.name.ends_with("-order")
+    }
+}
+
 /// Text that is no list of settings.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{0}` is not a choice with a number, such as `lanes=8`")]

@@ -29,8 +29,8 @@ fn check(seed: u64) {
         main.env("ONEAPI_DEVICE_SELECTOR", "cpu:*").env("FALX_CPU_ISA", isa.name());
         main.env("FALX_CPU_LANES", lanes.to_string()).prints_ok();
     }
-    // The default device is a GPU where there is one.
-    sandbox.command("./main").prints_ok();
+    // The default device is a GPU where there is one. Its candidates take turns, also within a launch.
+    sandbox.command("./main").env("FALX_TUNE", "shuffle").prints_ok();
     // The drivers take long to compile these, and so does every level at once.
     let is_long_run = slow().is_ok() || env::var_os("FALX_TEST_SEEDS").is_some();
     if is_long_run {

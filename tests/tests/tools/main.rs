@@ -1,4 +1,4 @@
-//! The checker, the trace, `falx profile`, `falx explain`, gdb and perf, on the programs of
+//! The checker, the trace, `falx profile`, `falx explain`, tuning, gdb and perf, on the programs of
 //! `tests/tools`.
 
 mod check;
@@ -7,6 +7,7 @@ mod explain;
 mod rust;
 mod sweep;
 mod trace;
+mod tuning;
 
 use falx_tests::*;
 use std::fs;
@@ -82,7 +83,14 @@ use trials;
 type Verdict = Result<(), &'static str>;
 
 fn main() -> ExitCode {
-    let all =
-        [check::all(), debuggers::all(), explain::all(), trace::all(), rust::all(), sweep::all()];
+    let all = [
+        check::all(),
+        debuggers::all(),
+        explain::all(),
+        trace::all(),
+        rust::all(),
+        sweep::all(),
+        tuning::all(),
+    ];
     run_trials(all.into_iter().flatten().collect())
 }

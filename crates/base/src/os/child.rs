@@ -7,13 +7,14 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 /// How often a silent child is looked at.
-const POLL: Duration = Duration::from_millis(10);
+const POLL: Duration = Duration::from_millis(2);
 
 /// Gives a program its `input`, and takes all that it writes to either output. There is no status if
 /// the process ignores `SIGCHLD`.
 pub fn converse(
     mut command: Command,
     mut input: &[u8],
+    background: Option<super::Background>,
 ) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
     // Writing to the pipe of a child that has died would end the process with `SIGPIPE`.
     let (mut ours, theirs) = UnixStream::pair()?;
@@ -24,9 +25,22 @@ pub fn converse(
     // In a group of its own it gets none of the signals that the process may mean to survive.
     let mut child = command.process_group(0).spawn()?;
     drop(command);
+    if let Some(background) = background {
+        // SAFETY: neither call has any conditions.
+        unsafe {
+            let own = libc::getpriority(libc::PRIO_PROCESS, 0);
+            libc::setpriority(libc::PRIO_PROCESS, child.id(), own + background.niceness);
+        }
+    }
 
     // A `fork` on another thread may have copied the child's end, which then never closes.
-    let mut is_alive = || matches!(child.try_wait(), Ok(None));
+    let mut is_alive = || {
+        let is_alive = matches!(child.try_wait(), Ok(None));
+        if is_alive && background.is_some_and(|background| !(background.is_wanted)()) {
+            _ = child.kill();
+        }
+        is_alive
+    };
     let is_pause =
         |error: &io::Error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted);
     while !input.is_empty() {

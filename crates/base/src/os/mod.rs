@@ -14,6 +14,15 @@ pub use system::*;
 /// What a new thread runs.
 pub type Body = Box<dyn FnOnce() + Send>;
 
+/// Terms for a helper program that nothing waits for.
+#[derive(Clone, Copy)]
+pub struct Background {
+    /// How much lower its priority is than the process's, as `nice` counts.
+    pub niceness: i32,
+    /// It is killed soon after this has become false.
+    pub is_wanted: fn() -> bool,
+}
+
 /// The stack of a runtime thread, on which kernels and host tasks run. Untouched pages are free.
 const STACK_BYTES: usize = 16 << 20;
 

@@ -153,7 +153,11 @@ pub fn cache_folder() -> Option<PathBuf> {
 }
 
 /// Gives a program its `input`, and takes all that it writes to either output.
-pub fn converse(mut command: Command, input: &[u8]) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
+pub fn converse(
+    mut command: Command,
+    input: &[u8],
+    _: Option<super::Background>,
+) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
     let (mut reader, writer) = io::pipe()?;
     let mut child =
         command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn()?;

@@ -79,6 +79,7 @@ pub fn run(out: &mut impl Write, arguments: &Arguments) -> Result<()> {
     };
     let encoded: Vec<_> = images.iter().map(Image::to_bytes).collect();
     let exporters = || images.iter().zip(&encoded).filter(|(image, _)| !image.exports.is_empty());
+    let profiles = crate::searches::read(&encoded)?;
     let mut failures = 0;
     for (unit, (index, kernel)) in chosen {
         let group_size = group_size(arguments, kernel);
@@ -99,6 +100,9 @@ pub fn run(out: &mut impl Write, arguments: &Arguments) -> Result<()> {
                 .map(|group_size| Specialisation { group_size, ..Specialisation::default() }),
         };
         match inspect(&request, stage)? {
+            Ok(text) if arguments.emit.is_none() => {
+                writeln!(out, "{text}{}", crate::searches::describe(&profiles[unit], index))?
+            }
             Ok(text) => writeln!(out, "{text}")?,
             Err(why) => {
                 failures += 1;

@@ -6,6 +6,7 @@ mod doctor;
 mod explain;
 mod ls;
 mod profile;
+mod searches;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};

@@ -62,6 +62,7 @@ impl Queue {
             device.check_profiling()?;
         }
         let commands = CommandQueue::new(context, device, options, handler, stream)?;
+        crate::program::preload::start(device);
         Ok(Arc::new(Self {
             commands,
             graph: Lock::default(),

@@ -50,6 +50,8 @@ pub struct Device {
     pub(crate) executor: OnceLock<Box<dyn Any + Send + Sync>>,
     /// How many of its allocations and programs are waiting to be freed.
     pub(crate) retired: AtomicUsize,
+    /// Whether the kernels of the program's last run have been asked for.
+    pub(crate) is_preloaded: AtomicBool,
     pub(crate) faults: FaultPool,
     pub(crate) pool: MemoryPool,
     adapter: &'static dyn hal::Device,
@@ -116,6 +118,7 @@ impl Device {
             answers: Answers::default(),
             executor: OnceLock::new(),
             retired: AtomicUsize::new(0),
+            is_preloaded: AtomicBool::new(false),
             faults: FaultPool::default(),
             pool: MemoryPool::default(),
             adapter,

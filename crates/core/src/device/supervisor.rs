@@ -27,6 +27,11 @@ pub(crate) trait Supervisor: Sync {
     /// Drops something of a device's that no command uses, when that waits for no kernel.
     fn retire(&self, _device: &'static Device, _resource: Box<dyn Send>, _bytes: usize) {}
 
+    /// Whether a device has no command in it.
+    fn is_idle(&self, _device: &'static Device) -> bool {
+        true
+    }
+
     /// Frees what has been retired, even if that waits, and returns whether there was anything.
     fn free_retired(&self, _device: &Device) -> bool {
         false

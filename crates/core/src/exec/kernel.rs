@@ -3,7 +3,8 @@
 use super::{Bound, closure::Closure};
 use crate::device::error::{Errc, Error, Result, ensure};
 use crate::device::{Device, fault::FaultRecord, pool::Pooled};
-use crate::program::{self, Arguments, Program};
+use crate::program::tuning::{Probe, Turn};
+use crate::program::{self, Arguments, Code, Program};
 use falx_base::os;
 use falx_hal::{
     self as hal, Binding, HostMemory, KernelLaunch, MemoryKind, Place, Region, Stream, Strided,
@@ -34,6 +35,8 @@ pub(crate) struct KernelRun {
     scratch: Option<Arc<Pooled>>,
     fault: Option<FaultRecord>,
     pub runner: Option<Box<dyn Runner>>,
+    /// It is there if the launch is timed for tuning.
+    pub probe: Option<Box<Probe>>,
 }
 
 /// Runs a launch whose code cannot run by itself, such as that for the checker or a debugger.
@@ -45,16 +48,15 @@ pub(crate) trait Runner: Any + Send + Sync {
     fn duplicate(&self) -> Box<dyn Runner>;
 }
 
-/// This many instructions, before vectors are made of them, take about as long as it does to hand a
-/// launch to another thread.
-const TRIVIAL_STEPS: u64 = 16_384;
 const SMALL_WORKSPACE: usize = 3968;
 
 /// A thread's local memory and frame during one launch. Small ones stay on its stack.
 #[repr(C, align(128))]
 pub struct Workspace {
     small: MaybeUninit<[u8; SMALL_WORKSPACE]>,
-    large: Option<HostMemory>,
+    large: Option<(HostMemory, usize)>,
+    /// The code for its next part, if that is to be compared with the last.
+    next: Option<Turn>,
 }
 
 const _: () = assert!(align_of::<Workspace>() == MEMORY_ALIGN);
@@ -62,15 +64,15 @@ const _: () = assert!(align_of::<Workspace>() == MEMORY_ALIGN);
 impl Workspace {
     pub fn new() -> Self {
         // As one constant, all of it would be written.
-        Self { small: MaybeUninit::uninit(), large: std::hint::black_box(None) }
+        Self { small: MaybeUninit::uninit(), large: std::hint::black_box(None), next: None }
     }
 
-    /// Its memory. `size` is the same each time.
+    /// At least `size` bytes.
     fn get(&mut self, size: usize) -> Result<*mut u8> {
         Ok(match &self.large {
-            Some(large) => large.as_ptr(),
+            Some((large, room)) if size <= *room => large.as_ptr(),
             None if size <= SMALL_WORKSPACE => self.small.as_mut_ptr().cast(),
-            None => self.large.insert(HostMemory::new(size, MEMORY_ALIGN)?).as_ptr(),
+            _ => self.large.insert((HostMemory::new(size, MEMORY_ALIGN)?, size)).0.as_ptr(),
         })
     }
 }
@@ -148,7 +150,7 @@ impl KernelRun {
         shape: &LaunchShape,
         local_bytes: usize,
         buffer_at: &dyn Fn(usize) -> Option<usize>,
-        find_code: impl FnOnce(&Arguments) -> Result<Arc<Program>>,
+        find_code: impl FnOnce(&Arguments) -> Result<Code>,
     ) -> Result<Option<Self>> {
         let (name, info) = (&kernel.name, &device.info);
         program::features::check_launch(kernel, device, shape.local)?;
@@ -176,7 +178,7 @@ impl KernelRun {
             buffer_at,
             constants: const { &falx_image::jit::Constants::new() },
         };
-        let program = find_code(&arguments)?;
+        let Code { program, probe } = find_code(&arguments)?;
         if let Some(most) = program.max_group_items {
             ensure!(
                 launch.local.iter().product::<u64>() <= most.into(),
@@ -199,6 +201,7 @@ impl KernelRun {
             scratch: None,
             fault: None,
             runner: None,
+            probe,
         };
         run.allocate_fault_record()?;
         Ok(Some(run))
@@ -207,8 +210,14 @@ impl KernelRun {
     /// The same launch with memory of its own, for a graph.
     pub fn duplicate(&self) -> Result<Self> {
         let runner = self.runner.as_ref().map(|own| own.duplicate());
-        let mut run =
-            Self { program: self.program.clone(), runner, scratch: None, fault: None, ..*self };
+        let mut run = Self {
+            program: self.program.clone(),
+            runner,
+            scratch: None,
+            fault: None,
+            probe: None,
+            ..*self
+        };
         self.program.device.call(|_| self.program.code.upload())?;
         run.allocate_fault_record()?;
         run.allocate_scratch().map(|()| run)
@@ -226,6 +235,18 @@ impl KernelRun {
             self.launch.fault = self.fault.insert(record).address as u64;
         }
         Ok(())
+    }
+
+    /// Lets the tuner give it other code, now that it is known how `threads` are going to share it.
+    #[inline]
+    pub fn begin_probe(&mut self, threads: u64, is_idle: impl FnOnce() -> bool) {
+        if self.probe.is_some() {
+            let (total, grain) = self.extent(threads);
+            let parts = if threads == 1 { 1 } else { total.div_ceil(grain) };
+            let other =
+                self.probe.as_mut().and_then(|probe| probe.begin(threads, parts, is_idle()));
+            other.into_iter().for_each(|other| self.program = other);
+        }
     }
 
     /// Gives it scratch memory of its own, if it needs any.
@@ -264,6 +285,7 @@ impl KernelRun {
         self.scratch = None;
         self.fault = None;
         self.runner = None;
+        self.probe = None;
     }
 
     /// Whether its code cannot run without a [`Runner`].
@@ -302,9 +324,7 @@ impl KernelRun {
 
     /// Whether it is sure to end by itself, and at once.
     pub fn is_trivial(&self) -> bool {
-        let items: u64 = self.launch.global.iter().product();
-        let steps = self.program.code.steps();
-        steps.is_some_and(|steps| items.saturating_mul(steps.max(1).into()) <= TRIVIAL_STEPS)
+        self.program.is_trivial(self.launch.global.iter().product())
     }
 
     /// Gets ready to run on the host. It gives the number of work-groups, and the multiple at which
@@ -315,6 +335,10 @@ impl KernelRun {
             // SAFETY: it is host memory of at least this size, which nothing else is using.
             unsafe { scratch.write_bytes(0, SCRATCH_ZEROED_BYTES) };
         }
+        self.extent(threads)
+    }
+
+    fn extent(&self, threads: u64) -> (u64, u64) {
         let total = self.launch.groups.iter().product();
         if self.program.kernel.kind == KernelKind::NdRange || threads == 1 {
             return (total, 1);
@@ -330,12 +354,23 @@ impl KernelRun {
         part: Range<u64>,
         workspace: &mut Workspace,
     ) -> Result<()> {
-        os::float::with_default(|| self.run_groups(closure, part, workspace))
+        os::float::with_default(|| {
+            let Some(probe) = &self.probe else {
+                return self.run_groups(&self.program, closure, part, workspace);
+            };
+            let mut next = workspace.next.take();
+            let outcome = probe.time_part(&mut next, part.end - part.start, |other| {
+                self.run_groups(other.unwrap_or(&self.program), closure, part, workspace)
+            });
+            workspace.next = next;
+            outcome
+        })
     }
 
     #[inline]
     fn run_groups(
         &self,
+        program: &Program,
         closure: &Closure,
         part: Range<u64>,
         workspace: &mut Workspace,
@@ -344,7 +379,7 @@ impl KernelRun {
             return runner.run(closure.as_ptr(), &self.launch, part);
         }
         let frame_offset = self.local_bytes.next_multiple_of(MEMORY_ALIGN);
-        let binary = &self.program.binary;
+        let binary = &program.binary;
         // Most kernels are spared the division.
         let frame_bytes = match binary.frame_per_sub_group {
             0 => binary.frame_fixed,
@@ -355,7 +390,7 @@ impl KernelRun {
         // SAFETY: the launch has been checked, the part is within it, and the workspace is this
         // thread's and has the sizes that the binary asks for.
         unsafe {
-            self.program.code.run(
+            program.code.run(
                 closure.as_ptr(),
                 &self.launch,
                 part,

@@ -3,6 +3,7 @@
 use super::{Replay, closure, kernel, memory, output};
 use crate::device::error::{Error, Result};
 use crate::device::{module::Object, pool::Pooled};
+use crate::program::tuning::Probe;
 use falx_hal::{HostMemory, Place};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -89,6 +90,11 @@ impl Work {
     pub fn run_routine(&self) -> Result<()> {
         let Action::Routine(routine) = &self.action else { unreachable!("a task has a task") };
         routine(self.closure_address())
+    }
+
+    /// What times it for tuning, if anything does.
+    pub fn probe(&self) -> Option<&Probe> {
+        if let Action::Kernel(kernel) = &self.action { kernel.probe.as_deref() } else { None }
     }
 
     /// Whether it owns some of the memory that it uses.

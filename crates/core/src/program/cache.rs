@@ -62,6 +62,8 @@ impl Cache {
             .or_else(|| variable("SYCL_CACHE_DIR"))
             .map(PathBuf::from)
             .or_else(|| Some(os::cache_folder()?.join("falx")));
+        // The program may change its working directory while the cache is in use.
+        let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
         Ok(folder.map(|folder| Self { folder, max_bytes }))
     }
 

@@ -57,15 +57,21 @@ fn stamp(file: &std::fs::Metadata) -> Stamp {
 }
 
 /// A `falx-jit` that exists.
+#[derive(Clone)]
 pub(super) struct Jit {
     path: PathBuf,
     /// Tells one build of it, and of the maths library that it links, from another.
     identity: [Stamp; 2],
+    /// The terms on which it runs, if nothing waits for it.
+    background: Option<os::Background>,
 }
 
 impl Jit {
     pub fn find() -> Result<Self> {
-        let path = location()?;
+        Self::at(location()?)
+    }
+
+    pub fn at(path: PathBuf) -> Result<Self> {
         let file = path.metadata().map_err(|error| {
             Errc::Build.because(format!(
                 "it was not compiled ahead of time, and falx-jit is not at {} ({error}); install \
@@ -79,7 +85,31 @@ impl Jit {
         Ok(Self {
             path,
             identity: [stamp(&file), libdevice.as_ref().map(stamp).unwrap_or_default()],
+            background: None,
         })
+    }
+
+    /// The same on other terms, unless it has been replaced since it was found.
+    pub fn in_background(&self, terms: os::Background) -> Option<Self> {
+        let is_current = stamp(&self.path.metadata().ok()?) == self.identity[0];
+        is_current.then(|| Self { background: Some(terms), ..self.clone() })
+    }
+
+    /// Whether its answers are still of use.
+    pub fn is_wanted(&self) -> bool {
+        self.background.is_none_or(|terms| (terms.is_wanted)())
+    }
+
+    /// Identifies a document `T` about an image, by the image's checksum.
+    pub fn key_of_image<T: Document<'static>>(&self, checksum: &[u8; 32]) -> Key {
+        self.hasher::<T>().update(checksum).finalize().into()
+    }
+
+    fn hasher<T: Document<'static>>(&self) -> blake3::Hasher {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.identity.as_flattened().as_flattened());
+        hasher.update(Self::lowering().as_bytes()).update(&T::MAGIC);
+        hasher
     }
 
     /// Identifies the answer `T` to a request. It covers every byte that `falx-jit` would get, with
@@ -87,10 +117,7 @@ impl Jit {
     pub fn key<T: Document<'static>>(&self, request: &Request<'_>, digests: &[[u8; 32]]) -> Key {
         let by_digest =
             Request { image: digests.as_flattened(), libraries: Vec::new(), ..request.clone() };
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(self.identity.as_flattened().as_flattened());
-        hasher.update(Self::lowering().as_bytes());
-        hasher.update(&T::MAGIC).update(&by_digest.to_bytes()).finalize().into()
+        self.hasher::<T>().update(&by_digest.to_bytes()).finalize().into()
     }
 
     /// The command that lowers a kernel.
@@ -133,12 +160,12 @@ impl Jit {
     }
 
     fn converse(&self, command: &str, request: &[u8]) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
-        let mut tries_left = TRIES;
+        let mut tries_left = if self.background.is_some() { 1 } else { TRIES };
         loop {
             let mut jit = Command::new(&self.path);
             // The loader would take empty entries of its search path from the working directory.
             jit.arg(command).current_dir(self.path.parent().unwrap_or(&self.path));
-            let (output, status) = os::converse(jit, request)?;
+            let (output, status) = os::converse(jit, request, self.background)?;
             tries_left -= 1;
             if tries_left == 0 || !status.map_or(output.is_empty(), os::was_interrupted) {
                 return Ok((output, status));

@@ -3,11 +3,15 @@
 //! A launch finds its code through its own module's descriptor, and the cache by content, so two
 //! different kernels with one name never mix.
 
+mod background;
 pub mod cache;
-
+mod compiler;
 pub(crate) mod features;
 pub mod jit;
+pub(crate) mod preload;
+pub mod profile;
 pub(crate) mod registry;
+pub mod tuning;
 mod turn;
 mod variants;
 
@@ -17,18 +21,22 @@ pub(crate) use variants::Arguments;
 
 use crate::device::Device;
 use crate::device::backend::Owned;
-use crate::device::error::Result;
+use crate::device::error::{Error, Result};
 use crate::device::supervisor;
-use cache::Cache;
-use falx_base::fork;
+use compiler::{Compiler, Subject};
 use falx_base::rank;
 use falx_base::sync::{AtomicU64, Lock, Ordering};
 use falx_hal as hal;
-use falx_image::{Binary, Document, Kernel};
+use falx_image::{Binary, Kernel, jit::Lowered};
 use falx_image::{abi::KernelRef, facts::Survey, jit::Constants, jit::Specialisation};
 use registry::Holder;
-use std::{collections::BTreeSet, mem::ManuallyDrop, sync::Arc, time::Duration};
+use std::{mem::ManuallyDrop, sync::Arc};
+use tuning::{Mode, Origin, Probe};
 use variants::{Choice, Variant};
+
+/// This many instructions, before vectors are made of them, take about as long as it does to hand a
+/// launch to another thread.
+const TRIVIAL_STEPS: u64 = 16_384;
 
 /// A kernel that a device has loaded.
 pub(crate) struct Program {
@@ -42,6 +50,56 @@ pub(crate) struct Program {
     pub max_group_items: Option<u32>,
     /// How fast it has been seen to run on the host, which tells whether to share a launch.
     pub pace: AtomicU64,
+}
+
+impl Program {
+    fn load(
+        kernel: &Arc<Kernel>,
+        device: &'static Device,
+        mut binary: Binary,
+    ) -> Result<Arc<Self>> {
+        features::check_binary(kernel, &binary, device)?;
+        let code = device.load(kernel, &binary).map_err(|error| building(error, kernel, device))?;
+        let max_group_items = device.backend.call(|| code.max_group_items())?;
+        binary.code = Vec::new();
+        Ok(Arc::new(Self {
+            kernel: kernel.clone(),
+            binary,
+            prints: code.prints(),
+            code: ManuallyDrop::new(code),
+            device,
+            max_group_items,
+            pace: 0.into(),
+        }))
+    }
+
+    /// Whether a launch of so many work-items is sure to end by itself, and at once.
+    #[inline]
+    pub fn is_trivial(&self, items: u64) -> bool {
+        self.code
+            .steps()
+            .is_some_and(|steps| items.saturating_mul(steps.max(1).into()) <= TRIVIAL_STEPS)
+    }
+
+    /// Puts it on the device ahead of its first launch, if that holds up no kernel.
+    fn upload_if_idle(&self) {
+        if self.code.needs_upload() && supervisor().is_idle(self.device) {
+            _ = self.device.call(|_| self.code.upload());
+        }
+    }
+}
+
+/// What a launch is to run.
+pub(crate) struct Code {
+    pub program: Arc<Program>,
+    /// It is there if the tuner wants to time the launch.
+    pub probe: Option<Box<Probe>>,
+}
+
+impl From<Arc<Program>> for Code {
+    fn from(program: Arc<Program>) -> Self {
+        Self { program, probe: None }
+    }
 }
 
 impl Drop for Program {
@@ -61,7 +119,7 @@ impl Drop for Program {
 struct Slot(Lock<Option<Entry>, { rank::KERNEL }>);
 
 struct Entry {
-    /// The address of the descriptor that the slot belongs to at present, or zero for bundles.
+    /// The address of the descriptor that the slot belongs to at present, or zero if there is none.
     reference: usize,
     kernel: Arc<Kernel>,
     /// What the first large launch has had `falx-jit` find out.
@@ -95,28 +153,41 @@ pub(crate) fn get(
     kernel: &Arc<Kernel>,
     device: &'static Device,
     arguments: &Arguments,
-) -> Result<Arc<Program>> {
+) -> Result<Code> {
     let is_prebuilt = || {
         arguments.constants.is_empty()
             && registry::prebuilt(reference, device.info.target).is_some()
     };
-    let wanted = loop {
-        match with_entry(reference, |entry| entry.choose(device, arguments)) {
-            Some(Choice::Run(program)) => return Ok(program),
+    loop {
+        let wanted = match with_entry(reference, |entry| entry.choose(device, arguments)) {
+            Some(Choice::Run(code)) => return Ok(code),
             Some(Choice::Survey) if !is_prebuilt() && !supervisor().checks_kernels() => {
+                let subject =
+                    Subject { reference, device, specialisation: &None, name: Some(&kernel.name) };
                 // Whatever makes a survey fail, lowering fails too, and explains it.
                 let survey =
-                    ask(reference, kernel, device, &None, jit::Jit::survey).unwrap_or_default();
+                    Compiler::find().and_then(|own| own.survey(subject)).unwrap_or_default();
                 with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
+                continue;
             }
-            Some(Choice::Build(wanted)) => break wanted,
-            Some(Choice::Survey) | None => break Specialisation::general(arguments.constants),
+            Some(Choice::Build(wanted)) => wanted,
+            Some(Choice::Survey) | None => Specialisation::general(arguments.constants),
+        };
+        let variant = preload::find(reference, kernel, device, &wanted)
+            .map_or_else(|| build(reference, kernel, device, wanted), Ok)?;
+        if let Some(tuning) = &variant.tuning {
+            tuning.note_use();
+            // This spares the background its own copy.
+            tuning.holder().with_entry(|entry| entry.add(variant.clone()));
         }
-    };
-    let variant = build(reference, kernel, device, wanted)?;
-    let program = variant.program.clone();
-    with_entry(reference, |entry| entry.add(variant));
-    Ok(program)
+        let program = variant.program.clone();
+        with_entry(reference, |entry| entry.add(variant));
+        // Choosing again brings in the variant's tuner.
+        return Ok(match with_entry(reference, |entry| entry.choose(device, arguments)) {
+            Some(Choice::Run(code)) => code,
+            _ => program.into(),
+        });
+    }
 }
 
 /// A kernel's code that suits every launch with `constants`. Bundles share it, so that asking for
@@ -154,12 +225,7 @@ fn build(
  first launch; load that function's library first",
         kernel.name
     );
-    let building = |error: crate::device::error::Error| {
-        error.during(format_args!(
-            "cannot build kernel `{}` for {}",
-            kernel.name, device.info.target
-        ))
-    };
+
     let has_defaults = specialisation.as_ref().is_none_or(|wanted| wanted.constants.is_empty());
     // Checked code is never made ahead of time, but it too serves every launch with its constants.
     let prebuilt = registry::prebuilt(reference, device.info.target)
@@ -168,86 +234,41 @@ fn build(
     let specialisation = specialisation.and_then(|own| {
         if is_prebuilt { Specialisation::general(&own.constants) } else { Some(own) }
     });
-    let lower =
-        || ask(reference, kernel, device, &specialisation, jit::Jit::lower).map_err(building);
-    let mut binary = prebuilt.map_or_else(|| lower().map(|lowered| lowered.binary), Ok)?;
-    features::check_binary(kernel, &binary, device)?;
-    let code = device.load(kernel, &binary).map_err(building)?;
-    let max_group_items = device.backend.call(|| code.max_group_items())?;
-    binary.code = Vec::new();
-    let program = Arc::new(Program {
-        kernel: kernel.clone(),
-        binary,
-        prints: code.prints(),
-        code: ManuallyDrop::new(code),
-        device,
-        max_group_items,
-        pace: 0.into(),
-    });
-
-    Ok(Variant { device, specialisation, is_prebuilt, program })
+    if let Some(binary) = prebuilt {
+        let program = Program::load(kernel, device, binary)?;
+        return Ok(Variant { device, specialisation, is_prebuilt, program, tuning: None });
+    }
+    let compiler = Compiler::find().map_err(|error| building(error, kernel, device))?;
+    let forced = Mode::current().force(&specialisation);
+    let subject = Subject { reference, device, specialisation: &forced, name: Some(&kernel.name) };
+    let lowered = compiler.lower(subject).map_err(|error| building(error, kernel, device))?;
+    let variant = load(reference, kernel, device, (specialisation, lowered), compiler)?;
+    Ok(Variant { is_prebuilt, ..variant })
 }
 
-/// Takes an answer about a kernel from the cache, or gets it from `falx-jit`.
-fn ask<T: for<'a> Document<'a>>(
+/// Loads what `falx-jit` has made for a specialisation, with what earlier runs have found to be faster.
+fn load(
     reference: &KernelRef,
-    kernel: &Kernel,
-    device: &Device,
-    specialisation: &Option<Specialisation>,
-    question: fn(&jit::Jit, &[u8]) -> Result<T>,
-) -> Result<T> {
-    let jit = jit::Jit::find()?;
-    let cache = Cache::from_env()?;
-    let target = device.info.target;
-    let key = registry::with_request(reference, target, specialisation, |request, hashes| {
-        jit.key::<T>(request, hashes)
-    })?;
-    let start = hal::now();
-    let note = |is_cached| supervisor().compiled(&kernel.name, T::NAME, start, is_cached);
-    let cached = || cache.as_ref()?.get(&key).inspect(|_| note(true));
-    if let Some(answer) = cached() {
-        return Ok(answer);
-    }
-    let _turn = Lowering::begin(key);
-    let _turn_among_processes = cache.as_ref().and_then(|cache| turn::Turn::take(cache, &key));
-    if let Some(answer) = cached() {
-        return Ok(answer);
-    }
-    // The key is taken again, as a library that the kernel imports from may have been replaced.
-    let (key, request) =
-        registry::with_request(reference, target, specialisation, |request, hashes| {
-            (jit.key::<T>(request, hashes), request.to_bytes())
-        })?;
-    let answer = question(&jit, &request)?;
-    note(false);
-    // A cache that cannot be written costs only time.
-    cache.inspect(|cache| _ = cache.put(&key, &answer));
-    Ok(answer)
+    kernel: &Arc<Kernel>,
+    device: &'static Device,
+    (specialisation, Lowered { binary, choices }): (Option<Specialisation>, Lowered),
+    compiler: Compiler,
+) -> Result<Variant> {
+    let program = Program::load(kernel, device, binary)?;
+    let is_tuned = tuning::is_on(device) && program.binary.entry != falx_image::stepwise::ENTRY;
+    let tuning = is_tuned.then(|| Holder::of(reference)).flatten().map(|holder| {
+        let (specialisation, program) = (specialisation.clone(), program.clone());
+        tuning::Tuning::resume(Origin { holder, specialisation, program, choices, compiler })
+    });
+    Ok(Variant { device, specialisation, is_prebuilt: false, program, tuning })
 }
 
-/// Keeps many threads that meet a kernel at once from starting a `falx-jit` each.
-struct Lowering(cache::Key, usize);
-
-/// What is being lowered, and by which generation of threads.
-static LOWERING: Lock<BTreeSet<(cache::Key, usize)>> = Lock::new(BTreeSet::new());
-
-impl Lowering {
-    /// Waits for a thread that is lowering the same kernel. It does so only once, because the cache
-    /// may not have kept that thread's result.
-    fn begin(key: cache::Key) -> Option<Self> {
-        let entry = (key, fork::generation());
-        if LOWERING.lock().insert(entry) {
-            return Some(Self(entry.0, entry.1));
-        }
-        while LOWERING.lock().contains(&entry) {
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        None
-    }
+fn building(error: Error, kernel: &Kernel, device: &Device) -> Error {
+    error.during(format_args!("cannot build kernel `{}` for {}", kernel.name, device.info.target))
 }
 
-impl Drop for Lowering {
-    fn drop(&mut self) {
-        LOWERING.lock().remove(&(self.0, self.1));
-    }
+/// Ends all work in the background for good, and stores what has been learnt.
+pub(crate) fn stop() {
+    background::stop();
+    profile::save();
 }

@@ -11,7 +11,7 @@ use crate::program::{Entry, Slot, features};
 use falx_base::sync::{Lock, Ordering};
 use falx_image::abi::{self, KernelRef, Unit};
 use falx_image::jit::{Request, Specialisation};
-use falx_image::{Binary, Document, Image, Kernel, Need, Needs, Target, Uses};
+use falx_image::{Binary, Document, Image, Kernel, Need, Needs, Target, Uses, envelope};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, OnceLock};
@@ -50,7 +50,7 @@ struct Registered {
     hash: OnceLock<[u8; 32]>,
     image: OnceLock<std::result::Result<Image<'static>, String>>,
     slots: Vec<&'static Slot>,
-    /// By kernel, those of `slots` that hold what bundles have built, and belong to no descriptor.
+    /// By kernel, those of `slots` that hold what was built without a launch, and belong to no descriptor.
     bundled: BTreeMap<usize, &'static Slot>,
 }
 
@@ -166,6 +166,13 @@ impl Registry {
             kernel.needs.items.push(Need::GroupMemory(bytes));
         }
         Ok(Arc::new(kernel))
+    }
+
+    /// There is none for a kernel with an import that nothing exports.
+    fn holder(&self, (unit, index): KernelKey) -> Option<Holder> {
+        let (own, kernel) = (&self.units[&unit], self.linked_kernel((unit, index)).ok()?);
+        let (image, needs) = (envelope::checksum(own.bytes)?, self.link((unit, index)).ok()?.1);
+        Some(Holder { unit, order: own.order, image, index, kernel, needs })
     }
 
     /// Follows a kernel's imports. It gives the units that supply them, in the order in which they
@@ -317,6 +324,31 @@ pub(crate) fn with_request<R>(
     Ok(look(&request, &hashes))
 }
 
+/// A loaded image that has not been read.
+#[derive(Clone, Copy)]
+pub(super) struct Unread {
+    unit: UnitKey,
+    pub checksum: [u8; 32],
+}
+
+/// The loaded images, oldest first.
+pub(super) fn images() -> Vec<Unread> {
+    let registry = REGISTRY.lock();
+    let mut units: Vec<_> = registry.units.iter().collect();
+    units.sort_by_key(|(_, own)| own.order);
+    let unread = |(&unit, own): (_, &Registered)| {
+        Some(Unread { unit, checksum: envelope::checksum(own.bytes)? })
+    };
+    units.into_iter().filter_map(unread).collect()
+}
+
+impl Unread {
+    /// One of its kernels, if it is still loaded.
+    pub fn holder(&self, index: u32) -> Option<Holder> {
+        Holder::of(&detached(self.unit, index)).filter(|holder| holder.image == self.checksum)
+    }
+}
+
 /// Stands for a kernel name. It lives as long as the process, and is the same whenever an image
 /// with that name is loaded.
 #[derive(Debug)]
@@ -403,13 +435,7 @@ impl KernelId {
     pub(crate) fn holders(&self) -> Vec<Holder> {
         let mut registry = REGISTRY.lock();
         registry.index();
-        let holder = |&(unit, index): &KernelKey| {
-            let kernel = registry.linked_kernel((unit, index)).ok()?;
-            let (order, needs) =
-                (registry.units[&unit].order, registry.link((unit, index)).ok()?.1);
-            Some(Holder { unit, order, index, kernel, needs })
-        };
-        let holders = registry.names[&self.identity].1.iter().map(holder);
+        let holders = registry.names[&self.identity].1.iter().map(|&key| registry.holder(key));
         holders.collect::<Option<_>>().unwrap_or_default()
     }
 }
@@ -418,19 +444,35 @@ impl KernelId {
 /// time. It stays empty.
 static DETACHED: Slot = Slot(Lock::new(None));
 
-/// A kernel that was found by its name.
+fn detached(unit: UnitKey, index: u32) -> KernelRef {
+    KernelRef {
+        unit: std::ptr::without_provenance(unit),
+        index,
+        slot: std::ptr::from_ref(&DETACHED).cast_mut().cast::<std::ffi::c_void>().into(),
+    }
+}
+
+/// A kernel of an image that may be unloaded at any time.
 #[derive(Clone)]
 pub(crate) struct Holder {
     unit: UnitKey,
     /// Tells its unit from a later one at the same address.
     order: u64,
-    index: usize,
+    /// Its image's checksum.
+    pub(super) image: [u8; 32],
+    pub(super) index: usize,
     pub kernel: Arc<Kernel>,
     /// With those of its imports.
     pub needs: Needs,
 }
 
 impl Holder {
+    pub(super) fn of(reference: &KernelRef) -> Option<Self> {
+        let mut registry = REGISTRY.lock();
+        let key = registry.resolve(reference).ok()?;
+        registry.holder(key)
+    }
+
     pub fn suits(&self, device: &Device) -> bool {
         features::check_support(&self.kernel, &self.needs, device).is_ok()
     }
@@ -439,7 +481,7 @@ impl Holder {
         (key(reference.unit), reference.index as usize) == (self.unit, self.index)
     }
 
-    /// Looks at what bundles have built of it, unless its library has been unloaded.
+    /// Looks at what has been built of it without a launch, unless its library has been unloaded.
     pub(super) fn with_entry<R>(&self, look: impl FnOnce(&mut Entry) -> R) -> Option<R> {
         let mut registry = REGISTRY.lock();
         let unit = registry.units.get(&self.unit).filter(|unit| unit.order == self.order)?;
@@ -452,10 +494,6 @@ impl Holder {
 
     /// A descriptor to build it by.
     pub(super) fn reference(&self) -> KernelRef {
-        KernelRef {
-            unit: std::ptr::without_provenance(self.unit),
-            index: self.index as u32,
-            slot: std::ptr::from_ref(&DETACHED).cast_mut().cast::<std::ffi::c_void>().into(),
-        }
+        detached(self.unit, self.index as u32)
     }
 }

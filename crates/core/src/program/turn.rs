@@ -15,7 +15,7 @@ pub struct Turn {
 
 impl Turn {
     /// Waits for whoever is making the entry. Without a turn, going on costs only time.
-    pub fn take(cache: &Cache, key: &Key) -> Option<Self> {
+    pub fn take(cache: &Cache, key: &Key, is_wanted: impl Fn() -> bool) -> Option<Self> {
         let path = (cache.max_bytes != 0).then(|| cache.path(key).with_extension(UNFINISHED))?;
         fs::create_dir_all(&cache.folder).ok()?;
         let file = fs::File::options().read(true).append(true).create(true).open(&path).ok()?;
@@ -23,6 +23,9 @@ impl Turn {
         while let Err(error) = set_lock(&file, true) {
             if error.kind() != io::ErrorKind::WouldBlock || start.elapsed() > PATIENCE {
                 _ = fs::remove_file(path);
+                return None;
+            }
+            if !is_wanted() {
                 return None;
             }
             std::thread::sleep(Duration::from_millis(2));

@@ -4,7 +4,7 @@
 //! large launch of any kernel also asks for code made for its [`Facts`].
 
 use crate::device::{Device, usm};
-use crate::program::{Entry, Program};
+use crate::program::{Code, Entry, Program, tuning::Tuning};
 use falx_image::facts::{Fact, Facts, Field, FieldKind, Survey};
 use falx_image::{Kernel, KernelKind, abi, jit::Constants, jit::Specialisation};
 use smallvec::SmallVec;
@@ -56,8 +56,8 @@ impl Arguments<'_> {
         fields.map(|&offset| self.read(offset, 8))
     }
 
-    /// The facts for the range's three sizes, and then for each field.
-    fn observe(&self, survey: &Survey, device: &Device) -> SmallVec<[Fact; 16]> {
+    /// The exact facts for the range's three sizes, and then for each field.
+    pub(super) fn observe(&self, survey: &Survey, device: &Device) -> SmallVec<[Fact; 16]> {
         let mut owners = SmallVec::<[_; 8]>::new();
         let mut number = |owner: Owner| {
             owners.push(owner);
@@ -65,7 +65,7 @@ impl Arguments<'_> {
         };
         let field = |&Field { offset, kind }: &Field| match kind {
             FieldKind::Integer { .. } if self.is_in_address(offset) => Fact::default(),
-            FieldKind::Integer { bytes } => Fact::of_integer(self.read(offset, bytes)),
+            FieldKind::Integer { bytes } => Fact::exactly(self.read(offset, bytes)),
             FieldKind::Pointer => match ((self.buffer_at)(offset as usize), self.read(offset, 8)) {
                 (Some(0), _) | (None, 0) => Fact::default(),
                 // On the host, a buffer may live in the user's memory.
@@ -78,17 +78,20 @@ impl Arguments<'_> {
                 ),
             },
         };
-        let sizes = self.launch.global.into_iter().map(Fact::of_integer);
+        let sizes = self.launch.global.into_iter().map(Fact::exactly);
         sizes.chain(survey.fields.iter().map(field)).collect()
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Variant {
     pub device: &'static Device,
     pub specialisation: Option<Specialisation>,
     /// Code that was compiled ahead of time serves every launch, so that none needs `falx-jit`.
     pub is_prebuilt: bool,
+    /// As the compiler makes it when left to itself.
     pub program: Arc<Program>,
+    pub tuning: Option<Arc<Tuning>>,
 }
 
 impl Variant {
@@ -97,8 +100,14 @@ impl Variant {
     }
 
     fn facts(&self) -> Option<impl Iterator<Item = Fact>> {
-        let facts = self.specialisation.as_ref()?.facts.as_ref()?;
-        Some(facts.global_size.into_iter().chain(facts.fields.iter().map(|field| field.1)))
+        Some(self.specialisation.as_ref()?.facts.as_ref()?.iter())
+    }
+
+    /// The code for a launch that it fits, which has the exact facts `seen` if they have been looked at.
+    #[inline]
+    fn run(&self, arguments: &Arguments, seen: Option<&[Fact]>) -> Choice {
+        let tuned = self.tuning.as_ref().and_then(|tuning| tuning.code(arguments, seen));
+        Choice::Run(tuned.unwrap_or_else(|| self.program.clone().into()))
     }
 
     fn has_groups_of(&self, kernel: &Kernel, arguments: &Arguments) -> bool {
@@ -111,7 +120,7 @@ impl Variant {
 
 /// What a launch has to do for its code.
 pub(super) enum Choice {
-    Run(Arc<Program>),
+    Run(Code),
     /// Get the kernel's survey, and choose again.
     Survey,
     Build(Option<Specialisation>),
@@ -139,7 +148,7 @@ impl Entry {
 
     pub(super) fn choose(&self, device: &'static Device, arguments: &Arguments) -> Choice {
         let kernel = &*self.kernel;
-        let run = |variant: &Variant| Choice::Run(variant.program.clone());
+        let run = |variant: &Variant| variant.run(arguments, None);
         let variants = self.variants.iter().filter(|variant| {
             variant.device == device && variant.has_constants(arguments.constants)
         });
@@ -159,7 +168,7 @@ impl Entry {
             (own, seen) => own.is_none() && seen.is_none(),
         };
         if let Some(variant) = alike.clone().find(fits) {
-            return run(variant);
+            return variant.run(arguments, seen.as_ref().map(|seen| &*seen.1));
         }
         if variants.count() >= MAX_VARIANTS {
             let wanted = Specialisation::general(arguments.constants);
@@ -167,15 +176,14 @@ impl Entry {
         }
 
         let facts = seen.map(|(survey, mut facts)| {
+            facts.iter_mut().for_each(|fact| *fact = fact.coarse());
             let latest = alike.rev().find_map(Variant::facts).into_iter().flatten();
             facts.iter_mut().zip(latest).for_each(|(fact, latest)| *fact = latest.relaxed(*fact));
             let fields = survey.fields.iter().copied().zip(facts.drain(3..)).collect();
             Facts { global_size: [facts[0], facts[1], facts[2]], fields }
         });
-        let settings = falx_image::tuning::parse(&std::env::var("FALX_TUNE").unwrap_or_default())
-            .unwrap_or_default();
+
         let is_special = kernel.kind == KernelKind::NdRange
-            || !settings.is_empty()
             || facts.is_some()
             || !arguments.constants.is_empty();
         Choice::Build(is_special.then(|| Specialisation {
@@ -183,7 +191,7 @@ impl Entry {
             steady_values: arguments.steady_values(kernel).collect(),
             facts,
             constants: arguments.constants.clone(),
-            settings,
+            ..Specialisation::default()
         }))
     }
 }

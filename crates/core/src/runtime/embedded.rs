@@ -28,5 +28,6 @@ pub(super) fn leave() {
     os::leave_process(executors::stop, || !exiting || start.elapsed() < LIMIT_AT_EXIT);
     if !exiting {
         program::registry::clear();
+        program::profile::clear();
     }
 }

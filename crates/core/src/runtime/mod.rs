@@ -59,6 +59,7 @@ fn note_submission() {
     extern "C" fn handler() {
         process::note_main_has_left();
         if phase() < Phase::Alone {
+            program::stop();
             drain::give_head_start();
         }
     }
@@ -163,6 +164,7 @@ fn precede_lazy_drivers() {
 
 fn close_backend(backend: &'static Backend) {
     if backend.needs_closing() {
+        program::stop();
         drain(Patience::at_exit(), |command| command.uses(backend));
         drain::drain_transfers();
         buffer::bring_home(backend);
@@ -190,6 +192,7 @@ extern "C" fn finish() {
     if phase() < Phase::Alone {
         advance(Phase::Exiting);
         drain(Patience::at_exit(), |_| true);
+        program::stop();
         close_drivers();
         embedded::leave();
     }

@@ -4,7 +4,8 @@ use super::environment;
 use crate::device::backend::{Backend, Listing};
 use crate::device::{Device, Supervisor, error::Result, platform};
 use crate::graph::observer::{self, Observer};
-use crate::graph::reclaim;
+use crate::graph::{executors, reclaim};
+use crate::program::tuning;
 use crate::tools::{check, stepwise::Stepper, trace};
 use std::sync::OnceLock;
 
@@ -28,7 +29,10 @@ struct Runtime;
 impl Supervisor for Runtime {
     fn configure(&self) -> Result<()> {
         static OUTCOME: OnceLock<Result<()>> = OnceLock::new();
-        let outcome = OUTCOME.get_or_init(start_tools).as_ref().copied();
+        let outcome = OUTCOME
+            .get_or_init(|| tuning::Mode::configure().and_then(|()| start_tools()))
+            .as_ref()
+            .copied();
         outcome.map_err(|error| error.code().because(error.to_string()))
     }
 
@@ -50,6 +54,10 @@ impl Supervisor for Runtime {
 
     fn retire(&self, device: &'static Device, resource: Box<dyn Send>, bytes: usize) {
         reclaim::when_idle(device, resource, bytes);
+    }
+
+    fn is_idle(&self, device: &'static Device) -> bool {
+        executors::of(device).is_idle()
     }
 
     fn free_retired(&self, device: &Device) -> bool {

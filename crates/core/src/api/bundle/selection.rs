@@ -5,7 +5,7 @@ use crate::device::Device;
 use crate::device::context::Context;
 use crate::device::error::{Errc, Result, ensure};
 use crate::program;
-use crate::program::{Arguments, Program};
+use crate::program::Arguments;
 use falx_image::jit::Constants;
 use falx_image::{Kernel, abi::KernelRef};
 use std::sync::Arc;
@@ -44,7 +44,7 @@ impl Selection {
         kernel: &Arc<Kernel>,
         device: &'static Device,
         arguments: &Arguments,
-    ) -> Result<Arc<Program>> {
+    ) -> Result<program::Code> {
         let constants = match &self.bundle {
             None if self.constants.is_empty() => {
                 return program::get(reference, kernel, device, arguments);
@@ -61,7 +61,7 @@ impl Selection {
                 })?;
                 // A kernel of that name in another library may have other code.
                 if image.holder.is(reference) && image.holder.kernel == *kernel {
-                    return Ok(program.clone());
+                    return Ok(program.clone().into());
                 }
                 &image.constants
             }

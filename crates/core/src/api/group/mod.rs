@@ -269,6 +269,10 @@ impl<'q> Group<'q> {
         );
         match run.map_err(|error| self.queue.executor.blame(error))? {
             Some(mut run) => {
+                // A graph keeps its code, which must not be one that is only being tried.
+                if self.queue.is_recording() || self.capture.is_some() {
+                    run.probe = None;
+                }
                 self.queue.executor.prepare(&mut run)?;
                 if observer::has_history() || run.needs_runner() {
                     let (accessors, locals) = (&self.required[..], &self.locals[..]);

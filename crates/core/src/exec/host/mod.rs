@@ -79,6 +79,7 @@ impl<C: Client> Executor<C> for HostThreads<C> {
 
     /// Its launches run side by side, so they cannot share scratch memory.
     fn prepare(&self, kernel: &mut KernelRun) -> Result<()> {
+        kernel.begin_probe(self.device.info.compute_units.into(), || true);
         kernel.allocate_scratch()
     }
 

@@ -4,7 +4,7 @@ use super::{Stream, place};
 use crate::device::Device;
 use crate::device::error::{Error, Result};
 use crate::exec::node::{Node, Nodes};
-use crate::exec::{Action, Client, Command, Executor, GUEST, Lease, Work};
+use crate::exec::{Action, Client, Command, Executor, GUEST, Lease, Work, kernel::KernelRun};
 use falx_base::sync::Ordering;
 use falx_hal::{self as hal, Priority};
 
@@ -19,6 +19,11 @@ impl<C: Client> Executor<C> for Stream<C> {
 
     fn issues_ahead(&self) -> bool {
         true
+    }
+
+    fn prepare(&self, kernel: &mut KernelRun) -> Result<()> {
+        kernel.begin_probe(1, || self.set.is_idle());
+        Ok(())
     }
 
     /// Putting code on a GPU waits for the kernels there, and stops all launches meanwhile. So if there

@@ -110,8 +110,8 @@ impl<C: Client> Stream<C> {
         command.stream.store(std::ptr::from_ref(self).cast_mut(), Ordering::Relaxed);
         command.position.store(position, Ordering::Relaxed);
         let is_wanted = command.issue(ready);
+        let is_timed = command.times.is_some() || work.probe().is_some();
         let issued = Issued { command: command.clone(), work, outcome: Ok(()), times: None };
-        let is_timed = command.times.is_some();
         inbox.waiting.push_back(Waiting { issued, elsewhere, records_before, is_timed });
         self.has_mail.store(true, Ordering::Relaxed);
         let is_full = inbox.waiting.len() >= MAX_WAITING;
@@ -249,11 +249,24 @@ impl<C: Client> Stream<C> {
             self.record(native)?;
         }
         elsewhere.iter().try_for_each(|event| native.wait_for(&***event))?;
-        let start = is_timed.then(|| native.record(true)).transpose()?;
+        let is_profiled = issued.command.times.is_some();
+        let record = |native: &mut dyn hal::Stream| match (*is_timed, is_profiled) {
+            (true, false) => native.record_lap(),
+            (is_timed, _) => native.record(is_timed),
+        };
+        // The time of an upload is not the kernel's.
+        if *is_timed {
+            issued
+                .work
+                .kernels()
+                .filter_map(|kernel| kernel.to_upload())
+                .for_each(|own| _ = own.code.upload());
+        }
+        let start = is_timed.then(|| record(native)).transpose()?;
         let start = start.map(|event| Owned::new(self.device, event));
         issued.outcome = self.enqueue(native, scratch, &mut issued.work);
         let needs_event = *is_timed || self.is_exposed.load(Ordering::Relaxed);
-        let end = needs_event.then(|| native.record(*is_timed)).transpose().map_err(as_lost)?;
+        let end = needs_event.then(|| record(native)).transpose().map_err(as_lost)?;
         let end = end.map(|event| Arc::new(Owned::new(self.device, event)));
         issued.times = start.zip(end.clone()).map(Box::new);
         Ok(end)

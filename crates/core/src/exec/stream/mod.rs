@@ -81,7 +81,7 @@ struct Issued<C: 'static> {
     work: Box<Work>,
     /// Why only part of the work, or none, is in the stream.
     outcome: Result<()>,
-    /// The events before and after it, if it is profiled.
+    /// The events before and after it, if it is profiled or timed for tuning.
     times: Option<Box<(Owned<dyn hal::Event>, Event)>>,
 }
 
@@ -266,6 +266,15 @@ impl<C: Client> Stream<C> {
             };
             let outcome = outcome.and(completion).and_then(|()| {
                 let Some(times) = times else { return Ok(()) };
+                if let Some(probe) = work.probe() {
+                    _ = self
+                        .device
+                        .call(|_| times.1.time_since(&*times.0))
+                        .map(|time| probe.took(time));
+                }
+                if command.times.is_none() {
+                    return Ok(());
+                }
                 let (start, end) = self.device.call(|_| Ok((times.0.time()?, times.1.time()?)))?;
                 command.stamp(Moment::Start, || start);
                 command.stamp(Moment::End, || end);

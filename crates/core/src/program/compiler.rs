@@ -1,0 +1,118 @@
+//! Answers about a kernel, from the cache or else from `falx-jit`.
+
+use super::cache::{self, Cache};
+use super::{jit::Jit, registry, turn::Turn};
+use crate::device::{Device, error::Result, supervisor};
+use falx_base::{fork, os, sync::Lock};
+use falx_hal as hal;
+use falx_image::jit::{Lowered, Request, Specialisation};
+use falx_image::{Document, abi::KernelRef, facts::Survey};
+use std::{collections::BTreeSet, time::Duration};
+
+/// `falx-jit` and the cache, as the environment has named them. Only the program's own threads read
+/// that, since it may change the environment on them at any time.
+#[derive(Clone)]
+pub(super) struct Compiler {
+    pub jit: Jit,
+    pub cache: Option<Cache>,
+}
+
+/// What an answer is about.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub reference: &'a KernelRef,
+    pub device: &'static Device,
+    pub specialisation: &'a Option<Specialisation>,
+    /// The kernel's name, if the tools are to hear of it.
+    pub name: Option<&'a str>,
+}
+
+impl Subject<'_> {
+    fn with_request<R>(self, look: impl FnOnce(&Request<'_>, &[[u8; 32]]) -> R) -> Result<R> {
+        registry::with_request(self.reference, self.device.info.target, self.specialisation, look)
+    }
+}
+
+impl Compiler {
+    pub fn find() -> Result<Self> {
+        Ok(Self { jit: Jit::find()?, cache: Cache::from_env()? })
+    }
+
+    pub fn in_background(&self, terms: os::Background) -> Option<Self> {
+        Some(Self { jit: self.jit.in_background(terms)?, cache: self.cache.clone() })
+    }
+
+    pub fn lower(&self, subject: Subject) -> Result<Lowered> {
+        self.ask(subject, Jit::lower)
+    }
+
+    pub fn survey(&self, subject: Subject) -> Result<Survey> {
+        self.ask(subject, Jit::survey)
+    }
+
+    /// The answer, if the cache has it.
+    pub fn cached<T: for<'a> Document<'a>>(&self, subject: Subject) -> Option<T> {
+        let start = hal::now();
+        let answer = self.cache.as_ref()?.get(&self.key::<T>(subject).ok()?)?;
+        subject.name.inspect(|name| supervisor().compiled(name, T::NAME, start, true));
+        Some(answer)
+    }
+
+    fn key<T: for<'a> Document<'a>>(&self, subject: Subject) -> Result<cache::Key> {
+        subject.with_request(|request, hashes| self.jit.key::<T>(request, hashes))
+    }
+
+    fn ask<T: for<'a> Document<'a>>(
+        &self,
+        subject: Subject,
+        question: fn(&Jit, &[u8]) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(answer) = self.cached(subject) {
+            return Ok(answer);
+        }
+        let (start, key) = (hal::now(), self.key::<T>(subject)?);
+        let is_wanted = || self.jit.is_wanted();
+        let _turn = Lowering::begin(key, is_wanted);
+        let _turn_among_processes =
+            self.cache.as_ref().and_then(|cache| Turn::take(cache, &key, is_wanted));
+        if let Some(answer) = self.cached(subject) {
+            return Ok(answer);
+        }
+        // The key is taken again, as a library that the kernel imports from may have been replaced.
+        let (key, request) = subject.with_request(|request, hashes| {
+            (self.jit.key::<T>(request, hashes), request.to_bytes())
+        })?;
+        let answer = question(&self.jit, &request)?;
+        subject.name.inspect(|name| supervisor().compiled(name, T::NAME, start, false));
+        // A cache that cannot be written costs only time.
+        self.cache.as_ref().inspect(|cache| _ = cache.put(&key, &answer));
+        Ok(answer)
+    }
+}
+
+/// Keeps many threads that meet a kernel at once from starting a `falx-jit` each.
+struct Lowering(cache::Key, usize);
+
+/// What is being lowered, and by which generation of threads.
+static LOWERING: Lock<BTreeSet<(cache::Key, usize)>> = Lock::new(BTreeSet::new());
+
+impl Lowering {
+    /// Waits for a thread that is lowering the same kernel. It does so only once, because the cache
+    /// may not have kept that thread's result.
+    fn begin(key: cache::Key, is_wanted: impl Fn() -> bool) -> Option<Self> {
+        let entry = (key, fork::generation());
+        if LOWERING.lock().insert(entry) {
+            return Some(Self(entry.0, entry.1));
+        }
+        while LOWERING.lock().contains(&entry) && is_wanted() {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        None
+    }
+}
+
+impl Drop for Lowering {
+    fn drop(&mut self) {
+        LOWERING.lock().remove(&(self.0, self.1));
+    }
+}

@@ -1,0 +1,61 @@
+//! Loads the kernels that a program launched in its last run, as soon as it opens their device.
+
+use super::compiler::{Compiler, Subject};
+use super::registry::{self, Holder, Unread};
+use super::{background, features, profile, tuning, variants::Variant};
+use crate::device::Device;
+use falx_base::sync::Ordering;
+use falx_image::{Kernel, abi::KernelRef, jit::Specialisation};
+use std::sync::Arc;
+
+/// Starts to load, unless that has been done for the device.
+pub fn start(device: &'static Device) {
+    if device.is_preloaded.swap(true, Ordering::Relaxed) || !tuning::is_on(device) {
+        return;
+    }
+    let Ok(compiler) = Compiler::find() else { return };
+    let mut known = registry::images().into_iter().flat_map(|image| {
+        let used = profile::take_used(&compiler, &image.checksum, device);
+        used.into_iter().map(move |identity| (image, identity))
+    });
+    // A driver's first load may take the loader's lock, as no thread of the runtime must.
+    if known.any(|(image, identity)| load(&compiler, image, identity, device).is_some()) {
+        for (image, identity) in known {
+            let compiler = compiler.clone();
+            background::push(move || _ = load(&compiler, image, identity, device));
+        }
+    }
+}
+
+/// Whatever fails here fails again at the launch, which says why.
+fn load(
+    compiler: &Compiler,
+    image: Unread,
+    profile::Identity { kernel, specialisation, .. }: profile::Identity,
+    device: &'static Device,
+) -> Option<()> {
+    let holder = image.holder(kernel)?;
+    let (reference, kernel) = (&holder.reference(), &holder.kernel);
+    features::check_support(kernel, &holder.needs, device).ok()?;
+    if holder.with_entry(|entry| entry.find(device, &specialisation).is_some())? {
+        return Some(());
+    }
+    let subject =
+        Subject { reference, device, specialisation: &specialisation, name: Some(&kernel.name) };
+    let lowered = compiler.cached(subject)?;
+    let variant =
+        super::load(reference, kernel, device, (specialisation, lowered), compiler.clone()).ok()?;
+    variant.tuning.as_ref().inspect(|tuning| tuning.upload_if_idle());
+    holder.with_entry(|entry| entry.add(variant)).map(drop)
+}
+
+/// A variant that has been loaded without a launch.
+pub(super) fn find(
+    reference: &KernelRef,
+    kernel: &Arc<Kernel>,
+    device: &'static Device,
+    wanted: &Option<Specialisation>,
+) -> Option<Variant> {
+    let holder = Holder::of(reference).filter(|holder| holder.kernel == *kernel)?;
+    holder.with_entry(|entry| entry.find(device, wanted).cloned())?
+}
