@@ -1016,6 +1016,15 @@ struct falx_error *falx_group_interop_task(struct falx_group *group,
                                            void (*destroy)(void *closure),
                                            const void *module);
 
+// The same for a task that only puts work into the native queue. It may be called before its
+// dependencies have finished, which that work then follows, and the host does not wait for it.
+struct falx_error *falx_group_native_command(struct falx_group *group,
+                                             void (*run)(void *closure,
+                                                         uint32_t ticket,
+                                                         struct falx_object *thrown),
+                                             void (*destroy)(void *closure),
+                                             const void *module);
+
 // Lends, until a running task ends, its native device, context or queue, or with
 // `FALX_CLASS_BUFFER` the memory of one of its accessors. `task_backend` is that of its queue.
 struct falx_error *falx_native_in_task(uint32_t backend,

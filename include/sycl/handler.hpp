@@ -119,6 +119,11 @@ public:
   template <class T> void host_task(T &&task) {
     detail::launch_host_task(to_, static_cast<T &&>(task));
   }
+  template <class T> void ext_codeplay_enqueue_native_command(T &&command) {
+    static_assert(detail::takes_interop_handle<std::decay_t<T>>(),
+                  "a native command takes a sycl::interop_handle");
+    detail::launch_host_task(to_, static_cast<T &&>(command), falx_group_native_command);
+  }
 
   // ---- Barriers and graphs ----
 
@@ -246,9 +251,6 @@ public:
   template <class... Args>
   FALX_LACKS_EXTENSION("oneapi_memcpy2d")
   void ext_oneapi_fill2d(Args &&...);
-  template <class... Args>
-  FALX_LACKS_EXTENSION("codeplay_enqueue_native_command")
-  void ext_codeplay_enqueue_native_command(Args &&...);
 
 private:
   friend class queue;

@@ -3,6 +3,7 @@
 #include <sycl/ext/oneapi/experimental/backend/cuda.hpp>
 
 #include <optional>
+#include <thread>
 
 #include "../behaviour/check.hpp"
 
@@ -135,3 +136,51 @@ TEST_CASE("one buffer moves through queues on three back ends") {
 }
 
 int main() { return check::run_cases(); }
+
+TEST_CASE("a native command is called at once, and its work follows and precedes its neighbours") {
+  sycl::queue q{gpu, sycl::property::queue::enable_profiling{}}, other{gpu};
+  sycl::buffer<int> data{64};
+  other.submit([&](sycl::handler &h) { h.fill(sycl::accessor{data, h}, 1); });
+  std::thread::id caller;
+  const sycl::event native = q.submit([&](sycl::handler &h) {
+    sycl::accessor on_device{data, h};
+    h.ext_codeplay_enqueue_native_command([=, &caller](sycl::interop_handle handle) {
+      caller = std::this_thread::get_id();
+      // Libraries ask the queue itself.
+      CHECK(sycl::get_native<cuda>(q) == handle.get_native_queue<cuda>());
+      CU(cuMemsetD32Async(handle.get_native_mem<cuda>(on_device), 5, 32,
+                          handle.get_native_queue<cuda>()));
+    });
+  });
+  CHECK(caller == std::this_thread::get_id());
+  other.submit([&](sycl::handler &h) { h.fill(sycl::accessor{data, h, sycl::range{2}}, 7); });
+  const sycl::host_accessor result{data};
+  CHECK(result[1] == 7 && result[2] == 5 && result[31] == 5 && result[32] == 1);
+  using namespace sycl::info::event_profiling;
+  CHECK(native.get_profiling_info<command_start>() <= native.get_profiling_info<command_end>());
+}
+
+TEST_CASE("a native command waits for a host task, reports what it throws, and runs in a graph") {
+  int errors = 0, calls = 0;
+  sycl::queue q{gpu, [&](sycl::exception_list list) { errors += int(list.size()); },
+                sycl::property::queue::in_order{}};
+  int *data = sycl::malloc_shared<int>(2, q);
+  const auto set_first = [&](sycl::handler &h) {
+    h.ext_codeplay_enqueue_native_command([=, &calls](sycl::interop_handle handle) {
+      CU(cuMemsetD32Async(CUdeviceptr(data), ++calls, 1, handle.get_native_queue<cuda>()));
+      if (calls == 1) throw std::runtime_error("after the work");
+    });
+  };
+  q.submit([&](sycl::handler &h) { h.host_task([=] { data[0] = data[1] = 9; }); });
+  q.submit(set_first);
+  q.wait_and_throw();
+  CHECK(data[0] == 1 && data[1] == 9 && errors == 1);
+
+  sycl::ext::oneapi::experimental::command_graph graph{q};
+  graph.add(set_first);
+  auto ready = graph.finalize();
+  q.ext_oneapi_graph(ready);
+  q.ext_oneapi_graph(ready).wait();
+  CHECK_EQ(data[0], 3);
+  sycl::free(data, q);
+}

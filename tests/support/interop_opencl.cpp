@@ -182,6 +182,24 @@ TEST_CASE("later commands follow what a host task leaves in the queue") {
   for (int i = 0; i < 256; ++i) CHECK_EQ(values[i], 1 + i + (i < 192 ? i : i - 64));
 }
 
+TEST_CASE("a native command's work lies between that of the commands around it") {
+  sycl::queue q{device};
+  sycl::buffer<int> buffer{128};
+  q.submit([&](sycl::handler &h) { h.fill(sycl::accessor{buffer, h}, 1); });
+  add_index(q, buffer);
+  q.submit([&](sycl::handler &h) {
+    sycl::accessor data{buffer, h};
+    h.ext_codeplay_enqueue_native_command([=](sycl::interop_handle native) {
+      const cl_mem memory = native.get_native_mem<opencl>(data).at(0);
+      CL(clEnqueueCopyBuffer(native.get_native_queue<opencl>(), memory, memory, 0, 256, 256, 0,
+                             nullptr, nullptr));
+    });
+  });
+  add_index(q, buffer);
+  const sycl::host_accessor result{buffer};
+  for (int i = 0; i < 128; ++i) CHECK_EQ(result[i], 1 + i + i % 64);
+}
+
 TEST_CASE("a sub-buffer that is aligned as the device asks has native memory") {
   const std::size_t align = device.get_info<sycl::info::device::mem_base_addr_align>() / 8;
   sycl::buffer<char> whole{2 * align}, upper{whole, align, align};

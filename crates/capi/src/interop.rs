@@ -247,18 +247,39 @@ pub unsafe extern "C" fn falx_group_interop_task(
     destroy: Option<unsafe extern "C" fn(closure: *mut c_void)>,
     module: *const c_void,
 ) -> Option<Box<falx_error>> {
-    let task = move |closure: *mut u8, scope: Option<&Scope>| {
+    // SAFETY: the contract.
+    fallible(|| unsafe {
+        interop::host_task(&mut group.0, scoped(run), destroy, Module::new(module.cast()))
+    })
+}
+
+/// The same for a task that only puts work into the native queue. It may be called before its
+/// dependencies have finished, which that work then follows, and the host does not wait for it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn falx_group_native_command(
+    group: &mut falx_group,
+    run: unsafe extern "C" fn(closure: *mut c_void, ticket: u32, thrown: *mut falx_object),
+    destroy: Option<unsafe extern "C" fn(closure: *mut c_void)>,
+    module: *const c_void,
+) -> Option<Box<falx_error>> {
+    // SAFETY: the contract.
+    fallible(|| unsafe {
+        interop::native_command(&mut group.0, scoped(run), destroy, Module::new(module.cast()))
+    })
+}
+
+/// The core's form of a task that takes a ticket. It must be called with the task's own closure.
+unsafe fn scoped(
+    run: unsafe extern "C" fn(*mut c_void, u32, *mut falx_object),
+) -> impl interop::Task {
+    move |closure: *mut u8, scope: Option<&Scope>| {
         let mut thrown = falx_object::none();
         // SAFETY: the contract; and the core runs a task only while its module is loaded.
         unsafe {
             run(closure.cast(), scope.map_or(0, |scope| scope.ticket), &raw mut thrown);
             thrown.take().map_or(Ok(()), |payload| Err(Error::thrown(payload)))
         }
-    };
-    // SAFETY: the contract.
-    fallible(|| unsafe {
-        interop::host_task(&mut group.0, task, destroy, Module::new(module.cast()))
-    })
+    }
 }
 
 /// Lends, until a running task ends, its native device, context or queue, or with

@@ -9,6 +9,8 @@
 #include <sycl/detail/submission.hpp>
 #include <sycl/interop_handle.hpp>
 
+#define SYCL_EXT_ONEAPI_ENQUEUE_NATIVE_COMMAND 1
+
 namespace sycl {
 inline namespace _V1 {
 namespace detail {
@@ -45,15 +47,18 @@ FALX_CALLBACK void run_host_task(void *closure, falx_object *thrown) noexcept {
   run_interop_task<Function>(closure, 0, thrown);
 }
 
-template <class Callable> void launch_host_task(submission &to, Callable &&task) {
+// `with_handle` sets the action, if the task takes an `interop_handle`.
+template <class Callable>
+void launch_host_task(submission &to, Callable &&task,
+                      decltype(falx_group_interop_task) *with_handle = falx_group_interop_task) {
   using function = std::decay_t<Callable>;
   using closure = host_task_closure<function>;
   const auto kind = falx_platform_backend(falx_device_platform(falx_queue_device(to.queue())));
   ::new (to.capture(sizeof(closure), alignof(closure)))
       closure{static_cast<Callable &&>(task), static_cast<backend>(kind)};
   if constexpr (takes_interop_handle<function>())
-    to.check(falx_group_interop_task(to.group(), run_interop_task<function>,
-                                     destroy_closure<closure>, &builtin::__falx_module));
+    to.check(with_handle(to.group(), run_interop_task<function>, destroy_closure<closure>,
+                         &builtin::__falx_module));
   else
     to.check(falx_group_host_task(to.group(), run_host_task<function>, destroy_closure<closure>,
                                   &builtin::__falx_module));

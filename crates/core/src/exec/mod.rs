@@ -20,12 +20,12 @@ pub(crate) use replay::{Replay, SharedWork};
 pub use state::Moment;
 pub(crate) use state::{Slot, State};
 pub use work::FailureHandler;
-pub(crate) use work::{Action, Backing, Bound, Work};
+pub(crate) use work::{Action, Backing, Bound, NativeTask, Work};
 
 use crate::device::Device;
 use crate::device::error::{Errc, Error, Result};
 use crate::exec::node::{Node, Nodes};
-use falx_hal::{self as hal, Priority};
+use falx_hal::{self as hal, Priority, native::Handle};
 use kernel::KernelRun;
 use std::{ops::Deref, sync::Arc};
 
@@ -94,6 +94,12 @@ pub(crate) trait Executor<C: Client>: Sync {
         worker: usize,
         ready: &mut Nodes<C>,
     );
+
+    /// Readies its stream for the work of a native command that follows `after`, and gives the native
+    /// queue. The command is executed once that work is there.
+    fn join(&self, _after: &Nodes<C>, _work: &mut Work, _is_timed: bool) -> Result<Handle> {
+        Err(no_streams())
+    }
 
     /// Does what a waiting thread can for a command that has started, which may be to block.
     /// `has_news` says that [`State::news`] has changed since the thread last came.

@@ -2,9 +2,9 @@
 
 use super::{Replay, closure, kernel, memory, output};
 use crate::device::error::{Error, Result};
-use crate::device::{module::Object, pool::Pooled};
+use crate::device::{backend::Owned, module::Object, pool::Pooled};
 use crate::program::tuning::Probe;
-use falx_hal::{HostMemory, Place};
+use falx_hal::{self as hal, HostMemory, Place, native::Handle};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ pub(crate) struct Work {
     pub failure_handler: Option<Arc<dyn FailureHandler>>,
     /// Keeps a stream of the user's in use.
     pub lease: Option<Arc<dyn Send + Sync>>,
+    /// The timed event before the work of a native command.
+    pub started: Option<Owned<dyn hal::Event>>,
     /// What the closure of an earlier command has left.
     pub spare_storage: Option<HostMemory>,
     pub listener: Option<closure::Listener>,
@@ -30,6 +32,9 @@ pub trait FailureHandler: Send + Sync {
     /// It is called before the command counts as finished, on any thread.
     fn failed(&self, error: Error);
 }
+
+/// It is given the closure, and the native queue that its command has joined, if it has.
+pub(crate) type NativeTask = Box<dyn Fn(*mut u8, Option<Handle>) -> Result<()> + Send + Sync>;
 
 /// What a command does.
 #[derive(Default)]
@@ -42,6 +47,8 @@ pub(crate) enum Action {
     Task(Box<dyn FnOnce(*mut u8) -> Result<()> + Send>),
     /// The same, if it can be called many times.
     Routine(Box<dyn Fn(*mut u8) -> Result<()> + Send + Sync>),
+    /// Host code that puts work into the stream, and does not wait for it.
+    Native(NativeTask),
     Memory(Vec<memory::MemoryOp>),
     /// Some nodes of an executable graph.
     Replay(Arc<Replay>),

@@ -63,9 +63,14 @@ impl CommandQueue {
         })
     }
 
+    /// From now on all its commands go into its executor's own stream.
+    pub(crate) fn confine(&self) {
+        self.is_confined.store(true, Ordering::Relaxed);
+    }
+
     /// Lends its stream, which from now on gets all its commands.
     pub(crate) fn with_stream<R>(&self, mut call: impl FnMut(&mut dyn Stream) -> R) -> Result<R> {
-        self.is_confined.store(true, Ordering::Relaxed);
+        self.confine();
         let mut result = None;
         self.executor.expose(&mut |stream| result = Some(call(stream)))?;
         Ok(result.expect("the stream has been lent"))

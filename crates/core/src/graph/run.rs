@@ -50,6 +50,13 @@ pub(super) fn perform(
         return end(command, work, intact, ready);
     }
     if let Route::Executor(executor) = command.route {
+        if matches!(work.action, Action::Native(_)) {
+            let joined = executor.join(&after, &mut work, command.times.is_some());
+            let Action::Native(task) = &work.action else { unreachable!("it is as it was") };
+            let call = |queue| call_task(command, || task(work.closure_address(), Some(queue)));
+            // Even a task that fails may have put work there, so the command still joins the stream.
+            joined.and_then(call).unwrap_or_else(|error| report(command, &work, error));
+        }
         return executor.execute(command, work, after, worker, ready);
     }
 
@@ -59,20 +66,21 @@ pub(super) fn perform(
         Route::Blocking(device) => {
             inside(command, false, || memory::run_blocking(&work, device.map(executors::of)))
         }
-        _ => {
-            let task = || match std::mem::take(&mut work.action) {
-                Action::Task(task) => task(work.closure_address()),
-                routine => {
-                    work.action = routine;
-                    work.run_routine()
-                }
-            };
-            let task = AssertUnwindSafe(|| os::float::with_default(task));
-            let outcome = inside(command, false, || catch_unwind(task));
-            outcome.unwrap_or_else(|_| Err(Errc::Runtime.because("a host task panicked")))
-        }
+        _ => call_task(command, || match std::mem::take(&mut work.action) {
+            Action::Task(task) => task(work.closure_address()),
+            routine => {
+                work.action = routine;
+                work.run_routine()
+            }
+        }),
     };
     end(command, work, outcome, ready);
+}
+
+fn call_task(command: &Arc<Command>, task: impl FnOnce() -> Result<()>) -> Result<()> {
+    let task = AssertUnwindSafe(|| os::float::with_default(task));
+    let outcome = inside(command, false, || catch_unwind(task));
+    outcome.unwrap_or_else(|_| Err(Errc::Runtime.because("a host task panicked")))
 }
 
 /// Reports how a command went, releases all that it holds, and finishes it.

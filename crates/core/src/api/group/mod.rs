@@ -14,7 +14,7 @@ use crate::device::module::{Module, Object};
 use crate::exec::closure::{Capture, Closure, Contents};
 use crate::exec::kernel::{KernelRun, LaunchShape};
 use crate::exec::output::Output;
-use crate::exec::{Action, FailureHandler};
+use crate::exec::{Action, FailureHandler, NativeTask};
 use crate::graph::backlog::Order;
 use crate::graph::buffer;
 use crate::graph::buffer::{Accessor, Side};
@@ -318,6 +318,24 @@ impl<'q> Group<'q> {
         unsafe { self.set_task(Action::Routine(Box::new(task)), destroy, module) }
     }
 
+    /// Sets the action to a task that puts work into the stream of the queue.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Group::host_task`].
+    pub(crate) unsafe fn native_command(
+        &mut self,
+        task: NativeTask,
+        destroy: Destructor,
+        module: Option<Module>,
+    ) -> Result<()> {
+        // SAFETY: the caller promises this.
+        unsafe { self.set_task(Action::Native(task), destroy, module) }?;
+        self.draft.route = self.queue.route();
+        self.keep_data_on_device();
+        Ok(())
+    }
+
     unsafe fn set_task(
         &mut self,
         task: Action,
@@ -360,7 +378,15 @@ impl<'q> Group<'q> {
     /// Hands it over to a graph.
     pub(super) fn into_entry(mut self) -> Entry {
         self.capture = None;
-        let Draft { work, route, module, after, .. } = self.draft;
+        let Draft { mut work, mut route, module, after, .. } = self.draft;
+        // A driver's graph cannot hold what a native command will do in each run.
+        work.action = match std::mem::take(&mut work.action) {
+            Action::Native(task) => {
+                route = Route::Task;
+                Action::Routine(Box::new(move |closure| task(closure, None)))
+            }
+            other => other,
+        };
         let recorded = Recorded { work, route, module, side: self.side, accessors: self.required };
         let kind = self.barrier.map_or_else(|| recorded.kind(), |_| NodeKind::Barrier);
         let (kind, content) = match self.graph {

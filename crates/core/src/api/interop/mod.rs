@@ -21,7 +21,7 @@ pub use falx_hal::native::{Class, Handle, ImageLayout, Space};
 pub use kernel::Kernel;
 pub(crate) use program::{Program, kernel_handle, program_handle};
 pub use queue::{adopt_queue, queue_handle};
-pub use task::{Scope, host_task};
+pub use task::{Scope, Task, host_task, native_command};
 
 use crate::device::backend::Backend;
 use crate::device::error::{Errc, Result};

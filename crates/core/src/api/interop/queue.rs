@@ -8,7 +8,12 @@ use crate::device::module::Object;
 use crate::device::native::Reference;
 use crate::graph::queue::QueueOptions;
 use falx_hal::{Aspect, native::AdoptedQueue};
-use std::sync::Arc;
+use std::{cell::Cell, sync::Arc};
+
+thread_local! {
+    /// The number of the queue whose native command this thread is in, and its native queue.
+    static JOINED: Cell<Option<(u64, Handle)>> = const { Cell::new(None) };
+}
 
 /// Makes a queue whose commands go into the user's native one, and that is in order if that is.
 pub unsafe fn adopt_queue(
@@ -34,7 +39,20 @@ pub unsafe fn adopt_queue(
 
 /// The native queue that a queue's commands go into. It lives at least as long as the queue.
 pub(super) fn lend_queue(queue: &Queue) -> Result<Handle> {
+    if let Some((_, handle)) = JOINED.get().filter(|joined| joined.0 == queue.number) {
+        return Ok(handle);
+    }
     queue.device.native(|native| Ok(queue.with_stream(|stream| native.stream(stream))))?
+}
+
+/// Makes a `call` in which `queue` lends the native queue that a native command has `joined`. All
+/// that goes into it then belongs to that command, so the stream is spared the event after each
+/// command that it needs once the user may add work at any time.
+pub(super) fn with_joined<R>(queue: &Queue, joined: Option<Handle>, call: impl FnOnce() -> R) -> R {
+    let outer = JOINED.replace(joined.map(|handle| (queue.number, handle)));
+    let result = call();
+    JOINED.set(outer);
+    result
 }
 
 /// The same, as a reference.

@@ -1,7 +1,7 @@
-//! Host tasks that work with native objects.
+//! Host tasks and native commands, which work with native objects.
 
 use super::buffer::part_of;
-use super::queue::lend_queue;
+use super::queue::{lend_queue, with_joined};
 use super::{Class, Handle};
 use crate::api::group::Group;
 use crate::api::queue::Queue;
@@ -74,6 +74,11 @@ impl Scope {
     }
 }
 
+/// The user's function. It is given its closure, and a scope if its back end has native objects.
+pub trait Task: Fn(*mut u8, Option<&Scope>) -> Result<()> + Send + Sync + 'static {}
+
+impl<F: Fn(*mut u8, Option<&Scope>) -> Result<()> + Send + Sync + 'static> Task for F {}
+
 /// Sets a group's action to a host task whose device accessors have their data on the device. It
 /// ends when the native queue has done all that the task put there. On a back end that has no
 /// native objects it is a plain host task, and has no scope.
@@ -81,44 +86,70 @@ impl Scope {
 /// Besides the module's contract, this has that of [`Group::host_routine`].
 pub unsafe fn host_task(
     group: &mut Group<'_>,
-    task: impl Fn(*mut u8, Option<&Scope>) -> Result<()> + Send + Sync + 'static,
+    task: impl Task,
     destroy: Option<unsafe extern "C" fn(*mut c_void)>,
     module: Option<Module>,
 ) -> Result<()> {
-    let (queue, required) = (group.queue().clone(), Arc::from(group.required()));
-    if !queue.device.call(|adapter| Ok(adapter.native().is_some()))? {
+    if !has_native_objects(group.queue())? {
         // SAFETY: the caller keeps the same contract.
         return unsafe { group.host_routine(move |closure| task(closure, None), destroy, module) };
     }
-    let scoped = move |closure| run(&queue, &required, |scope| task(closure, Some(scope)));
+    let scoped = in_scope(group, task);
     // SAFETY: as above.
-    unsafe { group.host_routine(scoped, destroy, module) }?;
+    unsafe { group.host_routine(move |closure| scoped(closure, None), destroy, module) }?;
     group.keep_data_on_device();
     Ok(())
 }
 
-fn run(
-    queue: &Arc<Queue>,
-    required: &Arc<[Arc<Accessor>]>,
-    task: impl FnOnce(&Scope) -> Result<()>,
+/// The same, but the task is called as soon as its predecessors are in the device's streams, and its
+/// command ends as a kernel does. On a device without streams it is a [`host_task`].
+pub unsafe fn native_command(
+    group: &mut Group<'_>,
+    task: impl Task,
+    destroy: Option<unsafe extern "C" fn(*mut c_void)>,
+    module: Option<Module>,
 ) -> Result<()> {
+    let queue = group.queue();
+    if !queue.executor.issues_ahead() || !has_native_objects(queue)? {
+        // SAFETY: the caller keeps the same contract.
+        return unsafe { host_task(group, task, destroy, module) };
+    }
+    // A library keeps one workspace for a queue, so its calls must not overlap.
+    queue.confine();
+    let scoped = Box::new(in_scope(group, task));
+    // SAFETY: as above.
+    unsafe { group.native_command(scoped, destroy, module) }
+}
+
+fn has_native_objects(queue: &Queue) -> Result<bool> {
+    queue.device.call(|adapter| Ok(adapter.native().is_some()))
+}
+
+/// Gives a task its scope. Unless its command has `joined` a native queue, it waits for that queue.
+fn in_scope<T: Task>(
+    group: &Group<'_>,
+    task: T,
+) -> impl Fn(*mut u8, Option<Handle>) -> Result<()> + Send + Sync + use<T> {
     static TICKETS: AtomicUsize = AtomicUsize::new(0);
-    let scope = Arc::new(Scope {
-        ticket: TICKETS.fetch_add(1, Ordering::Relaxed) as u32,
-        queue: queue.clone(),
-        native_queue: lend_queue(queue)?,
-        required: required.clone(),
-        lent: Lock::default(),
-    });
-    queue.device.native(|native| native.enter())?;
-    RUNNING.lock().insert(scope.ticket, scope.clone());
-    let outcome = task(&scope);
-    RUNNING.lock().remove(&scope.ticket);
-    // Even a task that threw may have left work that uses its buffers.
-    let finished = queue.device.native(|native| {
-        native.leave();
-        // SAFETY: the queue keeps its stream alive.
-        unsafe { native.finish(scope.native_queue) }
-    });
-    outcome.and(finished)
+    let (queue, required) = (group.queue().clone(), Arc::<[_]>::from(group.required()));
+    move |closure, joined| {
+        let scope = Arc::new(Scope {
+            ticket: TICKETS.fetch_add(1, Ordering::Relaxed) as u32,
+            queue: queue.clone(),
+            native_queue: joined.map_or_else(|| lend_queue(&queue), Ok)?,
+            required: required.clone(),
+            lent: Lock::default(),
+        });
+        queue.device.native(|native| native.enter())?;
+        RUNNING.lock().insert(scope.ticket, scope.clone());
+        let outcome = with_joined(&queue, joined, || task(closure, Some(&scope)));
+        RUNNING.lock().remove(&scope.ticket);
+        // Even a task that threw may have left work that uses its buffers.
+        let finished = queue.device.native(|native| {
+            native.leave();
+            // SAFETY: the queue keeps its stream alive.
+            if joined.is_some() { Ok(()) } else { unsafe { native.finish(scope.native_queue) } }
+        });
+        outcome.and(finished)
+    }
 }

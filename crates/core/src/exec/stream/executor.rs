@@ -6,7 +6,7 @@ use crate::device::error::{Error, Result};
 use crate::exec::node::{Node, Nodes};
 use crate::exec::{Action, Client, Command, Executor, GUEST, Lease, Work, kernel::KernelRun};
 use falx_base::sync::Ordering;
-use falx_hal::{self as hal, Priority};
+use falx_hal::{self as hal, Priority, native::Handle};
 
 impl<C: Client> Executor<C> for Stream<C> {
     fn device(&self) -> &'static Device {
@@ -50,6 +50,10 @@ impl<C: Client> Executor<C> for Stream<C> {
     ) {
         let stream = if command.may_overlap { self.set.choose(self, &after) } else { self };
         stream.issue(command, (work, after), ready);
+    }
+
+    fn join(&self, after: &Nodes<C>, work: &mut Work, is_timed: bool) -> Result<Handle> {
+        self.follow(after, work, is_timed)
     }
 
     fn assist(&self, command: &Command<C>, _: bool, ready: &mut Nodes<C>) {

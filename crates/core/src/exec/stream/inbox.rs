@@ -10,7 +10,7 @@ use crate::device::{First, backend::Owned, error::Result, pool::Pooled};
 use crate::exec::node::{Node, Nodes};
 use crate::exec::{Action, Client, Command, Work};
 use falx_base::sync::{Ordering, prefetch, spin_until};
-use falx_hal as hal;
+use falx_hal::{self as hal, native::Handle};
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
@@ -262,14 +262,39 @@ impl<C: Client> Stream<C> {
                 .filter_map(|kernel| kernel.to_upload())
                 .for_each(|own| _ = own.code.upload());
         }
-        let start = is_timed.then(|| record(native)).transpose()?;
-        let start = start.map(|event| Owned::new(self.device, event));
+        let start = match issued.work.started.take() {
+            None if *is_timed => Some(Owned::new(self.device, record(native)?)),
+            started => started,
+        };
         issued.outcome = self.enqueue(native, scratch, &mut issued.work);
         let needs_event = *is_timed || self.is_exposed.load(Ordering::Relaxed);
         let end = needs_event.then(|| record(native)).transpose().map_err(as_lost)?;
         let end = end.map(|event| Arc::new(Owned::new(self.device, event)));
         issued.times = start.zip(end.clone()).map(Box::new);
         Ok(end)
+    }
+
+    /// Has what is put into the driver's stream from now on follow `after`, and gives its handle.
+    pub(super) fn follow(
+        &self,
+        after: &Nodes<C>,
+        work: &mut Work,
+        is_timed: bool,
+    ) -> Result<Handle> {
+        let elsewhere = self.events_elsewhere(after)?;
+        // The library's calls would find a helper in their way.
+        self.inbox.lock().chain = 0;
+        let mut issuer = self.issuer();
+        self.flush(&mut issuer);
+        self.device.call(|adapter| {
+            let native = self.open(&mut issuer.native, adapter)?;
+            elsewhere.iter().try_for_each(|event| native.wait_for(&***event))?;
+            work.started = is_timed
+                .then(|| native.record(true))
+                .transpose()?
+                .map(|event| Owned::new(self.device, event));
+            Ok(adapter.native().expect("it has native commands").stream(native))
+        })
     }
 
     /// Adds a command to those in flight, and returns whether all went well.

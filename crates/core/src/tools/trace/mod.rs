@@ -239,6 +239,7 @@ fn describe(route: Route, work: &Work) -> (&'static str, &str, Value) {
             "graph",
             json!({"kernels": work.kernels().map(|own| own.name()).collect::<Vec<_>>()}),
         ),
+        Action::Native(_) => ("native", "native command", json!({})),
         _ if matches!(route, Route::Task) => ("task", "host task", json!({})),
         _ => ("other", "empty command", json!({})),
     }
