@@ -3,7 +3,7 @@
 use super::command::{Command, Commands};
 use super::queue::CommandQueue;
 use falx_base::rank;
-use falx_base::sync::{AtomicUsize, Lock, Ordering, fence, push_pruning};
+use falx_base::sync::{AtomicUsize, Lock, Ordering, push_pruning};
 use std::collections::VecDeque;
 use std::sync::{Arc, atomic::AtomicPtr};
 
@@ -77,9 +77,7 @@ impl Lists {
 
     fn take_spent(&mut self) -> Option<Arc<Command>> {
         loop {
-            let oldest = self.spare.front()?;
-            if Arc::strong_count(oldest) == 1 && Arc::weak_count(oldest) == 0 {
-                fence(Ordering::Acquire);
+            if Arc::get_mut(self.spare.front_mut()?).is_some() {
                 return self.spare.pop_front();
             }
             if self.spare.len() <= MAX_LINGERING {
