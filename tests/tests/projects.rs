@@ -116,6 +116,46 @@ fn dpcpps_names_options_and_cache_variables_work_and_so_does_pkg_config() -> Ski
     Ok(())
 }
 
+/// The project has a stand-in for oneMath, with one function.
+fn programs_for_onemkl_find_onemath_or_say_how_to_get_it() -> Skip {
+    let sandbox = copy_of("mkl");
+    let (root, remedy) = (sandbox.path("one math"), "set ONEMATH_ROOT");
+    let cmake = || {
+        let mut cmake = configure(&sandbox, "Ninja", prefix().join("bin/falx++"));
+        cmake.env("CMAKE_PREFIX_PATH", prefix().join("compat")).env("ONEMATH_ROOT", &root);
+        cmake
+    };
+    let cxx = || {
+        let mut cxx = sandbox.cxx();
+        cxx.env("ONEMATH_ROOT", &root);
+        cxx
+    };
+    cxx().args(["-qmkl", "main.cpp"]).fails().says("-qmkl needs oneMath").says(remedy);
+    cxx().args(["-E", "main.cpp"]).fails().says(remedy);
+    cmake().fails().says("stands in for oneMKL");
+
+    let headers = root.join("include/oneapi");
+    fs::create_dir_all(headers.join("math")).unwrap();
+    fs::create_dir_all(root.join("lib")).unwrap();
+    for name in ["math.hpp", "math/blas.hpp", "math/exceptions.hpp", "math/types.hpp"] {
+        fs::write(headers.join(name), "#include \"onemath.hpp\"\n").unwrap();
+    }
+    fs::copy(sandbox.path("onemath.hpp"), headers.join("math/onemath.hpp")).unwrap();
+    cxx()
+        .args(["-shared", "-fPIC", "onemath.cpp", "-o"])
+        .arg(root.join("lib/libonemath.so"))
+        .succeeds();
+    sandbox.write(root.join("lib/libonemath_blas_netlib.so"), "");
+
+    cxx().args(["-Werror", "-qmkl=parallel", "-c", "main.cpp"]).succeeds();
+    cxx().args(["main.o", "-lmkl_sycl_blas", "-lmkl_core", "-o", "main"]).succeeds();
+    sandbox.command("./main").succeeds().says("42 42");
+    cmake().succeeds();
+    build_and_run(&sandbox).says("42 42");
+    sandbox.falx().arg("doctor").env("ONEMATH_ROOT", &root).run().says("back ends [blas_netlib]");
+    Ok(())
+}
+
 fn openmp_shares_a_file_with_kernels_and_asan_checks_its_host_code() -> Skip {
     let sandbox = Sandbox::new();
     let source = repository().join("tests/projects/openmp.cpp");
@@ -200,6 +240,7 @@ fn main() -> ExitCode {
         a_gcc_project_gets_one_source_compiled_by_falx_and_cached_by_ccache,
         a_project_for_adaptivecpp_gets_the_targets_that_it_names,
         dpcpps_names_options_and_cache_variables_work_and_so_does_pkg_config,
+        programs_for_onemkl_find_onemath_or_say_how_to_get_it,
         openmp_shares_a_file_with_kernels_and_asan_checks_its_host_code,
         a_pybind11_module_runs_kernels_beside_numpy_and_python_exits_cleanly,
         four_ranks_match_one_and_share_the_cores_and_the_compiling,

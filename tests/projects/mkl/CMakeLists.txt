@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(mkl CXX)
+find_package(MKL REQUIRED)
+add_executable(main main.cpp)
+target_link_libraries(main PRIVATE MKL::MKL_SYCL::BLAS)
