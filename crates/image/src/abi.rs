@@ -124,12 +124,35 @@ pub const CPU_STEPS: &str = "falx_steps";
 /// `uint64_t __falx_cache_bytes()`, which is how much data its caches hold for one launch, and
 /// `int __falx_vprintf(const char *format, const void *arguments)`. As for CUDA's `vprintf`, the
 /// arguments are promoted as for a variadic call and packed, each at its natural alignment.
-#[cfg(target_arch = "x86_64")]
-pub type CpuEntry = unsafe extern "sysv64" fn(
+pub type CpuEntry = entry!(
     closure: *const u8,
     launch: *const Launch,
     begin: u64,
     end: u64,
     local: *mut u8,
-    frame: *mut u8,
+    frame: *mut u8
 );
+
+#[cfg(target_arch = "x86_64")]
+macro_rules! entry { ($($parameters:tt)*) => { unsafe extern "sysv64" fn($($parameters)*) } }
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! entry { ($($parameters:tt)*) => { unsafe extern "C" fn($($parameters)*) } }
+use entry;
+
+/// Defines a function that code for the CPU calls. On x86-64 that follows System V's convention,
+/// even on Windows.
+#[macro_export]
+macro_rules! called_by_kernels {
+    (@ [$($head:tt)*] $($rest:tt)*) => {
+        #[cfg(target_arch = "x86_64")]
+        $($head)* extern "sysv64" fn $($rest)*
+        #[cfg(not(target_arch = "x86_64"))]
+        $($head)* extern "C" fn $($rest)*
+    };
+    ($(#[$attribute:meta])* $visibility:vis unsafe fn $($rest:tt)*) => {
+        $crate::called_by_kernels! { @ [$(#[$attribute])* $visibility unsafe] $($rest)* }
+    };
+    ($(#[$attribute:meta])* $visibility:vis fn $($rest:tt)*) => {
+        $crate::called_by_kernels! { @ [$(#[$attribute])* $visibility] $($rest)* }
+    };
+}
