@@ -4,7 +4,7 @@
 ; WIDE-DAG: vpermps
 
 ; RUN NARROW range 1 avx2 assembly
-; NARROW-NOT: {{vpermps|_ZGV}}
+; NARROW-NOT: vpermps
 declare float @erff(float)
 define void @kernel(ptr %closure) {
   %data = load ptr, ptr %closure

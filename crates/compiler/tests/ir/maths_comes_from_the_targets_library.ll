@@ -1,5 +1,6 @@
 ; RUN CPU range 1 avx2 assembly
-; CPU: _ZGVdN8v_{{[a-z]+}}f
+; CPU: vfmadd{{.*}}ymm
+; CPU-NOT: sinf
 
 ; RUN GPU range 1 sm_90 refused
 ; GPU: error: kernel `name` calls `{{[a-z]+}}f`, which on NVIDIA GPUs comes from libdevice

@@ -79,9 +79,10 @@ impl Emitter<'_> {
         let (name, vectors) = self.plan.vector_callee(call)?;
         let mut arguments = call.arguments();
         for argument in &mut arguments[..vectors] {
+            let is_uniform = self.shape(*argument) == Shape::UNIFORM;
             *argument = vector(*argument);
-            if !name.starts_with("llvm.") {
-                // What idle lanes hold could send a maths library down its slow path.
+            if !name.starts_with("llvm.") && !is_uniform && argument.ty().scalar().is_float() {
+                // What idle lanes hold could send a formula down its rare path.
                 *argument = self.b.select(self.mask, *argument, argument.ty().real(1.0));
             }
         }

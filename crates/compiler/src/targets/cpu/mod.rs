@@ -11,11 +11,9 @@ mod demote_atomics;
 mod driver;
 mod exchange;
 mod explain;
-mod formulas;
 mod lookahead;
 mod order;
 mod panics;
-mod piecewise;
 mod private_memory;
 mod regions;
 mod split_masks;
@@ -52,7 +50,7 @@ pub const CAPABILITIES: Capabilities = Capabilities {
     ends_groups_at_panics: true,
 };
 
-/// What the kernel may assume of the processor and of the system.
+/// What the kernel may assume of the processor.
 pub struct Cpu {
     pub isa: Isa,
     pub libmvec: bool,
@@ -76,6 +74,11 @@ pub fn lower(
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
     context.pass("clock", |_| read_clock(module));
+    // From here on LLVM cannot compute a call with the host's library, in one variant and not another.
+    context.pass("maths-forms", |context| {
+        maths::canonicalise(context);
+        maths::choose_forms(module, cpu)
+    });
     if is_stepwise {
         return stepwise::lower(context, cpu, width);
     }
@@ -96,7 +99,7 @@ pub fn lower(
     // unrolled.
     let gave_up_widening = steps[0].lanes == 1 && width.lanes > 1;
 
-    context.pass("vector-maths", |_| vector_maths::define(module, cpu));
+    context.pass("vector-maths", |_| maths::define(module, cpu));
     let binary = context.pass("driver", |context| {
         let has_scouts = gave_up_widening
             && module.function(&steps[0].name).is_some_and(lookahead::wants_scouts);

@@ -3,9 +3,7 @@
 
 use super::deferred::Deferred;
 use super::regions::{self, Kept};
-use super::{
-    Cpu, Width, demote_atomics, explain, panics, private_memory, vector_maths, width, wrapper,
-};
+use super::{Cpu, Width, demote_atomics, explain, panics, private_memory, width, wrapper};
 use crate::Error;
 use crate::ir::{Builder, Builtin, Type, Value};
 use crate::passes::collectives::{self, Group};
@@ -87,7 +85,7 @@ pub fn build(
         context.pass("private-memory", |_| private_memory::place(module, scalar, lanes));
     let has_barriers = !barriers::all(scalar).is_empty();
     if lanes == 1 {
-        context.pass("one-lane", |_| keep_one_lane(scalar, cpu, width));
+        context.pass("one-lane", |_| keep_one_lane(scalar));
     } else {
         context.pass("block-moves", |_| block_moves::split_small(scalar));
         context.llvm_on("canonicalise", &[scalar], CANONICALISE);
@@ -138,13 +136,10 @@ pub fn build(
 }
 
 /// This shares no code with widening, so it serves as that pass's oracle in tests.
-fn keep_one_lane(function: Value, cpu: &Cpu, width: Width) {
+fn keep_one_lane(function: Value) {
     let lanes = function.instructions().into_iter().filter(|call| call.is_call_of(Builtin::Lane));
     lanes.for_each(|lane| lane.replace(Value::i64(0)));
     collectives::expand_for_one(function);
-    if width.has_vector_maths {
-        vector_maths::use_in_one_lane(function, cpu);
-    }
 }
 
 /// Replaces `scalar` by its widened forms, if it is to have any.

@@ -11,14 +11,11 @@ pub struct Width {
     pub lanes: u32,
     /// Whether to widen even where one lane promises to be faster.
     pub required: bool,
-    /// Whether maths functions take their vector forms. Only a kernel that no launch widens calls
-    /// libm, so that no result depends on the variant.
-    pub has_vector_maths: bool,
 }
 
 impl Width {
     pub fn required(lanes: u32) -> Self {
-        Self { lanes, required: true, has_vector_maths: lanes > 1 }
+        Self { lanes, required: true }
     }
 
     /// A kernel over a range cannot tell its width, so none that is required may make it hang on a
@@ -65,7 +62,7 @@ pub fn choose(context: &Context, isa: Isa, wanted: Option<u32>) -> Width {
         Some([row, ..]) if row % 4 == 0 => widest.min(1 << row.trailing_zeros()),
         _ => widest,
     };
-    Width { lanes: if lanes < 4 { 1 } else { lanes }, required: false, has_vector_maths: true }
+    Width { lanes: if lanes < 4 { 1 } else { lanes }, required: false }
 }
 
 /// Such a kernel has short regions, whose sub-groups are unrolled and jammed instead.

@@ -10,7 +10,7 @@ mod shortcuts;
 mod waits;
 mod wrapper;
 
-use super::{Cpu, Width, demote_atomics, emit, tune, vector_maths};
+use super::{Cpu, Width, demote_atomics, emit, tune};
 use crate::Error;
 use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::passes::{Context, debug, maths, position, wide_integers};
@@ -72,12 +72,9 @@ pub fn lower(context: &Context, cpu: &Cpu, width: Width) -> Result<Binary, Error
         context.pass("demote-atomics", |_| {
             demote_atomics::lower_with(function, function.parameters()[4])
         });
-        if width.has_vector_maths {
-            context.pass("one-lane", |_| vector_maths::use_in_one_lane(function, cpu));
-        }
         entry.frame_bytes = context.pass("split-at-barriers", |_| frames::cut(&entry));
     }
-    context.pass("vector-maths", |_| vector_maths::define(module, cpu));
+    context.pass("vector-maths", |_| maths::define(module, cpu));
     context.pass("describe", |_| {
         entry.describe();
         module.internalize(|name| name == ENTRY);
