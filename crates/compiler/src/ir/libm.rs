@@ -44,6 +44,14 @@ impl Value {
     pub fn allows_approximation(self) -> bool {
         self.fast_math_flags() & llvm_sys::LLVMFastMathApproxFunc != 0
     }
+
+    pub fn allow_approximation(self) -> Self {
+        if self.is_instruction() {
+            let flags = self.fast_math_flags() | llvm_sys::LLVMFastMathApproxFunc;
+            ffi!(llvm_sys::core::LLVMSetFastMathFlags(self.0, flags));
+        }
+        self
+    }
 }
 
 /// The symbol of the function `name` for `float` or `double`.

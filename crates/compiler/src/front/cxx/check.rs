@@ -74,7 +74,7 @@ impl Offence {
         let one_of = |names: &[&str]| names.contains(&name.as_str());
         if !callee.is_declaration() {
             Some(Self::Recursion(name))
-        } else if starts(&["llvm.x86.", "llvm.readcyclecounter"]) {
+        } else if starts(&["llvm.x86.", "llvm.aarch64.", "llvm.readcyclecounter"]) {
             Some(Self::Assembly)
         } else if one_of(&["__cxa_allocate_exception", "__cxa_throw", "__cxa_rethrow"]) {
             Some(Self::Throws)

@@ -1,7 +1,8 @@
 //! Replaces calls of the C and C++ libraries by what devices have.
 
 use super::names;
-use crate::ir::{Builder, Builtin, Module, Type, Value, libm};
+use crate::ir::builtins::Number;
+use crate::ir::{Builder, Builtin, Module, Opcode, Type, Value, libm};
 
 pub fn replace_calls(module: &Module) {
     for function in module.functions() {
@@ -50,6 +51,16 @@ fn replacement(module: &Module, name: &str, call: Value) -> Option<Value> {
         ("putchar", values) => return print(module.add_c_string("%c"), values),
         _ if !call.callee()?.is_declaration() => return None,
         _ => {}
+    }
+    if let Some(operation) = name.strip_prefix("__falx_native_") {
+        let precise = match (operation, &arguments[..]) {
+            ("divide", &[x, y]) => b.binary(Opcode::LLVMFDiv, x, y),
+            ("rsqrt", _) => {
+                b.builtin_for(Builtin::Rsqrt, Number { ty: call.ty(), signed: true }, &arguments)
+            }
+            _ => b.intrinsic(operation, &arguments),
+        };
+        return Some(precise.with_fast_math_of(call).allow_approximation());
     }
     let block_move = |name: &str, [to, from, size]: [Value; 3]| {
         b.call_named(name, Type::void(), &[to, from, size, Value::bool(false)]);
