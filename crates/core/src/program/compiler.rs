@@ -50,10 +50,15 @@ impl Compiler {
         self.ask(subject, Jit::survey)
     }
 
+    /// An entry of the user's cache, or else one that `falx deploy` has shipped.
+    pub fn entry<T: for<'a> Document<'a>>(&self, key: &cache::Key) -> Option<T> {
+        self.cache.as_ref().and_then(|cache| cache.get(key)).or_else(|| self.jit.shipped(key))
+    }
+
     /// The answer, if the cache has it.
     pub fn cached<T: for<'a> Document<'a>>(&self, subject: Subject) -> Option<T> {
         let start = hal::now();
-        let answer = self.cache.as_ref()?.get(&self.key::<T>(subject).ok()?)?;
+        let answer = self.entry(&self.key::<T>(subject).ok()?)?;
         subject.name.inspect(|name| supervisor().compiled(name, T::NAME, start, true));
         Some(answer)
     }

@@ -1,15 +1,15 @@
 //! The client of `falx-jit`, which lowers kernels in a process of its own.
 
 use crate::device::error::{Errc, Result, ensure};
-use crate::program::cache::Key;
+use crate::program::{cache::Key, deployed};
 use falx_base::os;
 use falx_image::jit::{Lowered, Request, Response, find_libdevice};
 use falx_image::{Document, FormatError, facts::Survey};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::OnceLock;
 use std::time::UNIX_EPOCH;
+use std::{ffi::OsString, io};
 
 /// The variable that overrides where `falx-jit` is.
 pub const VARIABLE: &str = "FALX_JIT";
@@ -26,7 +26,8 @@ pub(crate) static INSTALL: OnceLock<Option<&'static Path>> = OnceLock::new();
 /// The folder beside which the rest of the install lies.
 pub(crate) fn runtime_folder() -> Option<&'static Path> {
     static FILE: OnceLock<Option<PathBuf>> = OnceLock::new();
-    INSTALL.get().copied().flatten().or_else(|| FILE.get_or_init(os::own_file).as_deref()?.parent())
+    let install = INSTALL.get().copied().flatten().filter(|_| !deployed::is_marked());
+    install.or_else(|| FILE.get_or_init(os::own_file).as_deref()?.parent())
 }
 
 /// Where `falx-jit` should be. It is never looked for in the working directory or on `PATH`.
@@ -48,6 +49,22 @@ pub fn location() -> Result<PathBuf> {
     Ok(folder.join("falx").join(format!("falx-jit{}", std::env::consts::EXE_SUFFIX)))
 }
 
+/// The environment for `falx-jit`. The loader would take relative entries of its search path from the
+/// working directory, and to give `falx-jit` another would take a `fork` before glibc 2.29.
+fn environment() -> Vec<(OsString, OsString)> {
+    let mut all: Vec<_> = std::env::vars_os().collect();
+    for (_, value) in all.iter_mut().filter(|(name, _)| name == "LD_LIBRARY_PATH") {
+        let text = value.to_string_lossy();
+        let absolute: Vec<_> =
+            text.split([':', ';']).filter(|entry| entry.starts_with('/')).collect();
+        *value = absolute.join(":").into();
+    }
+    all
+}
+
+/// That of compilers in the background, whose threads must not read what the program may be changing.
+static FIRST_ENVIRONMENT: OnceLock<Vec<(OsString, OsString)>> = OnceLock::new();
+
 /// A file's size and time.
 type Stamp = [[u8; 16]; 2];
 
@@ -62,6 +79,8 @@ pub(super) struct Jit {
     path: PathBuf,
     /// Tells one build of it, and of the maths library that it links, from another.
     identity: [Stamp; 2],
+    /// What stands in for that in keys, if it has been deployed.
+    deployed: Option<[u8; 32]>,
     /// The terms on which it runs, if nothing waits for it.
     background: Option<os::Background>,
 }
@@ -80,9 +99,11 @@ impl Jit {
                 path.display()
             ))
         })?;
+        FIRST_ENVIRONMENT.get_or_init(environment);
         let libdevice =
             path.parent().and_then(find_libdevice).and_then(|path| path.metadata().ok());
         Ok(Self {
+            deployed: deployed::identity(&path),
             path,
             identity: [stamp(&file), libdevice.as_ref().map(stamp).unwrap_or_default()],
             background: None,
@@ -107,7 +128,8 @@ impl Jit {
 
     fn hasher<T: Document<'static>>(&self) -> blake3::Hasher {
         let mut hasher = blake3::Hasher::new();
-        hasher.update(self.identity.as_flattened().as_flattened());
+        let stamps = self.identity.as_flattened().as_flattened();
+        hasher.update(self.deployed.as_ref().map_or(stamps, |hash| hash));
         hasher.update(Self::lowering().as_bytes()).update(&T::MAGIC);
         hasher
     }
@@ -118,6 +140,11 @@ impl Jit {
         let by_digest =
             Request { image: digests.as_flattened(), libraries: Vec::new(), ..request.clone() };
         self.hasher::<T>().update(&by_digest.to_bytes()).finalize().into()
+    }
+
+    /// The entry for `key` that `falx deploy` has shipped with it.
+    pub fn shipped<T: for<'a> Document<'a>>(&self, key: &Key) -> Option<T> {
+        self.deployed.and_then(|_| deployed::entry(&self.path, key))
     }
 
     /// The command that lowers a kernel.
@@ -163,8 +190,8 @@ impl Jit {
         let mut tries_left = if self.background.is_some() { 1 } else { TRIES };
         loop {
             let mut jit = Command::new(&self.path);
-            // The loader would take empty entries of its search path from the working directory.
-            jit.arg(command).current_dir(self.path.parent().unwrap_or(&self.path));
+            let first = FIRST_ENVIRONMENT.get().filter(|_| self.background.is_some());
+            jit.arg(command).env_clear().envs(first.cloned().unwrap_or_else(environment));
             let (output, status) = os::converse(jit, request, self.background)?;
             tries_left -= 1;
             if tries_left == 0 || !status.map_or(output.is_empty(), os::was_interrupted) {

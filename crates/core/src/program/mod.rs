@@ -6,6 +6,7 @@
 mod background;
 pub mod cache;
 mod compiler;
+pub mod deployed;
 pub(crate) mod features;
 pub mod jit;
 pub(crate) mod preload;

@@ -83,7 +83,7 @@ pub fn stored(jit: &Path, image: &[u8; 32]) -> Result<Profile> {
 
 fn read(compiler: &Compiler, image: &[u8; 32]) -> Profile {
     let key = compiler.jit.key_of_image::<Profile>(image);
-    compiler.cache.as_ref().and_then(|cache| cache.get(&key)).unwrap_or_default()
+    compiler.entry(&key).unwrap_or_default()
 }
 
 fn with<R>(compiler: &Compiler, image: &[u8; 32], look: impl FnOnce(&mut Profile) -> R) -> R {
