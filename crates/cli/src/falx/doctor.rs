@@ -2,6 +2,7 @@
 
 use crate::{describe_cache, find_cache, ls};
 use anyhow::{Context, Result, anyhow, ensure};
+use falx_cli::clang::{self, RELEASE};
 use falx_cli::onemath::OneMath;
 use falx_core::platform::{self, Role, Status};
 use falx_core::{filter, jit};
@@ -108,15 +109,22 @@ fn files(prefix: &Path) -> Result<String> {
 }
 
 fn clang() -> Result<String> {
-    let program = env::var_os("FALX_CLANG").unwrap_or_else(|| "clang++-22".into());
-    let version = output(Command::new(program).arg("-dumpversion")).and_then(|version| {
-        ensure!(version.starts_with("22."), "it is version {}, and not 22", version.trim());
-        Ok(format!("version {}", version.trim()))
+    let version = output(Command::new(clang::program()).arg("-dumpversion")).and_then(|version| {
+        let version = version.trim();
+        let is_right = version.split('.').next() == Some(RELEASE);
+        ensure!(is_right, "it is version {version}, and this falx was built for {RELEASE}");
+        Ok(format!("version {version}"))
     });
-    help(version, "run `apt-get install clang-22`, or set FALX_CLANG to a clang++ of version 22")
+    help(
+        version,
+        &format!(
+            "install Debian's clang-{RELEASE} or conda-forge's clangxx={RELEASE}, or set FALX_CLANG \
+             to a clang++ of that version"
+        ),
+    )
 }
 
-fn prefix() -> Result<PathBuf> {
+pub fn prefix() -> Result<PathBuf> {
     let program = env::current_exe()?;
     Ok(program.ancestors().nth(2).context("falx is not in an install's bin folder")?.into())
 }
@@ -132,7 +140,7 @@ pub fn find_jit() -> Result<PathBuf> {
 fn ask_jit() -> Result<String> {
     help(
         output(Command::new(find_jit()?).arg("doctor")),
-        "it needs LLVM 22; run `apt-get install libllvm22`",
+        &format!("it needs LLVM {RELEASE}; install libllvm{RELEASE}, from Debian or conda-forge"),
     )
 }
 
