@@ -81,9 +81,9 @@ const GROUPS: [&str; 4] = ["kernels", "overheads", "start-up", "others"];
 
 fn group_of(program: &str) -> &'static str {
     match program {
-        "overhead" => GROUPS[1],
+        "overhead" | "scheduler" => GROUPS[1],
         "hello" => GROUPS[2],
-        "copies" | "graph" | "overlap" => GROUPS[3],
+        "application" | "copies" | "graph" | "overlap" => GROUPS[3],
         _ => GROUPS[0],
     }
 }

@@ -43,11 +43,12 @@ impl Compiler {
     }
 
     pub fn lower(&self, subject: Subject) -> Result<Lowered> {
-        self.ask(subject, Jit::lower)
+        self.ask(subject, Jit::lower, true)
     }
 
     pub fn survey(&self, subject: Subject) -> Result<Survey> {
-        self.ask(subject, Jit::survey)
+        // A launch that came to need it must not wait for a process of low priority.
+        self.ask(subject, Jit::survey, !self.jit.is_in_background())
     }
 
     /// An entry of the user's cache, or else one that `falx deploy` has shipped.
@@ -71,15 +72,19 @@ impl Compiler {
         &self,
         subject: Subject,
         question: fn(&Jit, &[u8]) -> Result<T>,
+        takes_turn: bool,
     ) -> Result<T> {
         if let Some(answer) = self.cached(subject) {
             return Ok(answer);
         }
         let (start, key) = (hal::now(), self.key::<T>(subject)?);
         let is_wanted = || self.jit.is_wanted();
-        let _turn = Lowering::begin(key, is_wanted);
-        let _turn_among_processes =
-            self.cache.as_ref().and_then(|cache| Turn::take(cache, &key, is_wanted));
+        let _turn = takes_turn.then(|| Lowering::begin(key, is_wanted));
+        let _turn_among_processes = self
+            .cache
+            .as_ref()
+            .filter(|_| takes_turn)
+            .and_then(|cache| Turn::take(cache, &key, is_wanted));
         if let Some(answer) = self.cached(subject) {
             return Ok(answer);
         }

@@ -12,6 +12,7 @@ pub mod jit;
 pub(crate) mod preload;
 pub mod profile;
 pub(crate) mod registry;
+mod survey;
 pub mod tuning;
 mod turn;
 mod variants;
@@ -163,11 +164,7 @@ pub(crate) fn get(
         let wanted = match with_entry(reference, |entry| entry.choose(device, arguments)) {
             Some(Choice::Run(code)) => return Ok(code),
             Some(Choice::Survey) if !is_prebuilt() && !supervisor().checks_kernels() => {
-                let subject =
-                    Subject { reference, device, specialisation: &None, name: Some(&kernel.name) };
-                // Whatever makes a survey fail, lowering fails too, and explains it.
-                let survey =
-                    Compiler::find().and_then(|own| own.survey(subject)).unwrap_or_default();
+                let survey = survey::get(reference, kernel, device);
                 with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
                 continue;
             }

@@ -473,6 +473,12 @@ impl Holder {
         registry.holder(key)
     }
 
+    /// The kernel that lies `step` places from it in its image.
+    pub(super) fn neighbour(&self, step: isize) -> Option<Self> {
+        let index = self.index.checked_add_signed(step)?.try_into().ok()?;
+        Unread { unit: self.unit, checksum: self.image }.holder(index)
+    }
+
     pub fn suits(&self, device: &Device) -> bool {
         features::check_support(&self.kernel, &self.needs, device).is_ok()
     }
