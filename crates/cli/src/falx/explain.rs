@@ -123,7 +123,7 @@ fn cpu(wanted: Option<Isa>) -> Result<Target> {
         }
         _ => None,
     });
-    Ok(own.unwrap_or(Target::Cpu { isa: wanted.unwrap_or(Isa::Avx2), lanes: None, libmvec: true }))
+    Ok(own.unwrap_or(Target::Cpu { isa: wanted.unwrap_or(Isa::Avx2), lanes: None, libmvec: false }))
 }
 
 /// By axis. An explanation takes a usual size if none is given, since launches get code for theirs.
