@@ -189,6 +189,15 @@ impl<'a> Pair<'a> {
     }
 }
 
+/// `from` - x · y, where the two are so close that no bit of the product may be lost.
+pub fn less_product<'a>(p: &dyn Processor, from: Real<'a>, x: Real<'a>, y: Real<'a>) -> Real<'a> {
+    if p.fuses() {
+        return (-x).with_intrinsic("fma", &[y, from]);
+    }
+    let product = Pair::product(p, x, y);
+    (from - product.high) - product.low
+}
+
 /// Whether `condition` holds in any lane.
 pub fn any(b: &Builder, condition: Value) -> Value {
     let condition = b.freeze(condition);

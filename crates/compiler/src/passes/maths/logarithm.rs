@@ -45,21 +45,22 @@ pub fn log_closely<'a>(p: &dyn Processor, x: Real<'a>) -> Pair<'a> {
     let (f, inverse) = (m - 1.0, x.constant(1.0) / (m + 1.0));
     // ln m = 2 atanh s, where s = f / (2 + f), and `lost` is what rounding takes from s.
     let s = f * inverse;
-    let taken = Pair::product(p, s, f);
-    let lost = ((s.mul_add(-2.0, f) - taken.high) - taken.low) * inverse;
+    let lost = less_product(p, s.mul_add(-2.0, f), s, f) * inverse;
     let square = Pair::product(p, s, s);
-    let (z, first) = (square.high, Pair::sum(n * parts[0], s + s));
-    let small = lost.mul_add(z.mul_add(z + 1.0, 1.0) * 2.0, n.mul_add(parts[1], first.low));
+    let (z, whole) = (square.high, n * parts[0]);
+    let first = s.mul_add(2.0, whole);
+    let small = n.mul_add(parts[1], s.mul_add(2.0, whole - first));
+    let small = lost.mul_add(z.mul_add(2.0, 2.0), small);
     if !x.is_double() {
         let cubic = ATANH_CLOSELY.at(z).mul_add(z, 2.0 / 3.0);
-        return Pair::sum(first.high, cubic.mul_add(z * s, small));
+        return Pair::sum(first, cubic.mul_add(z * s, small));
     }
     // The exponents of `double` are so large that the cubic term needs the extra bits too.
     const TWO_THIRDS_LOST: f64 = f64::EPSILON / 6.0;
     let cube = square.times(p, s);
     let factor = Pair::sum(x.constant(2.0 / 3.0), ATANH_CLOSELY.at(z).mul_add(z, TWO_THIRDS_LOST));
     let cubic = cube.times(p, factor.high);
-    let second = Pair::sum(first.high, cubic.high);
+    let second = Pair::sum(first, cubic.high);
     Pair::sum(second.high, cube.high.mul_add(factor.low, cubic.low) + (small + second.low))
 }
 

@@ -101,8 +101,9 @@ pub fn cbrt<'a>(p: &dyn Processor, x: Real<'a>) -> Real<'a> {
     }
     // With an exact remainder, the last step of Newton's method finds an exact root.
     let root = cube * (inverse * inverse);
-    let reached = Pair::product(p, root, root).times(p, root);
-    let root = ((cube - reached.high) - reached.low).mul_add(inverse * inverse * (1.0 / 3.0), root);
+    let square = Pair::product(p, root, root);
+    let remainder = (-square.low).mul_add(root, less_product(p, cube, square.high, root));
+    let root = remainder.mul_add(inverse * inverse * (1.0 / 3.0), root);
     (root * power_of_two(third)).copysign(x).when(is_finite(n), x).except(x.is_nan(), x)
 }
 
