@@ -81,7 +81,11 @@ template <class Second, class Function> auto both_results(Function function) {
   each(tanpi(x), exact_sinpi(x) / exact_cospi(x), 6) each(tgamma(x), std::tgamma(x), 16)           \
   each(trunc(x), std::trunc(x), 0) each(degrees(x), x * 180 / pi, 2)                               \
   each(radians(x), x * pi / 180, 2) each(length(sycl::vec(x, x)), std::hypot(x, x), 2.5)           \
-  each(native::exp2(x), std::exp2(x), 8192) each(half_precision::recip(x), 1 / x, 8192)            \
+  each(native::exp2(fabs(x)), std::exp2(std::fabs(x)), 8192)                                       \
+  each(half_precision::sqrt(fabs(x) + 1), std::sqrt(std::fabs(x) + 1), 8192)                       \
+  each(pow(x, T(7)), std::pow(x, 7.0L), 16) each(pow(x, T(-4)), std::pow(x, -4.0L), 16)            \
+  each(pow(x, T(2.5)), std::pow(x, 2.5L), 16) each(pow(x, T(-1.5)), std::pow(x, -1.5L), 16)        \
+  each(lgamma(fabs(x)), std::lgamma(std::fabs(x)), 16)                                             \
   each(fmax(x, y), std::fmax(x, y), 0) each(fmin(x, y), std::fmin(x, y), 0)                        \
   each(maxmag(x, y), by_magnitude(x, y, true), 0) each(minmag(x, y), by_magnitude(x, y, false), 0)
 #define PAIRS(each)                                                                                \
@@ -160,6 +164,14 @@ template <class T> std::vector<arguments<T>> sample() {
     all.push_back({T(between(-40, 40)), T(between(-4, 4)), n / 4});
     all.push_back({any_magnitude(), any_magnitude(), n});
   }
+  // Beside the roots of the sine and the cosine, at the ends of the exponentials' ranges, and
+  // where the logarithm's error counts most in a power.
+  for (int i = 0; i < 200; ++i) {
+    const double top = limits::max_exponent, base = between(0.5, 2);
+    all.push_back({T(std::floor(std::exp2(between(0, std::min(top - 2, 44.0)))) * pi / 2), 3, i});
+    all.push_back({T(between(-1.1, 1.1) * top), T(between(-4, 4)), -i});
+    all.push_back({T(base), T(between(-top, top) / std::log2(base)), i});
+  }
   return all;
 }
 
@@ -218,10 +230,101 @@ template <class T> void check_accuracy() {
   }
 }
 
+// SYCL asks for none of this, but programs truncate such results to integers.
+template <class T> void check_exact_cases() {
+  const auto run = [](std::vector<std::array<T, 3>> cases, auto function, int line) {
+    check::shared_array<std::array<T, 3>> all(cases.size());
+    std::copy(cases.begin(), cases.end(), all.begin());
+    check::queue()
+        .parallel_for(cases.size(), [=, at = all.data()](
+                                        sycl::id<1> i) { at[i][2] = function(at[i][0], at[i][1]); })
+        .wait_and_throw();
+    const auto *wrong = std::mismatch(all.begin(), all.end(), cases.begin()).first;
+    if (wrong == all.end()) return;
+    const auto [x, y, result] = *wrong;
+    check::fail(__FILE__, line,
+                check::show(x) + " and " + check::show(y) + " give " + check::show(result));
+  };
+  const exact limit = std::ldexp(1.0L, std::numeric_limits<T>::digits);
+  std::vector<std::array<T, 3>> powers, roots, cubes, tens, logarithms, factorials;
+  for (int base = 2; base < 4096; ++base) {
+    int n = 1;
+    for (exact power = base; power < limit; power *= base, ++n) {
+      powers.push_back({T(base), T(n), T(power)});
+      powers.push_back({T(-base) / 8, T(n), T(std::ldexp(n % 2 ? -power : power, -3 * n))});
+      if (n == 2) powers.push_back({T(power), T(0.5), T(base)});
+      if (n == 3) cubes.push_back({T(-power), 0, T(-base)});
+      if (base == 10) tens.push_back({T(n), 0, T(power)});
+      if (base == 10) logarithms.push_back({T(power), 0, T(n)});
+    }
+    if (base < 500) roots.push_back({T(3 * base), T(4 * base), T(5 * base)});
+  }
+  for (exact n = 1, product = 1; product < limit; product *= n++)
+    factorials.push_back({T(n), 0, T(product)});
+  run(powers, [](T x, T y) { return sycl::pow(x, y); }, __LINE__);
+  run(roots, [](T x, T y) { return sycl::hypot(x, y); }, __LINE__);
+  run(cubes, [](T x, T) { return sycl::cbrt(x); }, __LINE__);
+  run(tens, [](T x, T) { return sycl::exp10(x); }, __LINE__);
+  run(logarithms, [](T x, T) { return sycl::log10(x); }, __LINE__);
+  run(factorials, [](T x, T) { return sycl::tgamma(x); }, __LINE__);
+}
+
+// Those that take a different way in one lane, or for rare arguments.
+template <class T> std::array<T, 8> of_each_kind(T x, T y) {
+  return {sycl::sin(x),   sycl::exp(x), sycl::log(x),    sycl::pow(x, y),
+          sycl::rsqrt(x), sycl::erf(x), sycl::tgamma(x), sycl::fmod(x, y)};
+}
+
+template <class T> void check_same_bits_in_one_lane() {
+  const std::vector<arguments<T>> inputs = sample<T>();
+  const std::size_t count = inputs.size();
+  check::shared_array<arguments<T>> given(count);
+  check::shared_array<std::array<T, 8>> wide(count), alone(count);
+  std::copy(inputs.begin(), inputs.end(), given.begin());
+  const arguments<T> *in = given.data();
+  check::queue().parallel_for(
+      count, [=, out = wide.data()](sycl::id<1> i) { out[i] = of_each_kind(in[i].x, in[i].y); });
+  check::queue()
+      .single_task([=, out = alone.data()] {
+        for (std::size_t i = 0; i < count; ++i) out[i] = of_each_kind(in[i].x, in[i].y);
+      })
+      .wait_and_throw();
+  const auto same = [](T a, T b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  std::size_t alike = 0;
+  for (std::size_t i = 0; i < count; ++i)
+    alike += std::equal(wide[i].begin(), wide[i].end(), alone[i].begin(), same);
+  CHECK_EQ(alike, count);
+}
+
+bool has_own_formulas() { return check::queue().get_backend() == sycl::backend::ext_falx_cpu; }
+
 } // namespace
 
 TEST_CASE("functions of float are within their bounds") { check_accuracy<float>(); }
 TEST_CASE("functions of double are within their bounds") { check_accuracy<double>(); }
 TEST_CASE("functions of half are within their bounds") { check_accuracy<sycl::half>(); }
+
+TEST_CASE("the CPU's results are exact where they can be") {
+  if (!has_own_formulas()) return;
+  check_exact_cases<float>();
+  check_exact_cases<double>();
+}
+
+TEST_CASE("the CPU's results are the same in one lane as in many") {
+  if (!has_own_formulas()) return;
+  check_same_bits_in_one_lane<float>();
+  check_same_bits_in_one_lane<double>();
+}
+
+TEST_CASE("native functions are close for ordinary arguments") {
+  check::on_host_and_device([](int &failed, int one) {
+    for (int step = -40; step <= 40; ++step) {
+      const float x = 0.37f * step * one, base = sycl::fabs(x) + 0.1f;
+      EXPECT(sycl::fabs(sycl::native::sin(x) - sycl::sin(x)) < 1e-3f);
+      EXPECT(sycl::fabs(sycl::native::cos(x) - sycl::cos(x)) < 1e-3f);
+      EXPECT(sycl::fabs(sycl::native::powr(base, x) / sycl::pow(base, x) - 1) < 1e-3f);
+    }
+  });
+}
 
 int main() { return check::run_cases(); }
