@@ -33,6 +33,14 @@ enum class scope : std::uint32_t { work_item, sub_group, work_group, device, sys
 // The first three are each followed by the slots of axes 1 and 2. `index` and `extent` are those of
 // a kernel over a range whose indices are dealt out to the work-items of a smaller launch.
 enum class slot : std::uint32_t { offset = 0, index = 3, extent = 6, group_scratch = 9 };
+enum class matrix_element : std::uint32_t { f16, bf16, f32, f64, i8, u8, i32 };
+
+// Describes a joint matrix. `use` is numbered as `matrix::use`.
+constexpr std::uint32_t matrix_kind(std::size_t rows, std::size_t columns, matrix_element element,
+                                    std::uint32_t use) {
+  return static_cast<std::uint32_t>(rows | columns << 8) |
+         static_cast<std::uint32_t>(element) << 16 | use << 24;
+}
 
 extern "C" {
 
@@ -184,10 +192,49 @@ std::uint64_t __falx_masked_shuffle_u64(std::uint64_t members, std::uint64_t val
 // A counter that only grows, and that all work-items within the constant `scope` share.
 std::uint64_t __falx_clock(scope) noexcept;
 
+// ---- Joint matrices, which a sub-group holds together ----
+
+// Each `kind` is a constant from `matrix_kind`. `storage` is the work-item's own, is aligned to 16
+// bytes, and has room for the whole matrix with its rows rounded up to 16.
+
+// Whether the work-item's sub-group can hold matrices.
+std::uint32_t __falx_matrix_fits() noexcept;
+// How many indices each work-item has. One that it does not hold is padding. Two matrices of one
+// shape and use have the same places, if they are accumulators or have elements of one size.
+std::uint32_t __falx_matrix_length(std::uint32_t kind) noexcept;
+std::uint32_t __falx_matrix_holds(std::uint32_t kind, std::uint32_t index) noexcept;
+// The column of an element along axis 0, and its row along axis 1.
+std::uint32_t __falx_matrix_place(std::uint32_t kind, std::uint32_t index,
+                                  std::uint32_t axis) noexcept;
+
+// The whole sub-group calls the rest together.
+void *__falx_matrix_element(std::uint32_t kind, void *storage, std::uint32_t index) noexcept;
+// Writes to `value` the element at the place that `index` has in an `other` kind of the same shape.
+void __falx_matrix_fetch(std::uint32_t kind, const void *storage, std::uint32_t other,
+                         std::uint32_t index, void *value) noexcept;
+// `stride` counts elements, and `layout` is numbered as `matrix::layout`.
+void __falx_matrix_load(std::uint32_t kind, void *storage, const void *memory, std::size_t stride,
+                        std::uint32_t layout) noexcept;
+void __falx_matrix_store(std::uint32_t kind, const void *storage, void *memory, std::size_t stride,
+                         std::uint32_t layout) noexcept;
+// d = a * b + c.
+void __falx_matrix_multiply(std::uint32_t d_kind, void *d, std::uint32_t a_kind, const void *a,
+                            std::uint32_t b_kind, const void *b, std::uint32_t c_kind,
+                            const void *c) noexcept;
+
 // ---- Maths beyond libm ----
 
 float __falx_rsqrt_f32(float) noexcept;
 double __falx_rsqrt_f64(double) noexcept;
+
+// The outliner makes these the usual operations, which a target may then approximate.
+float __falx_native_cos(float) noexcept, __falx_native_exp(float) noexcept,
+    __falx_native_exp10(float) noexcept, __falx_native_exp2(float) noexcept,
+    __falx_native_log(float) noexcept, __falx_native_log10(float) noexcept,
+    __falx_native_log2(float) noexcept, __falx_native_rsqrt(float) noexcept,
+    __falx_native_sin(float) noexcept, __falx_native_sqrt(float) noexcept,
+    __falx_native_tan(float) noexcept, __falx_native_divide(float, float) noexcept,
+    __falx_native_pow(float, float) noexcept;
 
 } // extern "C"
 

@@ -26,17 +26,19 @@ FALX_MATH_2(fmin) FALX_MATH_2(fmod) FALX_MATH_2(hypot) FALX_MATH_2(maxmag) FALX_
 FALX_MATH_2(nextafter) FALX_MATH_2(pow) FALX_MATH_2(powr) FALX_MATH_2(remainder)
 FALX_MATH_3(fma) FALX_MATH_3(mad)
 
-// The precise functions are within any bound that these may have.
+#define FALX_NATIVE(name, arity) FALX_ELEMENTWISE_AS(name, native_##name, arity, math_type)
 namespace native {
-FALX_MATH_1(cos) FALX_MATH_1(exp) FALX_MATH_1(exp10) FALX_MATH_1(exp2) FALX_MATH_1(log)
-FALX_MATH_1(log10) FALX_MATH_1(log2) FALX_MATH_1(recip) FALX_MATH_1(rsqrt) FALX_MATH_1(sin)
-FALX_MATH_1(sqrt) FALX_MATH_1(tan) FALX_MATH_2(divide) FALX_ELEMENTWISE_AS(powr, pow, 2, math_type)
+FALX_NATIVE(cos, 1) FALX_NATIVE(exp, 1) FALX_NATIVE(exp10, 1) FALX_NATIVE(exp2, 1)
+FALX_NATIVE(log, 1) FALX_NATIVE(log10, 1) FALX_NATIVE(log2, 1) FALX_NATIVE(recip, 1)
+FALX_NATIVE(rsqrt, 1) FALX_NATIVE(sin, 1) FALX_NATIVE(sqrt, 1) FALX_NATIVE(tan, 1)
+FALX_NATIVE(divide, 2) FALX_ELEMENTWISE_AS(powr, native_pow, 2, math_type)
 } // namespace native
+#undef FALX_NATIVE
 
+// A GPU's logarithms and sines have an absolute error, which near their zeros is too large for these.
 namespace FALX_DEPRECATED("use the native functions") half_precision {
-using native::cos, native::divide, native::exp, native::exp10, native::exp2, native::log,
-    native::log10, native::log2, native::recip, native::rsqrt, native::sin, native::sqrt,
-    native::tan, sycl::powr;
+using native::divide, native::exp, native::exp10, native::exp2, native::recip, native::rsqrt,
+    native::sqrt, sycl::cos, sycl::log, sycl::log10, sycl::log2, sycl::powr, sycl::sin, sycl::tan;
 } // namespace half_precision
 // clang-format on
 

@@ -37,6 +37,11 @@ FALX_LIBM(sinh) FALX_LIBM(sqrt) FALX_LIBM(tan) FALX_LIBM(tanh) FALX_LIBM(tgamma)
     // A device need not have `double`. In `float` the product is exact, and an inexact sum that is
     // made odd rounds to `half` as the exact one would.
     inline half fma(half a, half b, half c) {
+  // NVIDIA's GPUs have the instruction.
+  if (builtin::__falx_is_device())
+    if (builtin::__falx_architecture() >= 70)
+      return __builtin_fmaf16(static_cast<_Float16>(float{a}), static_cast<_Float16>(float{b}),
+                              static_cast<_Float16>(float{c}));
   const float product = float{a} * float{b}, addend = c, sum = product + addend;
   const float taken = sum - product, lost = (product - (sum - taken)) + (addend - taken);
   const auto bits = __builtin_bit_cast(std::uint32_t, sum);
@@ -86,6 +91,7 @@ template <class T> auto cbrt(T x) {
     root = __builtin_cbrt(x);
   else
     root = __builtin_cbrtf(x);
+  if (builtin::__falx_is_device()) return root;
   return x == 0 || is_infinite(x) ? root : root - (root - x / (root * root)) / 3;
 }
 
@@ -111,7 +117,20 @@ template <class T> auto tanpi(T x) { return sinpi(x) / cospi(x); }
 template <class T> T fdim(T x, T y) { return x <= y ? T(0) : x - y; }
 template <class T> auto mad(T a, T b, T c) { return widened_t<T>{a} * b + c; }
 template <class T> T divide(T x, T y) { return x / y; }
-template <class T> T recip(T x) { return 1 / x; }
+
+#define FALX_NATIVE(name)                                                                          \
+  template <class T, class... Rest> T native_##name(T x, Rest... rest) {                           \
+    if constexpr (std::is_same_v<T, float>)                                                        \
+      if (builtin::__falx_is_device()) return builtin::__falx_native_##name(x, rest...);           \
+    return name(x, rest...);                                                                       \
+  }
+// clang-format off
+FALX_NATIVE(cos) FALX_NATIVE(divide) FALX_NATIVE(exp) FALX_NATIVE(exp10) FALX_NATIVE(exp2)
+FALX_NATIVE(log) FALX_NATIVE(log10) FALX_NATIVE(log2) FALX_NATIVE(pow) FALX_NATIVE(rsqrt)
+FALX_NATIVE(sin) FALX_NATIVE(sqrt) FALX_NATIVE(tan)
+#undef FALX_NATIVE
+template <class T> T native_recip(T x) { return native_divide(T{1}, x); }
+// clang-format on
 
 template <class T> T maxmag(T x, T y) {
   return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : T(fmax(x, y));
