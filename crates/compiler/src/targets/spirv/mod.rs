@@ -12,6 +12,7 @@ mod barrier_loop;
 mod groups;
 mod instruction;
 mod legalise;
+mod lockstep;
 mod pinning;
 mod print;
 mod spaces;
@@ -87,6 +88,7 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
     context.llvm("scalarise", "always-inline,function(scalarizer)");
     context.pass("maths", maths::canonicalise);
     context.pass("sign-gamma", |_| sign_gamma(module));
+    context.pass("lockstep", |_| lockstep::weaken_barriers(module, target));
     context.pass("barrier-loop", |_| barrier_loop::build(module, target));
     context.pass("barriers", |_| groups::expand_barriers(module, &groups));
     let entry = context.wrap("wrap", |context| {
