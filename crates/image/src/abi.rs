@@ -106,6 +106,11 @@ pub struct Fault {
     pub global_id: [u64; 3],
 }
 
+/// A bit of what `uint32_t __falx_cpu_features()` gives a CPU object: the processor has AVX-512 VNNI.
+pub const CPU_HAS_VNNI: u32 = 1;
+/// Another: it has AVX-512 BF16.
+pub const CPU_HAS_BF16: u32 = 2;
+
 /// A `u32` that a CPU object defines if a work-item always ends by itself: at most how many
 /// instructions it runs.
 pub const CPU_STEPS: &str = "falx_steps";

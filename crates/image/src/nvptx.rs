@@ -8,6 +8,8 @@ use crate::{Binary, Kernel, KernelKind, abi::Launch};
 
 /// The number of threads in a warp.
 pub const WARP: u32 = 32;
+/// The other size that a kernel may require of its sub-groups.
+pub const HALF_WARP: u32 = WARP / 2;
 /// The most blocks in a grid, by axis. A range gets as many as it needs, up to these.
 pub const MAX_GRID: [u64; 3] = [i32::MAX as u64, u16::MAX as u64, u16::MAX as u64];
 /// The most threads in a block of a range kernel.

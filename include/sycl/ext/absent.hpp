@@ -35,12 +35,6 @@ FALX_TEMPLATE("oneapi_root_group", root_group, int)
 FALX_LACKS_EXTENSION("oneapi_root_group") inline constexpr int use_root_sync = 0;
 FALX_CLASS("oneapi_virtual_mem", physical_mem)
 FALX_FUNCTION("oneapi_virtual_mem", reserve_virtual_mem)
-
-namespace matrix {
-enum class FALX_LACKS_EXTENSION("oneapi_matrix") use { a, b, accumulator };
-enum class FALX_LACKS_EXTENSION("oneapi_matrix") layout { row_major, col_major, dynamic };
-FALX_TEMPLATE("oneapi_matrix", joint_matrix, class, class, auto...)
-} // namespace matrix
 } // namespace experimental
 } // namespace oneapi
 

@@ -20,6 +20,13 @@ pub struct Query {
 
 type Answer<T> = std::result::Result<T, Failure>;
 
+/// Programs take a GPU that lists one size for one whose warps have that size. So sub-groups of half a
+/// warp are offered only on request.
+fn half_warp() -> Option<u32> {
+    let is_wanted = std::env::var_os("FALX_CUDA_HALF_WARPS").is_some_and(|value| value == "1");
+    is_wanted.then_some(falx_image::nvptx::HALF_WARP)
+}
+
 impl Query {
     pub fn new(driver: &'static Driver, ordinal: c_int) -> Answer<Self> {
         let mut device = 0;
@@ -106,7 +113,7 @@ impl Query {
                 self.number(MaxBlockDimY)?,
                 self.number(MaxBlockDimZ)?,
             ],
-            sub_group_sizes: vec![self.number(WarpSize)?],
+            sub_group_sizes: half_warp().into_iter().chain([self.number(WarpSize)?]).collect(),
 
             max_closure_bytes: abi::MAX_NVPTX_CLOSURE_BYTES,
             local_memory_bytes: shared_bytes.saturating_sub(RESERVED_SHARED_BYTES).into(),

@@ -93,6 +93,16 @@ builtins! {
     CompareExchange = "__falx_compare_exchange_", SYNCHRONISES;
     Fence = "__falx_fence", SYNCHRONISES;
 
+    MatrixFits = "__falx_matrix_fits", PURE;
+    MatrixLength = "__falx_matrix_length", PURE;
+    MatrixHolds = "__falx_matrix_holds", PURE;
+    MatrixPlace = "__falx_matrix_place", PURE;
+    MatrixElement = "__falx_matrix_element", SYNCHRONISES;
+    MatrixFetch = "__falx_matrix_fetch", SYNCHRONISES;
+    MatrixLoad = "__falx_matrix_load", SYNCHRONISES;
+    MatrixStore = "__falx_matrix_store", SYNCHRONISES;
+    MatrixMultiply = "__falx_matrix_multiply", SYNCHRONISES;
+
     Rsqrt = "__falx_rsqrt_", PURE;
     Clock = "__falx_clock", SYNCHRONISES;
     Fail = "__falx_fail", LEAVES;
@@ -122,6 +132,8 @@ builtins! {
     GroupArrayLength = "__falx_group_array_length", PURE;
     /// `i64 ()`: the size of the processor's last caches. The loader defines it.
     CacheBytes = "__falx_cache_bytes", PURE;
+    /// `i32 ()`: the instructions that the processor has beyond its level. The loader defines it.
+    CpuFeatures = "__falx_cpu_features", PURE;
     /// `i64 ()`: the number of the SIMD lane, from which all differences between lanes stem.
     Lane = "falx.lane", PURE;
     /// `void (i1 failed, i32 site, i64 lane)`: records a fault and ends the work-group, if `failed`.
@@ -156,6 +168,18 @@ impl Builtin {
     /// Those for some of the work-items of a sub-group.
     pub const NON_UNIFORM: [Self; 4] =
         [Self::Ballot, Self::ActiveLanes, Self::MaskedBarrier, Self::MaskedShuffle];
+
+    pub const OF_MATRICES: [Self; 9] = [
+        Self::MatrixFits,
+        Self::MatrixLength,
+        Self::MatrixHolds,
+        Self::MatrixPlace,
+        Self::MatrixElement,
+        Self::MatrixFetch,
+        Self::MatrixLoad,
+        Self::MatrixStore,
+        Self::MatrixMultiply,
+    ];
 
     pub fn named(symbol: &str) -> Option<Self> {
         let overloaded = || {

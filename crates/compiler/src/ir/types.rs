@@ -32,7 +32,16 @@ impl Type {
     }
 
     pub fn pointer() -> Self {
-        Self(ffi!(LLVMPointerTypeInContext(context(), 0)))
+        Self::pointer_in(0)
+    }
+
+    pub fn pointer_in(address_space: u32) -> Self {
+        Self(ffi!(LLVMPointerTypeInContext(context(), address_space)))
+    }
+
+    pub fn structure(fields: &[Self]) -> Self {
+        let (start, count) = (fields.as_ptr().cast_mut().cast(), fields.len() as u32);
+        Self(ffi!(LLVMStructTypeInContext(context(), start, count, 0)))
     }
 
     pub fn vector(self, length: u32) -> Self {

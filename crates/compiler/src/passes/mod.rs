@@ -18,6 +18,7 @@ pub mod group_memory;
 pub mod intrinsics;
 pub mod link;
 pub mod maths;
+pub mod matrix;
 pub mod non_uniform;
 pub mod notes;
 pub mod phases;

@@ -1,6 +1,6 @@
 //! Reductions and scans on a sub-group, for targets that have only shuffles.
 
-use super::collectives::shuffle;
+use super::collectives::{Group, shuffle};
 use crate::ir::builtins::Combiner;
 use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Module, Value};
 
@@ -8,8 +8,9 @@ use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Module, Value};
 pub fn expand(module: &Module, size: u32) {
     let distances = || (0..size.ilog2()).map(|step| Value::i32(1 << step));
     let combiner = |call: Value| Combiner::of(call).expect("checked");
+    let is_on_sub_group = |call: &Value| Group::of(call.operand(0)) == Some(Group::Sub);
 
-    for call in module.calls_of(Builtin::Reduce) {
+    for call in module.calls_of(Builtin::Reduce).into_iter().filter(is_on_sub_group) {
         let b = Builder::before(call);
         let first = distances().fold(call.operand(2), |sum, distance| {
             let from = b.add(b.position(Builtin::SubGroupLocalId), distance);
@@ -18,7 +19,7 @@ pub fn expand(module: &Module, size: u32) {
         });
         call.replace(shuffle(&b, first, Value::i32(0)));
     }
-    for call in module.calls_of(Builtin::Scan) {
+    for call in module.calls_of(Builtin::Scan).into_iter().filter(is_on_sub_group) {
         let b = Builder::before(call);
         call.replace(distances().fold(call.operand(3), |sum, distance| {
             let lane = b.position(Builtin::SubGroupLocalId);

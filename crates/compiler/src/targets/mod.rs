@@ -12,7 +12,7 @@ use crate::ir::{Machine, Module, builtins};
 use crate::passes::link::{self, Job, Linked, Totals};
 use crate::passes::{
     Capabilities, Context, Observer, WORK_ITEM, address_spaces, collectives, debug, device_global,
-    facts, faults, group_memory, notes, phases, position, queries, specialization,
+    facts, faults, group_memory, matrix, notes, phases, position, queries, specialization,
 };
 use falx_image::facts::Survey;
 use falx_image::jit::{Lowered, Specialisation};
@@ -216,6 +216,13 @@ fn compile(context: &Context, target: Target, options: &Options) -> Result<Binar
     if !is_stepwise && !is_explained {
         context.pass("strip-debug-info", |_| module.strip_debug_info());
     }
+    context.try_pass("matrix-units", |context| match target {
+        _ if is_stepwise || context.kernel.kind != KernelKind::NdRange => Ok(()),
+        Target::Cpu { isa, .. } => cpu::matrix::expand(context, isa),
+        Target::Nvptx { .. } => nvptx::tensor_cores::expand(context),
+        _ => Ok(()),
+    })?;
+    context.try_pass("plain-matrices", matrix::plain::expand)?;
     if is_stepwise || !(panics && capabilities.ends_groups_at_panics) {
         context.pass("leave-at-faults", faults::leave_alone);
     }

@@ -35,10 +35,15 @@ fn check_required_sizes(kernel: &Kernel, device: &Device) -> Result<()> {
     ensure!(
         kernel.sub_group_size().is_none_or(|size| info.sub_group_sizes.contains(&size)),
         KernelNotSupported,
-        "kernel `{name}` requires sub-groups of {}, and those of {} can have {:?}",
+        "kernel `{name}` requires sub-groups of {}, and those of {} can have {:?}{}",
         kernel.sub_group_size().unwrap_or_default(),
         info.name,
-        info.sub_group_sizes
+        info.sub_group_sizes,
+        match (info.target, kernel.sub_group_size()) {
+            (falx_image::Target::Nvptx { .. }, Some(falx_image::nvptx::HALF_WARP)) =>
+                "\nhelp: set FALX_CUDA_HALF_WARPS=1",
+            _ => "",
+        }
     );
     Ok(())
 }

@@ -7,6 +7,8 @@ use std::ffi::{c_char, c_int, c_void};
 pub fn resolve(name: &str) -> Option<*const ()> {
     match name {
         "__falx_vprintf" => Some(printf::vprintf as _),
+        #[cfg(target_arch = "x86_64")]
+        "__falx_cpu_features" => Some(cpu_features as _),
         "__falx_cache_bytes" => Some(cache_bytes as _),
         _ if name.starts_with("_ZGV") => libmvec::resolve(name),
         _ => string(name).or_else(|| maths::resolve(name)).or_else(|| numeric::resolve(name)),
@@ -15,6 +17,14 @@ pub fn resolve(name: &str) -> Option<*const ()> {
 
 extern "sysv64" fn cache_bytes() -> u64 {
     crate::architecture::SHARED_CACHE_BYTES.load(std::sync::atomic::Ordering::Relaxed)
+}
+
+#[cfg(target_arch = "x86_64")]
+extern "sysv64" fn cpu_features() -> u32 {
+    use falx_image::abi::{CPU_HAS_BF16, CPU_HAS_VNNI};
+    let bit = |has: bool, bit| if has { bit } else { 0 };
+    bit(is_x86_feature_detected!("avx512vnni"), CPU_HAS_VNNI)
+        | bit(is_x86_feature_detected!("avx512bf16"), CPU_HAS_BF16)
 }
 
 /// Defines `string`, which finds C's string functions by name.

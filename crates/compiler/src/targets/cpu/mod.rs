@@ -12,6 +12,7 @@ mod driver;
 mod exchange;
 mod explain;
 mod lookahead;
+pub mod matrix;
 mod order;
 mod panics;
 mod private_memory;

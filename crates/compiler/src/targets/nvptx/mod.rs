@@ -1,12 +1,16 @@
 //! Lowers a kernel to PTX for NVIDIA GPUs. A sub-group is a warp, and a thread runs one work-item or
 //! a few.
 
+mod bytes;
 mod entry;
 mod float_atomics;
+mod half_warps;
 mod read_only;
 mod system_atomics;
 mod teams;
+pub mod tensor_cores;
 mod warp;
+mod wide_copies;
 
 use super::Options;
 use crate::Error;
@@ -96,7 +100,12 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
     let ptx = context.generate(|| machine.assembly(module).map_err(Error::Bug))?;
     let code = [hints.header().into_bytes(), ptx].concat();
     context.show("assembly", || String::from_utf8_lossy(&code).into_owned());
-    Ok(Binary { code, entry, sub_group_size: nvptx::WARP, ..Binary::default() })
+    Ok(Binary {
+        code,
+        entry,
+        sub_group_size: half_warps::sub_group_size(context),
+        ..Binary::default()
+    })
 }
 
 /// The passes that lower the work-item, and wrap it in entry points.
@@ -113,11 +122,14 @@ fn add_entries(
     context.pass("tables", |context| constants::build_tables(module, context.work_item(), true));
     context.pass("clock", |_| read_clock(module));
     context.pass("name-whole-sub-groups", non_uniform::name_whole_sub_groups);
+    context.try_pass("half-warps", half_warps::split)?;
     context.try_pass("collectives", |context| {
         let warps = warp::Warps::new(context, sm);
         collectives::expand(module, &warps).map(|()| warps.expand(context))
     })?;
     context.llvm("scalarise", "function(scalarizer,instcombine)");
+    context.pass_then("bytes", bytes::combine, "function(instcombine)");
+    context.pass("wide-copies", wide_copies::widen);
     context.pass("maths", maths::canonicalise);
     context.pass("wide-integers", |context| {
         wide_integers::expand_conversions(module, context.work_item())
@@ -130,8 +142,9 @@ fn add_entries(
         is_group_barrier: warp::is_group_barrier,
         is_collective: warp::is_collective,
     };
+    let may_coarsen = team.is_none() && !tensor_cores::are_used(module);
     let coarse =
-        context.pass("coarsen", |context| team.is_none().then(|| coarsen::add(context, &gpu))?);
+        context.pass("coarsen", |context| may_coarsen.then(|| coarsen::add(context, &gpu))?);
     context.pass("wrap", |context| entry::add(context, coarse, team));
     let block_width = transposes.then_some(cost::gpu::NARROW_BLOCK_THREADS);
     Ok(nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width, team })
