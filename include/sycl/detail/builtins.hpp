@@ -16,6 +16,9 @@ namespace detail::builtin {
 
 enum class kernel_kind : std::uint32_t { single, range, nd_range };
 enum class group_kind : std::uint32_t { sub_group, work_group };
+// Who takes part in `__falx_combine`. The last two are some of a sub-group.
+enum class span : std::uint32_t { sub_group, work_group, run_of_lanes, any_lanes };
+enum class collective : std::uint32_t { reduce, inclusive_scan, exclusive_scan };
 enum class combine_op : std::uint32_t { add, multiply, min, max, bit_and, bit_or, bit_xor };
 enum class atomic_op : std::uint32_t {
   load,
@@ -75,6 +78,32 @@ void __falx_deal(std::uint32_t dimensions, std::size_t rows, std::size_t columns
                  std::uint32_t contiguous,
                  void (*visit)(const void *state, std::size_t row, std::size_t column),
                  const void *state) noexcept;
+
+// Replaces `earlier` by its combination with `later`.
+using combiner = void (*)(const void *state, void *earlier, const void *later);
+
+// Replaces `value` by a reduction or a scan in which the operands keep their order. An exclusive
+// scan gives the first work-item an unspecified value. For some of a sub-group, `members` has their
+// lanes, which for a run are an aligned `run` of them. A work-group uses local memory for so many
+// `slots`, and is slower without. All but `members`, `run` and the pointers are constants.
+void __falx_combine(span who, collective what, std::uint64_t members, std::uint32_t run,
+                    std::uint32_t slots, void *value, std::size_t size, std::size_t align,
+                    combiner combine, const void *state) noexcept;
+
+// Combines `count` values of `size` bytes in local memory into the first, in any order. The whole
+// work-group calls it after a barrier, and has at least as many work-items, of which this is
+// `item`.
+void __falx_reduce_slots(std::size_t item, void *slots, std::size_t count, std::size_t size,
+                         combiner combine, const void *state) noexcept;
+
+// Whether each of the other `groups` has called this, after its work-item 0 stored its results.
+// The whole work-group gets the same answer.
+std::uint32_t __falx_is_last_group(std::size_t item, std::size_t groups) noexcept;
+
+// Combines into `value` the share of `count` results that falls to one of so many `items`.
+void __falx_fold_results(std::size_t item, std::size_t items, const void *results,
+                         std::size_t count, std::size_t size, void *value, combiner combine,
+                         const void *state) noexcept;
 
 // ---- Resolved when the kernel is lowered ----
 

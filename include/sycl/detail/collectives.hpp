@@ -1,5 +1,5 @@
 // Reductions and scans over a group: by the built-ins where they know the operation and the type,
-// and otherwise by shuffles and broadcasts.
+// and otherwise by the one that calls back.
 #pragma once
 
 #include <sycl/detail/atomic_operations.hpp>
@@ -10,7 +10,7 @@ namespace sycl {
 inline namespace _V1 {
 namespace detail {
 
-enum class collective { reduce, inclusive_scan, exclusive_scan };
+using builtin::collective;
 
 template <class Function, class T>
 inline constexpr bool is_builtin_collective =
@@ -83,38 +83,32 @@ T builtin_collective(const Group &g, const T &value) noexcept {
   }
 }
 
+template <class T, class Function>
+void combine_into(const void *function, void *earlier, const void *later) {
+  T &own = *static_cast<T *>(earlier);
+  own = static_cast<T>((*static_cast<Function *>(const_cast<void *>(function)))(
+      std::as_const(own), *static_cast<const T *>(later)));
+}
+
 // Keeps the order of the operands, so the function need not commute. An exclusive scan gives the
-// first work-item an unspecified value.
+// first work-item an unspecified value. The kernel may have asked for all the local memory.
 template <collective What, class Group, class T, class Function>
-T general_collective(const Group &g, T value, Function function) {
-  std::uint32_t lane = builtin::__falx_sub_group_local_id();
-  std::uint32_t width = builtin::__falx_sub_group_max_size();
-  if constexpr (is_subset<Group>)
-    lane = g.get_local_linear_id(), width = g.get_local_linear_range();
-  for (std::uint32_t distance = 1; distance < width; distance *= 2) {
-    const T earlier = detail::shuffle_in(g, value, lane - distance);
-    if (lane >= distance) value = static_cast<T>(function(earlier, value));
-  }
-
-  T before_sub_group = value;
-  if constexpr (kind_of<Group> == group_kind::work_group) {
-    for (std::uint32_t next = 1; next < builtin::__falx_sub_group_count(); ++next) {
-      const T carry = detail::broadcast<group_kind::work_group>(value, next * width - 1);
-      if (next == builtin::__falx_sub_group_id()) {
-        before_sub_group = carry;
-        value = static_cast<T>(function(carry, value));
-      }
-    }
-  }
-
-  if constexpr (What == collective::reduce) {
-    return detail::broadcast_in(g, value, detail::participants(g) - 1);
-  } else if constexpr (What == collective::exclusive_scan) {
-    const T previous = detail::shuffle_in(g, value, lane - 1);
-    return lane == 0 ? before_sub_group : previous;
+T general_collective([[maybe_unused]] const Group &g, T value, Function function) {
+  static_assert(std::is_trivially_copyable_v<T>,
+                "only a trivially copyable type can pass between work-items");
+  using builtin::span;
+  void *address = __builtin_addressof(value);
+  if constexpr (is_subset<Group>) {
+    constexpr span who = Group::run_of_lanes != 0 ? span::run_of_lanes : span::any_lanes;
+    if constexpr (What == collective::reduce) detail::barrier_in(g);
+    builtin::__falx_combine(who, What, members_of(g), Group::run_of_lanes, 0, address, sizeof(T),
+                            alignof(T), combine_into<T, Function>, __builtin_addressof(function));
   } else {
-    return value;
+    constexpr span who = is_in_sub_group<Group> ? span::sub_group : span::work_group;
+    builtin::__falx_combine(who, What, 0, 0, 0, address, sizeof(T), alignof(T),
+                            combine_into<T, Function>, __builtin_addressof(function));
   }
+  return value;
 }
 
 template <collective What, class Group, class T, class Function>

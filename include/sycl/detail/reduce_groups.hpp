@@ -1,7 +1,5 @@
 // How the work-items' private results become the value of a reduction variable, in one kernel.
-//
-// Each work-group combines its results and stores them in scratch memory. The last group to do so
-// combines those of all groups. Neither order depends on timing, so a result is repeatable.
+// The built-ins have the logic, and this gives them the types.
 #pragma once
 
 #include <cstddef>
@@ -41,6 +39,11 @@ private:
   }
 };
 
+template <class Partial, class Op> void merge_into(const void *op, void *own, const void *other) {
+  static_cast<Partial *>(own)->merge(*static_cast<const Op *>(op),
+                                     *static_cast<const Partial *>(other));
+}
+
 // Gives work-item 0 the group's result. There may be fewer slots than work-items, so that a large
 // type in a large group still fits in local memory.
 template <class Partial, class Op>
@@ -54,13 +57,8 @@ void reduce_in_local_memory(Partial &mine, const Op &op, Partial *slots, std::si
     if (at.item - first < slot_count) slots[at.item - first].merge(op, mine);
     builtin::__falx_barrier(kind);
   }
-#pragma nounroll
-  for (std::size_t left = slot_count; left > 1;) {
-    const std::size_t kept = (left + 1) / 2;
-    if (at.item + kept < left) slots[at.item].merge(op, slots[at.item + kept]);
-    builtin::__falx_barrier(kind);
-    left = kept;
-  }
+  builtin::__falx_reduce_slots(at.item, slots, slot_count, sizeof(Partial), merge_into<Partial, Op>,
+                               __builtin_addressof(op));
   if (at.item == 0) ::new (&mine) Partial(slots[0]);
 }
 
@@ -122,29 +120,15 @@ public:
   static void finish(const Variable &variable, const position &at) {
     for_each_element([&](std::size_t element) {
       partial mine(variable.how.nothing);
-      const partial *results = group_results(variable, element, at);
-      // The rest of a GPU waits for this, so the loop has no test that keeps loads from
-      // overlapping.
-      const std::size_t whole = at.groups / at.items * at.items;
-      for (std::size_t first = 0; first < whole; first += at.items)
-        mine.merge(variable.how.op, results[first + at.item]);
-      if (whole + at.item < at.groups) mine.merge(variable.how.op, results[whole + at.item]);
+      builtin::__falx_fold_results(at.item, at.items, group_results(variable, element, at),
+                                   at.groups, sizeof(partial), &mine,
+                                   merge_into<partial, decltype(variable.how.op)>,
+                                   __builtin_addressof(variable.how.op));
       reduce_over_group(variable, mine, at);
       if (at.item == 0) variable.store(element, mine);
     });
   }
 };
-
-// Whether every other group has published its results. All work-items get the same answer.
-inline bool is_last_group(const position &at) {
-  using namespace builtin;
-  // Not every device has wider atomics.
-  std::uint32_t finished = 0;
-  if (at.item == 0)
-    finished = __falx_atomic_u32(atomic_op::add, static_cast<std::uint32_t *>(__falx_scratch()), 1,
-                                 order::acq_rel, scope::device);
-  return __falx_broadcast_u32(group_kind::work_group, finished, 0) == at.groups - 1;
-}
 
 // Calls `body` with a reducer for each variable, and then completes the reductions.
 template <int Dims, class Body, class... Variables>
@@ -154,10 +138,8 @@ void run_reduction(const Body &body, const Variables &...variables) {
     (shares.publish(variables, position::current<Dims>()), ...);
   }(reduction_share<Variables>(variables)...);
   const position at = position::current<Dims>();
-  if (is_last_group(at)) {
-    builtin::__falx_fence(builtin::order::acquire, builtin::scope::device);
+  if (builtin::__falx_is_last_group(at.item, at.groups))
     (reduction_share<Variables>::finish(variables, at), ...);
-  }
 }
 
 } // namespace detail

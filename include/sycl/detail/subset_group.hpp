@@ -20,6 +20,7 @@ public:
   using linear_id_type = std::uint32_t;
   static constexpr int dimensions = 1;
   static constexpr memory_scope fence_scope = memory_scope::sub_group;
+  static constexpr std::uint32_t run_of_lanes = Size;
 
   subset_group(subset_tag, std::uint64_t members, linear_id_type group_id,
                linear_id_type groups) noexcept

@@ -77,6 +77,10 @@ builtins! {
     PhaseEnd = "__falx_phase_end", SYNCHRONISES;
 
     Deal = "__falx_deal", SYNCHRONISES;
+    Combine = "__falx_combine", SYNCHRONISES;
+    ReduceSlots = "__falx_reduce_slots", SYNCHRONISES;
+    IsLastGroup = "__falx_is_last_group", SYNCHRONISES;
+    FoldResults = "__falx_fold_results", SYNCHRONISES;
 
     Barrier = "__falx_barrier", SYNCHRONISES;
     Reduce = "__falx_reduce_", SYNCHRONISES;

@@ -9,7 +9,7 @@ pub mod coarsen;
 pub mod collectives;
 pub mod constants;
 mod context;
-pub mod deal;
+
 pub mod debug;
 pub mod device_global;
 pub mod facts;
@@ -24,6 +24,7 @@ pub mod notes;
 pub mod phases;
 pub mod position;
 pub mod queries;
+pub mod reductions;
 pub mod rematerialise;
 pub mod shuffles;
 pub mod specialization;

@@ -5,7 +5,7 @@
 
 use super::Private;
 use crate::kernel::NATIVE_SUB_GROUP;
-use crate::kernel::builtins::{self as builtin, Across, apart, then_barrier};
+use crate::kernel::builtins::{self as builtin, Across, apart};
 use crate::number::Call;
 use crate::op::Combine;
 use crate::{Data, is_device, words};
@@ -89,12 +89,9 @@ pub(super) unsafe fn ballot(vote: u32) -> u32 {
 pub(super) unsafe fn reduce<T: Data, O: Combine<T>>(across: Across, value: T, op: O) -> T {
     // SAFETY: as above.
     unsafe {
-        match (O::BUILT_IN, across) {
-            (Some(built_in), _) => built_in.call(Call::Reduce, across, value),
-            (None, Across::Group) => among_sub_groups(along_lanes(value, op), op).1,
-            (None, Across::SubGroup) => {
-                shuffle(along_lanes(value, op), builtin::__falx_sub_group_size().wrapping_sub(1))
-            }
+        match O::BUILT_IN {
+            Some(built_in) => built_in.call(Call::Reduce, across, value),
+            None => combine::<T, O, { builtin::REDUCE }>(across, value, op),
         }
     }
 }
@@ -111,60 +108,48 @@ unsafe fn scan_on_device<T: Data, O: Combine<T>>(
         if let Some(built_in) = O::BUILT_IN {
             return built_in.call(Call::Scan { inclusive }, across, value);
         }
-        let (through, lane) = (along_lanes(value, op), builtin::__falx_sub_group_local_id());
-        let own = if inclusive { through } else { shuffle(through, lane.saturating_sub(1)) };
-        let own = apart(|| if inclusive || lane > 0 { own } else { op.identity() });
-        match across {
-            Across::SubGroup => own,
-            Across::Group => {
-                let before = among_sub_groups(through, op).0;
-                apart(|| op.combine(before, own))
-            }
+        if inclusive {
+            return combine::<T, O, { builtin::INCLUSIVE_SCAN }>(across, value, op);
         }
+        let scanned = combine::<T, O, { builtin::EXCLUSIVE_SCAN }>(across, value, op);
+        let is_first = builtin::__falx_sub_group_local_id() == 0
+            && (matches!(across, Across::SubGroup) || builtin::__falx_sub_group_id() == 0);
+        apart(|| if is_first { op.identity() } else { scanned })
     }
 }
 
-/// The inclusive scan of a sub-group, by doubling.
+/// A collective with any operation. The built-in needs constants, so rustc must not merge its calls.
 #[inline(never)]
-unsafe fn along_lanes<T: Data>(mut value: T, op: impl Combine<T>) -> T {
-    let lane = builtin::__falx_sub_group_local_id();
-    for distance in (0..u32::BITS).map(|step| 1 << step) {
-        if distance >= builtin::__falx_sub_group_max_size() {
-            break;
-        }
-        // SAFETY: the loop is the same for the whole group.
-        let earlier = unsafe { shuffle(value, lane.saturating_sub(distance)) };
-        value = apart(|| if lane >= distance { op.combine(earlier, value) } else { value });
-    }
-    value
-}
-
-/// From the inclusive scan of each sub-group, the combination of those before this one, and of all.
-#[inline(never)]
-unsafe fn among_sub_groups<T: Data>(through: T, op: impl Combine<T>) -> (T, T) {
-    let slots =
-        builtin::__falx_group_local(SLOTS as usize * size_of::<T>(), align_of::<T>()).cast::<T>();
-    let (own, count) = (builtin::__falx_sub_group_id(), builtin::__falx_sub_group_count());
-    let is_last = builtin::__falx_sub_group_local_id() + 1 == builtin::__falx_sub_group_size();
-    let (mut before, mut all) = apart(|| (op.identity(), op.identity()));
-    let mut first = 0;
-    while first < count {
-        // SAFETY: the loop is the same for the whole group. Each slot has one writer, and a barrier
-        // parts its write from the reads before and after.
+unsafe fn combine<T: Data, O: Combine<T>, const WHAT: u32>(across: Across, value: T, op: O) -> T {
+    #[inline(never)]
+    unsafe fn among<T: Data, O: Combine<T>, const WHAT: u32, const WHO: u32>(
+        mut value: T,
+        op: O,
+    ) -> T {
+        let (address, state) = ((&raw mut value).cast(), (&raw const op).cast());
+        let (size, align) = (const { size_of::<T>() }, const { align_of::<T>() });
+        // SAFETY: the whole group gets here, the function suits the two pointers, and `T` takes any bits.
         unsafe {
-            then_barrier(|| {
-                if is_last && own.wrapping_sub(first) < SLOTS {
-                    slots.add((own - first) as usize).write(through);
-                }
-            });
-            then_barrier(|| {
-                for slot in 0..SLOTS.min(count - first) {
-                    before = if first + slot == own { all } else { before };
-                    all = op.combine(all, slots.add(slot as usize).read());
-                }
-            });
-        }
-        first += SLOTS;
+            builtin::__falx_combine(
+                WHO,
+                WHAT,
+                0,
+                0,
+                SLOTS,
+                address,
+                size,
+                align,
+                builtin::combine_into::<T, O>,
+                state,
+            )
+        };
+        value
     }
-    (before, all)
+    // SAFETY: as above.
+    unsafe {
+        match across {
+            Across::SubGroup => among::<T, O, WHAT, { Across::SubGroup as u32 }>(value, op),
+            Across::Group => among::<T, O, WHAT, { Across::Group as u32 }>(value, op),
+        }
+    }
 }

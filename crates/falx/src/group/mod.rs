@@ -92,7 +92,7 @@ mod place {
 
 /// Visits every `takers`th number below `count`, from `own`, in as many trips as other takers make.
 #[inline]
-pub(crate) fn in_turns(own: usize, takers: usize, count: usize, mut visit: impl FnMut(usize)) {
+fn in_turns(own: usize, takers: usize, count: usize, mut visit: impl FnMut(usize)) {
     let mut first = 0;
     while first < count {
         if first + own < count {

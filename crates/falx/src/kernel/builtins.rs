@@ -4,6 +4,7 @@
 //! Only code for which [`is_device`] holds may call them. The unsafe ones need valid addresses and
 //! constant operations, and a collective needs its whole group.
 
+use crate::op::Combine;
 use crate::shape::{Triple, each};
 use std::mem::MaybeUninit;
 
@@ -30,11 +31,26 @@ pub enum Across {
     Group,
 }
 
+pub const REDUCE: u32 = 0;
+pub const INCLUSIVE_SCAN: u32 = 1;
+pub const EXCLUSIVE_SCAN: u32 = 2;
+
+type Combiner = unsafe extern "C" fn(*const u8, *mut u8, *const u8);
+
+/// Replaces `earlier` by its combination with `later`. The pointers are to an `O` and to two `T`s.
+pub unsafe extern "C" fn combine_into<T: Copy, O: Combine<T>>(
+    op: *const u8,
+    earlier: *mut u8,
+    later: *const u8,
+) {
+    let (earlier, later) = (earlier.cast::<T>(), later.cast::<T>());
+    // SAFETY: the caller promises the types.
+    unsafe { *earlier = (*op.cast::<O>()).combine(*earlier, *later) }
+}
+
 pub const LOAD: u32 = 0;
-pub const ADD: u32 = 3;
 pub const RELAXED: u32 = 0;
 pub const ACQUIRE: u32 = 1;
-pub const ACQUIRE_RELEASE: u32 = 3;
 pub const IN_GROUP: u32 = 2;
 pub const IN_DEVICE: u32 = 3;
 
@@ -62,6 +78,7 @@ macro_rules! builtins {
     };
     (@ unsafe $name:ident($($type:ty),*) $($result:ty)?) => {
         #[cfg(not(falx_devices))]
+        #[allow(clippy::too_many_arguments, reason = "the compiler reads each as a constant")]
         pub unsafe fn $name($(_: $type),*) $(-> $result)? {
             unreachable!("only devices have built-ins")
         }
@@ -107,6 +124,10 @@ builtins! {
     safe fn __falx_rsqrt_f32(x: f32) -> f32;
     safe fn __falx_rsqrt_f64(x: f64) -> f64;
     unsafe fn __falx_deal(rank: u32, rows: usize, columns: usize, contiguous: u32, visit: unsafe extern "C" fn(*mut u8, usize, usize), state: *mut u8);
+    unsafe fn __falx_combine(across: u32, what: u32, members: u64, run: u32, slots: u32, value: *mut u8, size: usize, align: usize, combine: Combiner, state: *const u8);
+    unsafe fn __falx_reduce_slots(item: usize, slots: *mut u8, count: usize, size: usize, combine: Combiner, state: *const u8);
+    unsafe fn __falx_is_last_group(item: usize, groups: usize) -> u32;
+    unsafe fn __falx_fold_results(item: usize, items: usize, results: *const u8, count: usize, size: usize, value: *mut u8, combine: Combiner, state: *const u8);
     unsafe fn __falx_barrier(across: Across);
     unsafe fn __falx_broadcast_u32(across: Across, value: u32, from: u32) -> u32;
     unsafe fn __falx_broadcast_u64(across: Across, value: u64, from: u32) -> u64;

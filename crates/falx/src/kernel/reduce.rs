@@ -1,13 +1,12 @@
 //! Reductions, each in one kernel of few work-groups.
 //!
-//! Each group combines its share and stores the result in scratch memory. The last to do so
-//! combines those of all. Neither order depends on timing, so a result is repeatable.
+//! On a device, the built-ins deal out the range and combine the groups' results.
 
-use super::builtins::{self as builtin, Across, captured, then_barrier};
+use super::builtins::{self as builtin, captured, then_barrier};
 use super::{Kernel, Plain};
 use crate::args::{Args, At, Bound, ForItem, InItem, Region, Trusted};
 use crate::error::ensure;
-use crate::group::in_turns;
+
 use crate::kernel::image;
 use crate::op::{Combine, Sum};
 use crate::shape::{for_each_row, saturating_volume, unravel, volume};
@@ -196,18 +195,10 @@ where
         // SAFETY: there is a slot for each work-item and a result for each group. Every branch
         // around a barrier is the same for the whole group, whose size is a power of two.
         unsafe {
-            let gather_in_first_slot = || {
-                let mut half = items / 2;
-                while half > 0 {
-                    then_barrier(|| {
-                        if item < half {
-                            *slots.add(item) =
-                                op.combine(*slots.add(item), *slots.add(item + half));
-                        }
-                    });
-                    half /= 2;
-                }
-            };
+            let (size, state) = (size_of::<T>(), std::ptr::from_ref(op).cast());
+            let combine = builtin::combine_into::<T, O>;
+            let gather_in_first_slot =
+                || builtin::__falx_reduce_slots(item, slots.cast(), items, size, combine, state);
             then_barrier(|| {
                 // The others read this slot even if this work-item panics.
                 if !T::ANY_BITS {
@@ -227,19 +218,15 @@ where
             });
             gather_in_first_slot();
 
-            let mut earlier = 0;
-            then_barrier(|| {
+            builtin::apart(|| {
                 if item == 0 {
-                    *results.add(group) = *slots;
-                    let (order, scope) = (builtin::ACQUIRE_RELEASE, builtin::IN_DEVICE);
-                    earlier = builtin::__falx_atomic_u32(builtin::ADD, finished, 1, order, scope);
+                    *results.add(group) = *slots
                 }
             });
-            if builtin::__falx_broadcast_u32(Across::Group, earlier, 0) as usize == groups - 1 {
-                builtin::__falx_fence(builtin::ACQUIRE, builtin::IN_DEVICE);
+            if builtin::__falx_is_last_group(item, groups) != 0 {
                 then_barrier(|| {
                     let mut own = op.identity();
-                    // If the first work-item has panicked, the broadcast may have said anything.
+                    // If the first work-item has panicked, the others may have been told anything.
                     let count = || {
                         builtin::__falx_atomic_u32(
                             builtin::LOAD,
@@ -250,9 +237,17 @@ where
                         )
                     };
                     if T::ANY_BITS || count() as usize == groups {
-                        in_turns(item, items, groups, |group| {
-                            own = op.combine(own, *results.add(group))
-                        });
+                        let value = (&raw mut own).cast();
+                        builtin::__falx_fold_results(
+                            item,
+                            items,
+                            results.cast(),
+                            groups,
+                            size,
+                            value,
+                            combine,
+                            state,
+                        );
                     }
                     *slots.add(item) = own;
                 });

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::Error;
 use crate::ir::{Builder, Builtin, Module, Type, Value, builtins, builtins::entry_name};
-use crate::passes::{deal, debug, notes};
+use crate::passes::{debug, notes, reductions};
 use falx_image::{Export, Image, Kernel};
 use std::collections::{BTreeSet, HashMap};
 
@@ -225,7 +225,7 @@ pub fn forget_the_host(module: &Module) {
         function.add_attributes("convergent nounwind");
     }
     module.run("function(lower-invoke,sroa,lower-expect,instsimplify,simplifycfg),globaldce");
-    deal::expand(module);
+    reductions::expand(module);
     for function in module.definitions() {
         function.remove_personality();
         for call in function.instructions().into_iter().filter(|i| i.callee().is_some()) {

@@ -1,25 +1,20 @@
 //! Deals the indices of a reduction's range out to the work-items of a much smaller launch.
 //!
 //! Each sub-group takes *tiles*: runs of consecutive indices, one for each of its work-items. Trip
-//! counts are the same for all work-items, which keeps the loops free of masks. Both front ends
-//! expand this before they inline, so images hold only the loops.
+//! counts are the same for all work-items, which keeps the loops free of masks.
 
+use super::Callback;
 use crate::analysis::cost;
 use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Module, Opcode::*, Type, Value, flow};
 
 pub fn expand(module: &Module) {
     for call in module.calls_of(Builtin::Deal) {
-        let [dimensions, rows, columns, contiguous, visit, state] = call.arguments()[..] else {
+        let [dimensions, rows, columns, contiguous, _, _] = call.arguments()[..] else {
             continue;
         };
         flow::before(call, |b| {
             let dealer = Dealer::new(b, b.not(b.equal(contiguous, Value::i32(0))));
-            let visit = |row, column| {
-                // The builder calls only functions, and this may yet be a pointer to one.
-                let visited = b.call_named("falx.visit", Type::void(), &[state, row, column]);
-                visited.set_operand(3, visit);
-                visited.set_location_of(call);
-            };
+            let visit = |row, column| Callback::of(call).call(b, [row, column]);
             match dimensions.as_int() {
                 Some(1) => dealer.line(columns, &|index| visit(Value::i64(0), index)),
                 _ => dealer.rows(rows, columns, &visit),
