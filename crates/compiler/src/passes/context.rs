@@ -84,8 +84,11 @@ impl Context<'_> {
         let wanted = self.settings.and_then(|settings| settings.get(name));
         let taken = values.remove(values.iter().position(|own| Some(own) == wanted).unwrap_or(0));
         let mut choices = self.observer.choices.borrow_mut();
-        choices.retain(|earlier| earlier.name != name);
-        choices.push(Choice { name: name.into(), taken, others: values });
+        let choice = Choice { name: name.into(), taken, others: values };
+        match choices.iter_mut().find(|earlier| earlier.name == name) {
+            Some(earlier) => *earlier = choice,
+            None => choices.push(choice),
+        }
         taken
     }
 

@@ -340,8 +340,13 @@ impl KernelRun {
 
     fn extent(&self, threads: u64) -> (u64, u64) {
         let total = self.launch.groups.iter().product();
-        if self.program.kernel.kind == KernelKind::NdRange || threads == 1 {
+        if threads == 1 {
             return (total, 1);
+        }
+        if self.program.kernel.kind == KernelKind::NdRange {
+            // A vector may span neighbouring work-groups.
+            let grain = 64u64.div_ceil(self.launch.local[0]);
+            return (total, if total >= 4 * grain * threads { grain } else { 1 });
         }
         // Whole vectors are fastest, but a few long work-items are better off on a core each.
         let grain = [64, 16].into_iter().find(|grain| total >= grain * threads);

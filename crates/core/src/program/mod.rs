@@ -171,10 +171,14 @@ pub(crate) fn get(
             Some(Choice::Build(wanted)) => wanted,
             Some(Choice::Survey) | None => Specialisation::general(arguments.constants),
         };
-        let variant = preload::find(reference, kernel, device, &wanted)
-            .map_or_else(|| build(reference, kernel, device, wanted), Ok)?;
+        let known = preload::find(reference, kernel, device, &wanted);
+        let is_new = known.is_none();
+        let variant = known.map_or_else(|| build(reference, kernel, device, wanted), Ok)?;
         if let Some(tuning) = &variant.tuning {
             tuning.note_use();
+            if is_new {
+                background::push(profile::save);
+            }
             // This spares the background its own copy.
             tuning.holder().with_entry(|entry| entry.add(variant.clone()));
         }
@@ -240,7 +244,7 @@ fn build(
     let forced = Mode::current().force(&specialisation);
     let subject = Subject { reference, device, specialisation: &forced, name: Some(&kernel.name) };
     let lowered = compiler.lower(subject).map_err(|error| building(error, kernel, device))?;
-    let variant = load(reference, kernel, device, (specialisation, lowered), compiler)?;
+    let variant = load(reference, kernel, device, (specialisation, lowered), compiler, true)?;
     Ok(Variant { is_prebuilt, ..variant })
 }
 
@@ -251,12 +255,16 @@ fn load(
     device: &'static Device,
     (specialisation, Lowered { binary, choices }): (Option<Specialisation>, Lowered),
     compiler: Compiler,
+    is_waiting: bool,
 ) -> Result<Variant> {
     let program = Program::load(kernel, device, binary)?;
     let is_tuned = tuning::is_on(device) && program.binary.entry != falx_image::stepwise::ENTRY;
     let tuning = is_tuned.then(|| Holder::of(reference)).flatten().map(|holder| {
         let (specialisation, program) = (specialisation.clone(), program.clone());
-        tuning::Tuning::resume(Origin { holder, specialisation, program, choices, compiler })
+        tuning::Tuning::resume(
+            Origin { holder, specialisation, program, choices, compiler },
+            is_waiting,
+        )
     });
     Ok(Variant { device, specialisation, is_prebuilt: false, program, tuning })
 }

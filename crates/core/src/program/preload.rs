@@ -7,6 +7,11 @@ use crate::device::Device;
 use falx_base::sync::Ordering;
 use falx_image::{Kernel, abi::KernelRef, jit::Specialisation};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// For so long after the first kernel, the thread that opens the device loads them itself. A GPU takes
+/// code only while it is idle, which it may never be again.
+const IN_FOREGROUND: Duration = Duration::from_millis(30);
 
 /// Starts to load, unless that has been done for the device.
 pub fn start(device: &'static Device) {
@@ -19,8 +24,14 @@ pub fn start(device: &'static Device) {
         used.into_iter().map(move |identity| (image, identity))
     });
     // A driver's first load may take the loader's lock, as no thread of the runtime must.
-    if known.any(|(image, identity)| load(&compiler, image, identity, device).is_some()) {
-        for (image, identity) in known {
+    if !known.any(|(image, identity)| load(&compiler, image, identity, device).is_some()) {
+        return;
+    }
+    let start = Instant::now();
+    for (image, identity) in known {
+        if start.elapsed() < IN_FOREGROUND {
+            load(&compiler, image, identity, device);
+        } else {
             let compiler = compiler.clone();
             background::push(move || _ = load(&compiler, image, identity, device));
         }
@@ -44,7 +55,8 @@ fn load(
         Subject { reference, device, specialisation: &specialisation, name: Some(&kernel.name) };
     let lowered = compiler.cached(subject)?;
     let variant =
-        super::load(reference, kernel, device, (specialisation, lowered), compiler.clone()).ok()?;
+        super::load(reference, kernel, device, (specialisation, lowered), compiler.clone(), false)
+            .ok()?;
     variant.tuning.as_ref().inspect(|tuning| tuning.upload_if_idle());
     holder.with_entry(|entry| entry.add(variant)).map(drop)
 }

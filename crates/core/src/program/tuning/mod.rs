@@ -44,12 +44,14 @@ pub(crate) struct Tuning {
 
 impl Tuning {
     /// Takes up the searches of earlier runs, and loads their winners.
-    pub(super) fn resume(origin: Origin) -> Arc<Self> {
+    pub(super) fn resume(origin: Origin, is_waiting: bool) -> Arc<Self> {
         let tuning = Self { origin: Arc::new(origin), tuners: Default::default() };
         if *Mode::current() == Mode::Measure {
             for search in tuning.origin.place().searches() {
                 let cell = tuning.tuners.get(usize::from(search.size_class));
-                cell.inspect(|cell| _ = cell.set(Tuner::resume(tuning.origin.clone(), search)));
+                cell.inspect(|cell| {
+                    _ = cell.set(Tuner::resume(tuning.origin.clone(), search, is_waiting))
+                });
             }
         }
         Arc::new(tuning)
@@ -66,10 +68,10 @@ impl Tuning {
 
     /// Puts the code that a launch is likely to get on the device.
     pub(super) fn upload_if_idle(&self) {
-        let mut best: Vec<_> =
-            self.tuners.iter().filter_map(OnceLock::get).map(|tuner| tuner.best()).collect();
-        best.extend(best.is_empty().then(|| self.origin.program.clone()));
-        best.iter().for_each(|program| program.upload_if_idle());
+        let tuners = self.tuners.iter().filter_map(OnceLock::get);
+        let mut programs: Vec<_> = tuners.flat_map(|tuner| tuner.programs()).collect();
+        programs.extend(programs.is_empty().then(|| self.origin.program.clone()));
+        programs.iter().for_each(|program| program.upload_if_idle());
     }
 
     /// The code for a launch, unless it is too trivial to look into.

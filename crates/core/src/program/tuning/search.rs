@@ -46,6 +46,8 @@ pub struct Trial {
     parent: usize,
     /// What the compiler has offered for it, once it has been compiled.
     pub choices: Vec<Choice>,
+    /// Whether a device has loaded it, so that its driver will be quick to do that again.
+    pub(super) was_loaded: bool,
     /// How it has fared.
     pub outcome: Outcome,
 }
@@ -64,6 +66,10 @@ pub enum Outcome {
 impl Trial {
     pub(super) fn is_open(&self) -> bool {
         matches!(self.outcome, Outcome::Open(_))
+    }
+
+    pub(super) fn pairs(&self) -> usize {
+        if let Outcome::Open(samples) = &self.outcome { samples.len() } else { 0 }
     }
 
     fn time(&self) -> Option<f32> {
@@ -91,8 +97,13 @@ impl Trial {
 
 impl Search {
     pub(super) fn new(size_class: u8, choices: Vec<Choice>) -> Self {
-        let own =
-            Trial { settings: Settings::new(), parent: 0, choices, outcome: Outcome::Timed(1.0) };
+        let own = Trial {
+            settings: Settings::new(),
+            parent: 0,
+            choices,
+            was_loaded: true,
+            outcome: Outcome::Timed(1.0),
+        };
         Self {
             size_class,
             used_ns: 0,
@@ -128,7 +139,13 @@ impl Search {
         let is_paid = self.used_ns >= PRICE_NS * self.trials.len() as u64;
         let settings = is_paid.then(|| self.proposal(has_exact_facts))??;
         let outcome = Outcome::Open(Vec::new());
-        self.trials.push(Trial { settings, parent: self.best, choices: Vec::new(), outcome });
+        self.trials.push(Trial {
+            settings,
+            parent: self.best,
+            choices: Vec::new(),
+            was_loaded: false,
+            outcome,
+        });
         Some(self.trials.len() - 1)
     }
 

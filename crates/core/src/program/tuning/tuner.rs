@@ -146,25 +146,29 @@ impl Tuner {
         Arc::new(Self { origin, state: Lock::new(state) })
     }
 
-    /// Takes up an earlier run's search. Its winner is there from the first launch on.
-    pub fn resume(origin: Arc<Origin>, search: Search) -> Arc<Self> {
-        let (best, wanted) = (search.best, origin.specialisation_of(&search, search.best));
-        let tuner = Self::new(origin, search);
-        let cached =
-            || tuner.origin.with_subject(&wanted, |subject| tuner.origin.compiler.cached(subject));
-        let winner =
-            (best != 0).then(cached).flatten().and_then(|lowered| tuner.origin.load(lowered));
-        let mut state = tuner.state.lock();
-        if let Some((program, _)) = winner {
-            state.candidates[best].code = Loading::Done(program);
+    /// Takes up an earlier run's search. Its winner is there from the first launch on, and so are the
+    /// challengers unless a launch `is_waiting`: a program may submit all its launches at once.
+    pub fn resume(origin: Arc<Origin>, search: Search, is_waiting: bool) -> Arc<Self> {
+        let tuner = Self::new(origin.clone(), search.clone());
+        let is_live = !tuner.state.lock().is_over && !is_waiting;
+        for (index, trial) in search.trials.iter().enumerate().skip(1) {
+            if index == search.best || is_live && trial.is_open() && trial.was_loaded {
+                let wanted = origin.specialisation_of(&search, index);
+                let cached =
+                    origin.with_subject(&wanted, |subject| origin.compiler.cached(subject));
+                if let Some((program, _)) = cached.and_then(|lowered| origin.load(lowered)) {
+                    tuner.state.lock().candidates[index].code = Loading::Done(program);
+                }
+            }
         }
-        tuner.advance(&mut state);
-        drop(state);
+        tuner.advance(&mut tuner.state.lock());
         tuner
     }
 
-    pub fn best(&self) -> Arc<Program> {
-        self.state.lock().champion().1.clone()
+    /// The code that launches may get as things stand.
+    pub fn programs(&self) -> Vec<Arc<Program>> {
+        let state = self.state.lock();
+        [state.champion()].into_iter().chain(state.challengers()).map(|own| own.1.clone()).collect()
     }
 
     /// The code for a launch. Its exact facts are `seen` if the variant has facts.
@@ -301,6 +305,7 @@ impl Tuner {
             _ if wanted != self.origin.specialisation_of(&state.search, trial) => {}
             Some((program, choices)) => {
                 state.search.trials[trial].choices.clone_from(choices);
+                state.search.trials[trial].was_loaded = true;
                 state.candidates[trial].code = Loading::Done(program.clone());
             }
             None => state.search.fail(trial),
@@ -331,7 +336,17 @@ impl Tuner {
         };
         let fitting: Vec<_> = state.challengers().filter(fit).collect();
         let mut random = state.random.clone();
-        let (challenger, program) = random.choice(fitting)?;
+        let (challenger, program) = match Mode::current() {
+            Mode::Shuffle => random.choice(fitting),
+            // With few launches, verdicts on some candidates are worth more than a start on all.
+            _ => fitting.into_iter().min_by_key(|&(trial, _)| {
+                let own = &state.search.trials[trial];
+                (
+                    (own.pairs() + state.candidates[trial].pairs_in_flight) / PAIRS_IN_FLIGHT,
+                    !own.is_exact(),
+                )
+            }),
+        }?;
         let mut turns = Pair::begin(self, [(rival, champion), (challenger, program)]);
         random.shuffle(&mut turns);
         state.random = random;
