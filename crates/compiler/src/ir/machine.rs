@@ -1,12 +1,12 @@
 //! Target machines: LLVM's own passes, and code generation.
 
-use super::{Module, Value, c_string, check, take_buffer, take_message};
+use super::{Module, Value, c_string, check, release, take_buffer, take_message};
 use llvm_sys::core::LLVMSetTarget;
-use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
+use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 use llvm_sys::transforms::pass_builder::*;
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString};
 use std::ptr;
 use std::sync::Once;
 
@@ -17,19 +17,27 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(triple: &str, cpu: &str, features: &str) -> Self {
-        static TARGETS: Once = Once::new();
-        TARGETS.call_once(|| {
-            ffi!({
-                LLVMInitializeX86TargetInfo();
-                LLVMInitializeX86Target();
-                LLVMInitializeX86TargetMC();
-                LLVMInitializeX86AsmPrinter();
-                LLVMInitializeNVPTXTargetInfo();
-                LLVMInitializeNVPTXTarget();
-                LLVMInitializeNVPTXTargetMC();
-                LLVMInitializeNVPTXAsmPrinter();
-            })
-        });
+        // Each back end takes time to start, so only the one that is asked for does.
+        macro_rules! start {
+            ($($step:ident)*) => {{
+                static STARTED: Once = Once::new();
+                STARTED.call_once(|| ffi!({ $($step();)* }))
+            }};
+        }
+        match triple.split('-').next() {
+            Some("x86_64") => start!(
+                LLVMInitializeX86TargetInfo LLVMInitializeX86Target
+                LLVMInitializeX86TargetMC LLVMInitializeX86AsmPrinter
+            ),
+            Some("aarch64") => start!(
+                LLVMInitializeAArch64TargetInfo LLVMInitializeAArch64Target
+                LLVMInitializeAArch64TargetMC LLVMInitializeAArch64AsmPrinter
+            ),
+            _ => start!(
+                LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTarget
+                LLVMInitializeNVPTXTargetMC LLVMInitializeNVPTXAsmPrinter
+            ),
+        }
         let triple = c_string(triple);
         let (mut target, mut message) = (ptr::null_mut(), ptr::null_mut());
         let failed = ffi!(LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut message));
@@ -56,22 +64,22 @@ impl Machine {
 
     /// Runs passes, written as for `opt`, with this machine's costs.
     pub fn run(&self, module: &Module, passes: &str) {
-        run_passes(LLVMRunPasses, module.0, passes, self.raw, Loops::Unroll);
+        run_passes(Unit::Module(module), passes, self.raw, Loops::Unroll);
     }
 
     /// As [`Machine::run`], on one function.
     pub fn run_on(&self, function: Value, passes: &str) {
-        run_passes(LLVMRunPassesOnFunction, function.0, passes, self.raw, Loops::Unroll);
+        run_passes(Unit::Function(function), passes, self.raw, Loops::Unroll);
     }
 
     /// As [`Machine::run`], with LLVM's own vectorisers on in the default pipelines.
     pub fn run_vectorising(&self, module: &Module, passes: &str) {
-        run_passes(LLVMRunPasses, module.0, passes, self.raw, Loops::Vectorise);
+        run_passes(Unit::Module(module), passes, self.raw, Loops::Vectorise);
     }
 
     /// As [`Machine::run`], but the default pipelines unroll no loop.
     pub fn run_without_unrolling(&self, module: &Module, passes: &str) {
-        run_passes(LLVMRunPasses, module.0, passes, self.raw, Loops::Leave);
+        run_passes(Unit::Module(module), passes, self.raw, Loops::Leave);
     }
 
     pub fn object(&self, module: &Module) -> Result<Vec<u8>, String> {
@@ -102,7 +110,7 @@ impl Drop for Machine {
 impl Module {
     /// Runs passes, written as for `opt`, for no particular machine.
     pub fn run(&self, passes: &str) {
-        run_passes(LLVMRunPasses, self.0, passes, ptr::null_mut(), Loops::Unroll);
+        run_passes(Unit::Module(self), passes, ptr::null_mut(), Loops::Unroll);
     }
 }
 
@@ -114,20 +122,14 @@ enum Loops {
     Vectorise,
 }
 
-type Runner<Unit> = unsafe extern "C" fn(
-    Unit,
-    *const c_char,
-    LLVMTargetMachineRef,
-    LLVMPassBuilderOptionsRef,
-) -> LLVMErrorRef;
+/// What passes run on.
+#[derive(Clone, Copy)]
+enum Unit<'a> {
+    Module(&'a Module),
+    Function(Value),
+}
 
-fn run_passes<Unit>(
-    run: Runner<Unit>,
-    unit: Unit,
-    passes: &str,
-    machine: LLVMTargetMachineRef,
-    loops: Loops,
-) {
+fn run_passes(unit: Unit, passes: &str, machine: LLVMTargetMachineRef, loops: Loops) {
     let vectorise = loops == Loops::Vectorise;
     // Named alone, `instcombine` aborts unless one round reaches a fixed point.
     let passes = passes.replace("instcombine", "instcombine<no-verify-fixpoint>");
@@ -136,7 +138,13 @@ fn run_passes<Unit>(
     ffi!(LLVMPassBuilderOptionsSetLoopInterleaving(options, vectorise.into()));
     ffi!(LLVMPassBuilderOptionsSetSLPVectorization(options, vectorise.into()));
     ffi!(LLVMPassBuilderOptionsSetLoopUnrolling(options, (loops != Loops::Leave).into()));
-    let error = ffi!(run(unit, c_string(&passes).as_ptr(), machine, options));
+    let text = c_string(&passes);
+    let error = match unit {
+        Unit::Module(module) => ffi!(LLVMRunPasses(module.0, text.as_ptr(), machine, options)),
+        Unit::Function(one) => {
+            ffi!(LLVMRunPassesOnFunction(one.0, text.as_ptr(), machine, options))
+        }
+    };
     ffi!(LLVMDisposePassBuilderOptions(options));
     if !error.is_null() {
         let message = ffi!(LLVMGetErrorMessage(error));
@@ -144,4 +152,8 @@ fn run_passes<Unit>(
         ffi!(LLVMDisposeErrorMessage(message));
         panic!("bad pass list `{passes}`: {text}");
     }
+    release::after_passes(|| match unit {
+        Unit::Module(module) => module.definitions(),
+        Unit::Function(one) => vec![one],
+    });
 }

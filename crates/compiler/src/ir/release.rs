@@ -3,8 +3,8 @@
 //! The bindings are those of the oldest, and what a newer one answers is translated here. The
 //! linked library decides, so nothing is compiled conditionally.
 
-use super::Opcode;
-use llvm_sys::core::LLVMGetVersion;
+use super::{Builder, Opcode, RmwOp, Value};
+use llvm_sys::core::{LLVMGetVersion, LLVMSetAtomicRMWBinOp};
 use llvm_sys::{LLVMTypeKind, prelude::*};
 
 /// The functions whose answers may be missing from the bindings' enums.
@@ -18,11 +18,37 @@ mod numbered {
     }
 }
 
-/// The version of the LLVM library in use.
-pub fn version() -> String {
+fn numbers() -> [u32; 3] {
     let [mut major, mut minor, mut patch] = [0; 3];
     ffi!(LLVMGetVersion(&mut major, &mut minor, &mut patch));
+    [major, minor, patch]
+}
+
+/// The version of the LLVM library in use.
+pub fn version() -> String {
+    let [major, minor, patch] = numbers();
     format!("{major}.{minor}.{patch}")
+}
+
+/// Undoes what only later releases' passes do, so that falx's own meet the same forms with each.
+pub(super) fn after_passes(functions: impl FnOnce() -> Vec<Value>) {
+    if numbers()[0] < 23 {
+        return;
+    }
+    // LLVM 23 turns the atomic addition of a negated value into a subtraction.
+    let instructions = functions().into_iter().flat_map(Value::instructions);
+    for update in instructions.filter(|instruction| instruction.is(Opcode::LLVMAtomicRMW)) {
+        let (b, amount) = (Builder::before(update), update.operand(1));
+        let (addition, negated) = match update.rmw_operation() {
+            RmwOp::LLVMAtomicRMWBinOpSub => {
+                (RmwOp::LLVMAtomicRMWBinOpAdd, b.sub(amount.ty().zero(), amount))
+            }
+            RmwOp::LLVMAtomicRMWBinOpFSub => (RmwOp::LLVMAtomicRMWBinOpFAdd, b.negate_real(amount)),
+            _ => continue,
+        };
+        update.set_operand(1, negated);
+        ffi!(LLVMSetAtomicRMWBinOp(update.0, addition));
+    }
 }
 
 pub(super) fn opcode(instruction: LLVMValueRef) -> Opcode {
@@ -46,7 +72,7 @@ pub(super) fn type_kind(ty: LLVMTypeRef) -> LLVMTypeKind {
 pub(super) fn explain_unreadable(complaint: String) -> String {
     let major = |text: &str| text.split('.').next()?.trim().parse::<u32>().ok();
     let producer = complaint.split_once("Producer: 'LLVM").and_then(|(_, rest)| major(rest));
-    match producer.filter(|&theirs| Some(theirs) > major(&version())) {
+    match producer.filter(|&theirs| theirs > numbers()[0]) {
         Some(theirs) => format!(
             "it comes from LLVM {theirs}, and this falx has LLVM {}; use a falx that was built \
              with LLVM {theirs}, or compile the code again with this one",
