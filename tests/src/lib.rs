@@ -10,6 +10,8 @@
 //! | `FALX_TEST_NVIDIA` | A folder with NVIDIA's `bin/ptxas` and `include/cuda.h` |
 //! | `FALX_TEST_OPENCL` | A folder with Intel's OpenCL runtime, PoCL and `spirv-val` |
 //! | `FALX_TEST_WINDOWS` | The install has the Windows runtime, and Wine is there |
+//! | `FALX_TEST_ARM` | The install has the runtime for Arm, and QEMU is there |
+//! | `FALX_TEST_ARM_LLVM` | The root of an LLVM for Arm. The install has `falx-jit` for Arm too |
 //! | `FALX_TEST_SLOW` | Run the slow tests too |
 //! | `FALX_TEST_FAILURES` | A folder that gets a file with the message of each test that fails |
 
@@ -58,13 +60,16 @@ pub fn repeats() -> u32 {
 
 /// The highest level that this processor has.
 pub fn best_isa() -> Isa {
-    if is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512bw") {
-        Isa::Avx512
-    } else if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        Isa::Avx2
-    } else {
-        Isa::Sse2
-    }
+    static BEST: LazyLock<Isa> = LazyLock::new(|| {
+        let is_offered = |isa: &Isa| {
+            let sandbox = Sandbox::new();
+            let mut ls = sandbox.falx();
+            ls.arg("ls").env("ONEAPI_DEVICE_SELECTOR", "cpu:*").env("FALX_CPU_ISA", isa.name());
+            ls.run().stdout.contains("[cpu:0]")
+        };
+        Isa::ALL.into_iter().rfind(is_offered).expect("the CPU device is always there")
+    });
+    *BEST
 }
 
 /// Whether falx finds an NVIDIA GPU.

@@ -46,7 +46,7 @@ fn links_to_the_programs_work_from_another_folder() -> Skip {
         std::os::unix::fs::symlink(prefix().join(program), sandbox.path(program)).unwrap();
     }
     hello_works(&sandbox, &sandbox.path(""));
-    sandbox.command("bin/falx").arg("doctor").succeeds().says("LLVM 22");
+    sandbox.command("bin/falx").arg("doctor").succeeds().says("falx-jit   LLVM 2");
     Ok(())
 }
 

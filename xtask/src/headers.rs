@@ -1,6 +1,6 @@
 //! Installs the headers, and writes the two that keep a program's macros away from the others.
 
-use crate::install::copy;
+use crate::install::{self, copy};
 use crate::project::{Project, files_below};
 use anyhow::Result;
 use std::{collections::BTreeSet, fs, path::Path};
@@ -24,10 +24,7 @@ pub fn install(project: &Project, prefix: &Path) -> Result<()> {
     let write = |place: &str, directives: fn(&str) -> String| {
         let mut text = fs::read_to_string(project.source.join(place))?;
         text.extend(names.iter().map(|name| directives(name)));
-        let staged = tempfile::tempdir()?;
-        let file = staged.path().join("macros.hpp");
-        fs::write(&file, text)?;
-        copy(&file, &prefix.join(place))
+        install::write(&prefix.join(place), &text)
     };
     write(HIDE, |name| {
         format!(

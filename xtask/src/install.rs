@@ -3,7 +3,7 @@
 use crate::command::{Run, step};
 use crate::project::Project;
 use crate::setup::{self, Need};
-use crate::windows;
+use crate::{arm, windows};
 use anyhow::{Context, Result};
 use std::{
     fs,
@@ -16,8 +16,8 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     prefix: PathBuf,
     /// Also install the runtime for this system
-    #[arg(long, value_parser = [windows::TARGET])]
-    target: Option<String>,
+    #[arg(long, value_parser = [windows::TARGET, arm::TARGET])]
+    target: Vec<String>,
     /// Do not fetch NVIDIA's libdevice; one from a CUDA toolkit is still found at run time
     #[arg(long)]
     no_libdevice: bool,
@@ -41,15 +41,20 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
 
     let mut needs = vec![Need::Compiler];
     needs.extend((!options.no_libdevice).then_some(Need::Nvidia));
-    needs.extend(options.target.as_ref().map(|_| Need::Windows));
+    let wants = |target| options.target.iter().any(|named| named == target);
+    needs.extend(wants(windows::TARGET).then_some(Need::Windows));
+    needs.extend(wants(arm::TARGET).then_some([Need::Arm, Need::ArmLlvm]).into_iter().flatten());
     setup::ensure(project, &needs)?;
 
     native(project, prefix)?;
     if !options.no_libdevice {
         libdevice(project, prefix)?;
     }
-    if options.target.is_some() {
+    if wants(windows::TARGET) {
         windows::install(project, prefix)?;
+    }
+    if wants(arm::TARGET) {
+        arm::install(project, prefix, arm::Build::ForUse)?;
     }
     step(format_args!("Installed. Compile with {}", prefix.join("bin/falx++").display()));
     Ok(())
@@ -64,6 +69,7 @@ pub fn native(project: &Project, prefix: &Path) -> Result<()> {
         copy(&project.build.join(product), &prefix.join(place))?;
     }
     crate::headers::install(project, prefix)?;
+    crate::licences::install(project, prefix)?;
     crate::peers::install(project, prefix)
 }
 
@@ -75,6 +81,14 @@ pub fn libdevice(project: &Project, prefix: &Path) -> Result<()> {
         copy(&from.join("License.txt"), &to.join("libdevice-license.txt"))?;
     }
     Ok(())
+}
+
+/// As [`copy`], from a text.
+pub fn write(path: &Path, text: &str) -> Result<()> {
+    let staged = tempfile::tempdir()?;
+    let file = staged.path().join("text");
+    fs::write(&file, text)?;
+    copy(&file, path)
 }
 
 /// Replaces a file by rename, so that a program that is using the old one is not disturbed. An

@@ -5,8 +5,10 @@ use crate::packages;
 use anyhow::{Context, Result, anyhow};
 use falx_llvm::{Llvm, RELEASES, private_prefix};
 use std::env::{self, consts::ARCH};
+use std::fs::{self, Permissions};
 use std::ops::RangeInclusive;
-use std::process::Command;
+use std::os::unix::fs::PermissionsExt;
+use std::{ffi::OsStr, path::Path, process::Command};
 
 /// The releases that will do: the one that is `wanted`, or those that can read what rustc writes.
 pub fn releases(wanted: Option<u32>) -> RangeInclusive<u32> {
@@ -73,6 +75,15 @@ pub fn configure(cargo: &mut Command, llvm: &Llvm) {
     if llvm.is_from_conda() {
         cargo.env(linker_variable(), llvm.library.with_file_name("../bin/clang"));
     }
+}
+
+/// Writes a script that runs clang for C with `options`, since Cargo takes a linker without any.
+pub fn write_c_compiler(script: &Path, llvm: &Llvm, options: &[&OsStr]) -> Result<()> {
+    let own = [llvm.clang.as_os_str(), "--driver-mode=gcc".as_ref(), "-Qunused-arguments".as_ref()];
+    let words: Option<Vec<_>> = own.iter().chain(options).map(|word| word.to_str()).collect();
+    let command = shlex::try_join(words.context("a path to clang is not UTF-8")?)?;
+    crate::install::write(script, &format!("#!/bin/sh\nexec {command} \"$@\"\n"))?;
+    Ok(fs::set_permissions(script, Permissions::from_mode(0o755))?)
 }
 
 /// The variable that names the linker for this machine's own programs.

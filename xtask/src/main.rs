@@ -2,12 +2,15 @@
 //!
 //! It runs as `cargo xtask` in a checkout, or as `falx-setup` after `cargo install --git`.
 
+mod arm;
 mod bench;
 mod command;
+mod cross;
 mod demo;
 mod dist;
 mod headers;
 mod install;
+mod licences;
 mod lint;
 mod llvm;
 mod packages;
@@ -43,7 +46,7 @@ enum Task {
     Demo,
     /// Build falx and install it in a folder
     Install(install::Options),
-    /// Pack falx as a .tar.gz and a .deb, in target/dist
+    /// Pack falx as a .tar.gz, a .deb and a conda package, in target/dist
     Dist,
     /// Check formatting and lints
     Lint,

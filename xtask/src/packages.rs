@@ -35,6 +35,7 @@ pub fn apt_install(packages: &[impl AsRef<OsStr>]) -> Result<()> {
 }
 
 /// Unpacks a package of a Debian release, and all that it needs down to the C library, in `root`.
+/// One for another kind of processor is named as in `libllvm22:arm64`.
 pub fn unpack_with_dependencies(release: &str, package: &str, root: &Path) -> Result<()> {
     let state = tempfile::tempdir()?;
     let path = |name: &str| state.path().join(name);
@@ -42,10 +43,13 @@ pub fn unpack_with_dependencies(release: &str, package: &str, root: &Path) -> Re
         fs::create_dir_all(folder)?;
     }
     let keys = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg";
-    fs::write(
-        path("sources.list"),
-        format!("deb [{keys}] http://deb.debian.org/debian {release} main\n"),
-    )?;
+    let mut sources = format!("deb [{keys}] http://deb.debian.org/debian {release} main\n");
+    // A stable release gets new versions of LLVM along with its browsers.
+    if release != "unstable" {
+        let archive = "http://deb.debian.org/debian-security";
+        sources += &format!("deb [{keys}] {archive} {release}-security main\n");
+    }
+    fs::write(path("sources.list"), sources)?;
     fs::write(path("status"), "")?;
     let apt_get = || {
         let mut command = Command::new("apt-get");
@@ -59,6 +63,11 @@ pub fn unpack_with_dependencies(release: &str, package: &str, root: &Path) -> Re
             command.arg("-o").arg(format!("Dir::{option}={}", path(name).display()));
         }
         command.args(["-o", "APT::Sandbox::User=root"]);
+        if let Some((_, architecture)) = package.split_once(':') {
+            for option in ["Architecture", "Architectures"] {
+                command.arg("-o").arg(format!("APT::{option}={architecture}"));
+            }
+        }
         command
     };
     apt_get().arg("update").run()?;

@@ -5,7 +5,10 @@ use anyhow::{Context, Result, ensure};
 use falx_llvm::Llvm;
 use std::{
     cell::OnceCell,
-    env, fs,
+    env,
+    ffi::OsString,
+    fs,
+    ops::RangeInclusive,
     path::{self, Path, PathBuf},
     process::Command,
 };
@@ -17,6 +20,8 @@ pub struct Project {
     pub build: PathBuf,
     /// Tools that do not come as system packages. All checkouts share them.
     pub tools: PathBuf,
+    /// What Cargo gets besides.
+    pub variables: Vec<(String, OsString)>,
     /// The release of LLVM that was asked for.
     release: Option<u32>,
     llvm: OnceCell<Llvm>,
@@ -40,13 +45,37 @@ impl Project {
             None if source.join(".cargo-ok").exists() => tools.join("build"),
             None => source.join("target"),
         };
-        Ok(Self { source, build, tools, release, llvm: OnceCell::new() })
+        Ok(Self { source, build, tools, variables: Vec::new(), release, llvm: OnceCell::new() })
     }
 
     /// The same source, built in the folder `name` with another release of LLVM.
     pub fn variant(&self, name: &str, release: Option<u32>) -> Self {
         let (source, tools) = (self.source.clone(), self.tools.clone());
-        Self { source, build: self.build.join(name), tools, release, llvm: OnceCell::new() }
+        Self {
+            source,
+            build: self.build.join(name),
+            tools,
+            variables: Vec::new(),
+            release,
+            llvm: OnceCell::new(),
+        }
+    }
+
+    /// The major releases of LLVM that will do.
+    pub fn llvm_releases(&self) -> RangeInclusive<u32> {
+        llvm::releases(self.release)
+    }
+
+    /// Has Cargo build with this LLVM, whichever others there are.
+    pub fn use_llvm(&mut self, llvm: Llvm) {
+        self.llvm = llvm.into();
+    }
+
+    /// The major release of the LLVM that has been chosen, or else of the one that would be.
+    pub fn llvm_release(&self) -> u32 {
+        let releases = self.llvm_releases();
+        let found = self.llvm.get().cloned().or_else(|| Llvm::find(releases.clone()).ok());
+        found.map_or(*releases.start(), |found| found.release)
     }
 
     /// The LLVM that Cargo builds with from now on. It is installed if need be.
@@ -54,7 +83,7 @@ impl Project {
         if let Some(chosen) = self.llvm.get() {
             return Ok(chosen);
         }
-        let found = llvm::ensure(llvm::releases(self.release))?;
+        let found = llvm::ensure(self.llvm_releases())?;
         Ok(self.llvm.get_or_init(|| found))
     }
 
@@ -63,6 +92,7 @@ impl Project {
         let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.arg(subcommand).current_dir(&self.source).env("CARGO_TARGET_DIR", &self.build);
         self.llvm.get().inspect(|chosen| llvm::configure(&mut cargo, chosen));
+        cargo.envs(self.variables.iter().cloned());
         cargo
     }
 

@@ -3,7 +3,7 @@
 use crate::command::{Run, is_installed, step};
 use crate::packages::{self, conda_install, unpack_with_dependencies};
 use crate::project::Project;
-use crate::{llvm, windows};
+use crate::{arm, cross::Std, llvm, windows};
 use anyhow::{Context, Result};
 use std::{
     env, fs,
@@ -59,6 +59,12 @@ pub enum Need {
     Windows,
     /// What runs Windows programs.
     Wine,
+    /// The C and C++ libraries for Linux on Arm, and Rust's standard library.
+    Arm,
+    /// LLVM for Arm, which `falx-jit` needs there.
+    ArmLlvm,
+    /// What runs programs for Arm.
+    Qemu,
     /// The peer of the CPU benchmarks.
     Dpcpp,
 }
@@ -86,6 +92,11 @@ impl Need {
             Self::Windows => {
                 &[("g++-mingw-w64-x86-64-posix", windows::GXX), ("lld-22", "ld.lld-22")]
             }
+            Self::Arm => &[
+                ("libstdc++-12-dev-arm64-cross", "/usr/aarch64-linux-gnu/include/c++"),
+                ("lld-22", "ld.lld-22"),
+            ],
+            Self::Qemu => &[("qemu-user", "qemu-aarch64")],
             Self::Wine => &[("wine", "wine"), ("wine64", "/usr/lib/wine/wine64")],
             Self::BuildTools => &[
                 ("cmake", "cmake"),
@@ -108,7 +119,7 @@ impl Need {
             Self::Offload => {
                 &[("liboffload-22-dev", "/usr/lib/llvm-22/include/offload/OffloadAPI.h")]
             }
-            Self::Compiler | Self::GpuDrivers | Self::OpenCl | Self::Dpcpp => &[],
+            Self::Compiler | Self::ArmLlvm | Self::GpuDrivers | Self::OpenCl | Self::Dpcpp => &[],
         }
     }
 
@@ -130,8 +141,14 @@ impl Need {
                 "libdevice, ptxas and cuda.h, under NVIDIA's licence, from its Python packages {} (44 MB)",
                 NVIDIA_WHEELS.join(" and ")
             )),
-            Self::Windows if windows::Std::find(project).is_none() => {
+            Self::Windows if Std::find(project, windows::TARGET).is_none() => {
                 Some("Rust's standard library for Windows, from conda-forge or rustup".into())
+            }
+            Self::Arm if Std::find(project, arm::TARGET).is_none() => {
+                Some("Rust's standard library for Arm, from conda-forge or rustup".into())
+            }
+            Self::ArmLlvm if !arm::llvm(project).exists() => {
+                Some("LLVM for Arm from Debian's packages, unpacked".into())
             }
             Self::OpenCl if !opencl(project).exists() => Some(
                 "PoCL, SPIRV-Tools and, under Intel's licence, its OpenCL runtime, from conda-forge"
@@ -151,7 +168,10 @@ Self::Dpcpp if !dpcpp(project).exists() => Some(
     fn download(self, project: &Project) -> Result<()> {
         let optional = match self {
             Self::Nvidia => download_nvidia_tools(project),
-            Self::Windows => windows::Std::download(project),
+            Self::Windows => Std::download(project, windows::TARGET),
+            Self::Arm => Std::download(project, arm::TARGET),
+            Self::ArmLlvm => arm::download_llvm(project)
+                .context("without it, kernels for Arm must be compiled ahead of time"),
             Self::GpuDrivers => download_gpu_drivers(project)
                 .context("without those drivers, the tests that need them are skipped"),
             Self::OpenCl => conda_install(&opencl(project), &OPENCL_PACKAGES)

@@ -3,7 +3,7 @@
 use crate::command::{Run, step};
 use crate::project::{Project, files_below};
 use crate::setup::{self, Need};
-use crate::{install, lint, windows};
+use crate::{arm, cross::Std, install, lint, windows};
 use anyhow::Result;
 use falx_llvm::RELEASES;
 use std::{path::Path, process::Command};
@@ -34,6 +34,9 @@ pub struct Options {
     /// Leave out the Windows build and its tests
     #[arg(long)]
     no_windows: bool,
+    /// Leave out the build for Arm and its tests
+    #[arg(long)]
+    no_arm: bool,
 }
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
@@ -45,6 +48,12 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     }
     if !options.no_windows {
         needs.extend([Need::Windows, Need::Wine]);
+    }
+    let emulates_arm = !options.no_arm && !cfg!(target_arch = "aarch64");
+    if emulates_arm {
+        needs.extend(
+            [Need::Arm, Need::Qemu].into_iter().chain(options.slow.then_some(Need::ArmLlvm)),
+        );
     }
     setup::ensure(project, &needs)?;
     if options.filter.is_none() {
@@ -64,7 +73,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         cargo.env("FALX_TEST_NVIDIA", nvidia);
         cargo.env("FALX_LIBDEVICE", prefix.join("lib/falx/libdevice.10.bc"));
     }
-    if let Some(source) = windows::Std::source(project) {
+    if let Some(source) = Std::source(project) {
         cargo.env("FALX_TEST_RUST_SOURCE", source);
     }
     // CI must not pass by leaving OpenCL or Windows out. Elsewhere their tests are listed as skipped.
@@ -75,9 +84,18 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         Some(setup::gpu_drivers(project)).filter(|folder| options.slow && folder.exists());
     cargo.envs(drivers.map(|folder| ("FALX_TEST_GPU_DRIVERS", folder)));
     let has_windows = || Need::Windows.is_met() && Need::Wine.is_met();
-    if !options.no_windows && (required || has_windows() && windows::Std::find(project).is_some()) {
+    if !options.no_windows
+        && (required || has_windows() && Std::find(project, windows::TARGET).is_some())
+    {
         windows::install(project, &prefix)?;
         cargo.env("FALX_TEST_WINDOWS", "1");
+    }
+    let has_arm = || Need::Arm.is_met() && Need::Qemu.is_met();
+    if emulates_arm && (required || has_arm() && Std::find(project, arm::TARGET).is_some()) {
+        arm::install(project, &prefix, arm::Build::ForTests { has_jit: options.slow })?;
+        cargo.env("FALX_TEST_ARM", "1");
+        let llvm = Some(arm::llvm(project)).filter(|root| options.slow && root.exists());
+        cargo.envs(llvm.map(|root| ("FALX_TEST_ARM_LLVM", root)));
     }
 
     step("Running the tests");

@@ -1,11 +1,59 @@
-//! The names that `-fsycl-targets=` takes.
+//! The systems that `--target=` names, and the names that `-fsycl-targets=` takes.
 
 use anyhow::{Result, bail};
 use falx_image::{Isa, Target, spirv::Spirv};
 
-/// The targets in a list with commas. Code for Windows cannot use glibc's vector maths.
+/// What a program is built for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum System {
+    /// The one that the compiler runs on.
+    Own,
+    /// Windows on x86-64, with MinGW.
+    Windows,
+    /// Linux on 64-bit Arm, from another kind of processor.
+    Arm,
+}
+
+impl System {
+    /// The one that clang's `triple` stands for.
+    pub fn of(triple: &str) -> Self {
+        let is_arm = triple.starts_with("aarch64-") || triple.starts_with("arm64-");
+        if triple.contains("mingw") || triple.contains("windows") {
+            Self::Windows
+        } else if is_arm && !cfg!(target_arch = "aarch64") {
+            Self::Arm
+        } else {
+            Self::Own
+        }
+    }
+
+    /// Its triple, as LLVM writes it.
+    pub fn triple(self) -> &'static str {
+        match self {
+            Self::Windows => "x86_64-w64-windows-gnu",
+            Self::Own if !cfg!(target_arch = "aarch64") => "x86_64-pc-linux-gnu",
+            Self::Own | Self::Arm => "aarch64-unknown-linux-gnu",
+        }
+    }
+
+    /// Puts the levels of its processor in the place of this machine's.
+    pub fn with_own_levels(self, mut targets: Vec<Target>) -> Vec<Target> {
+        let levels: &[Isa] = match self {
+            Self::Own => return targets,
+            Self::Windows => &Isa::X86,
+            Self::Arm => &Isa::ARM,
+        };
+        if targets.extract_if(.., |target| matches!(target, Target::Cpu { .. })).count() != 0 {
+            let cpu = |&isa| Target::Cpu { isa, lanes: None, libmvec: false };
+            targets.splice(..0, levels.iter().map(cpu));
+        }
+        targets
+    }
+}
+
+/// The targets in a list with commas.
 pub fn parse(list: &str, for_windows: bool) -> Result<Vec<Target>> {
-    let cpu = |isa| Target::Cpu { isa, lanes: None, libmvec: !for_windows };
+    let cpu = |isa| Target::Cpu { isa, lanes: None, libmvec: false };
     let mut targets = Vec::new();
     for written in list.split(',') {
         let name = written.trim().to_ascii_lowercase();
@@ -44,6 +92,13 @@ mod tests {
     fn the_cpu_stands_for_every_level_in_any_letter_case() {
         let levels = Isa::ALL.map(|isa| Target::Cpu { isa, lanes: None, libmvec: false });
         assert_eq!(parse("Native_CPU", true).unwrap(), levels);
+    }
+
+    #[test]
+    fn the_cpu_of_a_program_for_arm_has_arms_levels() {
+        let targets = System::Arm.with_own_levels(parse("cpu,cuda", false).unwrap());
+        let names: Vec<_> = targets.iter().map(Target::to_string).collect();
+        assert_eq!(names, ["neon", "sve", "sve256", "sve512", "sm_70"]);
     }
 
     #[test]

@@ -46,7 +46,10 @@ mod system {
 
     /// Where distributions, container runtimes and WSL put drivers.
     const FOLDERS: [&str; 9] = [
-        "/usr/lib/x86_64-linux-gnu",
+        match cfg!(target_arch = "aarch64") {
+            true => "/usr/lib/aarch64-linux-gnu",
+            false => "/usr/lib/x86_64-linux-gnu",
+        },
         "/usr/lib64",
         "/usr/lib",
         "/usr/local/lib",

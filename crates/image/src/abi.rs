@@ -124,7 +124,7 @@ pub const CPU_STEPS: &str = "falx_steps";
 /// thread, are aligned to [`MEMORY_ALIGN`], and need no initial content.
 ///
 /// The object may import `memcpy`, `memmove`, `memset`, `memcmp`, `bcmp`, `strlen`, the functions
-/// of [`crate::for_each_libm_function`], libmvec where its target allows that, compiler-rt's
+/// of [`crate::for_each_libm_function`], compiler-rt's
 /// conversions for `half` and its 128-bit divisions and conversions,
 /// `uint64_t __falx_cache_bytes()`, which is how much data its caches hold for one launch, and
 /// `int __falx_vprintf(const char *format, const void *arguments)`. As for CUDA's `vprintf`, the

@@ -4,7 +4,8 @@ use crate::spirv::Spirv;
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
-/// A level of the x86-64 instruction set. Each includes those before it.
+/// A level of the instruction set of x86-64, or of 64-bit Arm. Of two that a processor has, the
+/// greater is the better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Isa {
     /// Any x86-64 processor.
@@ -13,11 +14,31 @@ pub enum Isa {
     Avx2,
     /// `x86-64-v4`: AVX-512 F, BW, CD, DQ and VL.
     Avx512,
+    /// Any 64-bit Arm processor.
+    Neon,
+    /// Armv8.2 with SVE, of whose vectors the first 128 bits are used.
+    Sve,
+    /// The same, with vectors of exactly 256 bits.
+    Sve256,
+    /// The same, with vectors of exactly 512 bits.
+    Sve512,
 }
 
 impl Isa {
-    /// Every level, lowest first.
-    pub const ALL: [Self; 3] = [Self::Sse2, Self::Avx2, Self::Avx512];
+    /// The levels of x86-64, lowest first.
+    pub const X86: [Self; 3] = [Self::Sse2, Self::Avx2, Self::Avx512];
+    /// The levels of Arm, lowest first.
+    pub const ARM: [Self; 4] = [Self::Neon, Self::Sve, Self::Sve256, Self::Sve512];
+    /// The levels of the kind of processor that this code runs on.
+    #[cfg(not(target_arch = "aarch64"))]
+    pub const ALL: [Self; 3] = Self::X86;
+    /// The levels of the kind of processor that this code runs on.
+    #[cfg(target_arch = "aarch64")]
+    pub const ALL: [Self; 4] = Self::ARM;
+
+    fn of_every_processor() -> impl Iterator<Item = Self> {
+        Self::X86.into_iter().chain(Self::ARM)
+    }
 
     /// The name that `FALX_CPU_ISA` takes.
     pub fn name(self) -> &'static str {
@@ -25,21 +46,40 @@ impl Isa {
             Self::Sse2 => "sse2",
             Self::Avx2 => "avx2",
             Self::Avx512 => "avx512",
+            Self::Neon => "neon",
+            Self::Sve => "sve",
+            Self::Sve256 => "sve256",
+            Self::Sve512 => "sve512",
         }
     }
 
     /// How many 32-bit values a vector register holds.
     pub fn lanes(self) -> u32 {
         match self {
-            Self::Sse2 => 4,
-            Self::Avx2 => 8,
-            Self::Avx512 => 16,
+            Self::Sse2 | Self::Neon | Self::Sve => 4,
+            Self::Avx2 | Self::Sve256 => 8,
+            Self::Avx512 | Self::Sve512 => 16,
         }
+    }
+
+    /// Whether it is one of Arm's.
+    pub fn is_arm(self) -> bool {
+        Self::ARM.contains(&self)
+    }
+
+    /// Whether a processor of this level runs the code of the `other`.
+    pub fn includes(self, other: Self) -> bool {
+        self == other || self.is_arm() == other.is_arm() && other < self && other != Self::Sve256
+    }
+
+    /// The levels that it includes, lowest first.
+    pub fn levels(self) -> impl Iterator<Item = Self> {
+        Self::of_every_processor().filter(move |&other| self.includes(other))
     }
 
     /// Whether masks have registers of their own, which loads, stores and arithmetic take.
     pub fn has_masks(self) -> bool {
-        self == Self::Avx512
+        matches!(self, Self::Avx512 | Self::Sve256 | Self::Sve512)
     }
 
     /// Whether one instruction multiplies and adds with a single rounding.
@@ -50,7 +90,7 @@ impl Isa {
 
 /// A name that is not a target's.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{0}` is not a CPU level; use sse2, avx2 or avx512")]
+#[error("`{0}` is not a CPU level; use sse2, avx2, avx512, neon, sve, sve256 or sve512")]
 pub struct TargetError(String);
 
 impl FromStr for Isa {
@@ -58,7 +98,7 @@ impl FromStr for Isa {
 
     fn from_str(text: &str) -> Result<Self, TargetError> {
         let named = |isa: &Self| isa.name().eq_ignore_ascii_case(text.trim());
-        Self::ALL.into_iter().find(named).ok_or_else(|| TargetError(text.to_owned()))
+        Self::of_every_processor().find(named).ok_or_else(|| TargetError(text.to_owned()))
     }
 }
 
@@ -67,14 +107,15 @@ impl FromStr for Isa {
 /// Among the targets that a device [accepts](Target::accepts), the greatest is the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Target {
-    /// An x86-64 processor.
+    /// The host's processor.
     Cpu {
         /// The instructions that the code may use.
         isa: Isa,
         /// The number of work-items in a vector, one of [`Target::CPU_LANES`]. With `None`, the
         /// compiler chooses for each kernel.
         lanes: Option<u32>,
-        /// Whether the code may import the `_ZGV*` functions of glibc's libmvec (2.35 or later).
+        /// Whether the code may import the `_ZGV*` functions of glibc's libmvec. Only code in stored
+        /// images does, and no device provides them.
         libmvec: bool,
     },
     /// An NVIDIA GPU.
@@ -90,6 +131,11 @@ impl Target {
     /// Whether the work-items of a sub-group that take the same way are sure to run together.
     pub fn runs_in_lockstep(self) -> bool {
         !matches!(self, Self::Nvptx { .. })
+    }
+
+    /// Whether lowering keeps the functions that an image has out of line, or else inlines them.
+    pub fn calls_helpers(self) -> bool {
+        matches!(self, Self::Cpu { .. })
     }
 
     /// Whether kernels can read a clock.
@@ -110,8 +156,8 @@ impl Target {
     /// Whether a device whose own target is `self` can run code that was lowered for `built`.
     pub fn accepts(self, built: Self) -> bool {
         match (self, built) {
-            (Self::Cpu { isa, lanes, libmvec }, Self::Cpu { isa: i, lanes: l, libmvec: m }) => {
-                i <= isa && l == lanes && m <= libmvec
+            (Self::Cpu { isa, lanes, .. }, Self::Cpu { isa: i, lanes: l, .. }) => {
+                isa.includes(i) && l == lanes
             }
             (Self::Nvptx { sm }, Self::Nvptx { sm: built }) => built <= sm,
             (Self::Spirv(own), Self::Spirv(built)) => own.accepts(built),
@@ -129,4 +175,12 @@ impl fmt::Display for Target {
             Self::Spirv(spirv) => write!(f, "SPIR-V 1.{}", spirv.minor_version),
         }
     }
+}
+
+#[test]
+fn a_processor_runs_the_code_of_its_own_kind_and_vector_length_only() {
+    use Isa::*;
+    assert!(Avx2.levels().eq([Sse2, Avx2]));
+    assert!(Sve256.levels().eq([Neon, Sve, Sve256]));
+    assert!(Sve512.levels().eq([Neon, Sve, Sve512]));
 }

@@ -150,6 +150,9 @@ impl Llvm {
         arguments.extend(rest.into_iter().chain(["-Wl,--strip-all"]).map(String::from));
         if !is_whole && env::var_os(PACKAGED).is_none() {
             arguments.extend(self.search_path());
+        } else {
+            // This is the install's `lib`, and leaves room for the path that `falx deploy` writes.
+            arguments.push("-Wl,-rpath,$ORIGIN/..".into());
         }
         Some(arguments)
     }

@@ -11,11 +11,7 @@ pub fn identify(_threads: u32) -> Identity {
 
 /// Native kernels ignore the level, so the lowest stands in.
 pub fn best_isa() -> Isa {
-    Isa::Sse2
-}
-
-pub fn has_libmvec() -> bool {
-    false
+    Isa::ALL[0]
 }
 
 pub fn version(_: Target) -> String {

@@ -1,9 +1,9 @@
 //! The CPU back end. It describes the processor, allocates, and loads kernels; the core's threads
 //! run them.
 
-#[cfg_attr(all(target_arch = "x86_64", any(target_os = "linux", windows)), path = "x86.rs")]
+#[cfg_attr(lowers_kernels, path = "lowered.rs")]
 mod architecture;
-#[cfg(all(target_arch = "x86_64", any(target_os = "linux", windows)))]
+#[cfg(lowers_kernels)]
 mod loader;
 pub mod native;
 mod processor;

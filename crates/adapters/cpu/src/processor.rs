@@ -24,7 +24,7 @@ pub fn describe() -> Result<DeviceInfo> {
     let Settings { isa, lanes, threads } = Settings::new(variable, architecture::best_isa())?;
     let Identity { name, vendor, vendor_id, clock_mhz, cache_bytes } =
         architecture::identify(threads);
-    let target = Target::Cpu { isa, lanes, libmvec: architecture::has_libmvec() };
+    let target = Target::Cpu { isa, lanes, libmvec: false };
     let memory = physical_memory();
 
     use Aspect::*;
@@ -88,10 +88,9 @@ impl Settings {
         }
         let get = |name| (name, variable(name));
 
-        let levels: Vec<_> =
-            Isa::ALL.into_iter().filter(|&isa| isa <= best).map(Isa::name).collect();
+        let levels: Vec<_> = best.levels().map(Isa::name).collect();
         let levels = format!("use a level that this processor has: {}", levels.join(", "));
-        let isa = read(get("FALX_CPU_ISA"), |&isa| isa <= best, &levels)?.unwrap_or(best);
+        let isa = read(get("FALX_CPU_ISA"), |&isa| best.includes(isa), &levels)?.unwrap_or(best);
         let lanes = read(
             get("FALX_CPU_LANES"),
             |lanes| Target::CPU_LANES.contains(lanes),

@@ -1,16 +1,10 @@
-//! The processors and systems that kernels are lowered for.
+//! What an x86-64 processor says about itself.
 
-use crate::{loader, processor::Identity};
-use falx_hal::{self as hal, Error, ErrorKind};
-use falx_image::{Binary, Isa, Target, abi};
+use super::SHARED_CACHE_BYTES;
+use crate::processor::Identity;
+use falx_image::Isa;
 use raw_cpuid::CpuId;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::{arch::is_x86_feature_detected as has, ops::Range};
-
-pub use loader::has_libmvec;
-
-/// How much the last caches of all the device's threads hold together.
-pub static SHARED_CACHE_BYTES: AtomicU64 = AtomicU64::new(u64::MAX);
+use std::{arch::is_x86_feature_detected as has, sync::atomic::Ordering};
 
 pub fn identify(threads: u32) -> Identity {
     let cpuid = CpuId::new();
@@ -53,32 +47,5 @@ pub fn best_isa() -> Isa {
         (true, true) => Isa::Avx512,
         (true, false) => Isa::Avx2,
         (false, _) => Isa::Sse2,
-    }
-}
-
-pub fn version(target: Target) -> String {
-    target.to_string()
-}
-
-pub fn load(name: &str, binary: &Binary) -> hal::Result<Box<dyn hal::Program>> {
-    let program = loader::Program::load(name, binary);
-    Ok(Box::new(program.map_err(|error| Error::new(ErrorKind::Build, error.to_string()))?))
-}
-
-impl hal::Program for loader::Program {
-    fn steps(&self) -> Option<u32> {
-        self.steps
-    }
-
-    unsafe fn run(
-        &self,
-        closure: *const u8,
-        launch: &abi::Launch,
-        part: Range<u64>,
-        local: *mut u8,
-        frame: *mut u8,
-    ) {
-        // SAFETY: the caller promises what the entry needs, and `self` keeps its code mapped.
-        unsafe { self.entry()(closure, launch, part.start, part.end, local, frame) }
     }
 }

@@ -5,7 +5,7 @@
 //! with one more object, which holds the device image of all its kernels.
 
 use crate::invocation::Invocation;
-use crate::{INNER_WRAPPER, output};
+use crate::{INNER_WRAPPER, INSTALL, output};
 use anyhow::{Context, Result, ensure};
 use falx_compiler::rust::{Crates, image_object};
 use std::collections::BTreeSet;
@@ -61,7 +61,8 @@ pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
         return finish(&mut compile);
     }
 
-    let target = invocation.values("--target").next().unwrap_or(TARGET);
+    let own = format!("{}-unknown-linux-gnu", env::consts::ARCH);
+    let target = invocation.values("--target").next().unwrap_or(&own);
     ensure!(
         target == TARGET,
         "`cargo falx` builds only for {TARGET}; use plain cargo for {target}"
@@ -95,6 +96,10 @@ pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
         let object = scratch.path().join("falx-image.o");
         fs::write(&object, image_object(&crates(rustc, bitcode, note.dependencies)?)?)?;
         compile.arg(OsString::from_iter([OsStr::new("-Clink-arg="), object.as_os_str()]));
+        // This leaves room for the search path that `falx deploy` writes.
+        let lib = env::var_os(INSTALL).unwrap_or_default();
+        let path = ["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), lib];
+        compile.args(path.map(|word| OsString::from_iter(["-Clink-arg=".as_ref(), &*word])));
     }
     finish(&mut compile)
 }

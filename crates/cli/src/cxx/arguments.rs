@@ -2,6 +2,7 @@
 
 use crate::{identity, peer_names, peers};
 use anyhow::{Context, Result, bail, ensure};
+use falx_cli::targets::System;
 use falx_image::Target;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -17,7 +18,7 @@ pub struct Arguments {
     pub device_macros: Vec<String>,
     /// What to lower kernels for ahead of time.
     pub targets: Vec<Target>,
-    pub for_windows: bool,
+    pub system: System,
 }
 
 impl Arguments {
@@ -29,14 +30,19 @@ impl Arguments {
         }
         words.splice(..0, peer_names::defaults(name, &words));
         let identity = take_identity(&mut words);
-        let (for_clang, targets) = peers::translate(words)?;
+        let (mut for_clang, targets) = peers::translate(words)?;
+        // The linker's options in conda's settings for clang would have it link as well.
+        if for_clang.iter().any(|word| word == "c++-header" || word == "-xc++-header") {
+            let quiet = ["--start-no-unused-arguments", "-c", "--end-no-unused-arguments"];
+            for_clang.splice(..0, quiet.map(OsString::from));
+        }
         if let Some(option) = for_clang.iter().find(|a| *a == "-static" || *a == "-static-pie") {
             bail!("{} cannot work, because the falx runtime is a shared library", option.display());
         }
 
-        let for_windows = is_for_windows(&for_clang);
-        let (targets, device_macros) = (targets.resolve(for_windows)?, targets.macros);
-        Ok(Self { targets, device_macros, for_clang, identity, for_windows })
+        let system = system(&for_clang);
+        let ahead = system.with_own_levels(targets.resolve(system == System::Windows)?);
+        Ok(Self { targets: ahead, device_macros: targets.macros, for_clang, identity, system })
     }
 
     pub fn has(&self, option: &str) -> bool {
@@ -54,12 +60,12 @@ fn take_identity(words: &mut Vec<OsString>) -> String {
     name.unwrap_or_else(|| "falx".into())
 }
 
-fn is_for_windows(arguments: &[OsString]) -> bool {
+fn system(arguments: &[OsString]) -> System {
     let mut triples = arguments.iter().enumerate().filter(|&(at, argument)| {
         argument.as_bytes().starts_with(b"--target=") || at > 0 && arguments[at - 1] == "-target"
     });
     let triple = triples.next_back().map(|(_, triple)| triple.to_string_lossy());
-    triple.is_some_and(|triple| triple.contains("mingw") || triple.contains("windows"))
+    triple.map_or(System::Own, |triple| System::of(triple.trim_start_matches("--target=")))
 }
 
 /// Replaces `@FILE` by the words in that file. As in clang, it stays if there is no such file.

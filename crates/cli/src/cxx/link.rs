@@ -63,12 +63,12 @@ fn supplement(build: &Build, linked: &Path) -> Result<Option<PathBuf>> {
     }
 
     let image = Image { prebuilt: outcome.lowered, ..Image::default() };
-    object(build, "kernels.bc", &falx_compiler::embed_alone(triple(build), &image.to_bytes())?)
-        .map(Some)
-}
-
-fn triple(build: &Build) -> &'static str {
-    if build.arguments.for_windows { "x86_64-w64-windows-gnu" } else { "x86_64-pc-linux-gnu" }
+    object(
+        build,
+        "kernels.bc",
+        &falx_compiler::embed_alone(build.arguments.system.triple(), &image.to_bytes())?,
+    )
+    .map(Some)
 }
 
 /// Compiles `text`, whose language the file's `name` tells.
@@ -77,7 +77,7 @@ fn object(build: &Build, name: &str, text: &[u8]) -> Result<PathBuf> {
     let object = source.with_extension("o");
     fs::write(&source, text)?;
     let mut compile = build.toolchain.driver(&[], &[]);
-    compile.add(["-c", "-fPIC", "-w", "-target", triple(build), "-o"]);
+    compile.add(["-c", "-fPIC", "-w", "-target", build.arguments.system.triple(), "-o"]);
     compile.add([&object, &source]);
     compile.run(build)?;
     Ok(object)

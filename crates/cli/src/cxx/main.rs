@@ -57,7 +57,7 @@ fn run() -> Result<()> {
         return peer_names::launch(&given[1..]);
     }
     let arguments = Arguments::parse(&name, given)?;
-    let toolchain = Toolchain::find(arguments.for_windows)?;
+    let toolchain = Toolchain::find(arguments.system)?;
     let build = Build { arguments, toolchain, scratch: scratch_folder()? };
     if build.arguments.has("--version") {
         println!("falx++ {}", env!("CARGO_PKG_VERSION"));

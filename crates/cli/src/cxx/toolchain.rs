@@ -2,24 +2,24 @@
 
 use crate::job::Job;
 use anyhow::{Context, Result, ensure};
+use falx_cli::{clang, targets::System};
 use falx_compiler::Options;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-#[path = "../clang.rs"]
-mod clang;
-
 const WINDOWS: &str = "x86_64-w64-mingw32";
+const ARM: &str = "aarch64-linux-gnu";
 
 pub struct Toolchain {
     prefix: PathBuf,
+    system: System,
     /// For Windows: MinGW's folder of GCC's libraries and C++ headers.
     mingw: Option<PathBuf>,
 }
 
 impl Toolchain {
-    pub fn find(for_windows: bool) -> Result<Self> {
+    pub fn find(system: System) -> Result<Self> {
         let program = std::env::current_exe().context("cannot tell where falx++ is installed")?;
         let mut prefix = program.ancestors().nth(2).unwrap_or(&program).to_owned();
         // A copy of an install may have files where `compat/bin` had links.
@@ -32,7 +32,8 @@ impl Toolchain {
              `cargo xtask install --prefix DIR` makes; a symbolic link to it is fine",
             prefix.join("include").display()
         );
-        Ok(Self { prefix, mingw: for_windows.then(mingw_folder).transpose()? })
+        let mingw = (system == System::Windows).then(mingw_folder).transpose()?;
+        Ok(Self { prefix, system, mingw })
     }
 
     pub fn options(&self) -> Options {
@@ -51,8 +52,11 @@ impl Toolchain {
         job.add(["--start-no-unused-arguments", "-DSYCL_LANGUAGE_VERSION=202012L", "-isystem"]);
         job.add([self.prefix.join("include")]);
         job.add(implied);
+        if self.system != System::Own {
+            job.add(["-fuse-ld=lld"]);
+        }
         if let Some(mingw) = &self.mingw {
-            job.add(["-fuse-ld=lld", "-pthread", "-nostdinc++", "-L"]);
+            job.add(["-pthread", "-nostdinc++", "-L"]);
             job.add([mingw]);
             for folder in [".", WINDOWS, "backward"] {
                 job.add([Path::new("-isystem"), &mingw.join("include/c++").join(folder)]);
@@ -74,11 +78,20 @@ impl Toolchain {
             );
             return Ok(vec![imports.into()]);
         }
-        let folder = self.prefix.join("lib");
+        let own = if self.system == System::Arm { ARM } else { "" };
+        let folder = self.prefix.join(own).join("lib");
         let library = folder.join("libfalx.so");
+        ensure!(
+            self.system != System::Arm || library.is_file(),
+            "this install has no runtime for Arm\nhelp: add it with `cargo xtask install --prefix \
+             DIR --target aarch64-unknown-linux-gnu`"
+        );
         let words = ["--push-state", "--as-needed"].map(OsString::from).into_iter();
         let last_resort = ["-L".into(), folder.join("falx/last-resort").into()];
+        // Programs count on these coming with the C library, as they do since glibc 2.34.
+        let split_off = ["-lpthread", "-ldl"].map(OsString::from);
         Ok(words
+            .chain(split_off)
             .chain([library.into(), "--pop-state".into(), "-rpath".into(), folder.into()])
             .chain(last_resort)
             .collect())

@@ -1,7 +1,8 @@
-//! `falx`: lists devices, checks an install, and manages the kernel cache.
+//! `falx`: lists devices, checks an install, deploys programs, and manages the kernel cache.
 //!
 //! It does not link LLVM, so that it can say when LLVM is missing.
 
+mod deploy;
 mod doctor;
 mod explain;
 mod ls;
@@ -30,6 +31,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Runs a program, and prints its time by kernel and by copy.
     Profile(profile::Arguments),
+    /// Makes a folder in which a program runs on a machine that has no falx, clang or LLVM.
+    Deploy(deploy::Arguments),
     /// Shows or clears the kernel cache.
     Cache {
         #[command(subcommand)]
@@ -60,6 +63,7 @@ fn main() -> ExitCode {
             out.write_all(&script).map_err(Into::into)
         }
         Command::Explain(arguments) => explain::run(out, &arguments),
+        Command::Deploy(arguments) => deploy::run(out, &arguments),
         Command::Profile(arguments) => match profile::run(out, &arguments) {
             Ok(status) => return status,
             Err(error) => Err(error),

@@ -393,6 +393,19 @@ impl Value {
         self
     }
 
+    /// Says how many times 128 bits the processor's scalable vectors may have.
+    pub fn set_vector_scale(self, scale: std::ops::RangeInclusive<u32>) {
+        let packed = u64::from(*scale.start()) << 32 | u64::from(*scale.end());
+        let attribute =
+            ffi!(LLVMCreateEnumAttribute(context(), attribute_kind("vscale_range"), packed));
+        ffi!(LLVMAddAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, attribute));
+    }
+
+    /// Whether a function's parameter has the attribute `name`.
+    pub fn parameter_has(self, index: usize, name: &str) -> bool {
+        !ffi!(LLVMGetEnumAttributeAtIndex(self.0, index as u32 + 1, attribute_kind(name))).is_null()
+    }
+
     pub fn has_string_attribute(self, key: &str) -> bool {
         let (index, length) = (LLVMAttributeFunctionIndex, key.len() as u32);
         !ffi!(LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), length)).is_null()

@@ -1,6 +1,7 @@
-//! The functions that a lowered kernel may import. All follow the System V convention.
+//! The functions that a lowered kernel may import.
 
-use super::{libmvec, maths, numeric, printf};
+use super::{maths, numeric, printf};
+use falx_image::called_by_kernels;
 use std::ffi::{c_char, c_int, c_void};
 
 /// The address of the import `name`.
@@ -10,13 +11,14 @@ pub fn resolve(name: &str) -> Option<*const ()> {
         #[cfg(target_arch = "x86_64")]
         "__falx_cpu_features" => Some(cpu_features as _),
         "__falx_cache_bytes" => Some(cache_bytes as _),
-        _ if name.starts_with("_ZGV") => libmvec::resolve(name),
         _ => string(name).or_else(|| maths::resolve(name)).or_else(|| numeric::resolve(name)),
     }
 }
 
-extern "sysv64" fn cache_bytes() -> u64 {
-    crate::architecture::SHARED_CACHE_BYTES.load(std::sync::atomic::Ordering::Relaxed)
+called_by_kernels! {
+    fn cache_bytes() -> u64 {
+        crate::architecture::SHARED_CACHE_BYTES.load(std::sync::atomic::Ordering::Relaxed)
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -31,12 +33,12 @@ extern "sysv64" fn cpu_features() -> u32 {
 macro_rules! string_functions {
     ($($($name:literal)|+ => $function:ident($($arg:ident: $type:ty),*) -> $result:ty;)*) => {
         fn string(name: &str) -> Option<*const ()> {
-            $(unsafe extern "sysv64" fn $function($($arg: $type),*) -> $result {
+            $(called_by_kernels! { unsafe fn $function($($arg: $type),*) -> $result {
                 // SAFETY: the kernel that calls this keeps the C function's contract.
                 let result = unsafe { libc::$function($($arg),*) };
                 // Without a tail call, ThreadSanitizer sees that the runtime is the caller.
                 std::hint::black_box(result)
-            })*
+            } })*
             match name {
                 $($($name)|+ => Some($function as _),)*
                 _ => None,

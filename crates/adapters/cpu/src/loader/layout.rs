@@ -1,9 +1,10 @@
 //! Decides where each part of an object goes, then copies and relocates it.
 
+use super::family::{self, ARCHITECTURE, JUMP};
 use super::{Elf, LoadError, imports};
 use object::{
-    Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, RelocationFlags,
-    RelocationTarget, SectionFlags, SectionIndex, SymbolIndex, elf,
+    Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget,
+    SectionFlags, SectionIndex, SymbolIndex, elf,
 };
 use region::Protection;
 use std::{collections::BTreeMap, ops::Range};
@@ -11,11 +12,10 @@ use std::{collections::BTreeMap, ops::Range};
 /// Every part of a program must be within reach of a signed 32-bit offset.
 const MAX_BYTES: usize = i32::MAX as usize;
 
-/// `jmp *2(%rip); ud2`, which the symbol's address follows.
+/// A stub is a jump, which the symbol's address follows.
 ///
 /// Imports may be further away than a call reaches, so calls go through the jump. The address
 /// after it serves as the symbol's entry in the global offset table.
-const JUMP: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b];
 const STUB_BYTES: usize = JUMP.len() + size_of::<u64>();
 
 /// The segments of a program, in order.
@@ -33,9 +33,8 @@ pub struct Layout {
 
 impl Layout {
     pub fn plan(object: &Elf) -> Result<Self, LoadError> {
-        if (object.architecture(), object.kind()) != (Architecture::X86_64, ObjectKind::Relocatable)
-        {
-            return Err(LoadError::damaged("it is not a relocatable x86-64 object"));
+        if (object.architecture(), object.kind()) != (ARCHITECTURE, ObjectKind::Relocatable) {
+            return Err(LoadError::damaged("it is not a relocatable object for this processor"));
         }
         let mut layout = Self::default();
         layout.reserve_stubs(object)?;
@@ -123,9 +122,9 @@ impl Layout {
                 continue;
             }
             for (_, relocation) in section.relocations() {
-                let (kind, symbol) = decode(&relocation)?;
+                let (_, reach, symbol) = decode(&relocation)?;
                 let needs_stub =
-                    kind == Kind::OffsetTable || object.symbol_by_index(symbol)?.is_undefined();
+                    reach == Reach::OffsetTable || object.symbol_by_index(symbol)?.is_undefined();
                 if needs_stub && !self.stubs.contains_key(&symbol.0) {
                     let stub = self.reserve(STUB_BYTES as u64, STUB_BYTES as u64)?;
                     self.stubs.insert(symbol.0, stub.start);
@@ -157,52 +156,44 @@ impl Layout {
         place: &mut [u8],
         base: u64,
     ) -> Result<(), LoadError> {
-        let (kind, symbol) = decode(relocation)?;
+        let (kind, reach, symbol) = decode(relocation)?;
         let stub = || base + self.stubs[&symbol.0] as u64;
-        let target = match kind {
-            Kind::OffsetTable => stub() + JUMP.len() as u64,
-            Kind::Relative if object.symbol_by_index(symbol)?.is_undefined() => stub(),
-            Kind::Relative | Kind::Absolute => self.address_of(object, symbol, base)?,
+        let target = match reach {
+            Reach::OffsetTable => stub() + JUMP.len() as u64,
+            Reach::Near if object.symbol_by_index(symbol)?.is_undefined() => stub(),
+            Reach::Near | Reach::Anywhere => self.address_of(object, symbol, base)?,
         };
         let target = target.wrapping_add_signed(relocation.addend());
-        let outside = || LoadError::damaged("a relocation is out of range");
-        if kind == Kind::Absolute {
-            *place.first_chunk_mut().ok_or_else(outside)? = target.to_le_bytes();
-        } else {
-            let distance = target.wrapping_sub(place.as_ptr() as u64) as i64;
-            let distance = i32::try_from(distance).map_err(|_| outside())?;
-            *place.first_chunk_mut().ok_or_else(outside)? = distance.to_le_bytes();
-        }
-        Ok(())
+        family::patch(kind, place, target)
+            .ok_or_else(|| LoadError::damaged("a relocation is out of range"))
     }
 }
 
-/// What a relocation writes.
+/// How a relocation gets at its symbol.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    /// The symbol's address, in 64 bits.
-    Absolute,
-    /// The distance to the symbol, in 32 bits.
-    Relative,
-    /// The distance to a word that holds the symbol's address, in 32 bits.
+pub enum Reach {
+    /// By its whole address.
+    Anywhere,
+    /// By a distance, so that an import needs a stub.
+    Near,
+    /// Through a word that holds its address.
     OffsetTable,
 }
 
-fn decode(relocation: &Relocation) -> Result<(Kind, SymbolIndex), LoadError> {
+/// Writes the start of `place`, if that is long enough.
+pub fn put<const N: usize>(place: &mut [u8], bytes: [u8; N]) -> Option<()> {
+    place.first_chunk_mut().map(|start| *start = bytes)
+}
+
+/// The type of a relocation, its reach and its symbol.
+fn decode(relocation: &Relocation) -> Result<(u32, Reach, SymbolIndex), LoadError> {
     let (RelocationFlags::Elf { r_type }, RelocationTarget::Symbol(symbol)) =
         (relocation.flags(), relocation.target())
     else {
         return Err(LoadError::Unsupported("a relocation without a symbol".into()));
     };
-    let kind = match r_type {
-        elf::R_X86_64_64 => Kind::Absolute,
-        elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 => Kind::Relative,
-        elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
-            Kind::OffsetTable
-        }
-        _ => return Err(LoadError::Unsupported(format!("a relocation of type {r_type}"))),
-    };
-    Ok((kind, symbol))
+    let unknown = || LoadError::Unsupported(format!("a relocation of type {r_type}"));
+    Ok((r_type, family::reach(r_type).ok_or_else(unknown)?, symbol))
 }
 
 /// The segment of a section, or `None` if a running kernel does not need it.

@@ -1,13 +1,15 @@
-//! Maps a lowered kernel, which is an x86-64 ELF relocatable object, into this process.
+//! Maps a lowered kernel, which is an ELF relocatable object, into this process.
 //!
 //! The system's loader is not involved, so loading needs no linker, no executable folder and no
 //! loader lock, and works the same on Linux and Windows.
 
 #[cfg(target_os = "linux")]
 mod debug;
+#[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "arm.rs")]
+mod family;
 mod imports;
 mod layout;
-mod libmvec;
 mod maths;
 mod numeric;
 mod printf;
@@ -15,8 +17,8 @@ mod printf;
 mod tests;
 
 use falx_image::{Binary, abi::CPU_STEPS, abi::CpuEntry};
+pub use family::before_running_code;
 use layout::Layout;
-pub use libmvec::has_libmvec;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, read::elf::ElfFile64};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -79,7 +81,13 @@ impl Program {
         let mut memory = region::alloc(layout.size(), region::Protection::READ_WRITE)?;
         let base = memory.as_mut_ptr::<u8>();
         // SAFETY: the mapping is new, zeroed, writable and at least this long.
-        layout.fill(&object, unsafe { std::slice::from_raw_parts_mut(base, layout.size()) })?;
+        let bytes = unsafe { std::slice::from_raw_parts_mut(base, layout.size()) };
+        layout.fill(&object, bytes)?;
+        let is_code = |(_, protection): &_| *protection == region::Protection::READ_EXECUTE;
+        layout
+            .segments()
+            .filter(is_code)
+            .for_each(|(range, _)| family::publish_code(&bytes[range]));
         for (range, protection) in layout.segments() {
             // SAFETY: the range is whole pages of the mapping, to which no reference remains.
             unsafe { region::protect(base.add(range.start), range.len(), protection)? };

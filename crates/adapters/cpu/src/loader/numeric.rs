@@ -1,6 +1,6 @@
 //! The helpers that LLVM calls for `half`, for 128-bit integers and for integer powers.
 
-/// A `half` as System V passes it: in the low bits of a vector register.
+/// A `half` as System V and Arm pass it: in the low bits of a vector register.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 struct Half(f32);
@@ -15,7 +15,7 @@ impl Half {
     }
 }
 
-/// A 128-bit integer as System V passes it: in two registers.
+/// A 128-bit integer as System V and Arm pass it: in two registers.
 #[repr(C)]
 #[derive(Clone, Copy)]
 struct Wide {
@@ -77,7 +77,7 @@ macro_rules! helpers {
     ($($name:ident($($arg:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {
         /// The address of the helper `name`.
         pub fn resolve(name: &str) -> Option<*const ()> {
-            $(extern "sysv64" fn $name($($arg: $type),*) -> $result { $body })*
+            $(falx_image::called_by_kernels! { fn $name($($arg: $type),*) -> $result { $body } })*
             match name {
                 $(stringify!($name) => Some($name as _),)*
                 _ => None,

@@ -62,16 +62,6 @@ fn half_and_128_bit_helpers_follow_the_system_v_convention() {
 }
 
 #[test]
-fn libmvec_is_found_beside_the_c_library() {
-    assert!(has_libmvec());
-    let source = "
-        typedef double pair __attribute__((vector_size(16), aligned(8)));
-        pair _ZGVbN2vv_pow(pair, pair);
-        void kernel(pair *v) { v[0] = _ZGVbN2vv_pow(v[0], v[1]); }";
-    assert_eq!(run(&compile(source, &[]), [2., 4., 3., 0.5])[..2], [8., 2.]);
-}
-
-#[test]
 fn code_is_not_writable_and_constants_are_not_executable() {
     let source = "const int answer = 42; void kernel(const int **v) { *v = &answer; }";
     let program = Program::load("test", &compile(source, &[])).unwrap();

@@ -69,7 +69,7 @@ fn narrow_instruction(instruction: Value) {
             match in_libm {
                 Some(name) => b.call_named(name, ty, &inputs()),
                 None if name.starts_with("llvm.") => {
-                    b.call_named(&name.replace("f80", "f64"), ty, &inputs())
+                    b.call_named(&name.replace("f80", "f64").replace("f128", "f64"), ty, &inputs())
                 }
                 None => return,
             }
