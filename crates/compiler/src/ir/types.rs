@@ -52,11 +52,6 @@ impl Type {
         Self(ffi!(LLVMArrayType2(self.0, length)))
     }
 
-    pub fn structure(members: &[Self]) -> Self {
-        let (start, count) = (members.as_ptr().cast_mut().cast(), members.len() as u32);
-        Self(ffi!(LLVMStructTypeInContext(context(), start, count, 0)))
-    }
-
     /// The type of a function that returns `self`.
     pub fn function(self, parameters: &[Self]) -> Self {
         let count = parameters.len() as u32;
