@@ -1,6 +1,8 @@
 // std::complex gives in kernels what the host's C library gives, at the edges too.
 #include "kernel_check.hpp"
 
+#include <sycl/ext/oneapi/experimental/complex/complex.hpp>
+
 #include <complex>
 
 namespace {
@@ -107,5 +109,18 @@ template <class T> void compare() {
 
 TEST_CASE("complex<float> keeps infinities, signs and its range") { compare<float>(); }
 TEST_CASE("complex<double> keeps infinities, signs and its range") { compare<double>(); }
+
+TEST_CASE("the extension's complex numbers mix with real ones and with the standard's") {
+  check::on_host_and_device([](int &failed, int one) {
+    namespace ext = sycl::ext::oneapi::experimental;
+    ext::complex<float> z(3 * one, 4), w = std::complex<float>(one, -2);
+    EXPECT(z * w == ext::complex<float>(11, -2) && 2 * z - 1 == ext::complex<float>(5, 8));
+    EXPECT(ext::norm(z) == 25 && ext::conj(z) + z == 6 && ext::abs(z / w * w - z) < 1e-5f);
+    z += w;
+    z /= 2;
+    EXPECT(std::complex<float>(z) == std::complex<float>(2, 1) && -z != z);
+    EXPECT(ext::abs(ext::pow(ext::sqrt(z), 2) - ext::exp(ext::log(z))) < 1e-5f);
+  });
+}
 
 int main() { return check::run_cases(); }
