@@ -45,6 +45,11 @@ impl Block {
         Value(ffi!(LLVMBasicBlockAsValue(self.0))).users().into_iter().map(Value::block).collect()
     }
 
+    pub fn move_to_end_of(self, function: Value) {
+        ffi!(LLVMRemoveBasicBlockFromParent(self.0));
+        ffi!(LLVMAppendExistingBasicBlock(function.0, self.0));
+    }
+
     /// A new, empty block that stands just before this one.
     pub fn insert_before(self) -> Block {
         Self(ffi!(LLVMInsertBasicBlockInContext(context(), self.0, c"".as_ptr())))

@@ -9,6 +9,14 @@ use falx_image::jit::Specialisation;
 use falx_image::{Image, Kernel, Target};
 use std::collections::{BTreeSet, HashSet};
 
+/// Starts the name of a *helper*: a big function from numbers to a structure of numbers, which the
+/// outliner has not inlined because it is called from many places.
+pub const HELPER: &str = "falx.helper.";
+
+pub fn is_helper(function: Value) -> bool {
+    function.name().starts_with(HELPER)
+}
+
 /// What to lower.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -106,8 +114,14 @@ fn link_imports<'a>(
         totals.group_memory += export.needs.group_memory().unwrap_or(0);
     }
     module.internalize(|name| name == WORK_ITEM);
+    if !job.target.calls_helpers() {
+        for helper in module.definitions().into_iter().filter(|&function| is_helper(function)) {
+            helper.clear_attributes();
+            helper.add_attributes("alwaysinline");
+        }
+    }
     module.run("globaldce,always-inline,globaldce");
-    match module.definitions().into_iter().find(|function| function.name() != WORK_ITEM) {
+    match module.definitions().into_iter().find(|&f| f.name() != WORK_ITEM && !is_helper(f)) {
         None => Ok(totals),
         Some(function) => Err(Error::Unsupported(format!(
             "kernel `{}` calls `{}`, which is recursive through several files, and a device cannot \

@@ -2,6 +2,7 @@
 
 use super::{names, spirv_builtins};
 use crate::ir::{Module, Opcode, Value, builtins, libm};
+use crate::passes::link::is_helper;
 use crate::{Error, Frame, Rejection};
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
@@ -72,7 +73,9 @@ impl Offence {
         let name = callee.name();
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         let one_of = |names: &[&str]| names.contains(&name.as_str());
-        if !callee.is_declaration() {
+        if is_helper(callee) {
+            None
+        } else if !callee.is_declaration() {
             Some(Self::Recursion(name))
         } else if starts(&["llvm.x86.", "llvm.aarch64.", "llvm.readcyclecounter"]) {
             Some(Self::Assembly)

@@ -4,10 +4,12 @@ use super::attributes::Declarations;
 use super::markers::Markers;
 use super::{
     call_tables, captures, check, device_global, device_library, group_memory, group_static,
-    library, long_double, names, needs, recursion, spirv_builtins, strict_fp, vtables, x86,
+    helpers, library, long_double, names, needs, recursion, spirv_builtins, strict_fp, vtables,
+    x86,
 };
 use crate::Error;
 use crate::ir::{Builder, Builtin, Module, Type, Value, builtins, builtins::entry_name};
+use crate::passes::link::is_helper;
 use crate::passes::{debug, notes, reductions};
 use falx_image::{Export, Image, Kernel};
 use std::collections::{BTreeSet, HashMap};
@@ -83,6 +85,7 @@ fn extract_with(
 
     // Only what survives simplification is refused, but the way there is told from the source.
     let as_written = module.clone();
+    helpers::outline(&module);
     flatten(&module);
     admit_standard_library(&module, &as_written);
     let variables = device_global::replace(&module, host);
@@ -139,7 +142,7 @@ fn identify_constants(module: &Module, markers: &Markers) {
 }
 
 pub fn flatten(module: &Module) {
-    for function in module.definitions() {
+    for function in module.definitions().into_iter().filter(|&function| !is_helper(function)) {
         function.add_attributes("alwaysinline");
     }
     module.run(FLATTEN);

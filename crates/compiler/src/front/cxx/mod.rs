@@ -11,6 +11,7 @@ mod device_library;
 mod device_pass;
 mod group_memory;
 mod group_static;
+mod helpers;
 mod host;
 mod instrumentation;
 pub(crate) mod library;

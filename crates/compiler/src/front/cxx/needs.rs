@@ -1,6 +1,7 @@
 //! What the runtime must know about a flattened kernel or exported function.
 
 use crate::ir::{Builtin, Module, Opcode, Type, Value};
+use crate::passes::link::is_helper;
 use falx_image::{Need, Needs, Uses};
 use std::collections::BTreeSet;
 
@@ -8,7 +9,7 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
     let mut uses = Uses::default();
     let mut imports = BTreeSet::new();
     let mut items = BTreeSet::new();
-    for instruction in function.instructions() {
+    for instruction in with_helpers(function).into_iter().flat_map(Value::instructions) {
         let name = instruction.callee_name().unwrap_or_default();
         let involves = |ty: Type| {
             instruction.inputs().iter().chain([&instruction]).any(|v| v.ty().scalar() == ty)
@@ -36,6 +37,19 @@ pub fn of(function: Value, importable: &BTreeSet<String>) -> Needs {
         }
     }
     Needs { uses, imports: imports.into_iter().collect(), items: items.into_iter().collect() }
+}
+
+fn with_helpers(function: Value) -> Vec<Value> {
+    let (mut all, mut done) = (vec![function], 0);
+    while let Some(next) = all.get(done) {
+        for callee in next.instructions().into_iter().filter_map(Value::callee) {
+            if is_helper(callee) && !all.contains(&callee) {
+                all.push(callee);
+            }
+        }
+        done += 1;
+    }
+    all
 }
 
 /// Whether it is part of C's promotion of a `float` argument of `printf`, which a device without
