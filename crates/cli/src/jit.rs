@@ -95,7 +95,7 @@ impl TargetOptions {
         match (self.sm, self.spirv) {
             (Some(sm), _) => Target::Nvptx { sm },
             (_, Some(size)) => Target::Spirv(newest(size)),
-            _ => Target::Cpu { isa: self.isa, lanes: self.lanes, libmvec: true },
+            _ => Target::Cpu { isa: self.isa, lanes: self.lanes, libmvec: false },
         }
     }
 

@@ -142,10 +142,10 @@ fn parse_target(name: &str) -> Target {
         return Target::Spirv(target);
     }
     match name.parse() {
-        Ok(isa) => Target::Cpu { isa, lanes: None, libmvec: true },
+        Ok(isa) => Target::Cpu { isa, lanes: None, libmvec: false },
         Err(_) => {
             let (isa, lanes) = name.rsplit_once('x').unwrap();
-            Target::Cpu { isa: isa.parse().unwrap(), lanes: lanes.parse().ok(), libmvec: true }
+            Target::Cpu { isa: isa.parse().unwrap(), lanes: lanes.parse().ok(), libmvec: false }
         }
     }
 }

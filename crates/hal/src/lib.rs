@@ -115,6 +115,16 @@ pub trait Device: Any + Send + Sync {
     /// Makes a kernel ready to launch. `binary` was lowered for a target that the device accepts.
     fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>>;
 
+    /// The same, for a driver that compiles `binary` further and has no cache of its own.
+    fn load_with_cache(
+        &self,
+        kernel: &Kernel,
+        binary: &Binary,
+        _cache: &dyn DriverCache,
+    ) -> Result<Box<dyn Program>> {
+        self.load(kernel, binary)
+    }
+
     /// Makes a stream. This is called only under [`Execution::Streams`].
     fn create_stream(&self, _priority: Priority) -> Result<Box<dyn Stream>> {
         Err(Error::new(ErrorKind::Unsupported, "this device has no streams"))
@@ -133,6 +143,15 @@ pub trait Device: Any + Send + Sync {
     fn native(&self) -> Option<&dyn native::Native> {
         None
     }
+}
+
+/// Keeps what a driver has made of kernels between runs. It may forget any entry.
+pub trait DriverCache {
+    /// What was put under these parts of a key, whole and unchanged.
+    fn get(&self, key: &[&[u8]]) -> Option<Vec<u8>>;
+
+    /// Adds an entry. Its key must have all that the code depends on.
+    fn put(&self, key: &[&[u8]], code: Vec<u8>);
 }
 
 /// A loaded kernel. Dropping it unloads it.

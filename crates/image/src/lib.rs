@@ -20,5 +20,4 @@ pub use attributes::{ASPECT_NAMES, Attribute, Need, aspect_names};
 pub use binary::Binary;
 pub use envelope::{Document, FormatError};
 pub use image::{CodeHash, Export, Image, Kernel, KernelKind, Needs, Prebuilt, Uses};
-pub use libm::LIBMVEC;
 pub use target::{Isa, Target, TargetError};
