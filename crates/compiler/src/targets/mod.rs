@@ -114,6 +114,9 @@ fn run(
 
 fn capabilities(target: Target) -> Capabilities {
     match target {
+        Target::Cpu { isa, .. } if isa.is_arm() => {
+            Capabilities { architecture: 0, ..cpu::CAPABILITIES }
+        }
         Target::Cpu { .. } => cpu::CAPABILITIES,
         Target::Nvptx { sm } => nvptx::capabilities(sm),
         Target::Spirv(device) => spirv::capabilities(device),
