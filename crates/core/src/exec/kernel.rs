@@ -246,6 +246,7 @@ impl KernelRun {
             let other =
                 self.probe.as_mut().and_then(|probe| probe.begin(threads, parts, is_idle()));
             other.into_iter().for_each(|other| self.program = other);
+            self.probe.take_if(|probe| !probe.is_needed());
         }
     }
 

@@ -63,7 +63,7 @@ pub(crate) struct Probe {
     tuner: Arc<Tuner>,
     start: Start,
     units: u64,
-    /// How many launches it stands for.
+    /// How many launches it stands for. With none, it is there only in case it gets a turn.
     launches: u64,
     /// Whether each part gets its own code.
     is_split: bool,
@@ -104,6 +104,11 @@ impl Probe {
         self.turn = self.tuner.turn_for_launch(self.start, self.is_split, is_idle);
         self.is_split &= self.turn.is_none();
         self.turn.as_ref().map(|turn| turn.program.clone())
+    }
+
+    /// Whether its time is of any use, now that it has begun. Timing breaks a GPU's chain of launches.
+    pub fn is_needed(&self) -> bool {
+        self.launches != 0 || self.turn.is_some()
     }
 
     /// Says how long the device took.

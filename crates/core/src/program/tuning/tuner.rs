@@ -12,7 +12,7 @@ use falx_image::facts::{Fact, Facts};
 use std::sync::Arc;
 
 /// A shorter launch is mostly overhead, and pays for nothing.
-const BRIEF_NS: u64 = 8_000;
+const BRIEF_NS: u64 = 15_000;
 /// From here on, timing every launch, and each part of it, costs next to nothing.
 const LONG_NS: u64 = 1_000_000;
 /// A program may submit thousands of launches before one ends. So many pairs of them may wait for a
@@ -191,12 +191,11 @@ impl Tuner {
             self.advance(&mut state);
         }
         let is_long = is_shuffled || state.launch_ns.is_some_and(|time| time >= LONG_NS);
-        let is_due =
-            is_long || state.launches.is_power_of_two() || state.challengers().next().is_some();
-        let probe = is_due.then(|| {
-            let may_split = is_long || state.launch_ns.is_none();
-            let launches = state.launches - state.launches_timed;
-            state.launches_timed = state.launches;
+        let is_sample = is_long || state.launches.is_power_of_two();
+        let probe = (is_sample || state.challengers().next().is_some()).then(|| {
+            let may_split = is_long || is_sample && state.launch_ns.is_none();
+            let launches = if is_sample { state.launches - state.launches_timed } else { 0 };
+            state.launches_timed += launches;
             Box::new(Probe::new(
                 self.clone(),
                 Start { trial, is_admitted: seen.is_some() },
