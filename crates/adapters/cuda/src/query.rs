@@ -128,6 +128,7 @@ impl Query {
             fences: memory_model,
             uuid: Some(uuid),
             pci_address: self.pci_address().ok(),
+            device_id: self.number(PciDevice).ok(),
             memory_clock_mhz: self.number(MemoryClockRateKhz).ok().map(|khz| khz / 1000),
             memory_bus_bits: self.number(MemoryBusWidth).ok(),
             ..DeviceInfo::new(DeviceType::Gpu, target)
