@@ -10,16 +10,16 @@ use falx_base::sync::{AtomicBool, AtomicUsize, Lock, Ordering};
 use falx_base::{fork, thread_group::ThreadGroup};
 use falx_hal::{self as hal, Priority};
 use std::sync::{Arc, OnceLock};
-use std::{ops::Range, time::Duration};
+use std::time::Duration;
 
-/// The streams that are the homes of queues.
-const HOMES: Range<usize> = 0..8;
-/// Those that take the independent commands of out-of-order queues.
-const OVERFLOW: Range<usize> = 8..15;
-/// The homes of queues with a high priority.
-const URGENT: Range<usize> = 15..19;
+/// How many streams are the homes of queues: as many kernels as the largest GPUs run at once.
+const HOMES: usize = 128;
+/// How many take the independent commands of out-of-order queues.
+const OVERFLOW: usize = 15;
+/// How many are the homes of queues with a high priority.
+const URGENT: usize = 16;
 /// Every stream that is in use gets a completion thread at once.
-const COMPLETION_THREADS: usize = 64;
+const COMPLETION_THREADS: usize = 256;
 /// How many kernels an error names.
 const MAX_SUSPECTS: usize = 4;
 /// How often the output of kernels that might print is looked at.
@@ -28,12 +28,13 @@ const PRINT_INTERVAL: Duration = Duration::from_millis(1);
 /// The streams of one device.
 pub struct Streams<C: 'static> {
     pub(super) device: &'static Device,
-    own: OnceLock<Vec<Stream<C>>>,
+    homes: Bank<C>,
+    overflow: Bank<C>,
+    urgent: Bank<C>,
     /// For the user's own streams, each with whether it is leased.
     adopted: Lock<Vec<(&'static Stream<C>, bool)>>,
     /// For operations that block, which would hold up other commands.
     spare: Lock<Vec<Spare>>,
-    assigned: AtomicUsize,
     spread: AtomicUsize,
     completion_threads: ThreadGroup<TaskPool<&'static Stream<C>>>,
     has_helper: AtomicBool,
@@ -42,6 +43,32 @@ pub struct Streams<C: 'static> {
     generation: usize,
     /// The kernels that were running when the device was found to be lost.
     suspects: OnceLock<Vec<String>>,
+}
+
+/// Streams for one purpose, each of which is made when it is first wanted.
+struct Bank<C: 'static> {
+    streams: Box<[OnceLock<Stream<C>>]>,
+    priority: Priority,
+    /// How many queues have been given one.
+    assigned: AtomicUsize,
+}
+
+impl<C: Client> Bank<C> {
+    fn new(count: usize, priority: Priority) -> Self {
+        let streams = (0..count).map(|_| OnceLock::new()).collect();
+        Self { streams, priority, assigned: AtomicUsize::new(0) }
+    }
+
+    /// Those before it are made too, so that those which exist come first.
+    fn get(&self, set: &'static Streams<C>, index: usize) -> &Stream<C> {
+        let made = self.streams[..=index].iter();
+        let made = made.map(|slot| slot.get_or_init(|| Stream::new(set, self.priority)));
+        made.fold(None, |_, stream| Some(stream)).expect("the range is not empty")
+    }
+
+    fn existing(&self) -> impl Iterator<Item = &Stream<C>> {
+        self.streams.iter().map_while(OnceLock::get)
+    }
 }
 
 /// A stream of the driver's, after its tail.
@@ -55,10 +82,11 @@ impl<C: Client> Streams<C> {
     pub(crate) fn open(device: &'static Device) -> &'static Stream<C> {
         let set = &*Box::leak(Box::new(Self {
             device,
-            own: OnceLock::new(),
+            homes: Bank::new(HOMES, Priority::Normal),
+            overflow: Bank::new(OVERFLOW, Priority::Normal),
+            urgent: Bank::new(URGENT, Priority::High),
             adopted: Lock::default(),
             spare: Lock::default(),
-            assigned: AtomicUsize::new(0),
             spread: AtomicUsize::new(0),
             completion_threads: ThreadGroup::new(c"falx-stream"),
             has_helper: AtomicBool::new(false),
@@ -66,26 +94,21 @@ impl<C: Client> Streams<C> {
             generation: fork::generation(),
             suspects: OnceLock::new(),
         }));
-        let priority =
-            |index| if URGENT.contains(&index) { Priority::High } else { Priority::Normal };
-        &set.own.get_or_init(|| {
-            (0..URGENT.end).map(|index| Stream::new(set, priority(index))).collect()
-        })[0]
-    }
-
-    fn own(&self) -> &[Stream<C>] {
-        self.own.get().expect("they are made with the set")
+        set.homes.get(set, 0)
     }
 
     fn all(&self) -> impl Iterator<Item = &Stream<C>> {
         let adopted = self.adopted.lock().clone().into_iter().map(|(stream, _)| stream);
-        self.own().iter().chain(adopted)
+        [&self.homes, &self.overflow, &self.urgent]
+            .into_iter()
+            .flat_map(Bank::existing)
+            .chain(adopted)
     }
 
     /// Picks the home of a new queue.
-    pub(super) fn assign(&self, priority: Priority) -> &Stream<C> {
-        let homes = &self.own()[if priority == Priority::High { URGENT } else { HOMES }];
-        &homes[self.assigned.fetch_add(1, Ordering::Relaxed) % homes.len()]
+    pub(super) fn assign(&'static self, priority: Priority) -> &'static Stream<C> {
+        let bank = if priority == Priority::High { &self.urgent } else { &self.homes };
+        bank.get(self, bank.assigned.fetch_add(1, Ordering::Relaxed) % bank.streams.len())
     }
 
     pub(super) fn adopt(
@@ -111,12 +134,14 @@ impl<C: Client> Streams<C> {
         home: &'static Stream<C>,
         after: &Nodes<C>,
     ) -> &'static Stream<C> {
-        let choices = || [home].into_iter().chain(&self.own()[OVERFLOW]);
+        let choices = || [home].into_iter().chain(self.overflow.existing());
         let continued = after.iter().filter_map(|other| place(other)).find(|&(stream, at)| {
             choices().any(|choice| std::ptr::eq(choice, stream)) && stream.inbox.lock().newest == at
         });
-        let next =
-            || choices().nth(self.spread.fetch_add(1, Ordering::Relaxed) % (OVERFLOW.len() + 1));
+        let next = || match self.overflow.existing().count() {
+            made @ ..OVERFLOW => Some(self.overflow.get(self, made)),
+            _ => choices().nth(self.spread.fetch_add(1, Ordering::Relaxed) % (OVERFLOW + 1)),
+        };
         (continued.map(|(stream, _)| stream))
             .or_else(|| choices().find(|stream| stream.is_empty()))
             .or_else(next)
