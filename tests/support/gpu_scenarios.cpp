@@ -264,7 +264,7 @@ void staged_copies() {
   EXPECT(target.front() == 0xee && target.back() == 0xee);
   const sycl::device cpu(sycl::cpu_selector_v);
   const bool has_helper = cpu.get_info<sycl::info::device::max_compute_units>() > 1;
-  EXPECT(calls("cuMemcpyAsync") == (has_helper ? 20 : 2));
+  EXPECT(calls("cuMemcpyAsync") == (has_helper ? 38 : 2));
   sycl::free(on_device, q);
 }
 
@@ -319,6 +319,29 @@ void pooled_memory() {
   EXPECT(says(error, "hungry") && error->code() == sycl::errc::memory_allocation);
   sycl::free(large, q);
   use_buffer(6 << 20);
+}
+
+// The driver has 10 MiB.
+void recycled_usm() {
+  sycl::queue q = gpu_queue();
+  const auto churn = [&](int rounds) {
+    for (int i = 0; i < rounds; ++i) sycl::free(sycl::malloc_device(6 << 20, q), q);
+  };
+  churn(1);
+  EXPECT(calls("cuMemFree_v2") == 1); // what is freed to make room is free at once
+  churn(1000);
+  EXPECT(calls("cuMemAlloc_v2") < 500);
+  void *large = sycl::malloc_device(8 << 20, q);
+  EXPECT(large);
+  sycl::free(large, q);
+  churn(10);
+  while (calls("cuMemFree_v2") < calls("allocations")) usleep(1000);
+}
+
+void many_queues() {
+  std::vector<sycl::queue> queues;
+  for (int i = 0; i < 100; ++i) launch(queues.emplace_back(gpu_queue())).wait_and_throw();
+  EXPECT(calls("cuStreamCreateWithPriority") == 100);
 }
 
 template <class Function> Function *driver_function(const char *name) {
@@ -456,6 +479,8 @@ int main(int, char **argv) {
       SCENARIO(spare_local_memory),
       SCENARIO(staged_copies),
       SCENARIO(pooled_memory),
+      SCENARIO(recycled_usm),
+      SCENARIO(many_queues),
       SCENARIO(native_graph),
       SCENARIO(gathered_launches),
       SCENARIO(foreign_memory),

@@ -177,6 +177,7 @@ CUresult allocate(CUdeviceptr *address, std::size_t size, bool pinned) {
   *address = CUdeviceptr(std::memset(operator new(size, alignment), 0xcd, size));
   state.allocations[*address] = {size, pinned};
   state.allocated += size;
+  ++state.calls["allocations"];
   return CUDA_SUCCESS;
 }
 

@@ -84,6 +84,9 @@ tests! {
     most_commands_need_no_event: |b| b.scenario("few_events", &[]),
     buffers_reuse_memory_and_give_it_back_when_it_is_short:
         |b| b.scenario("pooled_memory", &[("STAND_IN_MEMORY", "10485760")]),
+    usm_that_is_allocated_over_and_over_is_reused_and_soon_given_back:
+        |b| b.scenario("recycled_usm", &[("STAND_IN_MEMORY", "10485760")]),
+    a_hundred_queues_get_a_stream_each: |b| b.scenario("many_queues", &[]),
     a_recorded_graph_becomes_one_cuda_graph: |b| b.scenario("native_graph", &[]),
     a_forked_child_gets_an_error_from_the_parents_gpu: |b| b.scenario("forked_child", &[]),
     memory_from_cudas_own_api_is_not_taken_for_the_hosts: |b| b.scenario("foreign_memory", &[]),

@@ -3,9 +3,10 @@
 pub use crate::device::usm::{Found, find, find_any};
 
 use crate::device::error::{Errc, Result, ensure};
+use crate::device::pool::recycler::{History, Request};
 use crate::device::usm::{self, Record};
-use crate::device::{Device, context::Context};
-use crate::graph::{observer, reclaim};
+use crate::device::{Allocation, Device, context::Context};
+use crate::graph::{observer, reclaim, submit};
 use falx_hal::{Aspect, MemoryKind};
 use std::sync::Arc;
 
@@ -45,15 +46,20 @@ pub fn allocate(
 
     let spare = usize::from(usm::count() < SPACED_ALLOCATIONS);
     reclaim::make_room(device);
-    let allocate = || device.allocate(kind, size.saturating_add(spare), align.max(ALIGN));
-    let allocation = match reclaim::with_room(device, allocate) {
+    let request = Request { kind, size: size.saturating_add(spare), align: align.max(ALIGN) };
+    let (recycled, history) = device.pool.usm.take(request);
+    let allocation = match recycled {
+        Some(allocation) => device.check().map(|()| allocation),
+        None => reclaim::with_room(device, || device.allocate(kind, request.size, request.align)),
+    };
+    let allocation = match allocation {
         Err(error) if error.code() == Errc::MemoryAllocation => return Ok(None),
         other => other?,
     };
     let address = allocation.address.expect("USM has an address");
     let found = Found { kind, device, end: address + size };
-    let record = Record { found, context: context.clone(), allocation, since: reclaim::tick() };
-    usm::insert(address, record);
+    let (context, since) = (context.clone(), reclaim::tick());
+    usm::insert(address, Record { found, context, allocation, history, since });
     observer::all().iter().for_each(|observer| observer.allocated(address, size, kind));
     Ok(Some(address))
 }
@@ -66,13 +72,30 @@ pub fn free(address: usize) -> Result<()> {
         Invalid,
         "cannot free {address:#x}: no USM allocation starts there, or it has been freed already"
     );
-    if let Some(Record { found, allocation, since, .. }) = record {
+    if let Some(Record { found, allocation, history, since, .. }) = record {
         let unclaimed = observer::all()
             .iter()
             .try_fold(allocation, |memory, observer| observer.freed(address, memory));
         unclaimed.into_iter().for_each(|memory| {
+            let memory = Freed { memory: Some(memory), device: found.device, history };
             reclaim::after_commands(found.device, memory, found.end - address, since)
         });
     }
     Ok(())
+}
+
+/// Memory that is offered for recycling when this is dropped.
+struct Freed {
+    memory: Option<Allocation>,
+    device: &'static Device,
+    history: History,
+}
+
+impl Drop for Freed {
+    fn drop(&mut self) {
+        let device = self.device;
+        if self.memory.take().is_some_and(|memory| device.recycle(memory, self.history)) {
+            submit::spawn(Default::default(), || device.expire_usm());
+        }
+    }
 }

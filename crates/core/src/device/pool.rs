@@ -4,6 +4,8 @@
 //! for the whole device as it frees. A block comes back only when no command uses it any more, so
 //! any stream can have it next.
 
+pub(crate) mod recycler;
+
 use super::supervisor;
 use crate::device::error::{Errc, Result};
 use crate::device::{Allocation, Device};
@@ -17,9 +19,13 @@ const SHARE_OF_MEMORY: u64 = 8;
 const HOST_BYTES: u64 = 16 << 20;
 const MAX_BLOCKS: usize = 128;
 
-/// A device's unused blocks, oldest first.
+/// A device's unused memory.
 #[derive(Default)]
-pub struct MemoryPool(Lock<VecDeque<Block>>);
+pub struct MemoryPool {
+    /// Oldest first.
+    blocks: Lock<VecDeque<Block>>,
+    pub(crate) usm: recycler::Recycler,
+}
 
 struct Block {
     allocation: Allocation,
@@ -52,7 +58,7 @@ impl Pooled {
                 && block.allocation.address.is_none_or(|at| at.is_multiple_of(align.max(1)))
         };
         let reused = {
-            let mut blocks = device.pool.0.lock();
+            let mut blocks = device.pool.blocks.lock();
             blocks.iter().rposition(fits).and_then(|index| blocks.remove(index))
         };
         let block = match reused {
@@ -94,7 +100,7 @@ impl Drop for Pooled {
             return block.free(device);
         }
         let (kind, mut evicted) = (block.kind, Vec::new());
-        let mut blocks = device.pool.0.lock();
+        let mut blocks = device.pool.blocks.lock();
         blocks.push_back(block);
         let is_rival =
             |block: &Block| (block.kind == MemoryKind::Host) == (kind == MemoryKind::Host);
@@ -125,9 +131,9 @@ impl Device {
         outcome
     }
 
-    /// Frees the memory that it keeps for later buffers, and returns whether there was any.
+    /// Frees the memory that it keeps for later, and returns whether there was any.
     pub fn release_unused_memory(&self) -> bool {
-        let blocks = std::mem::take(&mut *self.pool.0.lock());
-        supervisor().free_retired(self) | !blocks.is_empty()
+        let blocks = std::mem::take(&mut *self.pool.blocks.lock());
+        supervisor().free_retired(self) | self.pool.usm.clear() | !blocks.is_empty()
     }
 }

@@ -1,6 +1,6 @@
 //! The table of unified shared memory.
 
-use super::{Allocation, Device, context::Context};
+use super::{Allocation, Device, context::Context, pool::recycler::History};
 use falx_base::sync::Lock;
 use falx_hal::MemoryKind;
 use std::{collections::BTreeMap, sync::Arc};
@@ -13,6 +13,7 @@ pub(crate) struct Record {
     /// Kept alive, so that no other context can take its address.
     pub context: Arc<Context>,
     pub allocation: Allocation,
+    pub history: History,
     /// When it was made, on the clock by which freed memory waits for commands.
     pub since: u64,
 }
