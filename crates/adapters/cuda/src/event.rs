@@ -3,6 +3,7 @@
 use crate::context::Context;
 use crate::sys::{self, Failure, code};
 use falx_hal::{Error, ErrorKind, Event, Result, now};
+use std::any::Any;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// How many unused events a device keeps, so that most commands need not make one.
@@ -17,14 +18,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// What the events of one device share.
 pub struct Events {
     context: Arc<Context>,
-    /// Events without timing that are free for use.
-    spare: Mutex<Vec<sys::Event>>,
+    /// Events that are free for use: those without timing, and those with.
+    spare: [Mutex<Vec<sys::Event>>; 2],
     anchor: Mutex<Option<Arc<Anchor>>>,
 }
 
 impl Events {
     pub fn new(context: Arc<Context>) -> Self {
-        Self { context, spare: Mutex::default(), anchor: Mutex::default() }
+        Self { context, spare: Default::default(), anchor: Mutex::default() }
     }
 
     fn recent_anchor(&self) -> Result<Arc<Anchor>> {
@@ -67,11 +68,16 @@ impl Anchor {
 
     /// The time of a later event that has completed.
     fn time_of(&self, event: sys::Event) -> Result<u64> {
-        let mut ms = 0.0;
-        // SAFETY: both events are alive, and the pointer is to a local.
-        self.context.call(|api| unsafe { api.cuEventElapsedTime(&mut ms, self.handle, event) })?;
-        Ok(self.time + (f64::from(ms) * 1e6) as u64)
+        Ok(self.time + elapsed(&self.context, self.handle, event)?)
     }
+}
+
+/// The nanoseconds between two timed events that have completed.
+fn elapsed(context: &Context, start: sys::Event, end: sys::Event) -> Result<u64> {
+    let mut ms = 0.0;
+    // SAFETY: both events are alive, and the pointer is to a local.
+    context.call(|api| unsafe { api.cuEventElapsedTime(&mut ms, start, end) })?;
+    Ok((f64::from(ms) * 1e6) as u64)
 }
 
 impl Drop for Anchor {
@@ -95,17 +101,28 @@ fn destroy(context: &Context, handle: sys::Event) {
 pub struct CudaEvent {
     events: Arc<Events>,
     pub handle: sys::Event,
-    /// What its time is measured from, if it is timed.
+    is_timed: bool,
+    /// What its time on the host's clock is measured from.
     anchor: Option<Arc<Anchor>>,
 }
 
+/// What an event will be asked about its time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    None,
+    /// Its distance from another.
+    Lap,
+    HostClock,
+}
+
 impl CudaEvent {
-    pub fn record(events: Arc<Events>, stream: sys::Stream, timed: bool) -> Result<Self> {
-        let anchor = timed.then(|| events.recent_anchor()).transpose()?;
-        let spare = if timed { None } else { lock(&events.spare).pop() };
-        let flags = if timed { 0 } else { sys::EVENT_DISABLE_TIMING };
+    pub fn record(events: Arc<Events>, stream: sys::Stream, timing: Timing) -> Result<Self> {
+        let anchor = (timing == Timing::HostClock).then(|| events.recent_anchor()).transpose()?;
+        let is_timed = timing != Timing::None;
+        let spare = lock(&events.spare[usize::from(is_timed)]).pop();
+        let flags = if is_timed { 0 } else { sys::EVENT_DISABLE_TIMING };
         let handle = spare.map_or_else(|| create(&events.context, flags), Ok)?;
-        let event = Self { events, handle, anchor };
+        let event = Self { events, handle, is_timed, anchor };
         // SAFETY: the event and the stream are alive and in one context.
         event.events.context.call(|api| unsafe { api.cuEventRecord(handle, stream) })?;
         Ok(event)
@@ -132,12 +149,17 @@ impl Event for CudaEvent {
         let untimed = || Error::new(ErrorKind::Invalid, "the event was recorded without timing");
         self.anchor.as_ref().ok_or_else(untimed)?.time_of(self.handle)
     }
+
+    fn time_since(&self, earlier: &dyn Event) -> Result<u64> {
+        let earlier = (earlier as &dyn Any).downcast_ref::<Self>().expect("it is of this stream");
+        elapsed(&self.events.context, earlier.handle, self.handle)
+    }
 }
 
 impl Drop for CudaEvent {
     fn drop(&mut self) {
-        let mut spare = lock(&self.events.spare);
-        if self.anchor.is_none() && spare.len() < MAX_SPARE {
+        let mut spare = lock(&self.events.spare[usize::from(self.is_timed)]);
+        if spare.len() < MAX_SPARE {
             return spare.push(self.handle);
         }
         drop(spare);

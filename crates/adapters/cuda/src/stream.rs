@@ -3,7 +3,7 @@
 mod chain;
 mod graph;
 
-use crate::event::{CudaEvent, Events, Tail};
+use crate::event::{CudaEvent, Events, Tail, Timing};
 use crate::fill::{self, Axis, Memset};
 use crate::sys::{self, Address, Api, Copy2D, Copy2DSide, Failure, code};
 use crate::{context::Context, program::Call, program::Function};
@@ -15,6 +15,9 @@ use std::{any::Any, sync::Arc};
 
 type Status = std::result::Result<(), Failure>;
 
+/// Making a chain takes about as long as starting its launches singly this many times.
+const MISSES_FOR_A_CHAIN: u32 = 4;
+
 pub struct CudaStream {
     context: Arc<Context>,
     events: Arc<Events>,
@@ -25,6 +28,8 @@ pub struct CudaStream {
 
     /// One for each number of launches that have been started together.
     chains: BTreeMap<usize, Chain>,
+    /// How often each other number has come up since the last of those was made.
+    misses: BTreeMap<usize, u32>,
 }
 
 impl CudaStream {
@@ -43,8 +48,8 @@ impl CudaStream {
 
     /// Works in a stream of the user's, which must be in `context` and outlive this.
     pub fn borrowed(context: Arc<Context>, events: Arc<Events>, handle: sys::Stream) -> Self {
-        let (is_capturing, chains) = Default::default();
-        Self { context, events, handle, is_borrowed: true, is_capturing, chains }
+        let (is_capturing, chains, misses) = Default::default();
+        Self { context, events, handle, is_borrowed: true, is_capturing, chains, misses }
     }
 
     fn call<'a>(&self, launch: &KernelLaunch<'a>) -> Result<Call<'a>> {
@@ -52,6 +57,16 @@ impl CudaStream {
         let function = function.ok_or_else(|| foreign("the kernel"))?;
 
         function.call(launch)
+    }
+
+    fn record_with(&self, timing: Timing) -> Result<Box<dyn Event>> {
+        let event = CudaEvent::record(self.events.clone(), self.handle, timing);
+        if event.is_err() {
+            // Nothing else could tell when the memory that earlier operations use may be freed.
+            // SAFETY: the stream is alive.
+            self.context.call(|api| unsafe { api.cuStreamSynchronize(self.handle) })?;
+        }
+        Ok(Box::new(event?))
     }
 
     /// Gives a hint about memory, which the driver refuses where it would have no effect. A
@@ -128,6 +143,14 @@ impl Stream for CudaStream {
     }
 
     unsafe fn launch_together(&mut self, launches: &[KernelLaunch<'_>]) -> bool {
+        if !self.chains.contains_key(&launches.len()) {
+            let misses = self.misses.entry(launches.len()).or_default();
+            *misses += 1;
+            if *misses < MISSES_FOR_A_CHAIN {
+                return false;
+            }
+            self.misses.clear();
+        }
         let plain = |launch| self.call(launch).ok().filter(|call| call.opt_in.is_none());
         let Some(calls) = launches.iter().map(plain).collect::<Option<Vec<_>>>() else {
             return false;
@@ -190,13 +213,11 @@ impl Stream for CudaStream {
     }
 
     fn record(&mut self, timed: bool) -> Result<Box<dyn Event>> {
-        let event = CudaEvent::record(self.events.clone(), self.handle, timed);
-        if event.is_err() {
-            // Nothing else could tell when the memory that earlier operations use may be freed.
-            // SAFETY: the stream is alive.
-            self.context.call(|api| unsafe { api.cuStreamSynchronize(self.handle) })?;
-        }
-        Ok(Box::new(event?))
+        self.record_with(if timed { Timing::HostClock } else { Timing::None })
+    }
+
+    fn record_lap(&mut self) -> Result<Box<dyn Event>> {
+        self.record_with(Timing::Lap)
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
