@@ -4,7 +4,8 @@
 //! with the same parameters, that runs several, or one for the [`Team`] of a hierarchical kernel. Every
 //! adapter that launches PTX chooses here.
 
-use crate::{Binary, Kernel, KernelKind, abi::Launch};
+use crate::abi::{Launch, MAX_NVPTX_GROUP_ITEMS};
+use crate::{Binary, Kernel, KernelKind};
 
 /// The number of threads in a warp.
 pub const WARP: u32 = 32;
@@ -37,6 +38,8 @@ pub struct Hints {
     pub block_width: Option<u32>,
     /// How a hierarchical kernel spreads its one work-item over threads.
     pub team: Option<Team>,
+    /// Whether a kernel with work-groups is to be launched as one over a range.
+    pub ignores_groups: bool,
 }
 
 /// The threads that run the work-group of a hierarchical kernel.
@@ -68,7 +71,8 @@ impl Hints {
         let team = self.team.map(|Team { block: [x, y, z], shared_bytes }| {
             format!(" team_x={x} team_y={y} team_z={z} team_bytes={shared_bytes}")
         });
-        let words: String = [coarse, width, team].into_iter().flatten().collect();
+        let range = self.ignores_groups.then(|| " range=1".to_owned());
+        let words: String = [coarse, width, team, range].into_iter().flatten().collect();
         format!("{}{words}\n", Self::MARK)
     }
 
@@ -90,7 +94,8 @@ impl Hints {
             }
             _ => None,
         };
-        Self { coarse, block_width: get("width=").filter(|&width| width != 0), team }
+        let block_width = get("width=").filter(|&width| width != 0);
+        Self { coarse, block_width, team, ignores_groups: get("range=") == Some(1) }
     }
 }
 
@@ -200,7 +205,7 @@ impl<Handle: Copy> Entries<Handle> {
             .transpose()?;
         Ok(Self {
             team,
-            kind: kernel.kind,
+            kind: if hints.ignores_groups { KernelKind::Range } else { kernel.kind },
             multiprocessors: multiprocessors.into(),
             hints,
             plain,
@@ -211,6 +216,11 @@ impl<Handle: Copy> Entries<Handle> {
     /// The entry that runs one work-item in each thread.
     pub fn plain(&self) -> &Entry<Handle> {
         &self.plain
+    }
+
+    /// The largest work-group that the kernel can have.
+    pub fn max_group_items(&self) -> u32 {
+        if self.hints.ignores_groups { MAX_NVPTX_GROUP_ITEMS } else { self.plain.max_threads }
     }
 
     /// Picks the entry point, the grid and the block for a launch, which leaves `spare_bytes` of the
@@ -351,9 +361,10 @@ mod tests {
             coarse: Some(DOWN_COLUMNS),
             block_width: Some(8),
             team: Some(Team { block: [8, 4, 2], shared_bytes: 0 }),
+            ignores_groups: true,
         };
         let stored =
-            b"// falx: items=4 axis=1 loops=0 width=8 team_x=8 team_y=4 team_z=2 later=1\n";
+            b"// falx: items=4 axis=1 loops=0 width=8 team_x=8 team_y=4 team_z=2 range=1 later=1\n";
         assert_eq!(Hints::of(stored), hints);
         assert_eq!(Hints::of(hints.header().as_bytes()), hints);
         assert_eq!(Hints::of(b"// falx: items=0 axis=1 loops=0\n"), Hints::default());

@@ -223,7 +223,7 @@ impl Call<'_> {
 
 impl Program for Function {
     fn max_group_items(&self) -> Option<u32> {
-        Some(self.entries.plain().max_threads)
+        Some(self.entries.max_group_items())
     }
 
     fn prints(&self) -> bool {

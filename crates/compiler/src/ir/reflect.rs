@@ -117,8 +117,27 @@ impl Value {
         ffi!(LLVMGetVolatile(self.0)) != 0
     }
 
+    /// None, unless it is a floating-point instruction.
     pub fn fast_math_flags(self) -> llvm_sys::LLVMFastMathFlags {
-        ffi!(LLVMGetFastMathFlags(self.0))
+        if self.takes_fast_math_flags() { ffi!(LLVMGetFastMathFlags(self.0)) } else { 0 }
+    }
+
+    /// Adds to its flags, if it is a floating-point instruction. LLVM offers no way to clear them.
+    pub fn with_fast_math_flags(self, flags: llvm_sys::LLVMFastMathFlags) -> Self {
+        if self.takes_fast_math_flags() {
+            ffi!(LLVMSetFastMathFlags(self.0, flags));
+        }
+        self
+    }
+
+    /// Drops what a call says of how far its first `count` arguments may be read.
+    pub fn forget_dereferenceable(self, count: u32) {
+        let kind = super::value::attribute_kind("dereferenceable");
+        (1..=count).for_each(|index| ffi!(LLVMRemoveCallSiteEnumAttribute(self.0, index, kind)));
+    }
+
+    fn takes_fast_math_flags(self) -> bool {
+        self.is_instruction() && ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0
     }
 
     /// The ordering of an atomic instruction, when it succeeds.

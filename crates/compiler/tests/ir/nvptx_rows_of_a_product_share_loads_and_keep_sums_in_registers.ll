@@ -4,7 +4,7 @@
 ; CHECK-LABEL: _coarse(
 ; CHECK: load float, {{.*}} !invariant.load
 ; CHECK-NOT: {{load|store}} float
-; CHECK-COUNT-4: @llvm.fmuladd.f32
+; CHECK-COUNT-4: @llvm.fma.f32
 define void @kernel(ptr %closure) {
 start:
   %out = load ptr, ptr %closure

@@ -3,20 +3,23 @@
 //! Each value lives in a variable, one for each work-item if it varies, so that blocks can be copied
 //! freely. LLVM turns the variables back into registers.
 
-use super::Layout;
 use super::plan::{Divergence, Plan};
+use super::{Layout, WORK_ITEMS};
+use crate::analysis::slice;
 use crate::ir::{Block, Builder, Module, Opcode::*, Type, Value};
 use std::collections::HashMap;
 use std::ops::Range;
 
-/// Adds `i1 name(ptr closure)`, which returns false if the work-items have yet to be run in turn.
-pub fn emit(module: &Module, source: Value, plan: &Plan, layout: Layout, name: &str) -> Value {
-    let function = module.declare(name, Type::int(1).function(&[Type::pointer()]));
+/// Adds `i1 WORK_ITEMS(ptr closure)`, which returns false if the work-items have yet to be run in turn.
+/// A trial lacks the code for the rare case that they disagree, and is only for looking at.
+pub fn emit(module: &Module, source: Value, plan: &Plan, layout: Layout, is_trial: bool) -> Value {
+    let function = module.declare(WORK_ITEMS, Type::int(1).function(&[Type::pointer()]));
     function.add_attributes("alwaysinline convergent nounwind");
     let mut emitter = Emitter {
         b: Builder::at_end(function.append_block()),
         plan,
         layout,
+        is_trial,
         closure: (source.parameters()[0], function.parameters()[0]),
         variables: HashMap::new(),
     };
@@ -37,6 +40,7 @@ struct Emitter<'a> {
     b: Builder,
     plan: &'a Plan,
     layout: Layout,
+    is_trial: bool,
     /// The parameter of the source, and that of the copy.
     closure: (Value, Value),
     variables: HashMap<(Value, u32), Value>,
@@ -66,6 +70,9 @@ impl Emitter<'_> {
             self.b.move_to(not_every);
             self.b.branch(any, apart, no);
             self.b.move_to(apart);
+            if self.is_trial {
+                return self.b.ret(Some(Value::bool(false)));
+            }
         }
         match divergence {
             Divergence::Restart => self.b.ret(Some(Value::bool(false))),
@@ -74,7 +81,16 @@ impl Emitter<'_> {
                 self.b.unreachable();
             }
             Divergence::InTurn { region, join, .. } => {
-                all.for_each(|item| self.copy_alone(block, region, *join, item));
+                // Each goes on from the round of the loop in which they part.
+                let in_loop = region.iter().filter(|_| region.contains(&block));
+                let shared: Vec<_> = (in_loop.flat_map(|block| block.instructions()))
+                    .filter(|&value| !value.ty().is_void() && !self.plan.is_varying(value))
+                    .collect();
+                let saved: Vec<_> = shared.iter().map(|&value| self.read(value, 0)).collect();
+                for item in all {
+                    shared.iter().zip(&saved).for_each(|(&value, &old)| self.write(value, 0, old));
+                    self.copy_alone(block, region, *join, item);
+                }
                 self.b.jump(together[join]);
             }
         }
@@ -99,6 +115,9 @@ impl Emitter<'_> {
             if instruction.is(LLVMPHI) || instruction == block.terminator() || is_hint {
                 continue;
             }
+            if let Some((address, _)) = instruction.access().filter(|_| items.len() > 1) {
+                self.show_alignment(address);
+            }
             for item in self.distinct(instruction, items) {
                 let inputs: Vec<_> =
                     instruction.inputs().into_iter().map(|input| self.read(input, item)).collect();
@@ -107,6 +126,19 @@ impl Emitter<'_> {
                     self.write(instruction, item, copy);
                 }
             }
+        }
+    }
+
+    /// Tells LLVM where the runs behind an address start. That is safe to assume only at an access,
+    /// where they cannot be poison.
+    fn show_alignment(&mut self, address: Value) {
+        let is_arithmetic = |i: Value| i.is_binary() || i.is_cast() || i.is(LLVMGetElementPtr);
+        let mut runs = slice::backward([address], |i| self.plan.is_varying(i) && is_arithmetic(i));
+        runs.retain(|&value| self.plan.is_run(value));
+        for run in runs {
+            let (first, ty) = (self.read(run, 0), run.ty());
+            let low = self.b.and(first, ty.constant((self.layout.items - 1).into()));
+            self.b.call_named("llvm.assume", Type::void(), &[self.b.equal(low, ty.zero())]);
         }
     }
 
@@ -139,6 +171,9 @@ impl Emitter<'_> {
             self.write(phi, item, value);
         }
         self.b.jump(copies[&to]);
+        if self.plan.cfg.number(to) <= self.plan.cfg.number(from) {
+            edge.terminator().copy_loop_hints(from.terminator());
+        }
         self.b.move_to(here);
         edge
     }
@@ -158,11 +193,17 @@ impl Emitter<'_> {
             return if value == self.closure.0 { self.closure.1 } else { value };
         }
         let variable = self.variable(value, item);
-        self.b.load(value.ty(), variable)
+        let held = self.b.load(value.ty(), variable);
+        if self.plan.is_run(value) {
+            self.b.add(held, value.ty().constant(item.into()))
+        } else {
+            held
+        }
     }
 
     fn write(&mut self, value: Value, item: u32, copy: Value) {
-        let variable = self.variable(value, item);
-        self.b.store(copy, variable);
+        let (variable, is_run) = (self.variable(value, item), self.plan.is_run(value));
+        let held = if is_run { self.b.sub(copy, value.ty().constant(item.into())) } else { copy };
+        self.b.store(held, variable);
     }
 }

@@ -6,11 +6,12 @@
 
 mod emit;
 mod plan;
+mod runs;
 
 use super::{Context, maths};
 use crate::analysis::cost;
 use crate::analysis::provenance::{Provenance, Region};
-use crate::ir::{Builder, Builtin, Opcode::*, Type, Value};
+use crate::ir::{Builder, Builtin, Opcode::*, Value};
 use falx_image::KernelKind;
 use falx_image::facts::Fact;
 use falx_image::nvptx::{Coarsening, WARP};
@@ -19,11 +20,6 @@ use plan::{Divergence, Plan};
 /// The function that runs a thread's work-items, given the closure. See [`emit::emit`].
 pub const WORK_ITEMS: &str = "falx.work_items";
 
-/// LLVM cannot tell that the work-items of a thread keep apart, so whatever needs to know that an
-/// access is undisturbed, such as keeping a sum in a register, happens while there is only one.
-const PREPARE: &str = "sroa,early-cse,instcombine,simplifycfg,loop-mssa(loop-rotate,licm),instcombine,\
-    loop(indvars,loop-unroll-full),sroa,gvn,loop-mssa(licm),instcombine,dse,simplifycfg,adce,\
-    lower-switch,mergereturn,loop-simplify";
 const TIDY: &str = "sroa,early-cse,instcombine,simplifycfg,gvn,instcombine,adce";
 
 /// What coarsening must know of a target's own instructions, which have replaced the collectives.
@@ -86,29 +82,45 @@ impl Layout {
     }
 }
 
-/// Adds [`WORK_ITEMS`] if that is possible and likely to pay, and tells how it is to be launched.
+/// Adds [`WORK_ITEMS`] if that is possible and likely to pay, and tells how it is to be launched. The
+/// work-item's loops must be canonical, and in closed form.
 pub fn add(context: &Context, gpu: &Gpu) -> Option<(Layout, Coarsening)> {
-    let module = &context.module;
-    let (source, machine) = (context.work_item(), context.machine());
-    let mut layout = usual_layout(context)?;
-    machine.run_on(source, PREPARE);
+    let source = context.work_item();
     let instructions = source.instructions();
-    if instructions.iter().any(|&i| i.is(LLVMAlloca) || asks_for_any_axis(i)) {
+    if instructions.len() > cost::gpu::MAX_TRIED_COARSE_INSTRUCTIONS / 2
+        || instructions.iter().any(|&i| i.is(LLVMAlloca) || asks_for_any_axis(i))
+    {
         return None;
     }
-    let ids: Vec<_> = instructions.into_iter().filter(|&i| layout.differs(i)).collect();
-    let plan = Plan::new(source, &ids, layout.spacing != Spacing::Group, gpu)?;
-    layout.items = paying_items(context, &plan, layout.spacing)?;
+    let usual = usual_layout(context)?;
+    let wide = (context.kernel.kind == KernelKind::Range && context.facts.is_some())
+        .then(|| Layout { items: wide_items(context), axis: 0, spacing: Spacing::Adjacent });
+    let [usual, wide] = [Some(usual), wide].map(|layout| Form::all(context, layout, gpu));
 
-    let build = |layout| emit::emit(module, source, &plan, layout, WORK_ITEMS);
-    if layout.spacing == Spacing::Warp && context.facts.is_some() {
-        let adjacent = Layout { spacing: Spacing::Adjacent, ..layout };
-        let [wide, narrow] = [adjacent, layout].map(|l| count_accesses(context, build(l), l));
-        if 100 * wide <= cost::gpu::MAX_REMAINING_ACCESSES_PERCENT * narrow {
-            layout = adjacent;
+    let prefers_wide = match [&usual, &wide].map(|forms| forms.iter().find(|form| form.is_short)) {
+        [Some(usual), Some(wide)] => {
+            let [narrow, merged] = [usual, wide].map(|form| form.count_accesses(context));
+            100 * merged * usual.layout.items as usize
+                <= cost::gpu::MAX_REMAINING_ACCESSES_PERCENT * narrow * wide.layout.items as usize
         }
-    }
-    machine.run_on(build(layout), "mem2reg");
+        _ => usual.is_empty(),
+    };
+    let has_both = !usual.is_empty() && !wide.is_empty();
+    let is_wide = if has_both {
+        context.choose("wide", prefers_wide.into(), [0, 1]) == 1
+    } else {
+        prefers_wide
+    };
+    let forms = Some(if is_wide { wide } else { usual }).filter(|forms| !forms.is_empty())?;
+
+    let pays = |form: &&Form| form.pays(context) || is_wide != prefers_wide && form.is_short;
+    let default = forms.iter().find(pays).map_or(1, |form| form.layout.items);
+    let others = [1].into_iter().chain(forms.iter().map(|form| form.layout.items));
+    let items = context.choose("items", default, others);
+    let Form { layout, plan, .. } = forms.into_iter().find(|form| form.layout.items == items)?;
+
+    let work_items = emit::emit(&context.module, source, &plan, layout, false);
+    context.machine().run_on(work_items, "mem2reg");
     Some((layout, layout.coarsening(layout.spacing == Spacing::Group && can_loop(&plan, gpu))))
 }
 
@@ -123,9 +135,29 @@ fn usual_layout(context: &Context) -> Option<Layout> {
             None => (dimensions - 1, Spacing::Group),
         },
     };
-    let layout = Layout { items: cost::gpu::COARSE_ITEMS, axis, spacing };
-    let fits = |size| layout.coarsening(false).block(size).is_some();
-    context.group_size.is_none_or(fits).then_some(layout)
+    let items =
+        if spacing == Spacing::Warp { wide_items(context) } else { cost::gpu::COARSE_ITEMS };
+    Some(Layout { items, axis, spacing })
+}
+
+/// How many work-items make the widest access between them.
+fn wide_items(context: &Context) -> u32 {
+    let accesses = data_accesses(context, context.work_item().instructions());
+    let sizes = accesses.into_iter().filter_map(Value::access).map(|access| access.1);
+    match sizes.map(|ty| context.module.size_of(ty)).max() {
+        Some(bytes @ (1 | 2)) => (Fact::ALIGN / bytes) as u32,
+        _ => cost::gpu::COARSE_ITEMS,
+    }
+}
+
+/// The loads and stores among `instructions` that may reach global memory.
+fn data_accesses(context: &Context, mut instructions: Vec<Value>) -> Vec<Value> {
+    let provenance = context.provenance();
+    let is_global = |(address, _)| {
+        provenance.of(address).is_none_or(|regions| regions.into_iter().any(Region::is_allocation))
+    };
+    instructions.retain(|instruction| instruction.access().is_some_and(is_global));
+    instructions
 }
 
 /// Whether this asks for an id along an axis that is known only at run time.
@@ -134,67 +166,87 @@ fn asks_for_any_axis(call: Value) -> bool {
     is_id && call.arguments().first().is_some_and(|axis| axis.as_int().is_none())
 }
 
-/// How many work-items a thread should run, if more than one.
-fn paying_items(context: &Context, plan: &Plan, spacing: Spacing) -> Option<u32> {
-    let cfg = &plan.cfg;
-    let weight = |instruction: Value| match instruction.callee_name() {
+/// What an instruction counts for in the size of code.
+pub fn weight(instruction: Value) -> usize {
+    match instruction.callee_name() {
         Some(name) if name.starts_with(maths::PREFIX) => cost::CALL_INSTRUCTIONS,
         _ => 1,
-    };
-    let copied_again = plan.divergences.values().flat_map(|divergence| match divergence {
-        Divergence::InTurn { region, often_agree: true, .. } => &region[..],
-        _ => &[],
-    });
-    let copied = cfg.blocks.iter().chain(copied_again).flat_map(|block| block.instructions());
-    let size: usize = copied.filter(|&i| plan.is_varying(i)).map(weight).sum();
-    let phis = cfg.latch.keys().flat_map(|&header| cfg.blocks[header].phis());
-    let carried = phis.filter(|&phi| plan.is_varying(phi)).count();
-
-    let provenance = context.provenance();
-    let is_global = |address| {
-        provenance.of(address).is_none_or(|regions| regions.into_iter().any(Region::is_allocation))
-    };
-    let data_accesses = |block: usize| {
-        let varying = cfg.blocks[block].instructions().into_iter().filter(|&i| plan.is_varying(i));
-        varying.filter_map(Value::access).filter(|access| is_global(access.0))
-    };
-    // A loop over a work-item's own data has loads in flight already, and counts on the cache.
-    // Further work-items bring something only along another axis, where they share loads.
-    let in_loops = (0..cfg.blocks.len()).filter(|&block| cfg.loop_of[block].is_some());
-    if context.kernel.dimensions == 1 && in_loops.flat_map(data_accesses).next().is_some() {
-        return None;
     }
-
-    let accesses = (0..cfg.blocks.len()).flat_map(data_accesses);
-    let widest = accesses.map(|(_, ty)| context.module.size_of(ty)).max();
-    let wanted = match widest {
-        Some(bytes @ (1 | 2)) if spacing == Spacing::Warp => (Fact::ALIGN / bytes) as u32,
-        _ => cost::gpu::COARSE_ITEMS,
-    };
-    let fits = |&items: &u32| {
-        size * items as usize <= cost::gpu::MAX_COARSE_INSTRUCTIONS
-            && carried * items as usize <= cost::gpu::MAX_COARSE_CARRIED_VALUES
-    };
-    (1..=wanted.ilog2()).rev().map(|power| 1 << power).find(fits)
 }
 
-/// Optimises a trial version of [`WORK_ITEMS`], counts its accesses to memory, and deletes it.
-fn count_accesses(context: &Context, trial: Value, layout: Layout) -> usize {
-    // The entry point will show the same bits of the first work-item's id to be zero.
-    let step = if layout.spacing == Spacing::Warp { WARP } else { 1 };
-    let possible = context.size_bound(0) & !u64::from((layout.items - 1) * step);
-    for id in trial.instructions().into_iter().filter(|&i| layout.differs(i)) {
-        let b = Builder::before(id);
-        id.replace(b.and(b.copy(id, &[]), Type::int(64).constant(possible as i64)));
+/// A way in which a kernel can be coarsened.
+struct Form {
+    layout: Layout,
+    plan: Plan,
+    /// Whether it leaves room in the registers and in the instruction cache.
+    is_short: bool,
+}
+
+impl Form {
+    /// Those with twice the work-items of `layout`, as many, and fewer.
+    fn all(context: &Context, layout: Option<Layout>, gpu: &Gpu) -> Vec<Self> {
+        let Some(layout) = layout else { return Vec::new() };
+        let most = layout.items.max(2 * cost::gpu::COARSE_ITEMS);
+        let counts = (1..=layout.items.ilog2()).rev().map(|power| 1 << power);
+        let counts = counts.chain(Some(most).filter(|&most| most != layout.items));
+        let form = |items| Self::new(context, Layout { items, ..layout }, gpu);
+        let mut forms: Vec<_> = counts.filter_map(form).collect();
+        forms.iter_mut().for_each(|form| form.is_short &= form.layout.items <= layout.items);
+        forms
     }
-    context.machine().run_on(trial, &format!("{TIDY},infer-alignment,load-store-vectorizer"));
-    let closure = trial.parameters()[0];
-    let addresses = trial.instructions().into_iter().filter_map(Provenance::address);
-    // Neither the closure nor the memory that a built-in gives, such as the fault record, counts.
-    let is_data = |origin: &Value| *origin != closure && origin.callee().is_none();
-    let count = addresses.map(Value::origin).filter(is_data).count();
-    trial.delete_function();
-    count
+
+    fn new(context: &Context, layout: Layout, gpu: &Gpu) -> Option<Self> {
+        if context.group_size.is_some_and(|size| layout.coarsening(false).block(size).is_none()) {
+            return None;
+        }
+        let plan = Plan::new(context.work_item(), layout, gpu)?;
+        let (cfg, items) = (&plan.cfg, layout.items as usize);
+        let copied_again = plan.divergences.values().flat_map(|divergence| match divergence {
+            Divergence::InTurn { region, often_agree: true, .. } => &region[..],
+            _ => &[],
+        });
+        let copied = cfg.blocks.iter().chain(copied_again).flat_map(|block| block.instructions());
+        let size = items * copied.filter(|&i| plan.is_varying(i)).map(weight).sum::<usize>();
+        let phis = cfg.latch.keys().flat_map(|&header| cfg.blocks[header].phis());
+        let carried = items * phis.filter(|&phi| plan.is_varying(phi)).count();
+        let is_short = size <= cost::gpu::MAX_COARSE_INSTRUCTIONS
+            && carried <= cost::gpu::MAX_COARSE_CARRIED_VALUES;
+        (size <= cost::gpu::MAX_TRIED_COARSE_INSTRUCTIONS).then_some(Self {
+            layout,
+            plan,
+            is_short,
+        })
+    }
+
+    /// Whether it is likely to beat one work-item in each thread.
+    fn pays(&self, context: &Context) -> bool {
+        let Self { layout, plan, is_short } = self;
+        let in_loops = plan.cfg.blocks.iter().zip(&plan.cfg.loop_of).filter(|own| own.1.is_some());
+        let in_loops = in_loops.flat_map(|(block, _)| block.instructions());
+        let own = in_loops.filter(|&i| plan.is_varying(i)).collect();
+        // A loop over a work-item's own data has loads in flight already, and counts on the cache.
+        // Further work-items bring something only if they share or merge those loads.
+        let gains_nothing = context.kernel.dimensions == 1
+            && layout.spacing != Spacing::Adjacent
+            && !data_accesses(context, own).is_empty();
+        let leaves_one_warp = context.group_items().is_some_and(|items| items <= 2 * WARP);
+        *is_short && !gains_nothing && !leaves_one_warp && !plan.splits_loops()
+    }
+
+    /// Optimises a trial version of [`WORK_ITEMS`], counts the accesses to memory that it makes while
+    /// its work-items agree, and deletes it.
+    fn count_accesses(&self, context: &Context) -> usize {
+        let Self { layout, plan, .. } = self;
+        let trial = emit::emit(&context.module, context.work_item(), plan, *layout, true);
+        context.machine().run_on(trial, &format!("{TIDY},infer-alignment,load-store-vectorizer"));
+        let closure = trial.parameters()[0];
+        let addresses = trial.instructions().into_iter().filter_map(Provenance::address);
+        // Neither the closure nor the memory that a built-in gives, such as the fault record, counts.
+        let is_data = |origin: &Value| *origin != closure && origin.callee().is_none();
+        let count = addresses.map(Value::origin).filter(is_data).count();
+        trial.delete_function();
+        count
+    }
 }
 
 /// Whether a work-group is short, and every thread gets to each of its barriers. A thread that left

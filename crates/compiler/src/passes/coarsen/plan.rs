@@ -1,9 +1,10 @@
 //! Which values differ between the work-items of a thread, and what to do where they diverge.
 
-use super::Gpu;
+use super::{Gpu, Layout, Spacing, runs};
 use crate::analysis::cfg::{self, Cfg};
+use crate::analysis::divergence::Schedule;
 use crate::analysis::slice;
-use crate::analysis::uniformity::Shapes;
+use crate::analysis::uniformity::{Shape, Shapes};
 use crate::ir::{Block, Builtin, Opcode::*, Value, builtins};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -15,7 +16,8 @@ pub enum Divergence {
     /// One has panicked, after which results are unspecified. The first that does not go `onwards`
     /// takes `path`, which ends the thread.
     Abandon { path: Vec<Block>, onwards: Block },
-    /// Each runs `region` by itself, and they reconverge at `join`.
+    /// Each runs `region` by itself, and they reconverge at `join`. If the branch leaves a loop, the
+    /// region is the rest of that loop.
     InTurn {
         region: Vec<Block>,
         join: Block,
@@ -31,10 +33,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `ids` are the values in which the work-items differ from the start. The answer is `None` if
-    /// they may leave a loop at different times, or reach a barrier apart.
-    pub fn new(function: Value, ids: &[Value], may_restart: bool, gpu: &Gpu) -> Option<Self> {
+    /// The answer is `None` if the work-items may reach a barrier apart, or wait for one another.
+    pub fn new(function: Value, layout: Layout, gpu: &Gpu) -> Option<Self> {
         let cfg = Cfg::new(function)?;
+        let may_restart = layout.spacing != Spacing::Group;
         let pristine = if may_restart { pristine_blocks(&cfg) } else { HashSet::new() };
         let branches = || {
             cfg.blocks
@@ -48,19 +50,25 @@ impl Plan {
                 && (pristine.contains(&number) || abandonment(branch).is_some())
         };
         let exits: HashSet<_> = branches().filter(is_exit).map(|(_, branch)| branch).collect();
-        let is_source =
-            |i: Value| !i.is(LLVMStore) && has_effect(i) || is_ordered(i) || ids.contains(&i);
-        let (shapes, _) = Shapes::without_strides(&cfg, [], is_source, exits.clone());
+        let mut shapes = Shapes::with_exits(exits.clone());
+        Schedule::settle(&cfg, &mut shapes, |shapes, i| match i {
+            _ if layout.differs(i) && layout.spacing == Spacing::Adjacent => runs::RUN,
+            _ if layout.differs(i) || is_ordered(i) => Shape::Varying,
+            _ if !i.is(LLVMStore) && has_effect(i) => Shape::Varying,
+            _ if i.inputs().into_iter().all(|input| shapes.is_uniform(input)) => Shape::UNIFORM,
+            _ => runs::shape(shapes, i, layout.items),
+        });
         let branches: Vec<_> =
             branches().filter(|&(_, branch)| !shapes.is_uniform(branch)).collect();
         let mut plan = Self { cfg, shapes, divergences: HashMap::new() };
         let first_loop = plan.cfg.latch.keys().copied().min().unwrap_or(usize::MAX);
         for (number, branch) in branches {
-            let (can_restart, region) = (pristine.contains(&number), plan.region(number));
+            let can_restart = pristine.contains(&number);
+            let region = plan.region(number).or_else(|| plan.rest_of_loop(number, gpu));
             if region.is_none() && !exits.contains(&branch) {
                 return None;
             }
-            let by_position = !plan.depends_on_data(branch);
+            let by_position = plan.seldom_differs(branch, layout);
             let is_check = failing_way(branch).is_some();
             let divergence = if can_restart && (is_check || by_position && number < first_loop) {
                 Divergence::Restart
@@ -73,7 +81,8 @@ impl Plan {
                     return None;
                 }
                 // The threads of a warp must run a collective in the same copy of the code.
-                let often_agree = (is_check || by_position) && !inside().any(gpu.is_collective);
+                let often_agree = (is_check || by_position || region.contains(&branch.block()))
+                    && !inside().any(gpu.is_collective);
                 Divergence::InTurn { region, join, often_agree }
             };
             plan.divergences.insert(branch.block(), divergence);
@@ -81,8 +90,21 @@ impl Plan {
         Some(plan)
     }
 
+    /// Whether each work-item needs a copy of its own.
     pub fn is_varying(&self, value: Value) -> bool {
-        !self.shapes.is_uniform(value)
+        self.shapes.of(value) == Shape::Varying
+    }
+
+    /// Whether the first work-item's value tells those of the others. See [`runs`].
+    pub fn is_run(&self, value: Value) -> bool {
+        self.shapes.of(value) == runs::RUN
+    }
+
+    /// Whether the work-items may leave a loop at different times.
+    pub fn splits_loops(&self) -> bool {
+        self.divergences.iter().any(|(branch, divergence)| {
+            matches!(divergence, Divergence::InTurn { region, .. } if region.contains(branch))
+        })
     }
 
     /// The blocks between a branch and the first that all ways from it lead to, and that block.
@@ -105,13 +127,43 @@ impl Plan {
         }
     }
 
-    /// Whether a value differs between the work-items by more than their positions.
-    fn depends_on_data(&self, value: Value) -> bool {
+    /// The same for a branch that may leave a loop, if a work-item can finish that alone.
+    fn rest_of_loop(&self, branch: usize, gpu: &Gpu) -> Option<(Vec<Block>, Block)> {
+        let cfg = &self.cfg;
+        let before = |join: usize| {
+            let onwards = move |block: usize| {
+                cfg.successors[block].iter().copied().filter(move |&to| to != join)
+            };
+            let mut region = cfg::reach(onwards(branch), onwards);
+            region.sort_unstable();
+            let ends = region.iter().any(|&block| cfg.blocks[block].terminator().is(LLVMRet));
+            (!ends).then_some((region, join))
+        };
+        let (region, join) =
+            (cfg.latch[&cfg.loop_of[branch]?] + 1..cfg.blocks.len()).find_map(before)?;
+        let meets_in_same_round = cfg.loops_around(join).all(|header| !region.contains(&header));
+        let region: Vec<_> = region.into_iter().map(|block| cfg.blocks[block]).collect();
+        let involves_others = |i: Value| {
+            (gpu.is_collective)(i) || (i.is_atomic() || is_ordered(i)) && !i.users().is_empty()
+        };
+        let is_alone = !region.iter().flat_map(|block| block.instructions()).any(involves_others);
+        (meets_in_same_round && is_alone).then_some((region, cfg.blocks[join]))
+    }
+
+    /// Whether a test is of the work-items' positions alone, and changes only at an edge of the range.
+    /// One that repeats in each row would split some thread of almost every warp.
+    fn seldom_differs(&self, test: Value, layout: Layout) -> bool {
         let is_data =
             |value: Value| value.is(LLVMLoad) || has_effect(value) || value.ty().is_float();
-        slice::backward([value], |value| self.is_varying(value))
-            .into_iter()
-            .any(|value| self.is_varying(value) && is_data(value))
+        let repeats = |value: Value| match value.opcode() {
+            Some(LLVMURem | LLVMSRem | LLVMUDiv | LLVMSDiv | LLVMLShr | LLVMAShr) => true,
+            Some(LLVMAnd) => value.ty().bits() > 1,
+            _ => false,
+        };
+        let differs = |value: Value| !self.shapes.is_uniform(value);
+        let sources = slice::backward([test], differs).into_iter().filter(|&value| differs(value));
+        let is_in_line = layout.spacing != Spacing::Group && layout.axis == 0;
+        !sources.into_iter().any(|value| is_data(value) || is_in_line && repeats(value))
     }
 }
 

@@ -1,47 +1,68 @@
 //! The CUDA kernels around a work-item: the plain one, and the coarse one if there is any.
 
-use super::warp;
+use super::{loops, warp};
 use crate::analysis::cost;
 use crate::ir::Builtin;
-use crate::passes::coarsen::{Layout, Spacing, WORK_ITEMS};
+use crate::passes::coarsen::{self, Layout, Spacing, WORK_ITEMS};
 use crate::passes::{Context, WORK_ITEM, position};
 use falx_image::nvptx::{Coarsening, MAX_GRID, RANGE_THREADS, Team, WARP};
 use falx_image::{KernelKind, abi};
+
+/// What every architecture has room for on a multiprocessor.
+const MAX_RESIDENT_BLOCKS: u32 = 16;
 
 /// All threads of a `team` stand for the one work-item of a hierarchical kernel.
 pub fn add(context: &Context, coarse: Option<(Layout, Coarsening)>, team: Option<Team>) {
     let plain = context.symbol();
     let coarse_name = Coarsening::entry_name(&plain);
+    let resident = if team.is_some() { 0 } else { resident_threads(context) };
     if context.kernel.kind == KernelKind::NdRange {
         let name = team.map_or(plain.clone(), |team| team.entry_name(&plain));
-        add_group_kernel(context, &name, None, team.map(|team| team.block));
+        add_group_kernel(context, &name, None, team.map(|team| team.block), resident);
         if let Some((_, how)) = coarse {
-            add_group_kernel(context, &coarse_name, Some(how), None);
+            add_group_kernel(context, &coarse_name, Some(how), None, resident);
         }
         return;
     }
     add_placed(context, WORK_ITEM, "void");
     // A line of work-items that fills the GPU goes to the coarse entry.
-    let is_sparse = is_small(context) || coarse.is_some() && context.kernel.dimensions == 1;
-    add_range_kernel(context, &plain, None, is_sparse);
+    let is_sparse = coarse.is_some() && context.kernel.dimensions == 1;
+    add_range_kernel(context, &plain, None, resident.max(is_sparse.into()));
     if let Some((layout, _)) = coarse {
         add_placed(context, WORK_ITEMS, "i1");
-        add_range_kernel(context, &coarse_name, Some(layout), false);
+        add_range_kernel(context, &coarse_name, Some(layout), resident);
     }
 }
 
 /// Whether the launch has too few work-items to fill a GPU.
-fn is_small(context: &Context) -> bool {
+pub fn is_small(context: &Context) -> bool {
     let axes = 0..context.kernel.dimensions.into();
     axes.map(|axis| context.size_bound(axis)).fold(1, u64::saturating_mul)
         < cost::gpu::SPARSE_LAUNCH_ITEMS
 }
 
-/// The attributes of a kernel whose blocks have up to `threads` threads. The driver's compiler saves
-/// registers in the hope of many threads. If they are sparse, only loads that start early can hide
-/// latency, and that takes registers.
-fn launch_bounds(threads: u32, is_sparse: bool) -> String {
-    let blocks = if is_sparse { r#""nvvm.minctasm"="1""# } else { "" };
+/// How many threads a multiprocessor must have registers for, or zero to leave that to the driver's
+/// compiler, which saves registers in the hope of many. If threads are sparse, only loads that start
+/// early can hide latency, and that takes registers.
+fn resident_threads(context: &Context) -> u32 {
+    let (work_item, default) = (context.work_item(), u32::from(is_small(context)));
+    let size: usize = work_item.instructions().into_iter().map(coarsen::weight).sum();
+    if size < cost::gpu::MIN_CROWDED_INSTRUCTIONS && !loops::has_any(work_item) {
+        return default;
+    }
+    let others: &[u32] = if is_small(context) { &[0] } else { &[1, 2048] };
+    context.choose("resident", default, others.iter().copied())
+}
+
+/// The attributes of a kernel whose blocks have up to `threads` threads.
+fn launch_bounds(threads: u32, resident: u32) -> String {
+    // Any number of registers suits such a block, and a bound would only tempt the compiler to take all.
+    if resident == 0 && threads <= RANGE_THREADS {
+        return String::new();
+    }
+    let blocks = (resident / threads.next_multiple_of(WARP)).clamp(1, MAX_RESIDENT_BLOCKS);
+    let blocks =
+        if resident == 0 { String::new() } else { format!(r#""nvvm.minctasm"="{blocks}""#) };
     format!(r#""nvvm.maxntid"="{threads}" {blocks}"#)
 }
 
@@ -111,6 +132,7 @@ fn add_group_kernel(
     name: &str,
     coarse: Option<Coarsening>,
     team: Option<[u32; 3]>,
+    resident: u32,
 ) {
     let block =
         context.group_size.map(|size| coarse.and_then(|how| how.block(size)).unwrap_or(size));
@@ -162,8 +184,7 @@ fn add_group_kernel(
     );
     // Without a bound, a kernel may take more registers than a full block has.
     let threads = block.map_or(most, |block| block.iter().product());
-    let signature = kernel_signature(context, name)
-        + &launch_bounds(threads, team.is_none() && is_small(context));
+    let signature = kernel_signature(context, name) + &launch_bounds(threads, resident);
     define(context, name, &format!("declare {result} @{run}(ptr)"), &signature, &body);
 }
 
@@ -237,7 +258,7 @@ fn add_placed(context: &Context, function: &str, result: &str) {
 
 /// Each thread strides over the range by the size of the grid, along each axis where the grid may
 /// be too short. Along the others it has one place, which it computes in 32 bits.
-fn add_range_kernel(context: &Context, name: &str, layout: Option<Layout>, is_sparse: bool) {
+fn add_range_kernel(context: &Context, name: &str, layout: Option<Layout>, resident: u32) {
     let dimensions = context.kernel.dimensions.into();
     let innermost = match layout {
         None => format!("call void @{WORK_ITEM}.at({PLACED_PARAMETERS})"),
@@ -290,7 +311,7 @@ fn add_range_kernel(context: &Context, name: &str, layout: Option<Layout>, is_sp
     let declarations = format!(
         "declare void @{WORK_ITEM}.at({PLACED_PARAMETERS})\ndeclare i1 @{WORK_ITEMS}.at({PLACED_PARAMETERS})"
     );
-    let bounds = if is_sparse { launch_bounds(RANGE_THREADS, true) } else { String::new() };
+    let bounds = launch_bounds(RANGE_THREADS, resident);
     define(context, name, &declarations, &(kernel_signature(context, name) + &bounds), &body);
 }
 

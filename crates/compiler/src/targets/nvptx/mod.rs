@@ -1,11 +1,18 @@
 //! Lowers a kernel to PTX for NVIDIA GPUs. A sub-group is a warp, and a thread runs one work-item or
 //! a few.
 
+mod aggregate;
+mod approximate;
+mod block_moves;
 mod bytes;
+mod dissolve;
 mod entry;
 mod float_atomics;
 mod half_warps;
+mod loops;
 mod read_only;
+mod rounding;
+mod sincos;
 mod system_atomics;
 mod teams;
 pub mod tensor_cores;
@@ -21,7 +28,7 @@ use crate::passes::{
     Capabilities, Context, Observer, alignment, coarsen, collectives, constants, maths,
     non_uniform, phases, position, wide_integers,
 };
-use falx_image::{Binary, KernelKind, Target, abi, nvptx};
+use falx_image::{Binary, Kernel, KernelKind, Target, abi, nvptx};
 
 /// The driver compiles PTX for this architecture to all later ones.
 const NEWEST_SM: u32 = 90;
@@ -60,7 +67,7 @@ pub fn machine(sm: u32) -> Result<Machine, Error> {
 }
 
 pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Error> {
-    let (Context { module, kernel, .. }, machine) = (context, context.machine());
+    let kernel = context.kernel;
     if kernel.closure_size > abi::MAX_NVPTX_CLOSURE_BYTES {
         return Err(Error::Unsupported(format!(
             "kernel `{}` captures {} bytes, and the limit on NVIDIA GPUs is {}\n\
@@ -70,27 +77,50 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
             abi::MAX_NVPTX_CLOSURE_BYTES
         )));
     }
-    let entry = context.symbol();
+    context.llvm("scalarise", "function(scalarizer,reassociate,early-cse,instcombine)");
+    context.pass("approximate", approximate::substitute);
+    context.pass("settle-rounding", rounding::settle);
+
+    let sub_group_size = half_warps::sub_group_size(context);
+    let unspread = context.module.uses(Builtin::PhaseBegin).then(|| context.module.clone());
+    let team = context.pass("teams", teams::spread);
+    lower_work_item(context, sm)?;
+    let dissolved = context.pass("dissolve-groups", dissolve::dissolve);
+    let as_range = dissolved.map(|_| Kernel { kind: KernelKind::Range, ..kernel.clone() });
+    let as_range = as_range.as_ref().map(|kernel| Context {
+        module: context.module.clone(),
+        kernel,
+        group_size: None,
+        ..*context
+    });
+    let context = as_range.as_ref().unwrap_or(context);
+    let hints = add_entries(context, team, dissolved);
+
+    let (module, machine, entry) = (&context.module, context.machine(), context.symbol());
     let is_entry =
         |name: &str| name.strip_prefix(&entry).is_some_and(|rest| nvptx::SUFFIXES.contains(&rest));
-
-    let unspread = module.uses(Builtin::PhaseBegin).then(|| module.clone());
-    let team = context.pass("teams", teams::spread);
-    let hints = add_entries(context, sm, team)?;
     if let Some(alone) = unspread.filter(|_| team.is_some_and(|team| team.shared_bytes != 0)) {
         // A launch may leave the team too little shared memory.
         context.try_pass("entry-without-team", |context| {
             let alone = Context { module: alone, observer: &Observer::default(), ..*context };
-            add_entries(&alone, sm, None)?;
+            lower_work_item(&alone, sm)?;
+            add_entries(&alone, None, None);
             alone.module.internalize(|name| name == entry);
             module.link(alone.module).map_err(Error::Bug)
         })?;
     }
+    context.pass("unroll", |context| {
+        let mut entries = module.definitions();
+        entries.retain(|function| is_entry(&function.name()));
+        loops::unroll(context, &entries, entry::is_small(context))
+    });
     context.try_pass("link-libraries", |context| link_libraries(context, options))?;
     context.pass("optimise", |_| {
         module.internalize(is_entry);
         machine.run_vectorising(module, "globaldce,default<O3>");
     });
+    context.pass("block-moves", block_moves::widen);
+    context.pass("aggregate-atomics", aggregate::expand);
     context.pass("float-atomics", float_atomics::keep_subnormals);
     context.pass_then("system-atomics", system_atomics::expand, "always-inline");
     // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
@@ -100,21 +130,12 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
     let ptx = context.generate(|| machine.assembly(module).map_err(Error::Bug))?;
     let code = [hints.header().into_bytes(), ptx].concat();
     context.show("assembly", || String::from_utf8_lossy(&code).into_owned());
-    Ok(Binary {
-        code,
-        entry,
-        sub_group_size: half_warps::sub_group_size(context),
-        ..Binary::default()
-    })
+    Ok(Binary { code, entry, sub_group_size, ..Binary::default() })
 }
 
-/// The passes that lower the work-item, and wrap it in entry points.
-fn add_entries(
-    context: &Context,
-    sm: u32,
-    team: Option<nvptx::Team>,
-) -> Result<nvptx::Hints, Error> {
-    let Context { module, kernel, .. } = context;
+/// The passes that leave the work-item with NVIDIA's own instructions, and simplify it.
+fn lower_work_item(context: &Context, sm: u32) -> Result<(), Error> {
+    let module = &context.module;
     context.pass("serialise-phases", phases::serialise);
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
@@ -127,27 +148,56 @@ fn add_entries(
         let warps = warp::Warps::new(context, sm);
         collectives::expand(module, &warps).map(|()| warps.expand(context))
     })?;
-    context.llvm("scalarise", "function(scalarizer,instcombine)");
+    context.llvm("scalarise-collectives", "function(scalarizer,instcombine)");
     context.pass_then("bytes", bytes::combine, "function(instcombine)");
     context.pass("wide-copies", wide_copies::widen);
     context.pass("maths", maths::canonicalise);
+    context.pass("small-powers", |_| maths::expand_small_powers(module));
     context.pass("wide-integers", |context| {
         wide_integers::expand_conversions(module, context.work_item())
     });
     context.pass("read-only", read_only::mark);
-    let transposes = kernel.kind == KernelKind::Range
-        && kernel.dimensions > 1
-        && axes::walks_across_rows(module);
+    context.pass("bound-ids", loops::bound_ids);
+    context.pass("simplify-loops", loops::simplify);
+    context.pass("sincos", sincos::pair);
+    Ok(())
+}
+
+/// Wraps the work-item in entry points. `dissolved` is the size of the groups that it has had.
+fn add_entries(
+    context: &Context,
+    team: Option<nvptx::Team>,
+    dissolved: Option<[u32; 3]>,
+) -> nvptx::Hints {
+    let block_width = (context.kernel.kind == KernelKind::Range && context.kernel.dimensions > 1)
+        .then(|| block_width(context, dissolved));
+    context.pass("mark-contended", aggregate::mark);
     let gpu = coarsen::Gpu {
         is_group_barrier: warp::is_group_barrier,
         is_collective: warp::is_collective,
     };
-    let may_coarsen = team.is_none() && !tensor_cores::are_used(module);
+    let may_coarsen =
+        team.is_none() && !entry::is_small(context) && !tensor_cores::are_used(&context.module);
     let coarse =
         context.pass("coarsen", |context| may_coarsen.then(|| coarsen::add(context, &gpu))?);
     context.pass("wrap", |context| entry::add(context, coarse, team));
-    let block_width = transposes.then_some(cost::gpu::NARROW_BLOCK_THREADS);
-    Ok(nvptx::Hints { coarse: coarse.map(|(_, how)| how), block_width, team })
+    nvptx::Hints {
+        coarse: coarse.map(|(_, how)| how),
+        block_width: block_width.filter(|&width| width < nvptx::RANGE_THREADS),
+        team,
+        ignores_groups: dissolved.is_some(),
+    }
+}
+
+/// The most threads that a block should have along axis 0, in a range with further axes.
+fn block_width(context: &Context, dissolved: Option<[u32; 3]>) -> u32 {
+    let (narrow, widest) = (cost::gpu::NARROW_BLOCK_THREADS, nvptx::RANGE_THREADS);
+    let given = dissolved.map(|[width, ..]| width.next_power_of_two().min(widest));
+    let default = match axes::walks_across_rows(&context.module) {
+        true => given.unwrap_or(narrow),
+        false => given.map_or(widest, |width| width.max(nvptx::WARP)),
+    };
+    context.choose("width", default, [nvptx::WARP, widest, narrow])
 }
 
 /// Each multiprocessor counts its own cycles, so the device's scope takes the timer in nanoseconds.

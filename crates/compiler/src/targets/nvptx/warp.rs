@@ -80,7 +80,6 @@ impl Warps {
     /// Threads do not run in lockstep, so each instruction is told whom to wait for.
     fn expand_non_uniform(&self, module: &Module) {
         let int = Type::int(32);
-        let active = |b: &Builder| b.call_named(ACTIVE_MASK, int, &[]);
         let named = |b: &Builder, call: Value| b.and(b.resize(call.operand(0), int), self.all(b));
         for call in module.calls_of(Builtin::ActiveLanes) {
             let b = Builder::before(call);
@@ -101,7 +100,7 @@ impl Warps {
         }
         for call in module.calls_of(Builtin::MaskedBarrier) {
             let b = Builder::before(call);
-            call.replace(b.call_named(WARP_BARRIER, Type::void(), &[named(&b, call)]));
+            call.replace(synchronise(&b, named(&b, call)));
         }
     }
 
@@ -246,12 +245,28 @@ fn fold(
     result
 }
 
-fn distances() -> impl Iterator<Item = Value> {
+/// One bit for each thread that runs this instruction at the same time.
+pub fn active(b: &Builder) -> Value {
+    b.call_named(ACTIVE_MASK, Type::int(32), &[])
+}
+
+pub fn synchronise(b: &Builder, members: Value) -> Value {
+    b.call_named(WARP_BARRIER, Type::void(), &[members])
+}
+
+/// Whether all `members` have the same `value`.
+pub fn agrees(b: &Builder, value: Value, members: Value) -> Value {
+    let first = b.intrinsic("cttz", &[members, Value::bool(true)]);
+    let is_same = b.equal(shuffle(b, "idx", value, first, members), value);
+    b.call_named("llvm.nvvm.vote.all.sync", Type::int(1), &[members, is_same])
+}
+
+pub fn distances() -> impl Iterator<Item = Value> {
     (0..WARP.ilog2()).map(|step| Value::i32(1 << step))
 }
 
 /// `shfl.sync.MODE` on each word of a value, among some `members` of a warp.
-fn shuffle(b: &Builder, mode: &str, value: Value, from: Value, members: Value) -> Value {
+pub fn shuffle(b: &Builder, mode: &str, value: Value, from: Value, members: Value) -> Value {
     let is_wide = [Type::int(64), Type::double()].contains(&value.ty());
     let words = b.bitcast(value, Type::int(32).vector(if is_wide { 2 } else { 1 }));
     let last_lane = Value::i32(if mode == "up" { 0 } else { WARP - 1 });
