@@ -90,6 +90,63 @@ TEST_CASE("work-items of a thread may take different branches") {
   });
 }
 
+TEST_CASE("work-items of a thread may leave a loop at different times") {
+  compare(large + 3, apart, [](unsigned *x, unsigned *y, unsigned *z, size_t i) {
+    unsigned steps = 0, sum = y[i];
+    for (; steps < y[i] % 7; ++steps) {
+      sum = sum * 3 + z[steps];
+      if (sum % 5 == 0) break;
+    }
+    x[i] = sum + steps;
+  });
+}
+
+TEST_CASE("groups that only number their work-items give each its ids, row and column") {
+  const numbers in(10), out(11);
+  for (const auto &[size, width, n] : {std::array<int, 3>{256, 1000, large - 4},
+                                       {1024, 1001, large - 5},
+                                       {100, 64, large / 100 * 100}}) {
+    const auto value = [from = in.data(), width = width](int i, int group, int local) {
+      const int row = i / width, column = i % width;
+      return from[row * width + (column + 4) % width] + (column > 0 ? from[i - 1] : 0) +
+             from[column] * row + group * 7 + local;
+    };
+    auto want = out.copy();
+    for (int i = 0; i < n; ++i) want[i] = value(i, i / size, i % size);
+    check::queue()
+        .parallel_for(sycl::nd_range<1>((n + size - 1) / size * size, size),
+                      [=, n = n, to = out.data()](sycl::nd_item<1> item) {
+                        const int i = item.get_global_id(0);
+                        if (i < n) to[i] = value(i, item.get_group(0), item.get_local_id(0));
+                      })
+        .wait();
+    CHECK(out.copy() == want);
+  }
+}
+
+TEST_CASE("atomic updates all arrive, whichever work-items of a sub-group share an address") {
+  constexpr size_t n = large / 4 + 7, row = 48;
+  const shared_array<float> sums(n / row + 2, 0);
+  const shared_array<unsigned> highest(n / row + 1, 0);
+  std::vector<float> want(n / row + 2);
+  for (size_t i = 0; i < n; ++i) want[i / row] += i % 5, want.back() += i % 3 == 0;
+  check::queue()
+      .parallel_for(
+          n,
+          [sums = sums.data(), highest = highest.data()](size_t i) {
+            const auto shared = [](auto &value) {
+              return sycl::atomic_ref<std::decay_t<decltype(value)>, sycl::memory_order::relaxed,
+                                      sycl::memory_scope::device>(value);
+            };
+            shared(sums[i / row]) += float(i % 5);
+            if (i % 3 == 0) shared(sums[n / row + 1]) += 1.0f;
+            shared(highest[i / row]).fetch_max(i);
+          })
+      .wait();
+  CHECK(std::equal(want.begin(), want.end(), sums.begin()));
+  for (size_t k = 0; k <= n / row; ++k) CHECK_EQ(highest[k], std::min(n, (k + 1) * row) - 1);
+}
+
 TEST_CASE("a stencil reaches the edges of rows and columns of any length") {
   const numbers in(4), out(5);
   for (const sycl::range<2> size : {sycl::range<2>(1024, 1024), {1027, 1031}, {16, 65537}}) {

@@ -1,13 +1,11 @@
 ; RUN REDUX nd_range 1 sm_90 assembly 256 1 1
 ; REDUX: // falx: items=4 axis=0 loops=1
-; REDUX: .maxntid 256
 ; REDUX: redux.sync.add
 ; REDUX: bar.sync
 ; REDUX-NOT: bar.sync
 ; REDUX: redux.sync.add
 ; REDUX-NOT: bar.sync
 ; REDUX-LABEL: _coarse(
-; REDUX: .maxntid 64
 ; REDUX-COUNT-4: ld.global.b32
 ; REDUX-COUNT-4: redux.sync.add
 

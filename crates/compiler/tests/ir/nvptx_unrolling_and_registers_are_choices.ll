@@ -5,12 +5,11 @@
 ; LONG-NEXT: .minnctapersm 8
 ; LONG-COUNT-17: ld.global.nc.b32
 
-; RUN SHORT range 1 sm_90 assembly
-; FACTS SHORT 1000000 @0 @1 1000
-; CHOOSE SHORT items=1,unroll=1
-; SHORT-NOT: .minnctapersm
-; SHORT: ld.global.nc.b32
-; SHORT-NOT: ld.global
+; A launch that cannot fill the GPU starts more loads at once without being asked.
+; RUN SPARSE range 1 sm_90 assembly
+; FACTS SPARSE 5000 @0 @1 1000
+; SPARSE: .minnctapersm 1
+; SPARSE-COUNT-17: ld.global.nc.b32
 define void @kernel(ptr %closure) {
 start:
   %out = load ptr, ptr %closure

@@ -9,9 +9,9 @@ mod plan;
 mod runs;
 
 use super::{Context, maths};
-use crate::analysis::cost;
 use crate::analysis::provenance::{Provenance, Region};
-use crate::ir::{Builder, Builtin, Opcode::*, Value};
+use crate::analysis::{cfg, cost};
+use crate::ir::{Block, Builder, Builtin, Opcode::*, Value};
 use falx_image::KernelKind;
 use falx_image::facts::Fact;
 use falx_image::nvptx::{Coarsening, WARP};
@@ -20,6 +20,8 @@ use plan::{Divergence, Plan};
 /// The function that runs a thread's work-items, given the closure. See [`emit::emit`].
 pub const WORK_ITEMS: &str = "falx.work_items";
 
+/// How many rounds a loop is taken to make.
+const LOOP_ROUNDS: usize = 8;
 const TIDY: &str = "sroa,early-cse,instcombine,simplifycfg,gvn,instcombine,adce";
 
 /// What coarsening must know of a target's own instructions, which have replaced the collectives.
@@ -240,10 +242,15 @@ impl Form {
         let trial = emit::emit(&context.module, context.work_item(), plan, *layout, true);
         context.machine().run_on(trial, &format!("{TIDY},infer-alignment,load-store-vectorizer"));
         let closure = trial.parameters()[0];
-        let addresses = trial.instructions().into_iter().filter_map(Provenance::address);
         // Neither the closure nor the memory that a built-in gives, such as the fault record, counts.
         let is_data = |origin: &Value| *origin != closure && origin.callee().is_none();
-        let count = addresses.map(Value::origin).filter(is_data).count();
+        let count_in = |block: Block| {
+            let addresses = block.instructions().into_iter().filter_map(Provenance::address);
+            let repeats = cfg::reach(block.successors(), Block::successors).contains(&block);
+            addresses.map(Value::origin).filter(is_data).count()
+                * if repeats { LOOP_ROUNDS } else { 1 }
+        };
+        let count = trial.blocks().into_iter().map(count_in).sum();
         trial.delete_function();
         count
     }
