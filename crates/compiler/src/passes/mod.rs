@@ -24,6 +24,7 @@ pub mod notes;
 pub mod phases;
 pub mod position;
 pub mod queries;
+pub mod read_only;
 pub mod reductions;
 pub mod rematerialise;
 pub mod shuffles;

@@ -1,9 +1,9 @@
-//! Finds the loads of memory that nothing writes while the kernel runs. They become `ld.global.nc`,
-//! which the driver's compiler may move across stores and barriers.
+//! Finds the loads of memory that nothing writes while the kernel runs. On NVIDIA they become
+//! `ld.global.nc`, which the driver's compiler may move across stores and barriers.
 
+use super::Context;
 use crate::analysis::provenance::{Provenance, Region};
 use crate::ir::{Opcode::*, Value};
-use crate::passes::Context;
 use std::collections::BTreeSet;
 
 pub fn mark(context: &Context) {

@@ -10,7 +10,6 @@ mod entry;
 mod float_atomics;
 mod half_warps;
 mod loops;
-mod read_only;
 mod rounding;
 mod sincos;
 mod system_atomics;
@@ -26,7 +25,7 @@ use crate::ir::{Builder, Builtin, Machine, Module};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{
     Capabilities, Context, Observer, alignment, coarsen, collectives, constants, maths,
-    non_uniform, phases, position, wide_integers,
+    non_uniform, phases, position, read_only, wide_integers,
 };
 use falx_image::{Binary, Kernel, KernelKind, Target, abi, nvptx};
 
