@@ -298,7 +298,7 @@ impl DeviceInfo {
         match self.target {
             Target::Nvptx { sm } => sm,
             Target::Cpu { .. } => cfg!(target_arch = "x86_64").into(),
-            Target::Spirv(_) => 0,
+            _ => 0,
         }
     }
 }
