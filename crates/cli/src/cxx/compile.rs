@@ -6,6 +6,7 @@ use crate::{Build, ahead, preprocessed};
 use anyhow::Result;
 use falx_compiler::{DebugInfo, Error, Outlined};
 use falx_image::Document;
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
@@ -24,8 +25,11 @@ const SOURCE_REPORTS: [(&[&str], usize); 2] = [
     (&["-H", "-v"], 0),
 ];
 
+/// The starts of the options by which the user says what may be fused.
+const CONTRACTION: [&str; 3] = ["-ffp-contract=", "-ffp-model=", "-fno-fast-math"];
+
 pub fn run(build: &Build, job: &Job) -> Result<()> {
-    let parsed = parse::run(build, &front_half(job.clone()))?;
+    let parsed = parse::run(build, &front_half(build, job.clone()))?;
     let outlined = outline(build, job, &parsed)?;
     for warning in outlined.warnings().iter().filter(|_| !job.has("-w")) {
         eprintln!("{warning}");
@@ -54,7 +58,14 @@ fn outline(build: &Build, job: &Job, parsed: &Parsed) -> Result<Outlined> {
     })
 }
 
-fn front_half(mut front: Job) -> Job {
+fn front_half(build: &Build, mut front: Job) -> Job {
+    // Like other compilers for GPUs, fuse a product with its sum across statements and operators too.
+    let chooses = |word: &OsString| {
+        CONTRACTION.iter().any(|option| word.as_encoded_bytes().starts_with(option.as_bytes()))
+    };
+    if front.has("-ffp-contract=on") && !build.arguments.for_clang.iter().any(chooses) {
+        front.insert(["-ffp-contract=fast-honor-pragmas"]);
+    }
     front.remove(&CODE_ACTIONS, 0);
     front.remove(&["-split-dwarf-output"], 1);
     // Without this, `-O1` marks every loop as not to be unrolled, those of kernels too.

@@ -9,6 +9,7 @@ pub mod coarsen;
 pub mod collectives;
 pub mod constants;
 mod context;
+pub mod contraction;
 
 pub mod debug;
 pub mod device_global;

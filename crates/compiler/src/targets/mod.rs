@@ -11,8 +11,9 @@ use crate::Error;
 use crate::ir::{Machine, Module, builtins};
 use crate::passes::link::{self, Job, Linked, Totals};
 use crate::passes::{
-    Capabilities, Context, Observer, WORK_ITEM, address_spaces, collectives, debug, device_global,
-    facts, faults, group_memory, matrix, notes, phases, position, queries, specialization,
+    Capabilities, Context, Observer, WORK_ITEM, address_spaces, collectives, contraction, debug,
+    device_global, facts, faults, group_memory, matrix, notes, phases, position, queries,
+    specialization,
 };
 use falx_image::facts::Survey;
 use falx_image::jit::{Lowered, Specialisation};
@@ -239,6 +240,7 @@ fn compile(context: &Context, target: Target, options: &Options) -> Result<Binar
             "function(instcombine,simplifycfg)",
         );
     }
+    context.pass("contraction", contraction::settle);
     context.pass("fold-positions", position::fold_known);
     context.pass("fold-facts", facts::fold);
     context.stage("linked")?;

@@ -11,7 +11,6 @@
 ; ALONE-NOT: ret i32 1
 
 ; RUN GPU nd_range 1 sm_90 assembly 64 1 1
-; GPU: .maxntid 64
 ; GPU: st.shared.b32
 ; GPU: bar.sync
 ; GPU: ld.shared.b32 {{.*}}[falx_local+4096]

@@ -11,7 +11,8 @@ const TANH_SM: u32 = 75;
 
 pub fn substitute(context: &Context) {
     // Backwards, so that a division still sees the root that it divides by.
-    for instruction in context.work_item().instructions().into_iter().rev() {
+    for instruction in context.module.definitions().into_iter().flat_map(Value::instructions).rev()
+    {
         if is_approximate(instruction) {
             let builder = &Builder::before(instruction);
             let inputs = instruction.inputs().into_iter().map(|value| Real { builder, value });
