@@ -16,8 +16,12 @@ using sycl::errc;
 TEST_CASE("a kernel takes the one branch for its device's architecture") {
   const sycl::device device = queue().get_device();
   const bool is_nvidia = device.get_backend() == sycl::backend::ext_oneapi_cuda;
-  const bool is_cpu = device.get_backend() == sycl::backend::ext_falx_cpu;
-  CHECK_EQ(device.ext_oneapi_architecture_is(architecture::x86_64), is_cpu);
+#ifdef __x86_64__
+  const bool is_x86 = device.get_backend() == sycl::backend::ext_falx_cpu;
+#else
+  const bool is_x86 = false;
+#endif
+  CHECK_EQ(device.ext_oneapi_architecture_is(architecture::x86_64), is_x86);
   CHECK_EQ(device.ext_oneapi_architecture_is(ext::arch_category::nvidia_gpu), is_nvidia);
   const architecture own = device.get_info<ext::info::device::architecture>();
 
@@ -34,7 +38,7 @@ TEST_CASE("a kernel takes the one branch for its device's architecture") {
                                         architecture::nvidia_gpu_sm_90>([&] { out[1] = 1; });
       })
       .wait();
-  CHECK_EQ(taken[0], is_cpu ? 1 : is_nvidia ? 100 : 10000);
+  CHECK_EQ(taken[0], is_x86 ? 1 : is_nvidia ? 100 : 10000);
   CHECK_EQ(taken[1],
            own == architecture::nvidia_gpu_sm_89 || own == architecture::nvidia_gpu_sm_90);
 }

@@ -3,14 +3,25 @@
 #include <sycl/sycl.hpp>
 
 #include <cfenv>
-#include <xmmintrin.h>
+
+// The register that has the rounding mode and the flags, and its bits that flush to zero.
+#ifdef __aarch64__
+constexpr unsigned long flush_to_zero = 1ul << 56;
+static unsigned long get_state() {
+  return __builtin_arm_rsr64("fpcr") << 32 | __builtin_arm_rsr64("fpsr");
+}
+static void set_state(unsigned long state) { __builtin_arm_wsr64("fpcr", state >> 32); }
+#else
+constexpr unsigned long flush_to_zero = 0x8040;
+static unsigned long get_state() { return __builtin_ia32_stmxcsr(); }
+static void set_state(unsigned long state) { __builtin_ia32_ldmxcsr(state); }
+#endif
 
 int main() {
   constexpr int most = 1 << 18;
-  constexpr unsigned flush_to_zero = 0x8040;
   // The runtime's threads start while this is in force.
   std::fesetround(FE_UPWARD);
-  _mm_setcsr(_mm_getcsr() | flush_to_zero);
+  set_state(get_state() | flush_to_zero);
   sycl::queue q;
   float *in = sycl::malloc_shared<float>(most, q), *out = sycl::malloc_shared<float>(3 * most, q);
   std::fill_n(in, most, 2.f);
@@ -28,14 +39,14 @@ int main() {
     run(n).wait();
     std::feclearexcept(FE_ALL_EXCEPT);
     feenableexcept(FE_DIVBYZERO | FE_INVALID);
-    const unsigned before = _mm_getcsr();
+    const unsigned long before = get_state();
     run(n).wait();
-    const unsigned after = _mm_getcsr();
+    const unsigned long after = get_state();
     fedisableexcept(FE_ALL_EXCEPT);
     // A driver's own arithmetic may be inexact.
-    const unsigned ignored = q.get_backend() == sycl::backend::ext_falx_cpu ? 0 : FE_INEXACT;
+    const unsigned long ignored = q.get_backend() == sycl::backend::ext_falx_cpu ? 0 : FE_INEXACT;
     if ((before ^ after) & ~ignored || std::fegetround() != FE_UPWARD)
-      return std::printf("MXCSR went from %x to %x\n", before, after), 1;
+      return std::printf("the state went from %lx to %lx\n", before, after), 1;
     for (int i = 0; i < n; ++i)
       if (bits(out[3 * i]) != bits(2) || bits(out[3 * i + 1]) != 1 << 9)
         return std::printf("item %d of %d: %x %x\n", i, n, bits(out[3 * i]), bits(out[3 * i + 1])),

@@ -5,6 +5,7 @@
 mod arm;
 mod bench;
 mod command;
+mod conda;
 mod cross;
 mod demo;
 mod dist;

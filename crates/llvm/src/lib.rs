@@ -147,7 +147,8 @@ impl Llvm {
         let mut arguments = vec!["-Wl,--start-group".to_owned()];
         arguments.extend(archives.iter().map(|path| path.display().to_string()));
         let rest = ["-lm", "-lpthread", "-ldl", "-lrt", "-lc", "-lgcc", "-Wl,--end-group"];
-        arguments.extend(rest.into_iter().chain(["-Wl,--strip-all"]).map(String::from));
+        arguments.extend(rest.map(String::from));
+        arguments.extend(self.for_a_small_program());
         if !is_whole && env::var_os(PACKAGED).is_none() {
             arguments.extend(self.search_path());
         } else {
@@ -157,13 +158,36 @@ impl Llvm {
         Some(arguments)
     }
 
+    /// The arguments that keep a program with all of LLVM's passes under 60 MB.
+    fn for_a_small_program(&self) -> Vec<String> {
+        // Without relocations it also starts sooner.
+        let mut arguments = vec!["-Wl,--strip-all".to_owned(), "-no-pie".to_owned()];
+        let rustc = PathBuf::from(env::var_os("RUSTC").unwrap_or("rustc".into()));
+        let lld = ask(&rustc, "--print=target-libdir")
+            .map(|lib| Path::new(&lib).with_file_name("bin/gcc-ld"));
+        if let Some(folder) = lld.filter(|folder| folder.is_dir()) {
+            let folded = ["-fuse-ld=lld".into(), "-Wl,--icf=all,-O2".into()];
+            arguments.extend([format!("-B{}", folder.display())].into_iter().chain(folded));
+        }
+        // conda-forge's libraries are a quarter larger than Debian's, which leaves no room for the
+        // other processor's code generator. Its start becomes that of NVIDIA's.
+        if self.is_from_conda() {
+            let is_arm = env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|own| own == "aarch64");
+            let other = if is_arm { "X86" } else { "AArch64" };
+            arguments.extend(["TargetInfo", "Target", "TargetMC", "AsmPrinter"].map(|step| {
+                format!("-Wl,--defsym=LLVMInitialize{other}{step}=LLVMInitializeNVPTX{step}")
+            }));
+        }
+        arguments
+    }
+
     fn search_path(&self) -> [String; 4] {
         ["-Xlinker", "-rpath", "-Xlinker", &self.folder().display().to_string()].map(String::from)
     }
 }
 
-fn ask(clang: &Path, question: &str) -> Option<String> {
-    let output = Command::new(clang).arg(question).output().ok()?;
+fn ask(program: &Path, question: &str) -> Option<String> {
+    let output = Command::new(program).arg(question).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 

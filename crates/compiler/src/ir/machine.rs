@@ -15,33 +15,48 @@ pub struct Machine {
     triple: CString,
 }
 
-impl Machine {
-    pub fn new(triple: &str, cpu: &str, features: &str) -> Self {
-        // Each back end takes time to start, so only the one that is asked for does.
-        macro_rules! start {
+fn find_target(triple: &str) -> Result<LLVMTargetRef, String> {
+    // Each back end takes time to start, so only the one that is asked for does.
+    macro_rules! start {
             ($($step:ident)*) => {{
                 static STARTED: Once = Once::new();
                 STARTED.call_once(|| ffi!({ $($step();)* }))
             }};
         }
-        match triple.split('-').next() {
-            Some("x86_64") => start!(
-                LLVMInitializeX86TargetInfo LLVMInitializeX86Target
-                LLVMInitializeX86TargetMC LLVMInitializeX86AsmPrinter
-            ),
-            Some("aarch64") => start!(
-                LLVMInitializeAArch64TargetInfo LLVMInitializeAArch64Target
-                LLVMInitializeAArch64TargetMC LLVMInitializeAArch64AsmPrinter
-            ),
-            _ => start!(
-                LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTarget
-                LLVMInitializeNVPTXTargetMC LLVMInitializeNVPTXAsmPrinter
-            ),
-        }
+    match triple.split('-').next() {
+        Some("x86_64") => start!(
+            LLVMInitializeX86TargetInfo LLVMInitializeX86Target
+            LLVMInitializeX86TargetMC LLVMInitializeX86AsmPrinter
+        ),
+        Some("aarch64") => start!(
+            LLVMInitializeAArch64TargetInfo LLVMInitializeAArch64Target
+            LLVMInitializeAArch64TargetMC LLVMInitializeAArch64AsmPrinter
+        ),
+        _ => start!(
+            LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTarget
+            LLVMInitializeNVPTXTargetMC LLVMInitializeNVPTXAsmPrinter
+        ),
+    }
+    let (mut target, mut message) = (ptr::null_mut(), ptr::null_mut());
+    if ffi!(LLVMGetTargetFromTriple(c_string(triple).as_ptr(), &mut target, &mut message)) == 0 {
+        return Ok(target);
+    }
+    take_message(message);
+    Err(format!(
+        "this build of falx-jit leaves out the code generator for {triple}, to be small; use one that \
+         was built with the system's LLVM, or compile ahead of time with falx++"
+    ))
+}
+
+impl Machine {
+    /// Fails if the code generator for a processor, such as `aarch64`, has been left out.
+    pub fn require(architecture: &str) -> Result<(), String> {
+        find_target(architecture).map(drop)
+    }
+
+    pub fn new(triple: &str, cpu: &str, features: &str) -> Self {
+        let target = find_target(triple).unwrap_or_else(|why| panic!("{why}"));
         let triple = c_string(triple);
-        let (mut target, mut message) = (ptr::null_mut(), ptr::null_mut());
-        let failed = ffi!(LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut message));
-        assert_eq!(failed, 0, "{}", take_message(message));
         let raw = ffi!(LLVMCreateTargetMachine(
             target,
             triple.as_ptr(),
