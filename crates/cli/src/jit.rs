@@ -5,6 +5,7 @@ use clap::Parser;
 use falx_cli::images;
 use falx_compiler::{Job, Options};
 use falx_image::jit::{Request, Response, Specialisation};
+use falx_image::vulkan::{Shader, Vulkan};
 use falx_image::{Document, Image, Isa, Kernel, KernelKind, Target, spirv::Spirv, tuning};
 use std::io::{Read, Write, stdin, stdout};
 use std::{fs, path::PathBuf};
@@ -77,6 +78,10 @@ struct TargetOptions {
     #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "16")]
     #[arg(value_parser = sub_group_size, conflicts_with_all = ["isa", "lanes", "sm"])]
     spirv: Option<u32>,
+    /// Lower to a shader instead, for a current Vulkan GPU with sub-groups of this size.
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "32")]
+    #[arg(value_parser = sub_group_size, conflicts_with_all = ["isa", "lanes", "sm", "spirv"])]
+    vulkan: Option<u32>,
     /// Specialise work-group kernels on this size, fastest axis first.
     #[arg(long, num_args = 3)]
     group_size: Option<Vec<u32>>,
@@ -92,9 +97,10 @@ impl TargetOptions {
     fn target(&self) -> Target {
         let newest =
             |size| Spirv { minor_version: Spirv::NEWEST_MINOR_VERSION, ..Spirv::portable(size) };
-        match (self.sm, self.spirv) {
-            (Some(sm), _) => Target::Nvptx { sm },
-            (_, Some(size)) => Target::Spirv(newest(size)),
+        match (self.sm, self.spirv, self.vulkan) {
+            (Some(sm), ..) => Target::Nvptx { sm },
+            (_, Some(size), _) => Target::Spirv(newest(size)),
+            (.., Some(size)) => Target::Vulkan(Vulkan::capable(size)),
             _ => Target::Cpu { isa: self.isa, lanes: self.lanes, libmvec: false },
         }
     }
@@ -175,7 +181,10 @@ fn show(show: &Show, options: &Options) -> Result<()> {
             writeln!(stdout(), "; kernel `{}`\n{text}", kernel.name)?;
             if let Some(folder) = &show.output {
                 let file = folder.join(shown.to_string());
-                let code = falx_compiler::lower(job, options)?.binary.code;
+                let mut code = falx_compiler::lower(job, options)?.binary.code;
+                if let Target::Vulkan(_) = target {
+                    code = Shader::from_bytes(&code)?.spirv;
+                }
                 fs::write(&file, code)
                     .with_context(|| format!("cannot write {}", file.display()))?;
             }

@@ -2,8 +2,8 @@
 //!
 //! A file defines `void @kernel(ptr %closure)`, whose closure has 64 bytes, and may call what
 //! `builtins.ll` declares. Each line `; RUN PREFIX KIND DIMENSIONS TARGET STAGE [X Y Z]` is one
-//! test, whose expectations start with `PREFIX`. `TARGET` is like `avx2x8`, `sm_90` or `spirv16`,
-//! and the last three numbers are the work-group size to specialise on. A line `; FACTS PREFIX SIZE
+//! test, whose expectations start with `PREFIX`. `TARGET` is like `avx2x8`, `sm_90`, `spirv16` or
+//! `vulkan32`, and the last three numbers are the work-group size to specialise on. A line `; FACTS PREFIX SIZE
 //! WORD...` adds the facts of a launch of `SIZE` work-items along each axis. Each word is 8 bytes
 //! of its closure: a number, or `@N` for an aligned pointer into allocation `N`, or `@N+` for one
 //! that is not. `STAGE` is the name of a pass or a stage to stop after, or `only=PASS` to run that
@@ -135,6 +135,9 @@ fn parse_facts(line: &str) -> Facts {
 fn parse_target(name: &str) -> Target {
     if let Some(sm) = name.strip_prefix("sm_") {
         return Target::Nvptx { sm: sm.parse().unwrap() };
+    }
+    if let Some(size) = name.strip_prefix("vulkan") {
+        return Target::Vulkan(falx_image::vulkan::Vulkan::capable(size.parse().unwrap()));
     }
     if let Some(size) = name.strip_prefix("spirv") {
         let mut target = Spirv::portable(size.trim_end_matches("cpu").parse().unwrap());

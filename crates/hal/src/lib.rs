@@ -146,12 +146,17 @@ pub trait Device: Any + Send + Sync {
 }
 
 /// Keeps what a driver has made of kernels between runs. It may forget any entry.
-pub trait DriverCache {
+pub trait DriverCache: Send + Sync {
     /// What was put under these parts of a key, whole and unchanged.
     fn get(&self, key: &[&[u8]]) -> Option<Vec<u8>>;
 
     /// Adds an entry. Its key must have all that the code depends on.
     fn put(&self, key: &[&[u8]], code: Vec<u8>);
+
+    /// The same cache, for what the driver compiles after the kernel has been loaded.
+    fn for_later(&self) -> Option<Box<dyn DriverCache>> {
+        None
+    }
 }
 
 /// A loaded kernel. Dropping it unloads it.

@@ -52,6 +52,34 @@ pub unsafe fn format(text: &CStr, arguments: *const u8) -> Vec<u8> {
     }
 }
 
+/// The text of a call as a kernel sends it: the format and then the arguments. A string is a zero, its
+/// characters and a zero; a number is its size and its bytes.
+pub fn format_call(mut call: &[u8]) -> Vec<u8> {
+    // The format comes first, and is packed as any other string.
+    let (mut packed, mut text) = (Vec::new(), None);
+    while let Some(&size) = call.split_off_first() {
+        let address;
+        let value = if size == 0 {
+            let Ok(string) = CStr::from_bytes_until_nul(call) else { break };
+            (address, call) = (
+                string.as_ptr().expose_provenance().to_ne_bytes(),
+                &call[string.count_bytes() + 1..],
+            );
+            text.get_or_insert(string);
+            &address[..]
+        } else {
+            let Some(value) = call.split_off(..usize::from(size)) else { break };
+            value
+        };
+        packed.resize(packed.len().next_multiple_of(value.len()), 0);
+        packed.extend_from_slice(value);
+    }
+    // SAFETY: the kernel has sent a value for each conversion that the host knows.
+    text.map_or_else(Vec::new, |text| unsafe {
+        format(text, packed[size_of::<usize>()..].as_ptr())
+    })
+}
+
 struct Arguments {
     base: *const u8,
     offset: usize,

@@ -15,6 +15,7 @@ pub mod stepwise;
 mod target;
 pub mod tuning;
 mod v1;
+pub mod vulkan;
 
 pub use attributes::{ASPECT_NAMES, Attribute, Need, aspect_names};
 pub use binary::Binary;

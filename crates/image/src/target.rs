@@ -1,6 +1,9 @@
 //! What a kernel can be lowered for. These types are stored in images: only append variants.
 
-use crate::spirv::Spirv;
+use crate::{
+    spirv::Spirv,
+    vulkan::{self, Vulkan},
+};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
@@ -125,12 +128,17 @@ pub enum Target {
     },
     /// An OpenCL device that takes SPIR-V.
     Spirv(Spirv),
+    /// A Vulkan device.
+    Vulkan(Vulkan),
 }
 
 impl Target {
     /// Whether the work-items of a sub-group that take the same way are sure to run together.
     pub fn runs_in_lockstep(self) -> bool {
-        !matches!(self, Self::Nvptx { .. })
+        match self {
+            Self::Vulkan(device) => device.features.contains(vulkan::Features::RECONVERGENCE),
+            _ => !matches!(self, Self::Nvptx { .. }),
+        }
     }
 
     /// Whether lowering keeps the functions that an image has out of line, or else inlines them.
@@ -140,7 +148,7 @@ impl Target {
 
     /// Whether kernels can read a clock.
     pub fn has_clock(self) -> bool {
-        !matches!(self, Self::Spirv(_))
+        !matches!(self, Self::Spirv(_) | Self::Vulkan(_))
     }
 
     /// Whether lowering may give a kernel narrower sub-groups than it requires.
@@ -161,6 +169,7 @@ impl Target {
             }
             (Self::Nvptx { sm }, Self::Nvptx { sm: built }) => built <= sm,
             (Self::Spirv(own), Self::Spirv(built)) => own.accepts(built),
+            (Self::Vulkan(own), Self::Vulkan(built)) => own == built,
             _ => false,
         }
     }
@@ -173,6 +182,7 @@ impl fmt::Display for Target {
             Self::Cpu { isa, lanes: Some(lanes), .. } => write!(f, "{} x{lanes}", isa.name()),
             Self::Nvptx { sm } => write!(f, "sm_{sm}"),
             Self::Spirv(spirv) => write!(f, "SPIR-V 1.{}", spirv.minor_version),
+            Self::Vulkan(_) => write!(f, "SPIR-V for Vulkan"),
         }
     }
 }

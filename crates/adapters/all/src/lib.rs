@@ -10,5 +10,6 @@ pub fn install() {
         Listing(falx_cuda::BACKEND, Role::Preferred),
         Listing(falx_opencl::BACKEND, Role::Fallback),
         Listing(falx_offload::BACKEND, Role::OptIn),
+        Listing(falx_vulkan::BACKEND, Role::LastResort),
     ]);
 }

@@ -50,13 +50,12 @@ pub fn make_private(module: &Module, function: Value, tables: &[Value]) {
             }
         }
     }
-    for instruction in instructions {
-        for (index, input) in
-            instruction.inputs().into_iter().enumerate().filter(|input| input.1.is_constant())
-        {
-            instruction.set_operand(index, copies.redirect(input));
-        }
-    }
+    copies.redirect_all(&instructions);
+}
+
+/// Has `instructions` use other addresses for some variables. `b` is before them all.
+pub fn relocate(module: &Module, b: &Builder, instructions: &[Value], to: HashMap<Value, Value>) {
+    Copies { module, b, of: to }.redirect_all(instructions);
 }
 
 struct Copies<'a> {
@@ -66,6 +65,15 @@ struct Copies<'a> {
 }
 
 impl Copies<'_> {
+    fn redirect_all(&self, instructions: &[Value]) {
+        for instruction in instructions {
+            let inputs = instruction.inputs().into_iter().enumerate();
+            for (index, input) in inputs.filter(|input| input.1.is_constant()) {
+                instruction.set_operand(index, self.redirect(input));
+            }
+        }
+    }
+
     fn fill(&self, copy: Value, offset: u64, content: Value) {
         let Some(members) = content.ty().members() else {
             let place = self.b.offset(copy, Value::i64(offset));

@@ -121,6 +121,7 @@ fn capabilities(target: Target) -> Capabilities {
         Target::Cpu { .. } => cpu::CAPABILITIES,
         Target::Nvptx { sm } => nvptx::capabilities(sm),
         Target::Spirv(device) => spirv::capabilities(device),
+        Target::Vulkan(device) => spirv::vulkan::capabilities(device),
     }
 }
 
@@ -128,6 +129,8 @@ fn machine(target: Target) -> Result<Option<Machine>, Error> {
     Ok(match target {
         Target::Cpu { isa, .. } => Some(cpu::machine(isa)),
         Target::Nvptx { sm } => Some(nvptx::machine(sm)?),
+        // Only for its costs, which stand in for those of any GPU.
+        Target::Vulkan(_) => Some(nvptx::machine(Target::MIN_SM)?),
         Target::Spirv(_) => None,
     })
 }
@@ -245,12 +248,15 @@ fn compile(context: &Context, target: Target, options: &Options) -> Result<Binar
     context.pass("fold-facts", facts::fold);
     context.stage("linked")?;
 
-    context.machine.inspect(|machine| machine.adopt(module));
+    if !matches!(target, Target::Vulkan(_)) {
+        context.machine.inspect(|machine| machine.adopt(module));
+    }
     match target {
         Target::Cpu { isa, lanes, libmvec } => {
             cpu::lower(context, &cpu::Cpu { isa, libmvec }, lanes, is_stepwise)
         }
         Target::Nvptx { sm } => nvptx::lower(context, sm, options),
         Target::Spirv(device) => spirv::lower(context, device),
+        Target::Vulkan(device) => spirv::vulkan::lower(context, device),
     }
 }

@@ -17,8 +17,16 @@ pub enum Role {
     /// It is slow to open, so a selector that already has a device opens it only if the user names
     /// it, or the system shows a GPU that no other back end serves.
     Fallback,
+    /// As a fallback, but it also hides each GPU that another back end serves, unless the user names it.
+    LastResort,
     /// It stays closed unless `ONEAPI_DEVICE_SELECTOR` names it.
     OptIn,
+}
+
+impl Role {
+    pub(super) fn is_slow_to_open(self) -> bool {
+        matches!(self, Self::Fallback | Self::LastResort)
+    }
 }
 
 /// A back end with its role, as a front end installs it.
@@ -64,19 +72,23 @@ impl Backend {
     }
 
     /// Opens it if need be, and gives its platforms that have a device which `filter` shows.
+    /// The GPUs that `served` gives are left out.
     pub(super) fn platforms(
         &'static self,
         filter: &Filter,
+        served: impl FnOnce() -> Vec<&'static Device>,
     ) -> hal::Result<&'static [&'static Platform]> {
         let opened = self.opened.get().unwrap_or_else(|| {
             // This takes the loader's lock, so it stays outside the cell's, for which a library's
             // constructor may be waiting. Of threads that race here, the first to finish wins.
             platform::cores();
-            let (adapter, is_held) = self.open();
+            let (served, (adapter, is_held)) = (served(), self.open());
             if !is_held && adapter.as_ref().is_ok_and(|adapter| adapter.compiles_late()) {
                 supervisor().expect_late_handlers();
             }
-            self.opened.get_or_init(|| adapter.map(|adapter| self.adopt(adapter, is_held, filter)))
+            self.opened.get_or_init(|| {
+                adapter.map(|adapter| self.adopt(adapter, is_held, filter, &served))
+            })
         });
         let opened = opened.as_ref().map_err(Clone::clone)?;
         self.call(|| &opened.platforms[..])
@@ -99,6 +111,7 @@ impl Backend {
         adapter: Box<dyn hal::Adapter>,
         is_held: bool,
         filter: &Filter,
+        served: &[&Device],
     ) -> Opened {
         let (mut platforms, mut all_devices) = (Vec::new(), Vec::new());
         let mut indices = 0..;
@@ -108,6 +121,7 @@ impl Backend {
             let devices = devices.iter().zip(&mut indices);
             let shown = devices.filter(|(device, index)| {
                 filter.shows(self.description.names, *index, device.info().device_type)
+                    && !served.iter().any(|other| is_same_gpu(&other.info, device.info()))
             });
             let shown: Vec<_> =
                 shown.map(|(device, index)| Device::new(self, index, &**device)).collect();
@@ -193,6 +207,16 @@ impl Backend {
             driver_handlers::in_driver(|| opened.adapter.close());
         }
     }
+}
+
+/// A driver that does not tell its GPUs apart is taken to serve all of their maker's.
+fn is_same_gpu(one: &hal::DeviceInfo, other: &hal::DeviceInfo) -> bool {
+    let places = one.pci_address.as_ref().zip(other.pci_address.as_ref());
+    let same_place = places.map(|(one, other)| one.eq_ignore_ascii_case(other));
+    let same_uuid = one.uuid.zip(other.uuid).map(|(one, other)| one == other);
+    [one, other].iter().all(|info| info.device_type == hal::DeviceType::Gpu)
+        && one.vendor_id == other.vendor_id
+        && (same_uuid == Some(true) || same_place.or(same_uuid).unwrap_or(true))
 }
 
 /// Something that an adapter made. It is leaked if the driver may no longer be called.

@@ -10,8 +10,8 @@ use falx_hal::DeviceType;
 pub const VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
 
 /// The back ends that a term may name. Those that falx lacks match nothing.
-pub(super) const BACKENDS: [&str; 8] =
-    ["*", "cpu", "native_cpu", "cuda", "opencl", "offload", "level_zero", "hip"];
+pub(super) const BACKENDS: [&str; 9] =
+    ["*", "cpu", "native_cpu", "cuda", "opencl", "offload", "vulkan", "level_zero", "hip"];
 
 /// A parsed filter. The default shows every device.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -26,7 +26,10 @@ mod system {
         let nodes = fs::read_dir(classes.join("drm")).into_iter().flatten().flatten();
         let nodes = nodes.filter(|node| node.file_name().as_encoded_bytes().starts_with(b"render"));
         let vendors = nodes.filter_map(|node| {
-            let id = fs::read_to_string(node.path().join("device/vendor")).ok()?;
+            // One that is part of a system on a chip is in the device tree, and has no vendor id.
+            let Ok(id) = fs::read_to_string(node.path().join("device/vendor")) else {
+                return node.path().join("device/of_node").exists().then_some(0);
+            };
             u32::from_str_radix(id.trim().strip_prefix("0x")?, 16).ok()
         });
         vendors.chain(classes.join("misc/dxg").exists().then_some(MICROSOFT)).collect()
@@ -46,6 +49,8 @@ mod system {
         assert_eq!(vendors_in(tree.path()), [0x8086]);
         fs::create_dir_all(tree.path().join("misc/dxg")).unwrap();
         assert_eq!(vendors_in(tree.path()), [0x8086, MICROSOFT]);
+        fs::create_dir_all(tree.path().join("drm/renderD130/device/of_node")).unwrap();
+        assert!(vendors_in(tree.path()).contains(&0));
     }
 }
 

@@ -92,11 +92,12 @@ pub enum Status {
     Open(&'static [&'static Platform]),
 }
 
-/// Opens a back end, if the filter could show a device of a `wanted` type in it.
+/// Opens one of `all` the back ends, if the filter could show a device of a `wanted` type in it.
 pub(super) fn open(
     backend: &'static Backend,
+    all: &'static [Backend],
     filter: &Filter,
-    wanted: impl Fn(DeviceType) -> bool,
+    wanted: &dyn Fn(DeviceType) -> bool,
 ) -> Status {
     let hal::Backend { names, device_types, resident, .. } = backend.description;
     if supervisor().checks_kernels() && !resident {
@@ -111,7 +112,15 @@ pub(super) fn open(
     if !device_types.iter().any(|&kind| wanted(kind) && filter.may_show(names, kind)) {
         return Status::RuledOut;
     }
-    backend.platforms(filter).map_or_else(Status::Unavailable, Status::Open)
+    let served = || {
+        let yields = backend.role == Role::LastResort && named.is_none();
+        let others = all.iter().filter(|other| yields && other.role != Role::LastResort);
+        let is_gpu = &|kind| kind == DeviceType::Gpu;
+        let platforms =
+            others.filter_map(|other| open(other, all, filter, is_gpu).platforms().ok());
+        platforms.flatten().flat_map(|platform| platform.devices.clone()).collect()
+    };
+    backend.platforms(filter, served).map_or_else(Status::Unavailable, Status::Open)
 }
 
 impl Status {
@@ -130,7 +139,7 @@ impl Status {
 impl Backend {
     /// Opens it, and gives its visible devices, or says why it does not work.
     pub(crate) fn devices(&'static self) -> Result<Vec<&'static Device>> {
-        match open(self, filter()?, |_| true) {
+        match open(self, backends(), filter()?, &|_| true) {
             Status::Unavailable(error) => Err(error.into()),
             status => Ok(status.platforms()?.iter().flat_map(|p| p.devices.clone()).collect()),
         }
@@ -140,7 +149,10 @@ impl Backend {
 /// Opens every back end that the filter allows, and says what became of each.
 pub fn survey() -> Result<Vec<(&'static Backend, Status)>> {
     let filter = filter()?;
-    Ok(backends().iter().map(|backend| (backend, open(backend, filter, |_| true))).collect())
+    Ok(backends()
+        .iter()
+        .map(|backend| (backend, open(backend, backends(), filter, &|_| true)))
+        .collect())
 }
 
 /// The platforms that have a visible device.
@@ -156,7 +168,7 @@ pub fn all() -> Result<Vec<&'static Platform>> {
 pub fn devices(wanted: impl Fn(DeviceType) -> bool) -> Result<Vec<&'static Device>> {
     let mut devices = Vec::new();
     for backend in backends() {
-        let platforms = open(backend, filter()?, &wanted).platforms()?;
+        let platforms = open(backend, backends(), filter()?, &wanted).platforms()?;
         let all = platforms.iter().flat_map(|platform| &platform.devices);
         devices.extend(all.filter(|device| wanted(device.info.device_type)));
     }

@@ -24,8 +24,7 @@ const MAX_SKIPPABLE_BARRIERS: usize = 8;
 const MAX_BARRIERS_ON_CPU: usize = 24;
 
 pub fn build(module: &Module, target: Spirv) {
-    let mut barriers = module.calls_of(Builtin::Barrier);
-    barriers.retain(|call| Group::of(call.operand(0)) == Some(Group::Work));
+    let barriers = barriers_of_work_group(module);
     let function = module.function(WORK_ITEM).expect("it is yet to be inlined");
     let mut skippable = barriers.iter().filter(|call| can_return_without(function, call.block()));
     let is_intricate = match target.sub_group_size {
@@ -34,9 +33,24 @@ pub fn build(module: &Module, target: Spirv) {
             target.features.contains(Features::DOUBLE_WIDTH) && barriers.len() > MAX_BARRIERS_ON_CPU
         }
     };
-    if !is_intricate && !can_fail_before(module, &barriers) {
-        return;
+    if is_intricate { rebuild(function, &barriers) } else { allow_failures(module) }
+}
+
+/// Rebuilds only a kernel in which a work-item can fail before a barrier.
+pub fn allow_failures(module: &Module) {
+    let barriers = barriers_of_work_group(module);
+    if can_fail_before(module, &barriers) {
+        rebuild(module.function(WORK_ITEM).expect("it is yet to be inlined"), &barriers);
     }
+}
+
+fn barriers_of_work_group(module: &Module) -> Vec<Value> {
+    let mut barriers = module.calls_of(Builtin::Barrier);
+    barriers.retain(|call| Group::of(call.operand(0)) == Some(Group::Work));
+    barriers
+}
+
+fn rebuild(function: Value, barriers: &[Value]) {
     // The start is a cut too, with only the variables before it.
     let first = function.entry().first().expect("blocks have an end");
     let start = Builder::before(first).builtin(Builtin::Lockstep, Type::void(), &[]);
@@ -44,7 +58,7 @@ pub fn build(module: &Module, target: Spirv) {
     {
         Builder::before(start).take(variable);
     }
-    let cuts = Cuts::at(&[&[start], &barriers[..]].concat());
+    let cuts = Cuts::at(&[&[start], barriers].concat());
     // What crosses a cut must not depend on the path that it came by.
     for value in function.instructions() {
         if !value.is(Opcode::LLVMAlloca) && !cuts.crossed_by(value).is_empty() {

@@ -2,18 +2,18 @@
 //!
 //! Where a device has no sub-groups of a size that can be asked for, each work-item is one.
 
-use super::instruction::{Instruction, scope, semantics};
+use super::instruction::{Instruction, scope};
 use crate::Error;
 use crate::ir::builtins::{Combiner, Operation};
 use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Module, Type, Value, flow};
 use crate::passes::collectives::{self, Exchange, Group, barrier};
 use crate::passes::{Context, non_uniform, shuffles};
 use falx_image::KernelKind;
-use falx_image::spirv::Spirv;
-use spirv::{GroupOperation, MemorySemantics, Op, Scope};
+use spirv::{GroupOperation, Op, Scope};
 use std::cell::Cell;
 
-/// The words at the start of `group_slots` that are not for collectives.
+/// The words at the start of `group_slots` that are not for collectives. The loop around barriers has
+/// the first four bytes, and sequentially consistent operations on Vulkan the next.
 const RESERVED_SLOTS: u32 = 1;
 
 #[derive(Default)]
@@ -24,22 +24,34 @@ pub struct Groups {
     pub slots: u32,
 }
 
-/// Replaces all collectives. Only barriers are left.
-pub fn expand(context: &Context, target: Spirv) -> Result<Groups, Error> {
+/// Which of SPIR-V's two families of instructions a device has for its sub-groups.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Family {
+    /// OpenCL's, with Intel's shuffle.
+    Uniform,
+    NonUniform,
+}
+
+/// Replaces all collectives. Only barriers are left. `usual` is the device's size of a sub-group.
+pub fn expand(context: &Context, usual: u32, family: Family) -> Result<Groups, Error> {
     let module = &context.module;
     let has_groups = context.kernel.kind == KernelKind::NdRange;
     // The runtime refuses a size that the device lacks.
     let required = context.kernel.sub_group_size().filter(|size| size.is_power_of_two());
-    let wanted = required.unwrap_or(target.sub_group_size);
+    let wanted = required.unwrap_or(usual);
     let sub_group_size = if has_groups && needs_sub_groups(module) { wanted } else { 1 };
-    let items = context.group_items().unwrap_or(target.max_group_items);
-    let slots = LocalSlots { module, most: items.div_ceil(sub_group_size), used: Cell::new(false) };
+    let items = context.group_items().unwrap_or(context.capabilities.max_group_items);
+    let most = items.div_ceil(sub_group_size);
+    let is_one_each = family == Family::NonUniform
+        && most <= sub_group_size
+        && context.group_items().is_some_and(|items| items.is_multiple_of(sub_group_size));
+    let slots = LocalSlots { module, most, is_one_each, used: Cell::new(false) };
     collectives::expand(module, &slots)?;
     non_uniform::expand_for_lockstep(module, if sub_group_size == 1 { vote_alone } else { vote });
     if sub_group_size == 1 {
         collectives::expand_for_one(context.work_item());
     } else {
-        use_instructions(module, sub_group_size);
+        use_instructions(module, sub_group_size, family);
     }
     let slots = RESERVED_SLOTS + if slots.used.get() { 2 * slots.most } else { 0 };
     Ok(Groups { sub_group_size, slots })
@@ -70,14 +82,15 @@ fn vote(b: &Builder, predicate: Value) -> Value {
     Instruction::Core(Op::GroupNonUniformBallot).call(b, Type::int(64), &operands)
 }
 
-fn use_instructions(module: &Module, sub_group_size: u32) {
-    let families = [
+fn use_instructions(module: &Module, sub_group_size: u32, family: Family) {
+    let kinds = [
         (Builtin::Reduce, GroupOperation::Reduce, 2),
         (Builtin::Scan, GroupOperation::InclusiveScan, 3),
     ];
-    for (family, operation, operand) in families {
-        for call in module.calls_of(family) {
-            let Some(op) = Combiner::of(call).and_then(instruction) else {
+    for (builtin, operation, operand) in kinds {
+        for call in module.calls_of(builtin) {
+            let Some(op) = Combiner::of(call).and_then(|combiner| instruction(combiner, family))
+            else {
                 continue;
             };
             let operands =
@@ -90,20 +103,29 @@ fn use_instructions(module: &Module, sub_group_size: u32) {
         let b = Builder::before(call);
         // The built-in allows any lane number, and a driver may use it as an index.
         let from = b.and(call.operand(1), Value::i32(sub_group_size - 1));
-        call.replace(Instruction::Core(Op::SubgroupShuffleINTEL).call(
-            &b,
-            call.ty(),
-            &[call.operand(0), from],
-        ));
+        let operands = [scope(Scope::Subgroup), call.operand(0), from];
+        let (op, operands) = match family {
+            Family::Uniform => (Op::SubgroupShuffleINTEL, &operands[1..]),
+            Family::NonUniform => (Op::GroupNonUniformShuffle, &operands[..]),
+        };
+        call.replace(Instruction::Core(op).call(&b, call.ty(), operands));
     }
 }
 
-fn instruction(Combiner { operation, number }: Combiner) -> Option<Op> {
-    let [float, signed, unsigned] = match operation {
-        Operation::Add => [Op::GroupFAdd, Op::GroupIAdd, Op::GroupIAdd],
-        Operation::Min => [Op::GroupFMin, Op::GroupSMin, Op::GroupUMin],
-        Operation::Max => [Op::GroupFMax, Op::GroupSMax, Op::GroupUMax],
-        _ => return None,
+fn instruction(Combiner { operation, number }: Combiner, family: Family) -> Option<Op> {
+    use {Family::*, Op::*, Operation::*};
+    let [float, signed, unsigned] = match (family, operation) {
+        (Uniform, Add) => [GroupFAdd, GroupIAdd, GroupIAdd],
+        (Uniform, Min) => [GroupFMin, GroupSMin, GroupUMin],
+        (Uniform, Max) => [GroupFMax, GroupSMax, GroupUMax],
+        (Uniform, _) => return None,
+        (NonUniform, Add) => [GroupNonUniformFAdd, GroupNonUniformIAdd, GroupNonUniformIAdd],
+        (NonUniform, Multiply) => [GroupNonUniformFMul, GroupNonUniformIMul, GroupNonUniformIMul],
+        (NonUniform, Min) => [GroupNonUniformFMin, GroupNonUniformSMin, GroupNonUniformUMin],
+        (NonUniform, Max) => [GroupNonUniformFMax, GroupNonUniformSMax, GroupNonUniformUMax],
+        (NonUniform, And) => [GroupNonUniformBitwiseAnd; 3],
+        (NonUniform, Or) => [GroupNonUniformBitwiseOr; 3],
+        (NonUniform, Xor) => [GroupNonUniformBitwiseXor; 3],
     };
     Some(match (number.ty.is_float(), number.signed) {
         (true, _) => float,
@@ -112,14 +134,15 @@ fn instruction(Combiner { operation, number }: Combiner) -> Option<Op> {
     })
 }
 
-pub fn expand_barriers(module: &Module, groups: &Groups) {
+/// `semantics` tells how each orders memory.
+pub fn expand_barriers(module: &Module, groups: &Groups, semantics: impl Fn(Value) -> Value) {
     for call in module.calls_of(Builtin::Barrier) {
         let among = match Group::of(call.operand(0)) {
             Some(Group::Sub) => (groups.sub_group_size > 1).then_some(Scope::Subgroup),
             _ => Some(Scope::Workgroup),
         };
         if let Some(among) = among.map(scope) {
-            let operands = [among, among, semantics(MemorySemantics::SEQUENTIALLY_CONSISTENT)];
+            let operands = [among, among, semantics(call)];
             Instruction::Core(Op::ControlBarrier).call(
                 &Builder::before(call),
                 Type::void(),
@@ -138,6 +161,8 @@ struct LocalSlots<'a> {
     module: &'a Module,
     /// How many sub-groups there can be.
     most: u32,
+    /// Whether every sub-group has a work-item for each, and so combines the values for itself.
+    is_one_each: bool,
     used: Cell<bool>,
 }
 
@@ -155,6 +180,15 @@ impl LocalSlots<'_> {
         let own = b.resize(b.position(Builtin::SubGroupId), Type::int(64));
         b.store(value, b.index(ty, values, &[own]));
         barrier(b, Group::Work);
+        if self.is_one_each {
+            let lane = b.resize(b.position(Builtin::SubGroupLocalId), Type::int(64));
+            let count = Value::i64(self.most.into());
+            let counts = b.compare(LLVMIntULT, lane, if prefixes { own } else { count });
+            let value = b.load(ty, b.index(ty, values, &[b.select(counts, lane, own)]));
+            barrier(b, Group::Work);
+            let value = b.select(counts, value, combiner.identity());
+            return collectives::on_sub_group(b, Builtin::Reduce, combiner, &[value]);
+        }
         b.call(self.combine_all(combiner, prefixes), &[]);
         barrier(b, Group::Work);
         b.load(ty, if prefixes { b.index(ty, results, &[own]) } else { results })

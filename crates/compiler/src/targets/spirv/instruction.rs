@@ -1,8 +1,9 @@
 //! SPIR-V instructions that LLVM has none for. In the IR they are calls, whose names say which.
 
 use crate::ir::builtins::PURE;
-use crate::ir::{Builder, Type, Value};
-use spirv::{BuiltIn, MemorySemantics, Op, OpenclStd100Op};
+use crate::ir::{Builder, Builtin, Type, Value, libm};
+use crate::passes::maths;
+use spirv::{BuiltIn, GlslStd450Op, MemorySemantics, Op, OpenclStd100Op};
 
 #[derive(Clone)]
 pub enum Instruction {
@@ -10,6 +11,10 @@ pub enum Instruction {
     Core(Op),
     /// The same, from OpenCL's library.
     Library(OpenclStd100Op),
+    /// The same, from Vulkan's.
+    Shading(GlslStd450Op),
+    /// Reads the push constant of this index.
+    Pushed(u32),
     /// Reads a built-in variable. A vector's element is the argument.
     Read(BuiltIn),
     /// `printf`, with this format.
@@ -21,6 +26,8 @@ impl Instruction {
         let (kind, what, attributes) = match self {
             Self::Core(op) => ("core", format!("{} {op:?}", *op as u32), "convergent nounwind"),
             Self::Library(op) => ("library", format!("{} {op:?}", *op as u32), PURE),
+            Self::Shading(op) => ("shading", format!("{} {op:?}", *op as u32), PURE),
+            Self::Pushed(index) => ("pushed", index.to_string(), PURE),
             Self::Read(name) => ("read", format!("{} {name:?}", *name as u32), PURE),
             Self::Print(format) => ("print", format.clone(), "nounwind"),
         };
@@ -40,9 +47,34 @@ impl Instruction {
         Some(match kind {
             "core" => Self::Core(Op::from_u32(number()?)?),
             "library" => Self::Library(OpenclStd100Op::from_u32(number()?)?),
+            "shading" => Self::Shading(GlslStd450Op::from_u32(number()?)?),
+            "pushed" => Self::Pushed(number()?),
             "read" => Self::Read(BuiltIn::from_u32(number()?)?),
             _ => Self::Print(what.to_owned()),
         })
+    }
+
+    /// The instruction of OpenCL's library for a function of libm or an intrinsic. Most have the same name.
+    pub fn of_library(call: Value) -> Option<Self> {
+        let symbol = call.callee_name()?;
+        let name = match symbol.strip_prefix(maths::PREFIX) {
+            Some(symbol) => libm::Function::named(symbol)?.name,
+            None if call.is_call_of(Builtin::Rsqrt) => "rsqrt",
+            None => symbol.strip_prefix("llvm.")?.split('.').next()?,
+        };
+        let name = match name {
+            "fmuladd" => "mad",
+            "minnum" => "fmin",
+            "maxnum" => "fmax",
+            "nearbyint" | "roundeven" => "rint",
+            "scalbn" => "ldexp",
+            "ctlz" => "clz",
+            "cttz" => "ctz",
+            "ctpop" => "popcount",
+            same => same,
+        };
+        let all = (0..=OpenclStd100Op::popcount as u32).filter_map(OpenclStd100Op::from_u32);
+        all.into_iter().find(|op| format!("{op:?}") == name).map(Self::Library)
     }
 }
 

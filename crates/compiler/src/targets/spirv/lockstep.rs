@@ -1,18 +1,14 @@
 //! Sub-group barriers on a processor that runs a sub-group as one vector.
 //!
-//! Intel's driver takes such a barrier for one of the whole work-group, and loses work-items if only
-//! some sub-groups reach it. Lanes that run together need no more than a fence.
+//! Intel's driver and lavapipe take such a barrier for one of the whole work-group, and lose work-items
+//! if only some sub-groups reach it. Lanes that run together need no more than a fence.
 
-use super::instruction::{Instruction, scope, semantics};
-use crate::ir::{Builder, Builtin, Module, Type};
+use super::instruction::{Instruction, scope};
+use crate::ir::{Builder, Builtin, Module, Type, Value};
 use crate::passes::collectives::{Group, is_barrier};
-use falx_image::spirv::{Features, Spirv};
 use spirv::{MemorySemantics, Op, Scope};
 
-pub fn weaken_barriers(module: &Module, target: Spirv) {
-    if !target.features.contains(Features::DOUBLE_WIDTH) {
-        return;
-    }
+pub fn weaken_barriers(module: &Module, semantics: fn(MemorySemantics) -> Value) {
     for call in
         module.calls_of(Builtin::Barrier).into_iter().filter(|&it| is_barrier(it, Group::Sub))
     {

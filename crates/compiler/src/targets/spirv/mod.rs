@@ -1,9 +1,10 @@
-//! Lowers a kernel to SPIR-V for OpenCL devices.
+//! Lowers a kernel to SPIR-V: here for OpenCL devices, and in [`vulkan`] for Vulkan's.
 //!
 //! LLVM's own SPIR-V back end needs IR whose pointers already have address spaces, and ends the
 //! process on much that ordinary C++ gives it. So the kernel is brought down to one function of
 //! plain scalars, and `emit` translates that instruction by instruction.
 
+mod data;
 mod dispatch;
 mod emit;
 mod entry;
@@ -18,6 +19,7 @@ mod print;
 mod spaces;
 
 mod unaligned;
+pub mod vulkan;
 mod width;
 
 use crate::Error;
@@ -29,6 +31,7 @@ use crate::passes::atomics::{self, Scope};
 use crate::passes::{Capabilities, Context, alignment, constants, maths, position};
 use falx_image::Binary;
 use falx_image::spirv::{Features, Spirv};
+use spirv::MemorySemantics;
 
 const ATOMICS: atomics::Model = atomics::Model {
     scope_name: |scope| match scope {
@@ -68,29 +71,28 @@ pub fn capabilities(target: Spirv) -> Capabilities {
 }
 
 pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
-    let Context { module, kernel, .. } = context;
-    let explain = |Refusal { deed, help }| {
-        let name = &kernel.name;
-        Error::Unsupported(format!("kernel `{name}` {deed}\nhelp: {help}"))
-    };
-    if module.uses(Builtin::Clock) {
-        return Err(explain(Refusal::new(
-            "reads a clock, which falx cannot do on OpenCL",
-            "time the kernel with a profiling queue",
-        )));
-    }
+    let (module, explain) = (&context.module, |refusal: Refusal| refusal.explain(context));
+    refuse_clock(module, "OpenCL").map_err(explain)?;
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
     context.pass("alignment", alignment::enforce);
-    let groups = context.try_pass("collectives", |context| groups::expand(context, target))?;
+    let groups = context.try_pass("collectives", |context| {
+        groups::expand(context, target.sub_group_size, groups::Family::Uniform)
+    })?;
     context.try_pass("printf", |_| print::expand(module, target.features).map_err(explain))?;
     context.pass("link-libraries", |_| module.link_text(include_str!("../strings.ll")));
     context.llvm("scalarise", "always-inline,function(scalarizer)");
     context.pass("maths", maths::canonicalise);
     context.pass("sign-gamma", |_| sign_gamma(module));
-    context.pass("lockstep", |_| lockstep::weaken_barriers(module, target));
+    if target.features.contains(Features::DOUBLE_WIDTH) {
+        context.pass("lockstep", |_| lockstep::weaken_barriers(module, instruction::semantics));
+    }
     context.pass("barrier-loop", |_| barrier_loop::build(module, target));
-    context.pass("barriers", |_| groups::expand_barriers(module, &groups));
+    context.pass("barriers", |_| {
+        groups::expand_barriers(module, &groups, |_| {
+            instruction::semantics(MemorySemantics::SEQUENTIALLY_CONSISTENT)
+        })
+    });
     let entry = context.wrap("wrap", |context| {
         let entry = entry::add(context, target, &groups);
         module.internalize(|name| name == entry.name());
@@ -105,14 +107,20 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
     context.llvm("scalarise-again", "function(scalarizer,loop-simplify)");
     let spins = Cfg::new(entry).is_some_and(|cfg| locks::spins(&cfg));
     context.try_pass("legalise-atomics", |_| {
-        legalise::atomics(module, entry, target).map_err(explain)
+        let atomics = legalise::Atomics {
+            semantics: instruction::semantics,
+            has_system_scope: target.features.contains(Features::SYSTEM_ATOMICS),
+            has_sequential_order: true,
+            sums: Vec::new(),
+        };
+        legalise::atomics(module, entry, &atomics).map_err(explain)
     })?;
     context.pass("legalise-operations", |_| legalise::operations(module, entry));
     context.llvm("make-reducible", MAKE_REDUCIBLE);
     context.try_pass("legalise-types", |_| legalise::types(module, entry).map_err(explain))?;
     context.llvm("tidy", "function(instsimplify,adce,loop-simplify),globaldce");
     if !target.features.contains(Features::GENERIC) {
-        let spaces = || emit::spaces(context, entry, target);
+        let spaces = || emit::kernel::spaces(context, entry, target);
         context.pass_then(
             "dispatch-by-space",
             |_| dispatch::by_space(entry, &spaces()),
@@ -124,9 +132,8 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
 
     let code = context.generate(|| {
         let width = width::choose(context, entry, target, groups.sub_group_size, spins);
-        let code = emit::kernel(context, entry, target, width).map_err(explain)?;
-        context.show("assembly", || code.to_string());
-        code.to_bytes().ok_or_else(|| explain(Refusal::of("an instruction of 64 Ki words")))
+        let code = emit::kernel::module(context, entry, target, width).map_err(explain)?;
+        code.assemble(context).map_err(explain)
     })?;
     Ok(Binary {
         code,
@@ -134,6 +141,12 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
         sub_group_size: groups.sub_group_size,
         ..Binary::default()
     })
+}
+
+fn refuse_clock(module: &Module, api: &str) -> Result<(), Refusal> {
+    let deed = format!("reads a clock, which falx cannot do on {api}");
+    let refusal = Refusal::new(deed, "time the kernel with a profiling queue");
+    if module.uses(Builtin::Clock) { Err(refusal) } else { Ok(()) }
 }
 
 /// Gives `tgamma` its sign where it underflows, which OpenCL leaves to the driver.
@@ -162,6 +175,11 @@ struct Refusal {
 impl Refusal {
     fn new(deed: impl Into<String>, help: &'static str) -> Self {
         Self { deed: deed.into(), help }
+    }
+
+    fn explain(self, context: &Context) -> Error {
+        let (name, Self { deed, help }) = (&context.kernel.name, self);
+        Error::Unsupported(format!("kernel `{name}` {deed}\nhelp: {help}"))
     }
 
     /// For code that no rule covers.

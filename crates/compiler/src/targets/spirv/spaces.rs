@@ -48,12 +48,8 @@ impl Spaces {
             .map(|&value| (value, 0))
             .collect();
         let solve = |constants: Set| {
-            let bit = |class: &StorageClass| match class {
-                StorageClass::Function => PRIVATE,
-                StorageClass::Workgroup => LOCAL,
-                _ => GLOBAL,
-            };
-            let sets = function.parameters().into_iter().zip(parameters.iter().map(bit)).collect();
+            let sets = parameters.iter().copied().map(set_of);
+            let sets = function.parameters().into_iter().zip(sets).collect();
             let mut contents = [GLOBAL, 0, 0, 0];
             contents[constants.ilog2() as usize] |= if holds_pointers { constants } else { 0 };
             let arguments = function.parameters()[0];
@@ -88,6 +84,10 @@ impl Spaces {
     /// A number for each space that a pointer may be in.
     pub fn each(&self, pointer: Value) -> Vec<u8> {
         (0..4).filter(|bit| self.set(pointer) >> bit & 1 != 0).collect()
+    }
+
+    pub fn may_be_in(&self, pointer: Value, class: StorageClass) -> bool {
+        self.set(pointer) & set_of(class) != 0
     }
 
     pub fn class(&self, pointer: Value) -> StorageClass {
@@ -168,6 +168,15 @@ impl Spaces {
         grew |= set & !*known != 0;
         *known |= set;
         grew
+    }
+}
+
+fn set_of(class: StorageClass) -> Set {
+    match class {
+        StorageClass::Function => PRIVATE,
+        StorageClass::Workgroup => LOCAL,
+        StorageClass::UniformConstant => CONSTANT,
+        _ => GLOBAL,
     }
 }
 

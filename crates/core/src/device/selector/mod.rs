@@ -48,27 +48,27 @@ impl Selector {
     /// `system_gpus` gives the vendor of each GPU that the system shows.
     fn select_among(
         self,
-        backends: &'static [Backend],
+        all: &'static [Backend],
         filter: &Filter,
         system_gpus: impl Fn() -> Vec<u32>,
     ) -> Result<&'static Device> {
-        let mut backends: Vec<_> = backends.iter().collect();
+        let mut backends: Vec<_> = all.iter().collect();
         backends.sort_by_key(|&&Backend { role, description, .. }| {
             let scores = description.device_types.iter().map(|&kind| self.score_type(kind, role));
-            (role == Role::Fallback, std::cmp::Reverse(scores.max()))
+            (role.is_slow_to_open(), std::cmp::Reverse(scores.max()))
         });
 
         let (mut best, mut best_score) = (None, None);
         let (mut served, mut reasons) = (Vec::new(), String::new());
         for backend in backends {
             let is_worth_its_time = || {
-                backend.role != Role::Fallback
+                !backend.role.is_slow_to_open()
                     || best.is_none()
                     || filter.naming(backend.description.names).is_some()
                     || system_gpus().iter().any(|vendor| !served.contains(vendor))
             };
             let could_win = |kind| self.score_type(kind, backend.role) > best_score;
-            let status = open(backend, filter, |kind| could_win(kind) && is_worth_its_time());
+            let status = open(backend, all, filter, &|kind| could_win(kind) && is_worth_its_time());
 
             let mut note = |why: String| reasons += &format!("\n  {}: {why}", backend.name());
             if let Status::Unavailable(why) = &status {

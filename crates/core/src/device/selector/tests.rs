@@ -7,6 +7,7 @@ use falx_hal::{self as hal, Aspect};
 use std::{cell::RefCell, sync::Arc};
 
 const NVIDIA: u32 = 0x10de;
+const AMD: u32 = 0x1002;
 const INTEL: u32 = 0x8086;
 
 thread_local!(static OPENED: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) });
@@ -67,17 +68,26 @@ macro_rules! listing {
     }};
 }
 
-/// Says which device is picked, and which back ends are opened for that.
-fn outcome(selector: Selector, filter: &str, system: &[u32]) -> String {
+fn backends() -> &'static [Backend] {
     let listings = [
         listing!("cpu", Preferred, [Cpu], [(Cpu, INTEL)]),
         listing!("cuda", Preferred, [Gpu], [(Gpu, NVIDIA)]),
         listing!("opencl", Fallback, [Cpu, Gpu], [(Cpu, INTEL), (Gpu, INTEL)]),
         listing!("offload", OptIn, [Gpu], [(Gpu, NVIDIA)]),
+        listing!(
+            "vulkan",
+            LastResort,
+            [Cpu, Gpu],
+            [(Cpu, 0), (Gpu, NVIDIA), (Gpu, INTEL), (Gpu, AMD)]
+        ),
     ];
-    let backends = (0..).zip(listings).map(|(i, listing)| Backend::new(i, listing));
-    let (backends, filter) = (Vec::leak(backends.collect()), Filter::parse(filter).unwrap());
-    let device = selector.select_among(backends, &filter, || system.to_vec()).unwrap();
+    Vec::leak((0..).zip(listings).map(|(i, listing)| Backend::new(i, listing)).collect())
+}
+
+/// Says which device is picked, and which back ends are opened for that.
+fn outcome(selector: Selector, filter: &str, system: &[u32]) -> String {
+    let filter = Filter::parse(filter).unwrap();
+    let device = selector.select_among(backends(), &filter, || system.to_vec()).unwrap();
     format!("{device:?} after {}", OPENED.take().join(" "))
 }
 
@@ -87,7 +97,7 @@ fn the_default_selector_opens_a_fallback_only_for_a_gpu_that_needs_it() {
         ("", &[NVIDIA, INTEL][..], "cuda:0 after cuda"),
         ("!cuda:*", &[], "cpu:0 after cpu"),
         ("!cuda:*", &[INTEL], "opencl:1 after cpu opencl"),
-        ("!cuda:*;!opencl:1", &[INTEL], "cpu:0 after cpu opencl"),
+        ("!cuda:*;!opencl:1;!vulkan:gpu", &[INTEL], "cpu:0 after cpu opencl"),
         ("*:cpu", &[INTEL], "cpu:0 after cpu"),
         ("cpu:*;opencl:*", &[], "opencl:1 after cpu opencl"),
         ("*:cpu;!cpu:*", &[], "opencl:0 after opencl"),
@@ -109,4 +119,24 @@ fn a_selector_of_one_type_opens_a_fallback_only_if_it_has_no_device() {
     let of = |kind| Selector { device_type: Some(kind), ..Selector::default() };
     assert_eq!(outcome(of(Cpu), "", &[INTEL]), "cpu:0 after cpu");
     assert_eq!(outcome(of(Gpu), "!cuda:*", &[]), "opencl:1 after opencl");
+}
+
+#[test]
+fn a_last_resort_shows_only_the_gpus_that_nothing_else_serves_unless_it_is_named() {
+    let fp64 = Selector { required: [Aspect::Fp64].into_iter().collect(), ..Selector::default() };
+    for (selector, filter, system, expected) in [
+        (fp64, "!opencl:*", &[NVIDIA, INTEL][..], "vulkan:2 after cuda cpu vulkan"),
+        (Selector::default(), "!cuda:*;!opencl:*", &[NVIDIA], "vulkan:1 after cpu vulkan"),
+        (Selector::default(), "vulkan:*", &[NVIDIA], "vulkan:1 after vulkan"),
+        (Selector::default(), "cpu:*;vulkan:cpu", &[], "cpu:0 after cpu"),
+    ] {
+        assert_eq!(outcome(selector, filter, system), expected, "for `{filter}`");
+    }
+    for (filter, expected) in
+        [("", "[vulkan:0, vulkan:3]"), ("cuda:*;vulkan:0,1", "[vulkan:0, vulkan:1]")]
+    {
+        let (all, filter) = (backends(), Filter::parse(filter).unwrap());
+        let platforms = open(&all[4], all, &filter, &|_| true).platforms().unwrap();
+        assert_eq!(format!("{:?}", platforms[0].devices), expected);
+    }
 }

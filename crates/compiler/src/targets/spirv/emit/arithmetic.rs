@@ -1,33 +1,25 @@
 //! Operators, comparisons and casts.
 
 use super::code::{Id, Operand, operands};
-use super::{Emitted, Emitter};
+use super::{Emitted, Emitter, Environment};
 use crate::ir::{IntPredicate::*, Opcode, Opcode::*, RealPredicate::*, Type, Value};
 use crate::targets::spirv::Refusal;
-use spirv::{Decoration, FPFastMathMode, Op};
+use spirv::Op;
 
-impl Emitter<'_> {
-    pub fn arithmetic(&mut self, value: Value, opcode: Opcode) -> Emitted {
-        let (inputs, bool) = (value.operands(), Type::int(1));
-        let first = *inputs.first().ok_or_else(|| Refusal::of(value))?;
-        if opcode == LLVMIntToPtr {
-            let address = self.value(first)?;
-            return Ok(self.pointer_from(address, self.spaces.class(value)));
-        }
-        let ty = self.plain_type(value.ty())?;
-        let mut ids = Vec::new();
-        for &input in &inputs {
-            // Null has no space of its own, and need not be the same number in each.
-            let model = inputs.iter().copied().find(|input| !input.is_blank()).unwrap_or(input);
-            let class = self.spaces.class(if input.is_blank() { model } else { input });
-            ids.push(if input.ty().is_pointer() {
-                self.address(input, class)?
-            } else {
-                self.value(input)?
-            });
-        }
+impl<E: Environment> Emitter<'_, E> {
+    /// `ids` are its operands, with any pointer as a number. It also gives the last instruction.
+    pub(super) fn arithmetic(
+        &mut self,
+        value: Value,
+        opcode: Opcode,
+        mut ids: Vec<Id>,
+    ) -> Emitted<(Op, Id)> {
+        let (ty, bool) = (self.type_of(value)?, Type::int(1));
+        let first = *value.operands().first().ok_or_else(|| Refusal::of(value))?;
         let op = match opcode {
-            LLVMPtrToInt | LLVMPtrToAddr if value.ty() == Type::int(64) => return Ok(ids[0]),
+            LLVMPtrToInt | LLVMPtrToAddr if value.ty() == Type::int(64) => {
+                return Ok((Op::Nop, ids[0]));
+            }
             LLVMZExt | LLVMSExt if first.ty() == bool => {
                 let one = value.ty().constant(if opcode == LLVMZExt { 1 } else { -1 });
                 ids.extend([self.value(one)?, self.value(value.ty().zero())?]);
@@ -40,50 +32,7 @@ impl Emitter<'_> {
             }
             _ => operator(value, opcode).ok_or_else(|| Refusal::of(value))?,
         };
-        let id = self.add(op, ty, ids.into_iter().map(Operand::from).collect());
-        if value.is_instruction() {
-            self.pass_on_promises(value, op, id);
-        }
-        Ok(id)
-    }
-
-    /// A driver needs these to see that an index of type `int` is consecutive, and for fast maths.
-    fn pass_on_promises(&mut self, instruction: Value, op: Op, id: Id) {
-        match op {
-            Op::IAdd | Op::ISub | Op::IMul | Op::ShiftLeftLogical
-                if self.target.minor_version >= 4 =>
-            {
-                let kept =
-                    if instruction.is(LLVMOr) { [true; 2] } else { instruction.wrap_promises() };
-                let promises =
-                    [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap].into_iter().zip(kept);
-                promises
-                    .filter(|&(_, kept)| kept)
-                    .for_each(|(name, _)| self.code.decorate(id, name, vec![]));
-            }
-            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => {
-                let flags = instruction.fast_math_flags();
-                let modes = [
-                    (llvm_sys::LLVMFastMathNoNaNs, FPFastMathMode::NOT_NAN, "NotNaN"),
-                    (llvm_sys::LLVMFastMathNoInfs, FPFastMathMode::NOT_INF, "NotInf"),
-                    (llvm_sys::LLVMFastMathNoSignedZeros, FPFastMathMode::NSZ, "NSZ"),
-                    (
-                        llvm_sys::LLVMFastMathAllowReciprocal,
-                        FPFastMathMode::ALLOW_RECIP,
-                        "AllowRecip",
-                    ),
-                    (llvm_sys::LLVMFastMathAll, FPFastMathMode::FAST, "Fast"),
-                ];
-                let modes = modes.into_iter().filter(|&(needed, ..)| flags & needed == needed);
-                let (bits, names): (Vec<_>, Vec<_>) =
-                    modes.map(|(_, mode, name)| (mode.bits(), name)).unzip();
-                if !bits.is_empty() {
-                    let mode = Operand::Named(bits.iter().sum(), names.join("|"));
-                    self.code.decorate(id, Decoration::FPFastMathMode, vec![mode]);
-                }
-            }
-            _ => {}
-        }
+        Ok((op, self.add(op, ty, ids.into_iter().map(Operand::from).collect())))
     }
 }
 

@@ -1,6 +1,8 @@
 //! A SPIR-V module as it is built, and its binary and text forms.
 
 use crate::ir::real::fraction_bits;
+use crate::passes::Context;
+use crate::targets::spirv::Refusal;
 use spirv::{Capability, Decoration, Op};
 use std::collections::HashMap;
 use std::fmt;
@@ -19,6 +21,13 @@ pub enum Operand {
     /// An enumerant, with its name.
     Named(u32, String),
     Text(String),
+}
+
+impl Operand {
+    /// A set of flags that is empty.
+    pub fn none() -> Self {
+        Self::Named(0, "None".into())
+    }
 }
 
 impl From<Id> for Operand {
@@ -50,7 +59,7 @@ macro_rules! enumerants {
 }
 enumerants!(AddressingModel BuiltIn Capability Decoration ExecutionMode ExecutionModel);
 enumerants!(FunctionParameterAttribute GroupOperation LinkageType MemoryModel OpenclStd100Op);
-enumerants!(Op StorageClass);
+enumerants!(GlslStd450Op Op StorageClass);
 
 /// A list of operands of any kinds.
 macro_rules! operands {
@@ -142,6 +151,12 @@ impl Code {
         self.state_once(Section::Capabilities, Op::Capability, operands![capability]);
     }
 
+    pub fn requires(&self, capability: Capability) -> bool {
+        let line =
+            Line { op: Op::Capability, ty: None, result: None, operands: operands![capability] };
+        self.unique.contains_key(&line)
+    }
+
     pub fn require_version(&mut self, minor_version: u32) {
         self.minor_version = self.minor_version.max(minor_version);
     }
@@ -154,8 +169,14 @@ impl Code {
         self.state(Section::Decorations, Op::Decorate, [operands![id, decoration], rest].concat());
     }
 
+    /// Shows the text to whoever wants it, and gives the binary form.
+    pub fn assemble(&self, context: &Context) -> Result<Vec<u8>, Refusal> {
+        context.show("assembly", || self.to_string());
+        self.to_bytes().ok_or_else(|| Refusal::of("an instruction of 64 Ki words"))
+    }
+
     /// The binary form, or `None` if a line has more words than SPIR-V allows.
-    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+    fn to_bytes(&self) -> Option<Vec<u8>> {
         let version = 1 << 16 | self.minor_version << 8;
         let mut words = vec![spirv::MAGIC_NUMBER, version, 0, self.ids + 1, 0];
         for line in self.sections.iter().flatten() {

@@ -1,5 +1,5 @@
 //! Rewrites a kernel until it has only what [`super::emit`] translates: scalars of the widths that
-//! OpenCL has, two-way branches in reducible loops, and calls that stand for one instruction.
+//! SPIR-V has, two-way branches in reducible loops, and calls that stand for one instruction.
 
 mod atomics;
 mod block_moves;
@@ -11,9 +11,10 @@ mod split;
 use super::Refusal;
 use crate::ir::{Module, Value};
 use crate::passes::{intrinsics, wide_integers};
-use falx_image::spirv::Spirv;
 
-pub fn atomics(module: &Module, function: Value, target: Spirv) -> Result<(), Refusal> {
+pub use atomics::{Atomics, UPDATES};
+
+pub fn atomics(module: &Module, function: Value, target: &Atomics) -> Result<(), Refusal> {
     function.instructions().into_iter().try_for_each(|old| atomics::expand(module, old, target))
 }
 

@@ -3,12 +3,12 @@
 //! In memory and as an integer, a pointer is its generic address if the device has those. For global
 //! memory that is the address which the host sees.
 
-use super::code::{Id, Operand, Section, operands};
-use super::{Emitted, Emitter};
+use super::super::code::{Id, Operand, Section, operands};
+use super::{Emitted, Emitter, Kernel};
 use crate::ir::{Type, Value};
 use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
-impl Emitter<'_> {
+impl Emitter<'_, Kernel> {
     pub fn private_variable(&mut self, slot: Value) -> Emitted {
         let bytes = self.module.variable_bytes(slot);
         // An array keeps its element's size, which lets a driver interleave it across work-items.
@@ -30,7 +30,7 @@ impl Emitter<'_> {
 
     /// A pointer in its own space, or in the generic one.
     pub fn pointer_in(&mut self, pointer: Value, class: StorageClass) -> Emitted {
-        let (own, ty) = (self.spaces.class(pointer), self.byte_pointer_type(class));
+        let (own, ty) = (self.own.spaces.class(pointer), self.byte_pointer_type(class));
         if pointer.is_blank() {
             return Ok(self.code.global(Op::ConstantNull, Some(ty), vec![]));
         }
@@ -49,7 +49,7 @@ impl Emitter<'_> {
     /// The space in which a pointer of `class` is a number.
     fn numbering(&self, class: StorageClass) -> StorageClass {
         let is_narrow = matches!(class, StorageClass::Function | StorageClass::Workgroup);
-        if is_narrow && self.spaces.has_generic { StorageClass::Generic } else { class }
+        if is_narrow && self.own.spaces.has_generic { StorageClass::Generic } else { class }
     }
 
     /// A pointer into `class` as a number.
@@ -79,7 +79,8 @@ impl Emitter<'_> {
     }
 
     pub fn element_address(&mut self, gep: Value) -> Emitted {
-        let (class, (constant, terms)) = (self.spaces.class(gep), self.module.offset_terms(gep));
+        let (class, (constant, terms)) =
+            (self.own.spaces.class(gep), self.module.offset_terms(gep));
         let op = if gep.is_in_bounds() { Op::InBoundsPtrAccessChain } else { Op::PtrAccessChain };
         let (byte, long) = (self.int_type(8), self.int_type(64));
         let mut steps = Vec::new();
@@ -109,10 +110,10 @@ impl Emitter<'_> {
     fn access(&mut self, access: Value) -> Emitted<(Id, Id, Vec<Operand>)> {
         let (address, ty) = access.access().expect("it is a load or a store");
         let ty = self.plain_type(if ty.is_pointer() { Type::int(64) } else { ty })?;
-        let pointer = self.typed_pointer(address, self.spaces.class(address), ty)?;
+        let pointer = self.typed_pointer(address, self.own.spaces.class(address), ty)?;
         // The closure's own alignment is lost on its way into the kernel.
-        let most = if self.spaces.is_in_arguments(address) { 8 } else { u32::MAX };
-        let (flags, names) = match access.is_volatile() || self.pinned.contains(&access) {
+        let most = if self.own.spaces.is_in_arguments(address) { 8 } else { u32::MAX };
+        let (flags, names) = match access.is_volatile() || self.own.pinned.contains(&access) {
             true => (MemoryAccess::VOLATILE | MemoryAccess::ALIGNED, "Volatile|Aligned"),
             false => (MemoryAccess::ALIGNED, "Aligned"),
         };
@@ -126,13 +127,17 @@ impl Emitter<'_> {
     pub fn load(&mut self, load: Value) -> Emitted {
         let (ty, pointer, rest) = self.access(load)?;
         let id = self.add(Op::Load, ty, [operands![pointer], rest].concat());
-        Ok(if load.ty().is_pointer() { self.pointer_from(id, self.spaces.class(load)) } else { id })
+        Ok(if load.ty().is_pointer() {
+            self.pointer_from(id, self.own.spaces.class(load))
+        } else {
+            id
+        })
     }
 
     pub fn store(&mut self, store: Value) -> Emitted<()> {
         let ((_, pointer, rest), value) = (self.access(store)?, store.operand(0));
         let value = match value.ty().is_pointer() {
-            true => self.address(value, self.spaces.class(value))?,
+            true => self.address(value, self.own.spaces.class(value))?,
             false => self.value(value)?,
         };
         self.code.state(Section::Function, Op::Store, [operands![pointer, value], rest].concat());
