@@ -127,7 +127,11 @@ fn capabilities(target: Target) -> Capabilities {
 
 fn machine(target: Target) -> Result<Option<Machine>, Error> {
     Ok(match target {
-        Target::Cpu { isa, .. } => Some(cpu::machine(isa)),
+        Target::Cpu { isa, .. } => {
+            Machine::require(if isa.is_arm() { "aarch64" } else { "x86_64" })
+                .map_err(Error::BadInput)?;
+            Some(cpu::machine(isa))
+        }
         Target::Nvptx { sm } => Some(nvptx::machine(sm)?),
         // Only for its costs, which stand in for those of any GPU.
         Target::Vulkan(_) => Some(nvptx::machine(Target::MIN_SM)?),
