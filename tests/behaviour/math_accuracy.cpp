@@ -194,7 +194,20 @@ template <class T> exact error_in_ulps(T result, exact expected, bool zero_has_s
   return std::ldexp(std::fabs(difference), limits::digits - 1 - binade);
 }
 
+// Only a device that does not claim to keep subnormal floats may, and few of those do.
+template <class T> bool flushes_subnormals() {
+  const auto has = check::queue().get_device().get_info<sycl::info::device::single_fp_config>();
+  if (sizeof(T) != 4 || std::count(has.begin(), has.end(), sycl::info::fp_config::denorm))
+    return false;
+  check::shared_array<float> x(2, std::numeric_limits<float>::min());
+  check::queue().single_task([at = x.data()] { at[0] = at[0] * 1.5f - at[1]; }).wait_and_throw();
+  return x[0] == 0;
+}
+
 template <class T> void check_accuracy() {
+  const auto is_lost = [flushes = flushes_subnormals<T>()](exact x) {
+    return flushes && x != 0 && std::fabs(x) <= std::numeric_limits<float>::min();
+  };
   const std::vector<arguments<T>> inputs = sample<T>();
   check::shared_array<arguments<T>> given(inputs.size());
   check::shared_array<T> results(inputs.size() * function_count);
@@ -215,6 +228,7 @@ template <class T> void check_accuracy() {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto [x, y, n] = inputs[i];
       const exact expected = functions[f].expected(double(x), double(y), n);
+      if (is_lost(double(x)) || is_lost(double(y)) || is_lost(expected)) continue;
       for (const T *all : {results.data(), on_host.data()}) {
         const T result = all[i * function_count + f];
         const exact error = error_in_ulps(result, expected, zero_has_sign);
