@@ -9,6 +9,11 @@ fn main() {
     println!("cargo::rustc-env=FALX_LLVM_RELEASE={}", llvm.release);
     println!("cargo::rustc-env=FALX_BUILT_WITH_CLANG={clang}");
 
+    if env::var_os(PACKAGED).is_some() {
+        // A conda environment has GCC's runtime there.
+        println!("cargo::rustc-link-arg-bin=falx=-Wl,-rpath,$ORIGIN/../lib");
+    }
+
     // With LLVM inside it, `falx-jit` starts sooner, and `falx deploy` can take it along.
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
     let inside = (is_release || env::var_os(PACKAGED).is_some()).then(|| llvm.link_static());

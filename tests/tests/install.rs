@@ -1,7 +1,8 @@
 //! An install works by itself, wherever it is, and so do the `falx` program and the demo.
 
 use falx_tests::*;
-use std::{env, fs, path::Path, process::ExitCode, time::Duration};
+use std::process::{Command, ExitCode};
+use std::{env, fs, path::Path, time::Duration};
 
 /// Enough for a build of falx from nothing.
 const BUILD_LIMIT: Duration = Duration::from_secs(3600);
@@ -119,6 +120,47 @@ fn cargo_install_from_git_gives_a_compiler_that_needs_no_checkout() -> Skip {
     Ok(())
 }
 
+fn a_rustc_with_a_later_llvm_is_refused_with_the_ways_out() -> Skip {
+    let sandbox = Sandbox::new();
+    let rustc =
+        sandbox.write("rustc", "#!/bin/sh\necho 'rustc 2.0.0'; echo 'LLVM version: 99.1.0'\n");
+    sandbox.command("chmod").args(["+x", "rustc"]).succeeds();
+    let mut build = sandbox.command(prefix().join("bin/cargo-falx"));
+    let said = build.args(["falx", "build"]).env("RUSTC", rustc).fails();
+    said.says("rustc 2.0.0 uses LLVM 99.1.0").says("older Rust").says("plain `cargo`");
+    Ok(())
+}
+
+fn the_conda_package_works_by_itself_and_with_an_old_c_library() -> Skip {
+    slow()?;
+    let sandbox = Sandbox::new();
+    require(Command::new("micromamba").arg("--version").output().is_ok(), "no micromamba")?;
+    let mut dist = Command::new(env!("CARGO"));
+    dist.args(["xtask", "dist"]).current_dir(repository()).run_within(BUILD_LIMIT).succeeded();
+    let build = env::var_os("CARGO_TARGET_DIR").map_or(repository().join("target"), Into::into);
+    // conda's settings for clang do not quote the environment's path.
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().join("falx");
+    let mut create = Command::new("micromamba");
+    create
+        .args(["create", "--yes", "--override-channels", "--channel"])
+        .arg(build.join("dist/conda"));
+    create.args(["--channel", "conda-forge", "--prefix"]).arg(&root).arg("falx");
+    create.run_within(BUILD_LIMIT).succeeded();
+
+    hello_works(&sandbox, &root);
+    sandbox.command(root.join("bin/falx")).arg("doctor").succeeds();
+    sandbox.command(root.join("bin/cargo-falx")).arg("--version").succeeds();
+    assert!(root.join("lib/falx/falx-jit").metadata().unwrap().len() < 60_000_000);
+    for file in ["bin/falx", "bin/falx++", "bin/cargo-falx", "lib/libfalx.so", "lib/falx/falx-jit"]
+    {
+        let imports = sandbox.command("objdump").arg("-p").arg(root.join(file)).succeeds().stdout;
+        let minor = |rest: &str| rest.split(['.', '\n']).next()?.parse::<u32>().ok();
+        assert!(imports.split("GLIBC_2.").filter_map(minor).max().unwrap() <= 28, "{imports}");
+    }
+    Ok(())
+}
+
 fn main() -> ExitCode {
     run_trials(trials![
         a_moved_install_with_an_awkward_path_uses_only_its_own_files,
@@ -128,5 +170,7 @@ fn main() -> ExitCode {
         falx_cache_shows_and_clears_what_a_program_left,
         the_demo_draws_a_picture_and_prints_its_device_and_speed,
         cargo_install_from_git_gives_a_compiler_that_needs_no_checkout,
+        a_rustc_with_a_later_llvm_is_refused_with_the_ways_out,
+        the_conda_package_works_by_itself_and_with_an_old_c_library,
     ])
 }
