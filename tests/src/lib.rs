@@ -9,6 +9,7 @@
 //! | `FALX_TEST_REPEAT` | How many times in a row each case must pass |
 //! | `FALX_TEST_NVIDIA` | A folder with NVIDIA's `bin/ptxas` and `include/cuda.h` |
 //! | `FALX_TEST_OPENCL` | A folder with Intel's OpenCL runtime, PoCL and `spirv-val` |
+//! | `FALX_TEST_VULKAN` | A folder with Mesa's Vulkan drivers and the validation layers |
 //! | `FALX_TEST_WINDOWS` | The install has the Windows runtime, and Wine is there |
 //! | `FALX_TEST_ARM` | The install has the runtime for Arm, and QEMU is there |
 //! | `FALX_TEST_ARM_LLVM` | The root of an LLVM for Arm. The install has `falx-jit` for Arm too |

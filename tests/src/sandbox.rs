@@ -11,7 +11,7 @@ use std::{
 
 /// A temporary working directory with a kernel cache of its own. Commands that run in it see none
 /// of the user's settings for falx, except where libdevice and the CUDA driver are, and none of
-/// the machine's OpenCL drivers.
+/// the machine's OpenCL and Vulkan drivers.
 #[derive(Debug)]
 pub struct Sandbox {
     folder: tempfile::TempDir,
@@ -49,7 +49,7 @@ impl Sandbox {
         for (name, _) in env::vars_os() {
             let text = name.to_string_lossy();
             let is_setting =
-                ["FALX_", "SYCL_", "ONEAPI_", "OCL_", "OPENCL_", "POCL_", "CL_CONFIG_"]
+                ["FALX_", "SYCL_", "ONEAPI_", "OCL_", "OPENCL_", "POCL_", "CL_CONFIG_", "VK_"]
                     .iter()
                     .any(|s| text.starts_with(s));
             if is_setting && text != "FALX_LIBDEVICE" && text != "FALX_CUDA_LIBRARY" {
@@ -58,6 +58,7 @@ impl Sandbox {
         }
         command.env("FALX_HEADER_CACHE", crate::repository().join("target/header-cache"));
         command.env("OCL_ICD_VENDORS", self.path("no drivers"));
+        command.env("VK_DRIVER_FILES", self.path("no drivers"));
         // Cargo adds its own folders, where another build of the runtime may lie.
         let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         let libraries = env::split_paths(&libraries)

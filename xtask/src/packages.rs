@@ -43,11 +43,17 @@ pub fn unpack_with_dependencies(release: &str, package: &str, root: &Path) -> Re
         fs::create_dir_all(folder)?;
     }
     let keys = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg";
-    let mut sources = format!("deb [{keys}] http://deb.debian.org/debian {release} main\n");
-    // A stable release gets new versions of LLVM along with its browsers.
-    if release != "unstable" {
-        let archive = "http://deb.debian.org/debian-security";
-        sources += &format!("deb [{keys}] {archive} {release}-security main\n");
+    let source = |archive, release: &str| {
+        format!("deb [{keys}] http://deb.debian.org/{archive} {release} main\n")
+    };
+    let mut sources = source("debian", release);
+    match release.strip_suffix("-backports") {
+        Some(stable) => sources += &source("debian", stable),
+        // A stable release gets new versions of LLVM along with its browsers.
+        None if release != "unstable" => {
+            sources += &source("debian-security", &format!("{release}-security"))
+        }
+        None => {}
     }
     fs::write(path("sources.list"), sources)?;
     fs::write(path("status"), "")?;
@@ -73,6 +79,7 @@ pub fn unpack_with_dependencies(release: &str, package: &str, root: &Path) -> Re
     apt_get().arg("update").run()?;
     apt_get()
         .args(["install", "--yes", "--download-only", "--no-install-recommends", package])
+        .args(release.ends_with("-backports").then(|| format!("--target-release={release}")))
         .run()?;
     let archives = files_below(&path("archives"))?.into_iter();
     archives

@@ -15,6 +15,8 @@ const NVIDIA_WHEELS: [&str; 2] =
     ["nvidia-cuda-nvcc-cu12==12.9.86", "nvidia-cuda-runtime-cu12==12.9.79"];
 const DPCPP_PACKAGES: [&str; 2] = ["dpcpp_linux-64=2025.3", "intel-opencl-rt=2025.3"];
 const OPENCL_PACKAGES: [&str; 3] = ["intel-opencl-rt=2025.3", "pocl-cpu=7.1", "spirv-tools"];
+const VULKAN_PACKAGES: [&str; 4] =
+    ["libvulkan-headers", "libvulkan-loader", "spirv-tools", "vulkan-validation-layers=1.4.341"];
 /// What stands in for Debian's formatter, checkers and build tools.
 const TEST_TOOLS: [&str; 15] = [
     "clangxx=22",
@@ -47,6 +49,8 @@ pub enum Need {
     Nvidia,
     /// Two OpenCL runtimes, with the loader, the headers and `spirv-val`.
     OpenCl,
+    /// Mesa's Vulkan drivers, with the loader, the headers, the validation layers and `spirv-val`.
+    Vulkan,
     /// Mesa's OpenCL driver, and Intel's compiler for its GPUs.
     GpuDrivers,
     /// The build tools that falx must fit into.
@@ -119,7 +123,12 @@ impl Need {
             Self::Offload => {
                 &[("liboffload-22-dev", "/usr/lib/llvm-22/include/offload/OffloadAPI.h")]
             }
-            Self::Compiler | Self::ArmLlvm | Self::GpuDrivers | Self::OpenCl | Self::Dpcpp => &[],
+            Self::Compiler
+            | Self::ArmLlvm
+            | Self::GpuDrivers
+            | Self::OpenCl
+            | Self::Vulkan
+            | Self::Dpcpp => &[],
         }
     }
 
@@ -138,7 +147,8 @@ impl Need {
     fn missing_download(self, project: &Project) -> Option<String> {
         match self {
             Self::Nvidia if !nvidia_tools(project).exists() => Some(format!(
-                "libdevice, ptxas and cuda.h, under NVIDIA's licence, from its Python packages {} (44 MB)",
+                "libdevice, ptxas and cuda.h, under NVIDIA's licence, from its Python packages \
+                 {} (44 MB)",
                 NVIDIA_WHEELS.join(" and ")
             )),
             Self::Windows if Std::find(project, windows::TARGET).is_none() => {
@@ -151,13 +161,16 @@ impl Need {
                 Some("LLVM for Arm from Debian's packages, unpacked".into())
             }
             Self::OpenCl if !opencl(project).exists() => Some(
-                "PoCL, SPIRV-Tools and, under Intel's licence, its OpenCL runtime, from conda-forge"
+                "PoCL, SPIRV-Tools and Intel's OpenCL runtime (under its licence), from conda-forge"
                     .into(),
+            ),
+            Self::Vulkan if !vulkan(project).exists() => Some(
+                "Mesa's Vulkan drivers from Debian's backports, and conda-forge's validation layers".into(),
             ),
             Self::GpuDrivers if !gpu_drivers(project).exists() => {
                 Some("Mesa's rusticl from Debian's unstable packages, and Intel's ocloc".into())
             }
-Self::Dpcpp if !dpcpp(project).exists() => Some(
+            Self::Dpcpp if !dpcpp(project).exists() => Some(
                 "DPC++ and Intel's OpenCL runtime from conda-forge, under Intel's licence".into(),
             ),
             _ => None,
@@ -174,6 +187,8 @@ Self::Dpcpp if !dpcpp(project).exists() => Some(
                 .context("without it, kernels for Arm must be compiled ahead of time"),
             Self::GpuDrivers => download_gpu_drivers(project)
                 .context("without those drivers, the tests that need them are skipped"),
+            Self::Vulkan => download_vulkan(project)
+                .context("without Vulkan drivers, the tests that need them are skipped"),
             Self::OpenCl => conda_install(&opencl(project), &OPENCL_PACKAGES)
                 .context("without OpenCL runtimes, the tests that need them are skipped"),
             _ => {
@@ -283,6 +298,20 @@ fn download_nvidia_tools(project: &Project) -> Result<()> {
 /// The folder of the OpenCL runtimes, once they are installed.
 pub fn opencl(project: &Project) -> PathBuf {
     project.tools.join("opencl")
+}
+
+/// The folder that has the trees `mesa` and `layers`, once they are installed.
+pub fn vulkan(project: &Project) -> PathBuf {
+    project.tools.join("vulkan")
+}
+
+/// The lavapipe of Debian 12 itself silently ends long loops, and conda-forge's crashes on some pointers.
+fn download_vulkan(project: &Project) -> Result<()> {
+    let staging = tempfile::tempdir_in(&project.tools)?;
+    let folder = staging.path().join("vulkan");
+    unpack_with_dependencies("bookworm-backports", "mesa-vulkan-drivers", &folder.join("mesa"))?;
+    conda_install(&folder.join("layers"), &VULKAN_PACKAGES)?;
+    Ok(fs::rename(folder, vulkan(project))?)
 }
 
 /// The folder that has the trees `rusticl` and `ocloc`, once they are installed.

@@ -42,7 +42,7 @@ pub struct Options {
 pub fn run(project: &Project, options: &Options) -> Result<()> {
     let mut needs =
         [lint::NEEDS, &[Need::Checkers, Need::Nvidia, Need::OpenCl, Need::Offload]].concat();
-    needs.push(Need::BuildTools);
+    needs.extend([Need::BuildTools, Need::Vulkan]);
     if options.slow {
         needs.extend([Need::Ecosystem, Need::GpuDrivers]);
     }
@@ -76,10 +76,12 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     if let Some(source) = Std::source(project) {
         cargo.env("FALX_TEST_RUST_SOURCE", source);
     }
-    // CI must not pass by leaving OpenCL or Windows out. Elsewhere their tests are listed as skipped.
+    // CI must not pass by leaving OpenCL, Vulkan or Windows out. Elsewhere their tests are listed as skipped.
     let required = std::env::var_os("CI").is_some();
     let opencl = setup::opencl(project);
     cargo.envs((required || opencl.exists()).then_some(("FALX_TEST_OPENCL", opencl)));
+    let vulkan = setup::vulkan(project);
+    cargo.envs((required || vulkan.exists()).then_some(("FALX_TEST_VULKAN", vulkan)));
     let drivers =
         Some(setup::gpu_drivers(project)).filter(|folder| options.slow && folder.exists());
     cargo.envs(drivers.map(|folder| ("FALX_TEST_GPU_DRIVERS", folder)));
