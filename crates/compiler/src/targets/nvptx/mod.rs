@@ -5,6 +5,7 @@ mod aggregate;
 mod approximate;
 mod block_moves;
 mod bytes;
+mod constant_bank;
 mod dissolve;
 mod entry;
 mod float_atomics;
@@ -119,6 +120,7 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
         machine.run_vectorising(module, "globaldce,default<O3>");
     });
     context.pass("block-moves", block_moves::widen);
+    context.pass("constant-bank", constant_bank::fill);
     context.pass("aggregate-atomics", aggregate::expand);
     context.pass("float-atomics", float_atomics::keep_subnormals);
     context.pass_then("system-atomics", system_atomics::expand, "always-inline");
