@@ -2,6 +2,7 @@
 
 pub mod address_spaces;
 pub mod alignment;
+pub mod approximate;
 pub mod atomics;
 pub mod barriers;
 pub mod block_moves;
@@ -10,11 +11,11 @@ pub mod collectives;
 pub mod constants;
 mod context;
 pub mod contraction;
-
 pub mod debug;
 pub mod device_global;
 pub mod facts;
 pub mod faults;
+pub mod gpu_loops;
 pub mod group_memory;
 pub mod intrinsics;
 pub mod link;

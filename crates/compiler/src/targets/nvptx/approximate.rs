@@ -1,117 +1,33 @@
-//! Gives the approximate instructions to the `float` operations that allow them: those of
-//! `-ffast-math`, `sycl::native` and `sycl::half_precision`. They take subnormal numbers for zero.
+//! NVIDIA's approximate instructions.
 
-use crate::ir::real::Real;
-use crate::ir::{Builder, Builtin, Opcode::*, Type, Value, builtins};
+use crate::ir::{Type, builtins, real::Real};
 use crate::passes::Context;
-use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
+use crate::passes::approximate::{self, Hardware, Quick};
 
 /// The first architecture with `tanh.approx`.
 const TANH_SM: u32 = 75;
 
 pub fn substitute(context: &Context) {
-    // Backwards, so that a division still sees the root that it divides by.
-    for instruction in context.module.definitions().into_iter().flat_map(Value::instructions).rev()
-    {
-        if is_approximate(instruction) {
-            let builder = &Builder::before(instruction);
-            let inputs = instruction.inputs().into_iter().map(|value| Real { builder, value });
-            let sm = context.capabilities.architecture;
-            if let Some(result) = formula(instruction, &inputs.collect::<Vec<_>>(), sm) {
-                instruction.replace(result.value);
-            }
-        } else if instruction.is(LLVMFDiv)
-            && instruction.ty() == Type::double()
-            && instruction.fast_math_flags() & llvm_sys::LLVMFastMathAllowReciprocal != 0
-        {
-            // There is no quicker instruction, but divisions by one number can share its reciprocal.
-            let builder = &Builder::before(instruction);
-            let [x, y] = [0, 1].map(|side| Real { builder, value: instruction.operand(side) });
-            instruction.replace((x * (y.constant(1.0) / y)).value.with_fast_math_of(instruction));
-        }
-    }
+    let has_tanh = context.capabilities.architecture >= TANH_SM;
+    approximate::substitute(context, Hardware { quick, tanh: has_tanh.then_some(tanh) });
 }
 
-fn is_approximate(instruction: Value) -> bool {
-    instruction.ty() == Type::float() && instruction.allows_approximation()
-}
-
-/// What an instruction computes, by the name of libm's `double` function if there is one.
-fn operation(instruction: Value) -> Option<String> {
-    if instruction.is(LLVMFDiv) {
-        return Some("divide".into());
-    }
-    if instruction.is_call_of(Builtin::Rsqrt) {
-        return Some("rsqrt".into());
-    }
-    let callee = instruction.callee_name()?;
-    match callee.strip_prefix("llvm.") {
-        Some(intrinsic) => intrinsic.split('.').next().map(str::to_owned),
-        None => callee.strip_suffix('f').map(str::to_owned),
-    }
-}
-
-fn formula<'a>(instruction: Value, inputs: &[Real<'a>], sm: u32) -> Option<Real<'a>> {
-    let scaled = |x: Real<'a>, factor: f64| x * f64::from(factor as f32);
-    Some(match (operation(instruction)?.as_str(), inputs) {
-        ("exp2", &[x]) => exp2(x),
-        ("exp", &[x]) => exp2(scaled(x, LOG2_E)),
-        ("exp10", &[x]) => exp2(scaled(x, LOG2_10)),
-        ("log2", &[x]) => log2(x),
-        ("log", &[x]) => scaled(log2(x), LN_2),
-        ("log10", &[x]) => scaled(log2(x), LOG10_2),
-        (name @ ("sin" | "cos" | "sqrt" | "rsqrt"), &[x]) => hardware(name, x),
-        ("tan", &[x]) => hardware("sin", x) * hardware("rcp", hardware("cos", x)),
-        ("tanh", &[x]) if sm >= TANH_SM => {
-            let call = x.builder.call_named("falx.tanh.approx", Type::float(), &[x.value]);
-            call.callee()?.add_attributes(builtins::PURE);
-            x.with(call)
-        }
-        ("pow", &[x, y]) => pow(x, y),
-        ("powi", &[x, n]) => match n.value.as_int() {
-            Some(n @ 1..) => product(x, n.unsigned_abs()),
-            Some(n @ ..=-1) => hardware("rcp", product(x, n.unsigned_abs())),
-            _ => pow(x, x.with(x.builder.cast(LLVMSIToFP, n.value, Type::float()))),
-        },
-        ("divide", &[x, y]) => x * reciprocal(y),
-        _ => return None,
-    })
-}
-
-fn hardware<'a>(name: &str, x: Real<'a>) -> Real<'a> {
+fn quick(operation: Quick, x: Real) -> Real {
+    let name = match operation {
+        Quick::Exp2 => return x.with_intrinsic("nvvm.ex2.approx.ftz", &[]),
+        Quick::Log2 => "lg2",
+        Quick::Sin => "sin",
+        Quick::Cos => "cos",
+        Quick::Root => "sqrt",
+        Quick::InverseRoot => "rsqrt",
+        Quick::Reciprocal => "rcp",
+    };
     let name = format!("llvm.nvvm.{name}.approx.ftz.f");
     x.with(x.builder.call_named(&name, Type::float(), &[x.value]))
 }
 
-fn exp2(x: Real) -> Real {
-    x.with_intrinsic("nvvm.ex2.approx.ftz", &[])
-}
-
-fn log2(x: Real) -> Real {
-    hardware("lg2", x)
-}
-
-/// By itself, so that divisions by one number share it.
-fn reciprocal(x: Real) -> Real {
-    match operation(x.value).as_deref() {
-        Some("sqrt") if is_approximate(x.value) => hardware("rsqrt", x.with(x.value.operand(0))),
-        _ => hardware("rcp", x),
-    }
-}
-
-/// A negative base and an exponent of zero are ordinary arguments, even in fast maths.
-fn pow<'a>(x: Real<'a>, y: Real<'a>) -> Real<'a> {
-    let size = exp2(y * log2(x.with_intrinsic("fabs", &[])));
-    let half = y * 0.5;
-    let is_even = half.with_intrinsic("floor", &[]).equals(half);
-    let power = size.when(is_even, size.with_intrinsic("copysign", &[x]));
-    x.constant(1.0).when(y.equals(y.constant(0.0)), power)
-}
-
-fn product(x: Real, factors: u64) -> Real {
-    if factors == 1 {
-        return x;
-    }
-    let root = product(x, factors / 2);
-    if factors.is_multiple_of(2) { root * root } else { root * root * x }
+fn tanh(x: Real) -> Real {
+    let call = x.builder.call_named("falx.tanh.approx", Type::float(), &[x.value]);
+    call.callee().expect("it is called by name").add_attributes(builtins::PURE);
+    x.with(call)
 }

@@ -2,10 +2,10 @@
 //!
 //! Its blocks may then have any shape, and a thread may run neighbours with wide accesses.
 
-use super::{loops, warp};
+use super::warp;
 use crate::analysis::cfg::Cfg;
 use crate::ir::{Builder, Builtin, Opcode::*, Value};
-use crate::passes::Context;
+use crate::passes::{Context, gpu_loops};
 use falx_image::nvptx::{MAX_GRID, WARP};
 use falx_image::{Attribute, KernelKind};
 
@@ -30,7 +30,8 @@ pub fn dissolve(context: &Context) -> Option<[u32; 3]> {
     let is_narrow = kernel.dimensions > 1 && size[0] < WARP / 2;
     // In a longer kernel a block's start costs little, and the assembler gains more from knowing that a
     // whole warp has one group id.
-    let is_long = loops::has_any(context.work_item()) || instructions.iter().any(|i| i.is_atomic());
+    let is_long =
+        gpu_loops::has_any(context.work_item()) || instructions.iter().any(|i| i.is_atomic());
     let keeps =
         divides || is_narrow || is_long && (kernel.dimensions > 1 || module.uses(Builtin::GroupId));
     if context.choose("groups", keeps.into(), [0, 1]) == 1 {
@@ -49,7 +50,7 @@ pub fn dissolve(context: &Context) -> Option<[u32; 3]> {
             call.replace(b.binary(opcode, whole, Value::i64(size.into())));
         }
     }
-    loops::bound_ids(context);
+    gpu_loops::bound_ids(context);
     context.machine().run_on(context.work_item(), TIDY);
     Some(size)
 }

@@ -1,9 +1,10 @@
 //! The CUDA kernels around a work-item: the plain one, and the coarse one if there is any.
 
-use super::{loops, warp};
+use super::warp;
 use crate::analysis::cost;
 use crate::ir::Builtin;
 use crate::passes::coarsen::{self, Layout, Spacing, WORK_ITEMS};
+use crate::passes::gpu_loops::{self, is_small};
 use crate::passes::{Context, WORK_ITEM, position};
 use falx_image::nvptx::{Coarsening, MAX_GRID, RANGE_THREADS, Team, WARP};
 use falx_image::{KernelKind, abi};
@@ -34,20 +35,13 @@ pub fn add(context: &Context, coarse: Option<(Layout, Coarsening)>, team: Option
     }
 }
 
-/// Whether the launch has too few work-items to fill a GPU.
-pub fn is_small(context: &Context) -> bool {
-    let axes = 0..context.kernel.dimensions.into();
-    axes.map(|axis| context.size_bound(axis)).fold(1, u64::saturating_mul)
-        < cost::gpu::SPARSE_LAUNCH_ITEMS
-}
-
 /// How many threads a multiprocessor must have registers for, or zero to leave that to the driver's
 /// compiler, which saves registers in the hope of many. If threads are sparse, only loads that start
 /// early can hide latency, and that takes registers.
 fn resident_threads(context: &Context) -> u32 {
     let (work_item, default) = (context.work_item(), u32::from(is_small(context)));
     let size: usize = work_item.instructions().into_iter().map(coarsen::weight).sum();
-    if size < cost::gpu::MIN_CROWDED_INSTRUCTIONS && !loops::has_any(work_item) {
+    if size < cost::gpu::MIN_CROWDED_INSTRUCTIONS && !gpu_loops::has_any(work_item) {
         return default;
     }
     let others: &[u32] = if is_small(context) { &[0] } else { &[1, 2048] };

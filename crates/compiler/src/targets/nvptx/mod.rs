@@ -10,7 +10,6 @@ mod dissolve;
 mod entry;
 mod float_atomics;
 mod half_warps;
-mod loops;
 mod rounding;
 mod sincos;
 mod system_atomics;
@@ -25,7 +24,7 @@ use crate::analysis::{axes, cost};
 use crate::ir::{Builder, Builtin, Machine, Module};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{
-    Capabilities, Context, Observer, alignment, coarsen, collectives, constants, maths,
+    Capabilities, Context, Observer, alignment, coarsen, collectives, constants, gpu_loops, maths,
     non_uniform, phases, position, read_only, wide_integers,
 };
 use falx_image::{Binary, Kernel, KernelKind, Target, abi, nvptx};
@@ -112,7 +111,7 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
     context.pass("unroll", |context| {
         let mut entries = module.definitions();
         entries.retain(|function| is_entry(&function.name()));
-        loops::unroll(context, &entries, entry::is_small(context))
+        gpu_loops::unroll(context, &entries)
     });
     context.try_pass("link-libraries", |context| link_libraries(context, options))?;
     context.pass("optimise", |_| {
@@ -158,8 +157,8 @@ fn lower_work_item(context: &Context, sm: u32) -> Result<(), Error> {
         wide_integers::expand_conversions(module, context.work_item())
     });
     context.pass("read-only", read_only::mark);
-    context.pass("bound-ids", loops::bound_ids);
-    context.pass("simplify-loops", loops::simplify);
+    context.pass("bound-ids", gpu_loops::bound_ids);
+    context.pass("simplify-loops", gpu_loops::simplify);
     context.pass("sincos", sincos::pair);
     Ok(())
 }
@@ -178,7 +177,7 @@ fn add_entries(
         is_collective: warp::is_collective,
     };
     let may_coarsen =
-        team.is_none() && !entry::is_small(context) && !tensor_cores::are_used(&context.module);
+        team.is_none() && !gpu_loops::is_small(context) && !tensor_cores::are_used(&context.module);
     let coarse =
         context.pass("coarsen", |context| may_coarsen.then(|| coarsen::add(context, &gpu))?);
     context.pass("wrap", |context| entry::add(context, coarse, team));

@@ -1,8 +1,8 @@
-//! Simplifies the work-item's loops, and tells LLVM how far to unroll them.
+//! Simplifies the work-item's loops for a GPU, and tells LLVM how far to unroll them.
 
+use super::{Context, coarsen};
 use crate::analysis::{cfg::Cfg, cost, provenance::Provenance, slice};
 use crate::ir::{Builtin, Opcode::*, Value};
-use crate::passes::{Context, coarsen};
 
 /// LLVM cannot tell that the work-items of a thread keep apart, so whatever needs to know that an
 /// access is undisturbed, such as keeping a sum in a register, happens while there is only one.
@@ -98,9 +98,16 @@ fn unrolled_size(cfg: &Cfg, header: usize, headers: &[usize]) -> u64 {
     (header..=cfg.latch[&header]).map(size).fold(0, u64::saturating_add)
 }
 
+/// Whether the launch has too few work-items to fill a GPU.
+pub fn is_small(context: &Context) -> bool {
+    let axes = 0..context.kernel.dimensions.into();
+    axes.map(|axis| context.size_bound(axis)).fold(1, u64::saturating_mul)
+        < cost::gpu::SPARSE_LAUNCH_ITEMS
+}
+
 /// Offers to unroll the innermost loops of all entry points further than LLVM does, which starts more
 /// loads before any is waited for.
-pub fn unroll(context: &Context, entries: &[Value], is_sparse: bool) {
+pub fn unroll(context: &Context, entries: &[Value]) {
     let mut loops = Vec::new();
     for &entry in entries {
         context.machine().run_on(entry, "sroa,early-cse,simplifycfg,adce,loop-simplify");
@@ -124,7 +131,7 @@ pub fn unroll(context: &Context, entries: &[Value], is_sparse: bool) {
         return;
     }
     // Too few threads to hide latency must have more loads in flight instead.
-    let default = if is_sparse { cost::gpu::UNROLLED_INSTRUCTIONS[0] } else { 0 };
+    let default = if is_small(context) { cost::gpu::UNROLLED_INSTRUCTIONS[0] } else { 0 };
     let budget = context.choose("unroll", default, [0].into_iter().chain(budgets));
     for (branch, size) in loops {
         Some(rounds(budget, size))
