@@ -76,7 +76,7 @@ pub unsafe extern "C" fn falx_platforms(
     })
 }
 
-/// The platform's back end: 0 for the CPU, 1 for CUDA, 2 for OpenCL and 3 for liboffload.
+/// The back end: 0 for the CPU, 1 for CUDA, 2 for OpenCL, 3 for liboffload and 4 for Vulkan.
 #[unsafe(no_mangle)]
 pub extern "C" fn falx_platform_backend(platform: &falx_platform) -> u32 {
     platform.backend.index

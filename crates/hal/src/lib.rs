@@ -16,7 +16,7 @@
 //!
 //! Any call may come from any thread. Only [`Backend::open`] and [`Device::load`] may take the
 //! loader's lock, which rules out `dlopen`, `dlsym`, `std::thread::spawn` and thread-locals with
-//! destructors everywhere else.
+//! destructors everywhere else. A driver that compiles at a launch may take it all the same.
 
 pub mod cores;
 mod error;

@@ -149,3 +149,13 @@ unsafe fn convert(text: &mut &[u8], arguments: &mut Arguments) -> Option<Vec<u8>
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_call_is_formatted_from_its_strings_and_numbers() {
+        let call =
+            [&b"\0%d %s %.1f\0\x04"[..], &7i32.to_le_bytes(), b"\0ab\0\x08", &2.5f64.to_le_bytes()];
+        assert_eq!(super::format_call(&call.concat()), b"7 ab 2.5");
+    }
+}

@@ -46,7 +46,8 @@ pub struct KernelLaunch<'a> {
 /// except that a copy to or from plain host memory may wait.
 ///
 /// The core records an event only when something needs one, so a stream may see thousands of
-/// operations without one. An operation should start without any further call.
+/// operations without one. An operation may wait in a batch until it is asked about a later event,
+/// which the core does within milliseconds.
 ///
 /// The unsafe methods require that all the memory which the operation touches stays valid, and
 /// free of races, until an event that is recorded after it has completed.
