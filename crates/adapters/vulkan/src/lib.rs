@@ -119,6 +119,11 @@ fn start() -> Result<Instance> {
 }
 
 impl Adapter for Vulkan {
+    /// Lavapipe does. It comes with Mesa's other drivers, and must not hold back a GPU beside it.
+    fn compiles_late(&self) -> bool {
+        self.devices.iter().all(|device| device.info().device_type == DeviceType::Cpu)
+    }
+
     fn platforms(&self) -> Vec<(PlatformInfo, Vec<Arc<dyn Device>>)> {
         let platform = |device: &Arc<VulkanDevice>| {
             (query::platform(&device.physical), vec![device.clone() as Arc<dyn Device>])
