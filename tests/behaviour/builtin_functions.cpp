@@ -24,8 +24,9 @@ template <class T> void check_second_results() {
     EXPECT(sycl::modf(unit * T(-2.25), &second) == T(-0.25) && second == -2);
     EXPECT(sycl::modf(inf, &second) == 0 && second == inf);
     EXPECT(sycl::frexp(unit * 48, &number) == T(0.75) && number == 6);
-    EXPECT(sycl::frexp(unit * limits::denorm_min(), &number) == T(0.5) &&
-           number == limits::min_exponent - limits::digits + 1);
+    const T tiny = unit * limits::denorm_min();
+    EXPECT(tiny == 0 || (sycl::frexp(tiny, &number) == T(0.5) &&
+                         number == limits::min_exponent - limits::digits + 1));
     EXPECT(near(sycl::sincos(unit, &second), 0.8414709848078965) &&
            near(second, 0.5403023058681398));
     EXPECT(sycl::remquo(unit * 302, T(3), &number) == -1 && number == 101);

@@ -20,6 +20,7 @@ mod case;
 pub mod opencl;
 mod run;
 mod sandbox;
+pub mod vulkan;
 
 pub use case::{Case, Toolchain};
 pub use run::{Outcome, Run};

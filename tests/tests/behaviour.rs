@@ -96,14 +96,7 @@ impl Program {
         slow()?;
         let sandbox = Sandbox::new();
         opencl::ocloc(&sandbox)?;
-        let mut show = sandbox.command(prefix().join("lib/falx/falx-jit"));
-        show.arg("show").arg(self.built().path("main")).args(["--spirv", "--output", "."]);
-        let shown = show.run();
-        // The listing ends at a kernel that OpenCL is known to lack.
-        let is_expected =
-            ["no such kernel", "reads a clock"].iter().any(|why| shown.stderr.contains(why));
-        assert!(shown.status.success() || is_expected, "{shown}");
-        let text = shown.stdout;
+        let text = self.show(&sandbox, "--spirv");
         for (number, kernel) in text.split("; kernel ").skip(1).enumerate() {
             // The runtime refuses a kernel that requires a size which the device lacks.
             if kernel.contains(" SubgroupSize ") && !kernel.contains(" SubgroupSize 16\n") {
@@ -125,6 +118,60 @@ impl Program {
             assert!(outcome.status.success(), "{}: {outcome}", kernel.lines().next().unwrap());
         }
         Ok(())
+    }
+
+    /// With `is_skewed`, the device's addresses are not the host's, as on a GPU.
+    fn passes_on_lavapipe(&self, is_skewed: bool) -> Result<(), &'static str> {
+        let environment = if is_skewed {
+            vulkan::shimmed("placed")
+        } else {
+            slow().and(vulkan::environment("lvp"))
+        };
+        let mut main = self.built().command("./main");
+        // It takes lavapipe half a minute to compile that kernel.
+        main.envs(slow().err().map(|_| ("CHECK_EXCEPT", "sorting and merging work in kernels")));
+        vulkan::validated(main.envs(environment?))?.printed_ok();
+        Ok(())
+    }
+
+    fn passes_on_vulkan_gpu(&self) -> Result<(), &'static str> {
+        require(has_gpu(), "no NVIDIA GPU")?;
+        let mut main = self.built().command("./main");
+        main.env_remove("VK_DRIVER_FILES").env("ONEAPI_DEVICE_SELECTOR", "vulkan:gpu").prints_ok();
+        Ok(())
+    }
+
+    /// Validates each kernel as a GPU gets it, and has Mesa's driver for AMD compile it without a card.
+    fn compiles_for_radv(&self) -> Result<(), &'static str> {
+        static COMPILER: OnceLock<Sandbox> = OnceLock::new();
+        let loader = vulkan::file("layers/lib/libvulkan.so.1")?;
+        let compiler = vulkan::built(&COMPILER, "vulkan_compile.cpp", &[loader.to_str().unwrap()])?;
+        let (sandbox, shaders) = (Sandbox::new(), Sandbox::new());
+        self.show(&shaders, "--vulkan");
+        let files = entries(&shaders.path(""));
+        for file in &files {
+            let mut validate = sandbox.command(vulkan::file("layers/bin/spirv-val")?);
+            validate.args(["--target-env", "vulkan1.3"]).arg(file).succeeds();
+        }
+        let mut compile = sandbox.command(compiler);
+        compile
+            .envs(vulkan::environment("radeon")?)
+            .env("RADV_FORCE_FAMILY", "navi31")
+            .args(files)
+            .prints_ok();
+        Ok(())
+    }
+
+    /// Lowers each kernel to SPIR-V in a numbered file of `folder`, and gives the listing.
+    fn show(&self, folder: &Sandbox, target: &str) -> String {
+        let mut show = folder.command(prefix().join("lib/falx/falx-jit"));
+        let shown =
+            show.arg("show").arg(self.built().path("main")).args([target, "--output", "."]).run();
+        // The listing ends at a kernel that SPIR-V devices are known to lack.
+        let is_expected =
+            ["no such kernel", "reads a clock"].iter().any(|why| shown.stderr.contains(why));
+        assert!(shown.status.success() || is_expected, "{shown}");
+        shown.stdout
     }
 
     fn lowers_to_valid_ptx(&self) -> Result<(), &'static str> {
@@ -185,6 +232,10 @@ fn main() -> ExitCode {
     }
     add("rusticl", Arc::new(Program::passes_on_rusticl));
     add("ocloc", Arc::new(Program::compiles_for_intel_gpus));
+    add("lavapipe", Arc::new(|program| program.passes_on_lavapipe(true)));
+    add("lavapipe_unskewed", Arc::new(|program| program.passes_on_lavapipe(false)));
+    add("radv", Arc::new(Program::compiles_for_radv));
+    add("vulkan_gpu", Arc::new(Program::passes_on_vulkan_gpu));
     add("ptx", Arc::new(Program::lowers_to_valid_ptx));
     add("gpu", Arc::new(Program::passes_on_gpu));
     drop(programs);

@@ -17,7 +17,10 @@ static LINUX: Toolchain = Toolchain {
 fn passes_repeatedly(case: &Case, selector: &str) {
     for _ in 0..repeats() {
         let mut main = case.built().command("./main");
-        main.env("ONEAPI_DEVICE_SELECTOR", selector).run_within(LIMIT).printed_ok();
+        main.env_remove("VK_DRIVER_FILES")
+            .env("ONEAPI_DEVICE_SELECTOR", selector)
+            .run_within(LIMIT)
+            .printed_ok();
     }
 }
 
@@ -78,6 +81,20 @@ fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
     Ok(())
 }
 
+fn on_lavapipe(case: &Case) -> Result<(), &'static str> {
+    let environment = vulkan::shimmed("placed")?;
+    let hangs = ["unload_with_work_pending", "load_while_another_thread_starts"];
+    require(!hangs.contains(&case.name()), "the driver's thread calls dlopen for a first launch")?;
+    if !case.name().starts_with("exit_") {
+        slow()?;
+    }
+    for _ in 0..repeats().div_ceil(3) {
+        let mut main = case.built().command("./main");
+        main.envs(environment.clone()).run_within(3 * LIMIT).printed_ok();
+    }
+    Ok(())
+}
+
 fn valgrind(case: &Case) -> Result<(), &'static str> {
     let mut valgrind = case.built().command("valgrind");
     valgrind.args(["--quiet", "--error-exitcode=99", "--fair-sched=yes"]);
@@ -89,12 +106,14 @@ fn valgrind(case: &Case) -> Result<(), &'static str> {
 fn main() -> ExitCode {
     let sources = entries(&repository().join("tests/cases")).into_iter();
     let cases: Vec<_> = sources.map(|source| Arc::new(Case::new(source, &LINUX))).collect();
-    let ways: [(_, fn(&Case) -> _); 7] = [
+    let ways: [(_, fn(&Case) -> _); 9] = [
         ("cpu", cpu),
         ("busy", busy),
         ("valgrind", valgrind),
         ("gpu", |case| on_gpu(case, "cuda:*")),
         ("offload", |case| on_gpu(case, "offload:*")),
+        ("vulkan_gpu", |case| on_gpu(case, "vulkan:gpu")),
+        ("lavapipe", on_lavapipe),
         ("intel", |case| on_opencl(case, Runtime::Intel)),
         ("pocl", |case| on_opencl(case, Runtime::Pocl)),
     ];

@@ -225,6 +225,8 @@ fn main() -> ExitCode {
                 .and_then(|()| pass(built(name), only("cuda:*;cpu:*")))
         }));
     }
+    trials
+        .push(trial("kernels_on_lavapipe", || pass(built("kernels"), vulkan::shimmed("placed")?)));
     trials.push(trial("kernels_on_intel_opencl", || {
         pass(built("kernels"), Runtime::Intel.environment()?)
     }));

@@ -31,6 +31,9 @@ fn check(seed: u64) {
     }
     // The default device is a GPU where there is one. Its candidates take turns, also within a launch.
     sandbox.command("./main").env("FALX_TUNE", "shuffle").prints_ok();
+    if let Ok(environment) = vulkan::shimmed("placed") {
+        vulkan::validated(sandbox.command("./main").envs(environment)).unwrap().printed_ok();
+    }
     // The drivers take long to compile these, and so does every level at once.
     let is_long_run = slow().is_ok() || env::var_os("FALX_TEST_SEEDS").is_some();
     if is_long_run {
