@@ -52,6 +52,8 @@ pub struct Device {
     pub(crate) retired: AtomicUsize,
     /// Whether the kernels of the program's last run have been asked for.
     pub(crate) is_preloaded: AtomicBool,
+    /// How many programs its driver is compiling. An upload may have to wait for those.
+    pub(crate) loading: AtomicUsize,
     pub(crate) faults: FaultPool,
     pub(crate) pool: MemoryPool,
     adapter: &'static dyn hal::Device,
@@ -119,6 +121,7 @@ impl Device {
             executor: OnceLock::new(),
             retired: AtomicUsize::new(0),
             is_preloaded: AtomicBool::new(false),
+            loading: AtomicUsize::new(0),
             faults: FaultPool::default(),
             pool: MemoryPool::default(),
             adapter,

@@ -61,7 +61,10 @@ impl Program {
         mut binary: Binary,
     ) -> Result<Arc<Self>> {
         features::check_binary(kernel, &binary, device)?;
-        let code = device.load(kernel, &binary).map_err(|error| building(error, kernel, device))?;
+        device.loading.fetch_add(1, Ordering::Relaxed);
+        let code = device.load(kernel, &binary);
+        device.loading.fetch_sub(1, Ordering::Relaxed);
+        let code = code.map_err(|error| building(error, kernel, device))?;
         let max_group_items = device.backend.call(|| code.max_group_items())?;
         binary.code = Vec::new();
         Ok(Arc::new(Self {

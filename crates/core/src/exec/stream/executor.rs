@@ -22,7 +22,9 @@ impl<C: Client> Executor<C> for Stream<C> {
     }
 
     fn prepare(&self, kernel: &mut KernelRun) -> Result<()> {
-        kernel.begin_probe(1, || self.set.is_idle());
+        kernel.begin_probe(1, || {
+            self.device.loading.load(Ordering::Relaxed) == 0 && self.set.is_idle()
+        });
         Ok(())
     }
 

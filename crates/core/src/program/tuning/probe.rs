@@ -96,7 +96,7 @@ impl Probe {
     }
 
     /// Gets ready for a launch that `threads` share in `parts`, and gives its code if that changes.
-    /// `is_idle` says whether putting code on the device would hold up no kernel.
+    /// `is_idle` says whether putting code on the device would wait for nothing.
     pub fn begin(&mut self, threads: u64, parts: u64, is_idle: bool) -> Option<Arc<Program>> {
         let fewest =
             if *Mode::current() == Mode::Shuffle { 2 } else { FEWEST_PARTS_PER_THREAD * threads };

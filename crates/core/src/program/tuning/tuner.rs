@@ -354,7 +354,7 @@ impl Tuner {
     }
 
     /// Another code for a whole launch, or one to compare that with. A launch that `is_split` leaves to its
-    /// parts all that they can compare. `is_idle` says whether an upload would hold up no kernel.
+    /// parts all that they can compare. `is_idle` says whether an upload would wait for nothing.
     pub fn turn_for_launch(
         self: &Arc<Self>,
         start: Start,
