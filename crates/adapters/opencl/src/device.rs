@@ -2,7 +2,7 @@
 
 use crate::query::Description;
 use crate::{clock::Clock, context::Context, memory, program::ClKernel, stream::ClStream};
-use falx_hal::{Device, DeviceInfo, Memory, MemoryKind, Program, Result, Stream};
+use falx_hal::{Device, DeviceInfo, DriverCache, Memory, MemoryKind, Program, Result, Stream};
 use falx_image::{Binary, Kernel};
 use std::sync::Arc;
 
@@ -40,7 +40,16 @@ impl Device for ClDevice {
     }
 
     fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
-        Ok(Box::new(ClKernel::build(self.clone(), kernel, binary)?))
+        Ok(Box::new(ClKernel::build(self.clone(), kernel, binary, None)?))
+    }
+
+    fn load_with_cache(
+        &self,
+        kernel: &Kernel,
+        binary: &Binary,
+        cache: &dyn DriverCache,
+    ) -> Result<Box<dyn Program>> {
+        Ok(Box::new(ClKernel::build(self.clone(), kernel, binary, Some(cache))?))
     }
 
     fn create_stream(&self, _: falx_hal::Priority) -> Result<Box<dyn Stream>> {

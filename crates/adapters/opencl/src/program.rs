@@ -3,7 +3,7 @@
 use crate::sys::{self, Address, Owned, Status};
 use crate::{build, context::Mirror, device::ClDevice, lock, memory, query::Usm};
 use crate::{shape::Shape, stream::ClStream, transfer::Spot};
-use falx_hal::{Aspect, Error, ErrorKind, KernelLaunch, Program, Result};
+use falx_hal::{Aspect, DriverCache, Error, ErrorKind, KernelLaunch, Program, Result};
 use falx_image::spirv::{Arguments, BUFFER_SLOTS, Features};
 use falx_image::{Binary, Kernel, KernelKind, abi};
 use opencl_sys::*;
@@ -41,9 +41,14 @@ struct Staged {
 }
 
 impl ClKernel {
-    pub fn build(device: ClDevice, kernel: &Kernel, binary: &Binary) -> Result<Self> {
+    pub fn build(
+        device: ClDevice,
+        kernel: &Kernel,
+        binary: &Binary,
+        cache: Option<&dyn DriverCache>,
+    ) -> Result<Self> {
         let (api, description) = (device.context.api, device.description.clone());
-        let program = build::program(&device, &binary.code)?;
+        let program = build::program(&device, &binary.code, cache)?;
         let name = [binary.entry.as_bytes(), b"\0"].concat();
         // SAFETY: the program is built, and the name is terminated.
         let made =

@@ -137,6 +137,8 @@ functions! {
         clRetainMemObject(object: Mem);
         clReleaseMemObject(object: Mem);
 
+        clCreateProgramWithBinary(context: Context, count: u32, devices: &Device, sizes: &usize,
+            binaries: &*const u8, statuses: Null) => Program;
         clBuildProgram(program: Program, count: u32, devices: *const Device,
             options: *const c_char, callback: Null, data: Null);
         clCompileProgram(program: Program, count: u32, devices: *const Device,
