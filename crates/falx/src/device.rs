@@ -186,6 +186,7 @@ impl Device {
             match self.0.info.target {
                 Target::Nvptx { .. } => Some(nvptx::WARP as usize),
                 Target::Spirv(spirv) => Some(spirv.sub_group_size as usize),
+                Target::Vulkan(vulkan) => Some(vulkan.sub_group_size as usize),
                 _ => None,
             }
         }
