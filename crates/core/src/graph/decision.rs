@@ -9,6 +9,9 @@ pub enum Runner {
     HostThreads { is_trivial: bool },
     /// A device, which keeps it behind the commands that are already issued there.
     Stream,
+    /// A GPU's driver, for a few bytes of plain memory. Its own calls for that return when the copy is
+    /// done, and libraries for NVIDIA's GPUs count on it, such as oneMath for a LAPACK status.
+    ShortCopy,
     /// The task pool, because it may block.
     TaskPool,
 }
@@ -43,7 +46,10 @@ pub fn start(runner: Runner, predecessors: Predecessors, needs_record: bool) -> 
         (Runner::HostThreads { is_trivial: true }, Predecessors::Finished) if !needs_record => {
             Start::AtOnce
         }
-        (Runner::HostThreads { is_trivial: true } | Runner::Nobody, Predecessors::Finished)
+        (
+            Runner::HostThreads { is_trivial: true } | Runner::Nobody | Runner::ShortCopy,
+            Predecessors::Finished,
+        )
         | (Runner::Stream, Predecessors::Finished | Predecessors::Issued) => Start::OnSubmitter,
         _ => Start::WhenReady,
     }
@@ -115,6 +121,7 @@ mod tests {
      {
         assert_eq!(starts(Runner::Stream, false), [WhenReady, OnSubmitter, OnSubmitter]);
         assert_eq!(starts(Runner::Nobody, false), [WhenReady, WhenReady, OnSubmitter]);
+        assert_eq!(starts(Runner::ShortCopy, false), [WhenReady, WhenReady, OnSubmitter]);
         assert_eq!(starts(Runner::TaskPool, false), [WhenReady; 3]);
     }
 

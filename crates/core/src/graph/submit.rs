@@ -177,6 +177,9 @@ pub(super) fn runner(route: Route, work: &Work) -> Runner {
         Route::Inline => Runner::Nobody,
         Route::Executor(executor) if executor.issues_ahead() => Runner::Stream,
         Route::Executor(_) => Runner::HostThreads { is_trivial: work.is_trivial() },
+        Route::Blocking(Some(device)) if work.is_trivial() && !device.info.has_few_threads() => {
+            Runner::ShortCopy
+        }
         Route::Task | Route::Blocking(_) => Runner::TaskPool,
     }
 }
