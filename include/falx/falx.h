@@ -607,7 +607,7 @@ struct falx_error *falx_group_get_constant(struct falx_group *group,
 // `ONEAPI_DEVICE_SELECTOR` allows.
 struct falx_error *falx_platforms(const falx_platform **platforms, size_t capacity, size_t *count);
 
-// The platform's back end: 0 for the CPU, 1 for CUDA, 2 for OpenCL and 3 for liboffload.
+// The back end: 0 for the CPU, 1 for CUDA, 2 for OpenCL, 3 for liboffload and 4 for Vulkan.
 uint32_t falx_platform_backend(const falx_platform *platform);
 
 // Answers `info::platform::KEY`.

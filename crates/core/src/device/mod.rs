@@ -263,9 +263,18 @@ impl Device {
         })
     }
 
-    pub(crate) fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Owned<dyn hal::Program>> {
-        let program =
-            self.first(First::Load, || self.call_for_memory(|device| device.load(kernel, binary)))?;
+    pub(crate) fn load(
+        &self,
+        kernel: &Kernel,
+        binary: &Binary,
+        cache: Option<&dyn hal::DriverCache>,
+    ) -> Result<Owned<dyn hal::Program>> {
+        let program = self.first(First::Load, || {
+            self.call_for_memory(|device| match cache {
+                Some(cache) => device.load_with_cache(kernel, binary, cache),
+                None => device.load(kernel, binary),
+            })
+        })?;
         Ok(Owned::new(self, program))
     }
 }

@@ -216,6 +216,40 @@ fn parse_size(text: &str) -> Option<u64> {
     digits.parse::<u64>().ok()?.checked_mul(1 << shift)
 }
 
+/// What a device's own driver has made of a kernel.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct DriverCode(Vec<u8>);
+
+impl Document<'_> for DriverCode {
+    const NAME: &'static str = "kernel that a driver has compiled";
+    const MAGIC: [u8; 8] = *b"FALXDRV\0";
+    const VERSION: u32 = 1;
+}
+
+impl DriverCode {
+    fn key(parts: &[&[u8]]) -> Key {
+        let mut hasher = blake3::Hasher::new();
+        for part in [&Self::MAGIC[..]].iter().chain(parts) {
+            hasher.update(&part.len().to_le_bytes()).update(part);
+        }
+        hasher.finalize().into()
+    }
+}
+
+impl falx_hal::DriverCache for Cache {
+    fn get(&self, key: &[&[u8]]) -> Option<Vec<u8>> {
+        self.get(&DriverCode::key(key)).map(|DriverCode(code)| code)
+    }
+
+    fn put(&self, key: &[&[u8]], code: Vec<u8>) {
+        _ = self.put(&DriverCode::key(key), &DriverCode(code));
+    }
+
+    fn for_later(&self) -> Option<Box<dyn falx_hal::DriverCache>> {
+        Some(Box::new(self.clone()))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -59,10 +59,11 @@ impl Program {
         kernel: &Arc<Kernel>,
         device: &'static Device,
         mut binary: Binary,
+        cache: Option<&cache::Cache>,
     ) -> Result<Arc<Self>> {
         features::check_binary(kernel, &binary, device)?;
         device.loading.fetch_add(1, Ordering::Relaxed);
-        let code = device.load(kernel, &binary);
+        let code = device.load(kernel, &binary, cache.map(|cache| cache as _));
         device.loading.fetch_sub(1, Ordering::Relaxed);
         let code = code.map_err(|error| building(error, kernel, device))?;
         let max_group_items = device.backend.call(|| code.max_group_items())?;
@@ -240,7 +241,7 @@ fn build(
         if is_prebuilt { Specialisation::general(&own.constants) } else { Some(own) }
     });
     if let Some(binary) = prebuilt {
-        let program = Program::load(kernel, device, binary)?;
+        let program = Program::load(kernel, device, binary, None)?;
         return Ok(Variant { device, specialisation, is_prebuilt, program, tuning: None });
     }
     let compiler = Compiler::find().map_err(|error| building(error, kernel, device))?;
@@ -260,7 +261,7 @@ fn load(
     compiler: Compiler,
     is_waiting: bool,
 ) -> Result<Variant> {
-    let program = Program::load(kernel, device, binary)?;
+    let program = Program::load(kernel, device, binary, compiler.cache.as_ref())?;
     let is_tuned = tuning::is_on(device) && program.binary.entry != falx_image::stepwise::ENTRY;
     let tuning = is_tuned.then(|| Holder::of(reference)).flatten().map(|holder| {
         let (specialisation, program) = (specialisation.clone(), program.clone());

@@ -70,7 +70,8 @@ impl Origin {
         Lowered { binary, choices }: Lowered,
     ) -> Option<(Arc<Program>, Vec<Choice>)> {
         let own = &self.program;
-        let program = Program::load(&own.kernel, own.device, binary).ok()?;
+        let program =
+            Program::load(&own.kernel, own.device, binary, self.compiler.cache.as_ref()).ok()?;
         let groups = self.specialisation.as_ref().filter(|known| known.fixes_groups());
         let needed = groups.map(|known| known.group_size.iter().product()).or(own.max_group_items);
         let fits =
