@@ -1,15 +1,19 @@
 //! Brings a shader's arithmetic within SYCL's bounds.
 //!
 //! Vulkan lets a quotient be 2.5 ulp off, or anything for a huge divisor, lets `Fma` round twice, and
-//! asks no more of `double` than of `float`. Its maths functions are looser still, and are not used.
+//! asks no more of `double` than of `float`. Its maths functions are looser still, and serve only
+//! where the kernel allows approximations.
 
 use super::fma;
 use crate::ir::real::{Real, fraction_bits};
 use crate::ir::{Builder, Builtin, Module, Opcode::*, RealPredicate::*, Type, Value};
-use crate::passes::maths;
+use crate::passes::approximate::{self, Hardware, Quick};
+use crate::passes::{Context, contraction, maths};
 use crate::targets::spirv::instruction::Instruction;
 use falx_image::vulkan::Features;
-use spirv::GlslStd450Op;
+use llvm_sys::{LLVMFastMathAllowReassoc, LLVMFastMathAllowReciprocal, LLVMFastMathApproxFunc};
+use spirv::GlslStd450Op as Glsl;
+use std::f64::consts::TAU;
 
 impl maths::Processor for Features {
     fn fuses(&self) -> bool {
@@ -18,6 +22,35 @@ impl maths::Processor for Features {
 
     fn has_calls(&self) -> bool {
         false
+    }
+}
+
+/// Uses the freedoms of fast maths, and then takes them away, so that all forms of a kernel give the
+/// same bits.
+pub fn approximate(context: &Context) {
+    approximate::substitute(context, Hardware { quick, tanh: None });
+    for function in context.module.definitions() {
+        contraction::forbid(function, LLVMFastMathAllowReassoc | LLVMFastMathAllowReciprocal);
+    }
+}
+
+fn quick(operation: Quick, x: Real) -> Real {
+    // Vulkan bounds the error only between -π and π. Adding this number rounds to an integer.
+    const SHIFT: f64 = (3 << 22) as f64;
+    let angle = || {
+        let turns = x.mul_add(f64::from(1.0 / TAU as f32), SHIFT) - SHIFT;
+        turns.mul_add(f64::from(-TAU as f32), x)
+    };
+    match operation {
+        Quick::Exp2 => shading(Glsl::Exp2, x),
+        Quick::Log2 => shading(Glsl::Log2, x),
+        Quick::Sin => shading(Glsl::Sin, angle()),
+        Quick::Cos => shading(Glsl::Cos, angle()),
+        Quick::Root => shading(Glsl::Sqrt, x),
+        Quick::InverseRoot => shading(Glsl::InverseSqrt, x),
+        Quick::Reciprocal => {
+            x.with((x.constant(1.0) / x).value.with_fast_math_flags(LLVMFastMathApproxFunc))
+        }
     }
 }
 
@@ -32,7 +65,7 @@ pub fn define_functions(module: &Module, features: Features) {
             true => x.less_than(x.constant(f32::MIN_POSITIVE.into())),
             false => Value::bool(false),
         };
-        let root = inverse_root((x * 2f64.powi(24)).when(is_tiny, x));
+        let root = shading(Glsl::InverseSqrt, (x * 2f64.powi(24)).when(is_tiny, x));
         call.replace((root * 2f64.powi(12)).when(is_tiny, root).value);
     }
     maths::choose_forms(module, &features);
@@ -47,20 +80,21 @@ pub fn refine(module: &Module, function: Value, features: Features) {
             64 => (Features::EXACT_DOUBLE_DIVISION, Features::SUBNORMAL_DOUBLE),
             _ => (Features::EXACT_FLOAT_DIVISION, Features::SUBNORMAL_FLOAT),
         };
-        let may_be_rough = |flag| old.fast_math_flags() & flag != 0 && ty != Type::double();
+        let is_good_enough =
+            features.contains(exact) || old.allows_approximation() && ty != Type::double();
         // `float` has twice the digits of `half` and two more, so a second rounding does no harm.
         let wide = if ty == Type::half() { Type::float() } else { ty };
         let input = |index| Real { builder: b, value: convert(b, old.operand(index), wide) };
         let format = Format::of(module, wide, features.contains(subnormal));
         let name = old.callee_name().unwrap_or_default();
         let new = if old.is(LLVMFDiv) {
-            match features.contains(exact) || may_be_rough(llvm_sys::LLVMFastMathAllowReciprocal) {
+            match is_good_enough {
                 true if ty == wide => continue,
                 true => (input(0) / input(1)).value,
                 false => format.quotient(input(0), input(1)).value,
             }
         } else if name.starts_with("llvm.sqrt.") {
-            match features.contains(exact) || may_be_rough(llvm_sys::LLVMFastMathApproxFunc) {
+            match is_good_enough {
                 true => input(0).with_intrinsic("sqrt", &[]).value,
                 false => format.root(input(0)).value,
             }
@@ -84,12 +118,8 @@ fn convert(b: &Builder, value: Value, to: Type) -> Value {
     b.cast(if to == Type::half() { LLVMFPTrunc } else { LLVMFPExt }, value, to)
 }
 
-fn inverse_root(x: Real) -> Real {
-    x.with(Instruction::Shading(GlslStd450Op::InverseSqrt).call(
-        x.builder,
-        x.value.ty(),
-        &[x.value],
-    ))
+fn shading(op: Glsl, x: Real) -> Real {
+    x.with(Instruction::Shading(op).call(x.builder, x.value.ty(), &[x.value]))
 }
 
 /// `float` or `double`.
@@ -142,7 +172,7 @@ impl Format {
         let is_tiny = x.less_than(power(self.lowest + 2 * self.digits));
         let scaled = (x * power(4 * self.digits)).when(is_tiny, x);
         let step = |r: Real<'a>, _| (r * 0.5).mul_add((-(scaled * r)).mul_add(r, power(0)), r);
-        let inverse = self.steps().fold(inverse_root(scaled), step);
+        let inverse = self.steps().fold(shading(Glsl::InverseSqrt, scaled), step);
         let rough = scaled * inverse;
         let root = (-rough).mul_add(rough, scaled).mul_add(inverse * 0.5, rough);
         let root = (root * power(-2 * self.digits)).when(is_tiny, root);

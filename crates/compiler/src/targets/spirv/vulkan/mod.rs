@@ -20,7 +20,7 @@ use super::{ATOMICS, MAKE_REDUCIBLE, Refusal, barrier_loop, emit, legalise, lock
 use crate::Error;
 use crate::analysis::{cfg::Cfg, locks};
 use crate::ir::{Builtin, Type};
-use crate::passes::{Capabilities, Context, atomics, maths, position};
+use crate::passes::{Capabilities, Context, atomics, gpu_loops, maths, position, read_only};
 use falx_image::vulkan::{Features, Shader, Vulkan};
 use falx_image::{Binary, Document, KernelKind};
 
@@ -61,16 +61,22 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
     })?;
     context.pass("printf", |_| print::link(module));
     context.pass("link-libraries", |_| module.link_text(include_str!("../../strings.ll")));
-    context.llvm("scalarise", "always-inline,function(scalarizer)");
+    context
+        .llvm("scalarise", "always-inline,function(scalarizer,reassociate,early-cse,instcombine)");
+    context.pass("approximate", arithmetic::approximate);
     context.pass("maths", maths::canonicalise);
-    context.pass("formulas", |_| arithmetic::define_functions(module, features));
+    context.pass("read-only", read_only::mark);
     if features.contains(Features::LOCKSTEP) {
         context.pass("lockstep", |_| lockstep::weaken_barriers(module, ordering::semantics));
     }
     context.pass("barrier-loop", |_| barrier_loop::allow_failures(module));
     context.pass("barriers", |context| ordering::expand_barriers(context, &groups));
     context.pass("sequence", ordering::order_sequentially);
+    context.pass("bound-ids", gpu_loops::bound_ids);
+    context.pass("simplify-loops", gpu_loops::simplify);
+    context.pass("formulas", |_| arithmetic::define_functions(module, features));
     let entry = context.wrap("wrap", |context| entry::add(context, &groups));
+    context.pass("unroll", |context| gpu_loops::unroll(context, &[entry]));
     context.llvm("optimise", OPTIMISE);
 
     context.llvm("scalarise-again", "function(scalarizer,loop-simplify)");
