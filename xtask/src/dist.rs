@@ -155,12 +155,12 @@ Architecture: {architecture}
 Maintainer: The falx developers
 Installed-Size: {kibibytes}
 Depends: clang-{llvm}, libllvm{llvm}, g++, libc6 (>= {GLIBC}), libgcc-s1, libstdc++6
-Suggests: nvidia-cuda-toolkit, ocl-icd-libopencl1, libomp-{llvm}-dev, libclang-rt-{llvm}-dev
+Suggests: nvidia-cuda-toolkit, ocl-icd-libopencl1, libvulkan1, libomp-{llvm}-dev, libclang-rt-{llvm}-dev
 Section: devel
 Priority: optional
 Description: SYCL 2020 compiler and runtime
- falx compiles SYCL with stock clang, and runs its kernels on CPUs, NVIDIA GPUs
- and OpenCL devices.
+ falx compiles SYCL with stock clang, and runs its kernels on CPUs, NVIDIA GPUs,
+ and OpenCL and Vulkan devices.
 "
     )
 }
