@@ -64,13 +64,3 @@ macro_rules! for_each_libm_function {
         }
     };
 }
-
-/// What glibc's libmvec has since version 2.35: the functions of one argument, and those of two.
-pub const LIBMVEC: [&[&str]; 2] = [
-    &[
-        "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "erf", "erfc",
-        "exp", "exp10", "exp2", "expm1", "log", "log10", "log1p", "log2", "sin", "sinh", "tan",
-        "tanh",
-    ],
-    &["atan2", "hypot", "pow"],
-];
