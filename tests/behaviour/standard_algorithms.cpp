@@ -125,7 +125,12 @@ TEST_CASE("<cstring> and <cstdlib> work in kernels") {
 TEST_CASE("<random> and the special functions work in kernels") {
   agree(
       [](int i) {
+#ifdef __aarch64__
+        // In Arm's `long double`, the host takes an engine of 24 bits for one of 23.
+        std::mt19937 small(i + 1);
+#else
         std::ranlux24_base small(i + 1);
+#endif
         std::mt19937_64 wide(i);
         std::minstd_rand odd(i * 977 + 1);
         return std::uniform_real_distribution<float>(0, 1)(small) +

@@ -11,7 +11,7 @@ use falx_tests::*;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::{env, fs, sync::Arc, time::Duration};
+use std::{env, ffi::OsStr, fs, sync::Arc, time::Duration};
 
 const TARGET: &str = "--target=aarch64-linux-gnu";
 const EXEC: &str = concat!("-include", env!("CARGO_MANIFEST_DIR"), "/support/emulated_exec.hpp");
@@ -75,13 +75,22 @@ impl Jit {
 
 /// Runs `./main` on a processor whose best level is `isa`.
 fn emulated(sandbox: &Sandbox, isa: Isa, jit: Jit) -> Result<Command, &'static str> {
+    emulated_by("qemu-aarch64".as_ref(), sandbox, isa, jit)
+}
+
+fn emulated_by(
+    qemu: &OsStr,
+    sandbox: &Sandbox,
+    isa: Isa,
+    jit: Jit,
+) -> Result<Command, &'static str> {
     let processor = match isa {
         Isa::Neon => "cortex-a72",
         Isa::Sve => "max,pauth=off,sve-max-vq=1",
         Isa::Sve256 => "max,pauth=off,sve-max-vq=2",
         _ => "a64fx",
     };
-    let mut qemu = sandbox.command("qemu-aarch64");
+    let mut qemu = sandbox.command(qemu);
     qemu.arg("./main").env("QEMU_CPU", processor).env("QEMU_LD_PREFIX", "/usr/aarch64-linux-gnu");
     qemu.env("LD_LIBRARY_PATH", jit.beside_runtime(sandbox)?)
         .env("ONEAPI_DEVICE_SELECTOR", "cpu:*");
@@ -102,7 +111,12 @@ fn passes(case: &Case, isa: Isa, jit: Jit) -> Skip {
         }
         _ => Ok(()),
     }?;
-    emulated(case.built(), isa, jit)?.run_within(LIMIT).printed_ok();
+    // QEMU 7 has pages of any size, but aborts when the child of a `fork` starts a thread.
+    let qemu = match case.name().starts_with("fork_") {
+        true => env::var_os("FALX_TEST_NEW_QEMU").ok_or("no QEMU from Debian's backports")?,
+        false => "qemu-aarch64".into(),
+    };
+    emulated_by(&qemu, case.built(), isa, jit)?.run_within(LIMIT).printed_ok();
     Ok(())
 }
 

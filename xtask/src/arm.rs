@@ -27,11 +27,25 @@ pub fn llvm(project: &Project) -> PathBuf {
     project.tools.join(format!("llvm-{}-arm64", project.llvm_release()))
 }
 
+/// The root of a newer QEMU than Debian's own, whose threads do not survive a `fork`.
+pub fn qemu(project: &Project) -> PathBuf {
+    project.tools.join("qemu")
+}
+
+pub fn download_qemu(project: &Project) -> Result<()> {
+    unpack(project, "bookworm-backports", "qemu-user", &qemu(project))
+}
+
 pub fn download_llvm(project: &Project) -> Result<()> {
+    let package = format!("libllvm{}:arm64", project.llvm_release());
+    unpack(project, "bookworm", &package, &llvm(project))
+}
+
+fn unpack(project: &Project, release: &str, package: &str, place: &Path) -> Result<()> {
     let staging = tempfile::tempdir_in(&project.tools)?;
-    let (root, package) = (staging.path().join("root"), project.llvm_release());
-    packages::unpack_with_dependencies("bookworm", &format!("libllvm{package}:arm64"), &root)?;
-    Ok(fs::rename(root, llvm(project))?)
+    let root = staging.path().join("root");
+    packages::unpack_with_dependencies(release, package, &root)?;
+    Ok(fs::rename(root, place)?)
 }
 
 /// Adds `libfalx.so` to an install, and `falx-jit` if there is an LLVM for it.

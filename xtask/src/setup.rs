@@ -69,6 +69,8 @@ pub enum Need {
     ArmLlvm,
     /// What runs programs for Arm.
     Qemu,
+    /// The same, in a release under which they can fork.
+    NewQemu,
     /// The peer of the CPU benchmarks.
     Dpcpp,
 }
@@ -125,6 +127,7 @@ impl Need {
             }
             Self::Compiler
             | Self::ArmLlvm
+            | Self::NewQemu
             | Self::GpuDrivers
             | Self::OpenCl
             | Self::Vulkan
@@ -160,6 +163,9 @@ impl Need {
             Self::ArmLlvm if !arm::llvm(project).exists() => {
                 Some("LLVM for Arm from Debian's packages, unpacked".into())
             }
+            Self::NewQemu if !arm::qemu(project).exists() => {
+                Some("QEMU from Debian's backports, unpacked".into())
+            }
             Self::OpenCl if !opencl(project).exists() => Some(
                 "PoCL, SPIRV-Tools and Intel's OpenCL runtime (under its licence), from conda-forge"
                     .into(),
@@ -183,6 +189,9 @@ impl Need {
             Self::Nvidia => download_nvidia_tools(project),
             Self::Windows => Std::download(project, windows::TARGET),
             Self::Arm => Std::download(project, arm::TARGET),
+            Self::NewQemu => {
+                arm::download_qemu(project).context("without it, Arm's cases that fork are skipped")
+            }
             Self::ArmLlvm => arm::download_llvm(project)
                 .context("without it, kernels for Arm must be compiled ahead of time"),
             Self::GpuDrivers => download_gpu_drivers(project)

@@ -51,9 +51,8 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     }
     let emulates_arm = !options.no_arm && !cfg!(target_arch = "aarch64");
     if emulates_arm {
-        needs.extend(
-            [Need::Arm, Need::Qemu].into_iter().chain(options.slow.then_some(Need::ArmLlvm)),
-        );
+        needs.extend([Need::Arm, Need::Qemu]);
+        needs.extend([Need::ArmLlvm, Need::NewQemu].into_iter().filter(|_| options.slow));
     }
     setup::ensure(project, &needs)?;
     if options.filter.is_none() {
@@ -98,6 +97,8 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         cargo.env("FALX_TEST_ARM", "1");
         let llvm = Some(arm::llvm(project)).filter(|root| options.slow && root.exists());
         cargo.envs(llvm.map(|root| ("FALX_TEST_ARM_LLVM", root)));
+        let qemu = Some(arm::qemu(project).join("usr/bin/qemu-aarch64")).filter(|it| it.exists());
+        cargo.envs(qemu.map(|program| ("FALX_TEST_NEW_QEMU", program)));
     }
 
     step("Running the tests");
