@@ -2,6 +2,8 @@
 #define SYCL_SIMPLE_SWIZZLES
 #include "kernel_check.hpp"
 
+#include <sycl/ext/intel/esimd.hpp>
+
 #include <sstream>
 #include <unordered_set>
 
@@ -203,6 +205,23 @@ TEST_CASE("braces take one value of another type") {
   check::on_host_and_device([](int &failed, int one) {
     EXPECT(sycl::vec<float, 1>{one}[0] == 1 && sycl::marray<short, 1>{one + 0.75f}[0] == 1);
     EXPECT(sycl::uchar4{one + 1}[3] == 2 && sycl::marray<float, 3>{one}[2] == 1);
+  });
+}
+
+TEST_CASE("explicit SIMD vectors promote their elements, and their views write through") {
+  check::on_host_and_device([](int &failed, int one) {
+    using namespace sycl::ext::intel::esimd;
+    const simd<std::uint8_t, 8> bytes(248, one);
+    SAME_TYPE(bytes + bytes, simd<int, 8>);
+    simd<int, 8> sums = bytes + bytes;
+    sums.select<4, 2>(0) = sums.select<4, 1>(0);
+    sums.select<2, 2>(1) -= 400;
+    sums.select<4, 2>(1).select<2, 1>(2) = -(bytes.select<2, 1>(0) >> 3);
+    int out[8];
+    block_store(out, sums);
+    const int expected[] = {496, 98, 498, 102, 500, -31, 502, -31};
+    EXPECT(std::equal(out, out + 8, expected));
+    EXPECT(reduce<float>(convert<float>(block_load<int, 2>(out)) * 0.5f, std::plus<>()) == 297);
   });
 }
 

@@ -17,7 +17,7 @@ fn misuse_and_missing_features_are_compile_errors_that_say_why() {
         ("reduction(span<int>(), plus<>());", "needs a static extent"),
         ("host_sampled_image_accessor<float, 1> *a; a->size();", "a pixel is an int4"),
         ("ext::oneapi::experimental::async_malloc(q, 1);", "sycl_ext_oneapi_async_memory_alloc"),
-        ("ext::intel::esimd::simd<int, 8> v;", "does not support sycl_ext_intel_esimd"),
+        ("ext::intel::esimd::simd_mask<8> v;", "does not support sycl_ext_intel_esimd"),
         ("q.ext_oneapi_memset2d(nullptr, 1, 0, 1, 1);", "sycl_ext_oneapi_memcpy2d"),
         ("get_native<backend::ext_falx_cpu>(q);", "no native object for this class"),
     ];

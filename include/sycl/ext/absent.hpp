@@ -41,8 +41,11 @@ FALX_FUNCTION("oneapi_virtual_mem", reserve_virtual_mem)
 namespace intel {
 FALX_TEMPLATE("intel_dataflow_pipes", pipe, class, class, auto...)
 namespace esimd {
-FALX_TEMPLATE("intel_esimd", simd, class, int)
-}
+FALX_TEMPLATE("intel_esimd beyond its arithmetic", simd_mask, int)
+FALX_FUNCTION("intel_esimd beyond its arithmetic", gather)
+FALX_FUNCTION("intel_esimd beyond its arithmetic", scatter)
+FALX_FUNCTION("intel_esimd beyond its arithmetic", slm_init)
+} // namespace esimd
 } // namespace intel
 
 #undef FALX_FUNCTION
