@@ -181,6 +181,9 @@ TEST_CASE("dot products and permutations of bytes give what the host gives") {
     out[2] = dot_acc(int(x >> 4 & 0x0f0f0f0f), int(y + 1), 0);
     out[3] = dot_acc(int((x & 0x0f0f0f0f) | (y << 3 & 0x10101010)), int(y + 2), 0);
     out[4] = byte(x, 2) | byte(y, 0) << 8 | byte(x, 0) << 16 | std::uint32_t(byte(y, 1)) << 24;
+    out[7] = dot_acc(
+        int((std::uint16_t(x >> 3) | std::uint32_t(std::uint16_t(y * y)) << 16) & 0x0f0f0f0f),
+        int(y + 3), 0);
     std::uint32_t picked = 0, reversed = 0;
     for (int at = 0; at < 4; ++at) {
       picked |= std::uint32_t(byte(std::uint64_t(y) << 32 | x, (x + y) >> 4 * at & 7)) << 8 * at;
@@ -188,7 +191,7 @@ TEST_CASE("dot products and permutations of bytes give what the host gives") {
     }
     out[5] = picked, out[6] = reversed;
   };
-  constexpr size_t count = 500, each = 7;
+  constexpr size_t count = 500, each = 8;
   const shared_array<std::uint32_t> results(count * each);
   const auto word = [](size_t seed) { return std::uint32_t(seed * 0x9e3779b97f4a7c15 >> 29); };
   check::queue().parallel_for(count, [=, out = results.data()](sycl::id<1> i) {
@@ -198,7 +201,7 @@ TEST_CASE("dot products and permutations of bytes give what the host gives") {
   for (size_t i = 0; i < count; ++i) {
     std::uint32_t expected[each];
     compute(word(i), word(i + count), expected);
-    if (!CHECK_EQ(std::mismatch(expected, expected + each, &results[each * i]).first - expected, 7))
+    if (!CHECK_EQ(std::mismatch(expected, expected + each, &results[each * i]).first - expected, 8))
       break;
   }
 }

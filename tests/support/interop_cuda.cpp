@@ -137,6 +137,16 @@ TEST_CASE("one buffer moves through queues on three back ends") {
 
 int main() { return check::run_cases(); }
 
+TEST_CASE("a short copy to plain memory that nothing holds back is done when it is submitted") {
+  sycl::queue q{gpu};
+  int *status = sycl::malloc_device<int>(1, q), seen = 0;
+  q.fill(status, 7, 1).wait();
+  q.memcpy(&seen, status, sizeof seen);
+  CHECK_EQ(seen, 7);
+  q.wait();
+  sycl::free(status, q);
+}
+
 TEST_CASE("a native command is called at once, and its work follows and precedes its neighbours") {
   sycl::queue q{gpu, sycl::property::queue::enable_profiling{}}, other{gpu};
   sycl::buffer<int> data{64};
