@@ -1,8 +1,11 @@
 //! How values and addresses change along each axis of a launch.
 
+use super::cfg::Cfg;
+use super::divergence::Schedule;
 use super::provenance::Provenance;
+use super::uniformity::{Shape, Shapes};
 use super::{cost, slice};
-use crate::ir::{Builtin, Module, Opcode::*, Value};
+use crate::ir::{Block, Builtin, Module, Opcode::*, Value};
 use std::collections::HashSet;
 
 /// Along which axes a value differs between work-groups.
@@ -53,4 +56,46 @@ fn scales_by_row(module: &Module, user: Value, index: Value) -> bool {
         }
         _ => false,
     }
+}
+
+/// How a load or a store moves from one work-item to the next.
+pub struct Walk {
+    /// For each axis, by how many bytes. `None` is by a whole row, or at random.
+    pub strides: [Option<i64>; 3],
+    /// How many loops it is in.
+    pub depth: usize,
+}
+
+impl Walk {
+    /// Whether neighbours along an axis share cache lines, but not elements.
+    pub fn runs_along(&self, axis: usize) -> bool {
+        self.strides[axis].is_some_and(|bytes| (1..=cost::MAX_RUN_BYTES).contains(&bytes.abs()))
+    }
+
+    pub fn jumps_along(&self, axis: usize) -> bool {
+        self.strides[axis] != Some(0) && !self.runs_along(axis)
+    }
+}
+
+/// The accesses of a work-item to memory that others share. `steps` tells whether a call gives an id
+/// that grows by one along an axis.
+pub fn walks(module: &Module, work_item: Value, steps: impl Fn(Value, usize) -> bool) -> Vec<Walk> {
+    let Some(cfg) = Cfg::new(work_item) else { return Vec::new() };
+    let shapes = [0, 1, 2].map(|axis| {
+        let mut shapes = Shapes::assuming(Vec::new());
+        Schedule::settle(&cfg, &mut shapes, |shapes: &Shapes, own| match steps(own, axis) {
+            true => Shape::Strided { stride: 1, likely: false },
+            false => shapes.of_operation(module, own, cost::NEIGHBOURS),
+        });
+        shapes
+    });
+    let in_block = |(number, block): (usize, &Block)| {
+        let addresses = block.instructions().into_iter().filter_map(Provenance::address);
+        let (shapes, depth) = (&shapes, cfg.loops_around(number).count());
+        addresses.filter(|address| !address.origin().is(LLVMAlloca)).map(move |address| Walk {
+            strides: shapes.each_ref().map(|along| along.of(address).stride()),
+            depth,
+        })
+    };
+    cfg.blocks.iter().enumerate().flat_map(in_block).collect()
 }

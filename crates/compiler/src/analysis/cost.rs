@@ -7,6 +7,11 @@ use crate::ir::{Opcode::*, Value};
 /// What a call of a maths function or of a collective counts for, in instructions.
 pub const CALL_INSTRUCTIONS: usize = 30;
 
+/// How many work-items count as neighbours, before a width is chosen.
+pub const NEIGHBOURS: u32 = 16;
+/// The longest step between neighbours' addresses with which they still share cache lines.
+pub const MAX_RUN_BYTES: i64 = 32;
+
 /// An instruction's share of a processor's throughput, in simple scalar instructions.
 pub fn throughput(instruction: Value) -> f64 {
     let is_library_call = instruction.callee_name().is_some_and(|name| !name.starts_with("llvm."));
@@ -50,13 +55,22 @@ pub mod cpu {
     pub const DIVERGENT_LOOP_FACTOR: f64 = 2.0;
     /// What it takes to move one lane's data out of or into vectors, in scalar instructions.
     pub const LANE_MOVE_INSTRUCTIONS: f64 = 2.0;
-    /// The most lanes for a loop that goes lane by lane. More gathers at once only strain the cache.
-    pub const MAX_GATHERING_LANES: u32 = 16;
+    /// What it takes to test and permute a register of elements that are near each other.
+    pub const NEAR_INSTRUCTIONS: f64 = 20.0;
+    /// Several registers of each value hide latency, and share the scalar instructions. With more vector
+    /// instructions than these, that no longer makes up for spills and for the time to compile.
+    pub const MAX_FOUR_REGISTER_INSTRUCTIONS: f64 = 150.0;
+    pub const MAX_TWO_REGISTER_INSTRUCTIONS: f64 = 2500.0;
+    /// The share of a work-group's lanes that may be idle for the sake of longer vectors.
+    pub const MAX_IDLE_LANES_PERCENT: u32 = 15;
     /// A shorter chain of arithmetic overlaps with the next work-items' by itself, in the
     /// processor's window.
     pub const LONG_CHAIN_CYCLES: u32 = 48;
     /// The most values that a loop may carry for two vectors of each to fit 32 registers.
     pub const MAX_CARRIED_VALUES: usize = 10;
+
+    /// The most instructions that run sooner for no lanes than a test of their mask can skip them.
+    pub const MAX_UNTESTED_INSTRUCTIONS: usize = 6;
 
     /// A longer kernel overflows the instruction caches, so a second vector or an optimistic form
     /// would only take time to compile.
@@ -66,6 +80,20 @@ pub mod cpu {
 
     /// The widest stride at which one wide access and a shuffle beat a gather.
     pub const MAX_STRIDE_ELEMENTS: i64 = 4;
+    /// Whether one access for all lanes beats one for each, if a lane needs `used` words of every
+    /// `period`. Shuffles are cheap only for powers of two.
+    pub fn suits_one_access(period: i64, used: i64) -> bool {
+        let longest = if period.count_ones() == 1 { 16 } else { 6 };
+        period <= MAX_STRIDE_ELEMENTS || period <= longest && 2 * used >= period
+    }
+    /// The most that is read for nothing between two fields, to have them in one load.
+    pub const MAX_FIELD_GAP_BYTES: i64 = 8;
+    /// The most of its row that a lane takes at once. More would not stay in registers.
+    pub const MAX_ROW_BYTES: u64 = 32;
+    /// The longest that a loop becomes by unrolling it for that.
+    pub const MAX_ROW_WALK_INSTRUCTIONS: u64 = 400;
+    /// With more gathers, a test before each would take too long to compile.
+    pub const MAX_NEAR_ACCESSES: usize = 64;
     /// The most loads and stores that are quicker than a call of `memcpy` for each lane.
     pub const MAX_COPY_PIECES: u64 = 8;
     /// The most that are worth it to keep a private array interleaved.
@@ -84,6 +112,14 @@ pub mod cpu {
     /// How many work-items run first to find out how far that may go. One is enough unless its loop
     /// is empty.
     pub const SCOUT_ITEMS: u64 = 4;
+    /// How many plain accesses a gather or a scatter takes as long as.
+    pub const GATHER_ACCESSES: f64 = 8.0;
+    /// Another axis gets the lanes if its accesses cost less than this share of the last axis's, and is
+    /// worth measuring up to the end of the range.
+    pub const AXIS_RATIOS: std::ops::Range<f64> = 0.6..1.5;
+    /// The width of a tile of work-items, and the most rows that it joins. Its lines of memory stay in
+    /// the second cache.
+    pub const TILE_ITEMS: [u32; 2] = [64, 32];
     /// How many rows of work-groups share a column of memory before the thread moves across.
     pub const BAND_ROWS: u32 = 4;
 

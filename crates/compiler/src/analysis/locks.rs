@@ -1,8 +1,20 @@
-//! Finds spin locks, which work-items that run in lockstep cannot take.
+//! Finds spin locks, which work-items that run in lockstep cannot take, and other ways in which
+//! work-items depend on their order.
 
 use super::cfg::Cfg;
 use super::slice;
-use crate::ir::{Opcode, RmwOp, Value};
+use crate::ir::{Builtin, Opcode, RmwOp, Value};
+
+/// Whether a work-item can tell which others have run before it, or wait for one.
+pub fn sees_order(function: Value) -> bool {
+    function.instructions().into_iter().any(|own| match own.access() {
+        Some(_) => !own.is_plain_access(),
+        None if own.is_atomic() => {
+            !own.users().is_empty() || own.is_single_threaded() && own.ty().is_float()
+        }
+        None => own.is_call_of(Builtin::Vprintf),
+    })
+}
 
 /// Whether a loop repeats one and the same atomic exchange. In lockstep, the work-item that gets
 /// the lock would wait for the others to leave the loop, and so would never release it.

@@ -7,6 +7,7 @@ pub mod cost;
 pub mod divergence;
 pub mod latency;
 pub mod length;
+pub mod linear;
 pub mod liveness;
 pub mod locks;
 pub mod provenance;

@@ -157,7 +157,7 @@ impl Shapes {
         } else if counts_lanes {
             Shape::Varying
         } else if inputs.iter().all(is_uniform)
-            || matches!(builtin, Some(Builtin::Check | Builtin::Reduce))
+            || matches!(builtin, Some(Builtin::Check | Builtin::Reduce | Builtin::Ballot))
             || builtin == Some(Builtin::Shuffle) && inputs.iter().any(is_uniform)
         {
             Shape::UNIFORM
@@ -179,22 +179,26 @@ impl Shapes {
         inputs
     }
 
-    /// If this compares an integer that steps from lane to lane with one that does not: which
-    /// operand the latter is.
-    pub fn bound_of(&self, comparison: Value) -> Option<usize> {
-        let stride = |index| self.of(comparison.operand(index)).stride();
-        let ty = comparison.is(LLVMICmp).then(|| comparison.operand(0).ty())?;
-        let is_short = |step: i64| step != 0 && step.unsigned_abs() < 1 << 16;
-        let is_bound =
-            |&index: &usize| stride(index) == Some(0) && stride(1 - index).is_some_and(is_short);
-        (0..2).find(is_bound).filter(|_| ty.is_int() && (32..=64).contains(&ty.bits()))
+    /// Whether this compares an integer that steps from lane to lane with one that does not, or that
+    /// steps alike. Most sub-groups then have one outcome.
+    pub fn may_agree(&self, comparison: Value) -> bool {
+        let Some(ty) = comparison.is(LLVMICmp).then(|| comparison.operand(0).ty()) else {
+            return false;
+        };
+        let [Some(x), Some(y)] = [0, 1].map(|index| self.of(comparison.operand(index)).stride())
+        else {
+            return false;
+        };
+        let step = if x == 0 { y } else { x };
+        let is_short = (1..1 << 16).contains(&step.unsigned_abs());
+        is_short && (y == 0 || y == step) && ty.is_int() && (32..=64).contains(&ty.bits())
     }
 
     /// The stride of an instruction that has operands which are not uniform.
     pub fn stride_of(&self, module: &Module, of: Value, lanes: u32) -> Option<(i64, Proviso)> {
         let (ty, inputs) = (of.ty(), self.ordered_inputs(of));
         let bits = if ty.is_pointer() { 64 } else { ty.is_int().then(|| ty.bits())? };
-        if self.is_assumed(of) && self.bound_of(of).is_some() {
+        if self.is_assumed(of) && self.may_agree(of) {
             return Some((0, Proviso::Agrees));
         }
         if of.is(LLVMSelect) {
@@ -261,6 +265,12 @@ impl Shapes {
                 }
                 let is_one_run = high >= 64 || constant? >> high == 0;
                 (is_one_run && steps_by(low) && below(high)).then_some((stride, Proviso::Ends))
+            }
+            // LLVM subtracts from `2^n - 1` in this way.
+            LLVMXor
+                if constant.is_some_and(|mask| mask > span && mask & mask.wrapping_add(1) == 0) =>
+            {
+                Some((-stride, Proviso::Ends))
             }
             LLVMURem | LLVMSRem if divides_rows => Some((1, Proviso::Ends)),
             LLVMUDiv | LLVMSDiv if divides_rows => Some((0, Proviso::Ends)),

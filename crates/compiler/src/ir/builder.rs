@@ -92,6 +92,11 @@ impl Builder {
         ffi!(LLVMBuildRet(self.0, value.map_or(std::ptr::null_mut(), |value| value.0)));
     }
 
+    /// Tells the optimiser that `condition` holds here.
+    pub fn assume(&self, condition: Value) {
+        self.call_named("llvm.assume", Type::void(), &[condition]);
+    }
+
     pub fn unreachable(&self) {
         ffi!(LLVMBuildUnreachable(self.0));
     }

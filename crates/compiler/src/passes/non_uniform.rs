@@ -3,7 +3,6 @@
 use super::Context;
 use super::collectives::{self, Group};
 use crate::analysis::{cfg::Cfg, uniformity::Shapes};
-use crate::ir::builtins::{Combiner, Number, Operation};
 use crate::ir::{Builder, Builtin, Module, Opcode, Type, Value};
 use std::collections::HashSet;
 
@@ -25,22 +24,19 @@ pub fn expand_for_lockstep(module: &Module, vote: impl Fn(&Builder, Value) -> Va
         ));
     }
 
-    for call in module.calls_of(Builtin::ActiveLanes) {
-        call.replace(vote(&Builder::before(call), Value::i32(1)));
-    }
     for call in module.calls_of(Builtin::Ballot) {
         let b = Builder::before(call);
         let all = vote(&b, call.operand(1));
         call.replace(if names_members(call) { b.and(all, call.operand(0)) } else { all });
     }
+    for call in module.calls_of(Builtin::ActiveLanes) {
+        call.replace(vote(&Builder::before(call), Value::i32(1)));
+    }
 }
 
-/// A vote in a sub-group of up to 32, for a target that has nothing better than a reduction.
-pub fn vote_by_reduction(b: &Builder, predicate: Value) -> Value {
-    let number = Number { ty: Type::int(32), signed: false };
-    let (union, bit) =
-        (Combiner { operation: Operation::Or, number }, own_bit(b, predicate, number.ty));
-    b.resize(collectives::on_sub_group(b, Builtin::Reduce, union, &[bit]), Type::int(64))
+/// A vote for a target that widens, whose mask of lanes is the answer.
+pub fn vote_by_lanes(b: &Builder, predicate: Value) -> Value {
+    b.builtin(Builtin::Ballot, Type::int(64), &[Value::i64(0), predicate])
 }
 
 /// The work-item's own bit of a mask of type `ty`, if `predicate` is not zero.

@@ -34,6 +34,11 @@ pub fn fold_known(context: &Context) {
 
 /// IR that defines the values that come from the [`Launch`] at `%launch`, and `%group_items`.
 pub fn launch_values(context: &Context) -> String {
+    launch_values_along(context, [0, 1, 2])
+}
+
+/// The same, with the values numbered by their place in `axes`.
+pub fn launch_values_along(context: &Context, axes: [usize; 3]) -> String {
     let mut text = String::new();
     let mut define = |name: &str, ty: &str, offset: usize, known: Option<u32>| {
         _ = match known {
@@ -45,7 +50,7 @@ pub fn launch_values(context: &Context) -> String {
             ),
         };
     };
-    for axis in 0..3 {
+    for (number, axis) in axes.into_iter().enumerate() {
         let unused = (axis >= context.kernel.dimensions.into()).then_some(1);
         let local = unused.or(context.group_size.map(|size| size[axis]));
         for (name, offset, known) in [
@@ -53,7 +58,7 @@ pub fn launch_values(context: &Context) -> String {
             ("local_size", offset_of!(Launch, local), local),
             ("group_count", offset_of!(Launch, groups), unused),
         ] {
-            define(&format!("{name}.{axis}"), "i64", offset + 8 * axis, known);
+            define(&format!("{name}.{number}"), "i64", offset + 8 * axis, known);
         }
     }
     define("scratch", "ptr", offset_of!(Launch, scratch), None);

@@ -3,9 +3,12 @@
 use crate::ir::Value;
 
 /// The size of the memory at `%group_slots` that collectives use.
-pub const SLOT_BYTES: u64 = 16;
+pub const SLOT_BYTES: u64 = PARTIALS_OFFSET + 8 * PARTIALS as u64;
 /// Where in it the result of a collective is, which is the same for all sub-groups.
 pub const RESULT_OFFSET: u64 = 8;
+/// Where the partial results of a reduction are, and how many.
+pub const PARTIALS_OFFSET: u64 = 64;
+pub const PARTIALS: u32 = 64;
 
 /// A step's parameters. It runs the region `%region`, and returns the next one, or 0 at the end.
 /// What the work-group has in common comes from `%common.in`, and goes to `%common.out`.

@@ -1,7 +1,7 @@
-; RUN CHECK range 1 avx512 widened
+; RUN CHECK range 1 avx512x16 widened
 ; CHECK-NOT: gather
 ; CHECK: @llvm.masked.load.v48f32
-; CHECK: shufflevector <48 x float> {{.*}} <i32 0, i32 3, i32 6,
+; CHECK: shufflevector <16 x float> {{.*}} <i32 0, i32 3, i32 6,
 define void @kernel(ptr %closure) {
   %data = load ptr, ptr %closure
   %i = call i64 @__falx_global_id(i32 0)

@@ -1,4 +1,4 @@
-; RUN CHECK nd_range 1 avx512 cut 16 1 1
+; RUN CHECK nd_range 1 avx512x16 cut 16 1 1
 ; CHECK: phi i64
 ; CHECK-NOT: gather
 ; CHECK: load float, ptr

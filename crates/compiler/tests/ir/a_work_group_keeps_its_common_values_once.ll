@@ -1,9 +1,9 @@
-; RUN CUT nd_range 1 avx512 cut 64 1 1
+; RUN CUT nd_range 1 avx512x16 cut 64 1 1
 ; CUT: define {{.*}}step{{.*}}(ptr %0, ptr %1, ptr %[[PRIVATE:2]], i32 %3, ptr %4, ptr %5, ptr %6, ptr %[[COMMON:7]],
 ; CUT: %[[SLOT:.*]] = getelementptr i8, ptr %[[COMMON]], i64 0
 ; CUT-NOT: ptr %[[PRIVATE]],
 ; CUT: store i64 %{{.*}}, ptr %[[SLOT]]
-; RUN LOOP nd_range 1 avx512 optimised 64 1 1
+; RUN LOOP nd_range 1 avx512x16 optimised 64 1 1
 ; LOOP-NOT: llvm.umin.i32
 define void @kernel(ptr %closure) {
 start:

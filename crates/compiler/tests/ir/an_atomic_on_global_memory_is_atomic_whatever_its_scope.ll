@@ -1,4 +1,5 @@
 ; RUN CPU nd_range 1 avx2x1 assembly 1 1 1
+; CHOOSE CPU defer=0
 ; CPU: lock
 ; CPU-NOT: lock
 

@@ -1,4 +1,4 @@
-; RUN CHECK nd_range 1 avx512 cut 64 1 1
+; RUN CHECK nd_range 1 avx512x16 cut 64 1 1
 ; CHECK: icmp {{.*}} i{{32|64}} %
 ; CHECK-DAG: store <16 x i32> splat (i32 1)
 ; CHECK-DAG: @llvm.masked.scatter

@@ -1,5 +1,5 @@
-; RUN CHECK range 1 avx2 cut
-; RUN CHECK nd_range 1 avx512 cut 64 1 1
+; RUN CHECK range 1 avx2x16 cut
+; RUN CHECK nd_range 1 avx512x16 cut 64 1 1
 ; CHECK-LABEL: define {{.*}}.optimistic(
 ; CHECK-NOT: {{llvm.masked|icmp [a-z]+ <}}
 ; CHECK: store <16 x i32>

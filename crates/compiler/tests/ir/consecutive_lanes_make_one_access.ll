@@ -1,4 +1,4 @@
-; RUN CPU range 1 avx512 optimised
+; RUN CPU range 1 avx512x16 optimised
 ; CPU-NOT: gather
 ; CPU: load <16 x float>
 ; CPU: store <16 x float>

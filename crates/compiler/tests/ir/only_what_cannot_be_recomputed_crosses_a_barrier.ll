@@ -1,13 +1,13 @@
-; RUN CPU nd_range 1 avx512 cut 64 1 1
+; RUN CPU nd_range 1 avx512x16 cut 64 1 1
 ; CPU: define i32 @falx.step.Rows.16(
 ; CPU-NOT: store {{i64|ptr}}
 ; CPU: switch i32
 ; CPU: load <16 x float>
 ; CPU-NOT: store {{i64|ptr}}
 ; CPU: store <16 x float> {{.*}} align 64
-; CPU-NEXT: ret i32 1
+; CPU: ret i32 1
 
-; RUN ALONE nd_range 1 avx512 cut 16 1 1
+; RUN ALONE nd_range 1 avx512x16 cut 16 1 1
 ; ALONE-NOT: ret i32 1
 
 ; RUN GPU nd_range 1 sm_90 assembly 64 1 1

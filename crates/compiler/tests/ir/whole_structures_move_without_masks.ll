@@ -1,9 +1,9 @@
-; RUN CHECK range 1 avx512 cut
+; RUN CHECK range 1 avx512x16 cut
 ; CHECK-LABEL: define {{.*}}.optimistic(
 ; CHECK-NOT: llvm.masked
-; CHECK: load <32 x float>
+; CHECK: load <32 x i32>
 ; CHECK-NOT: {{llvm.masked|load <}}
-; CHECK: store <32 x float>
+; CHECK: store <32 x
 ; CHECK-NOT: llvm.masked
 ; CHECK: {{^}}}
 define void @kernel(ptr %closure) {

@@ -16,6 +16,7 @@ round:
   %again = icmp ult i64 %next, 4096
   br i1 %again, label %round, label %done
 done:
+  call void @__falx_barrier(i32 1)
   %result = getelementptr [4096 x i32], ptr %data, i64 %y, i64 %i
   store i32 %more, ptr %result
   ret void

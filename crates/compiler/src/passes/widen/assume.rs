@@ -15,7 +15,7 @@ pub const DECLINED: i32 = -1;
 
 impl<'a> Plan<'a> {
     /// Moves what can be assumed to the top of the function. `None` if there is nothing.
-    pub fn optimistic(self) -> Option<Plan<'a>> {
+    pub fn optimistic(mut self) -> Option<Plan<'a>> {
         let start = self.function.entry();
         let top = Builder::at_end(start.insert_before());
         top.jump(start);
@@ -30,7 +30,7 @@ impl<'a> Plan<'a> {
             }
         };
         for value in self.cfg.blocks.iter().flat_map(|block| block.instructions()) {
-            if !self.shapes.of(value).is_likely() && self.shapes.bound_of(value).is_none() {
+            if !self.shapes.of(value).is_likely() && !self.shapes.may_agree(value) {
                 continue;
             }
             for part in rematerialise::of(self.module, value, top.block(), is_safe_division)
@@ -46,6 +46,7 @@ impl<'a> Plan<'a> {
         }
         let assumed = top.block().instructions();
         (assumed.len() > 1).then_some(())?;
-        Self::assuming(self.module, self.function, self.lanes, self.simd, assumed)
+        let near = std::mem::take(&mut self.near);
+        Some(Self { near, ..self.again(assumed)?.with_structures() })
     }
 }

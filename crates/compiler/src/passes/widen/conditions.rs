@@ -4,9 +4,10 @@ use super::Plan;
 use crate::analysis::uniformity::Shape;
 use crate::ir::{Builder, Opcode, Value};
 
-impl<'a> Plan<'a> {
-    /// Does so where a loop is left, as at `count < limit && !escaped`, and plans again.
-    pub(super) fn split_exit_conditions(self) -> Option<Plan<'a>> {
+impl Plan<'_> {
+    /// Does so where a loop is left, as at `count < limit && !escaped`. Tells whether it has
+    /// changed the function, which then needs another plan.
+    pub(super) fn split_exit_conditions(&self) -> bool {
         let mut changed = false;
         for (number, block) in self.cfg.blocks.iter().enumerate() {
             let branch = block.terminator();
@@ -30,11 +31,7 @@ impl<'a> Plan<'a> {
             }
             changed = true;
         }
-        if changed {
-            Self::assuming(self.module, self.function, self.lanes, self.simd, Vec::new())
-        } else {
-            Some(self)
-        }
+        changed
     }
 
     /// The halves of an `and` or an `or`, and the successor that the uniform one can decide on alone.

@@ -4,10 +4,10 @@
 //! value is used directly, because the schedule keeps each definition dominating its uses.
 
 use super::masks::MaskVariable;
-use super::{DECLINED, Emitter, Wide};
+use super::{DECLINED, Emitter, Plan, Wide, cost};
 use crate::analysis::divergence::{Next, Place};
 use crate::analysis::uniformity::Shape;
-use crate::ir::{Block, Builder, Builtin, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Builtin, Opcode, Type, Value, flow};
 use std::collections::HashMap;
 
 pub fn emit(emitter: &mut Emitter) {
@@ -38,7 +38,7 @@ pub fn emit(emitter: &mut Emitter) {
 fn assume(Emitter { plan, b, .. }: &Emitter, instruction: Value, wide: &mut Wide) {
     wide.holds.take().into_iter().for_each(|holds| decline_unless(b, holds));
     let is_check = |user: &Value| user.is_call_of(Builtin::Check);
-    if plan.shapes.bound_of(instruction).is_some()
+    if plan.shapes.may_agree(instruction)
         && instruction.users().iter().any(is_check)
         && let Some(fails) = wide.base
     {
@@ -52,6 +52,27 @@ fn decline_unless(b: &Builder, holds: Value) {
     b.branch(b.intrinsic("expect", &[holds, Value::bool(true)]), onward, out);
     Builder::at_end(out).ret(Some(Type::int(32).constant(DECLINED.into())));
     b.move_to(onward);
+}
+
+impl Plan<'_> {
+    /// Whether a block computes so little that a test of its mask would take longer, and may be left
+    /// out. No other block may count on that test.
+    fn runs_for_no_lanes(&self, number: usize) -> bool {
+        let Plan { cfg, schedule, shapes, .. } = self;
+        let mut instructions = cfg.blocks[number].instructions();
+        let end = instructions.pop().expect("a block has a terminator");
+        let only_computes = |own: &Value| match own.is(Opcode::LLVMPHI) {
+            true => shapes.of(*own) == Shape::Varying,
+            false => {
+                !own.touches_memory() && own.callee().is_none() && cost::throughput(*own) <= 1.0
+            }
+        };
+        instructions.len() <= cost::cpu::MAX_UNTESTED_INSTRUCTIONS
+            && instructions.iter().all(only_computes)
+            && (end.condition().is_none() || schedule.is_divergent_branch[number])
+            && cfg.successors[number].iter().all(|&to| to > number && !cfg.latch.contains_key(&to))
+            && !schedule.mask_from[number + 1..].contains(&number)
+    }
 }
 
 struct Control {
@@ -121,7 +142,7 @@ impl Control {
             let mask = variable.load(emitter);
             variable.clear(emitter);
             self.masks.insert(number, mask);
-            if !plan.schedule.is_divergent_loop[number] {
+            if !plan.schedule.is_divergent_loop[number] && !plan.runs_for_no_lanes(number) {
                 let body = b.new_block();
                 b.branch(emitter.any(mask), body, self.place(plan.schedule.skip[number]));
                 b.move_to(body);
@@ -136,6 +157,7 @@ impl Control {
         let send = |edge: usize, lanes| self.send(emitter, number, successors[edge], lanes);
         match plan.cfg.blocks[number].terminator().condition() {
             Some(condition) if plan.schedule.is_divergent_branch[number] => {
+                self.repeat_if_all_agree(emitter, number, condition);
                 let taken = b.freeze(emitter.vector(condition));
                 send(0, b.and(*mask, taken));
                 send(1, b.and(*mask, b.not(taken)));
@@ -165,6 +187,23 @@ impl Control {
         }
     }
 
+    /// At a latch that tests `i < n`, all lanes go round again in most rounds. Scalar instructions
+    /// can tell, and then no mask changes and nothing is blended for the exit.
+    fn repeat_if_all_agree(&self, emitter: &Emitter, latch: usize, condition: Value) {
+        let Emitter { plan, b, .. } = emitter;
+        let successors = &plan.cfg.successors[latch];
+        let Some(edge) = successors.iter().position(|&to| to <= latch) else { return };
+        if !plan.shapes.may_agree(condition) {
+            return;
+        }
+        let [again, otherwise] = [b.new_block(), b.new_block()];
+        b.branch(emitter.all_compare(condition, edge == 0), again, otherwise);
+        b.move_to(again);
+        self.send(emitter, latch, successors[edge], emitter.mask);
+        b.jump(self.place(Some(Place::start_of(successors[edge]))));
+        b.move_to(otherwise);
+    }
+
     /// Has `lanes` wait at the block `to`, with the values that its phis take from `from`.
     fn send(&self, emitter: &Emitter, from: usize, to: usize, lanes: Value) {
         let Emitter { plan, b, .. } = emitter;
@@ -180,10 +219,14 @@ impl Control {
             if let Some(variable) = variables.base {
                 b.store(emitter.base(value), variable);
             }
-            if let Some(variable) = variables.holds {
-                b.store(emitter.holds(value), variable);
-            }
-            if let Some(variable) = variables.vector {
+            let Some(variable) = variables.vector else { continue };
+            if let Some(holds) = variables.holds {
+                // As long as its stride holds, a loop does not have to keep the vector up to date.
+                b.store(emitter.holds(value), holds);
+                let fails =
+                    b.intrinsic("expect", &[b.not(emitter.holds(value)), Value::bool(false)]);
+                flow::when(b, fails, || _ = b.store(emitter.vector(value), variable));
+            } else {
                 let mut vector = emitter.vector(value);
                 if plan.schedule.is_join[to] {
                     // The lanes that go elsewhere overwrite this if they ever arrive.

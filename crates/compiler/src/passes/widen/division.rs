@@ -1,22 +1,31 @@
 //! Divides vectors of integers, for which x86 has no instruction.
 //!
 //! The quotient of two numbers of 32 bits is never so near a whole number that rounding it to a
-//! `double` would cross one.
+//! `double` would cross one. With a half added to the dividend, that holds even for the product with
+//! a reciprocal.
 
 use super::Emitter;
 use crate::ir::{IntPredicate::LLVMIntNE, Opcode::*, Type, Value};
 
 impl Emitter<'_> {
-    /// What the division or remainder `like` gives for these vectors. No divisor is zero.
+    /// What the division or remainder `like` gives for these vectors.
     pub(super) fn divide(&self, like: Value, x: Value, y: Value) -> Value {
         let (b, lanes, bits) = (&self.b, self.plan.lanes, like.ty().bits());
         let opcode = like.opcode().expect("it is an instruction");
         let by_doubles = |x: Value, y: Value, signed: bool| {
             let [to_real, to_int] =
                 if signed { [LLVMSIToFP, LLVMFPToSI] } else { [LLVMUIToFP, LLVMFPToUI] };
-            let [dividend, divisor] =
-                [x, y].map(|int| b.cast(to_real, int, Type::double().vector(lanes)));
-            let quotient = b.cast(to_int, b.binary(LLVMFDiv, dividend, divisor), x.ty());
+            let (double, doubles) = (Type::double(), Type::double().vector(lanes));
+            let dividend = b.cast(to_real, x, doubles);
+            let quotient = if self.plan.shapes.is_uniform(like.operand(1)) {
+                let divisor = b.cast(to_real, b.extract(y, 0), double);
+                let reciprocal = b.splat(b.binary(LLVMFDiv, double.real(1.0), divisor), lanes);
+                let half = b.intrinsic("copysign", &[doubles.real(0.5), dividend]);
+                b.binary(LLVMFMul, b.binary(LLVMFAdd, dividend, half), reciprocal)
+            } else {
+                b.binary(LLVMFDiv, dividend, b.cast(to_real, y, doubles))
+            };
+            let quotient = b.cast(to_int, quotient, x.ty());
             if matches!(opcode, LLVMUDiv | LLVMSDiv) {
                 quotient
             } else {
@@ -29,11 +38,15 @@ impl Emitter<'_> {
         // Sizes and indices have 64 bits, and seldom need more than 31.
         let high = b.binary(LLVMLShr, b.freeze(b.or(x, y)), x.ty().constant(31));
         let is_large = self.any(b.and(self.mask, b.compare(LLVMIntNE, high, high.ty().zero())));
+        let large = || {
+            let safe = if y.is_constant() { y } else { b.select(self.mask, y, y.ty().constant(1)) };
+            Some(b.binary(opcode, b.select(self.mask, x, x.ty().zero()), safe))
+        };
         let small = || {
             let [narrow_x, narrow_y] =
                 [x, y].map(|wide| b.resize(wide, Type::int(32).vector(lanes)));
             Some(b.resize(by_doubles(narrow_x, narrow_y, true), x.ty()))
         };
-        b.choose(is_large, || Some(b.binary(opcode, x, y)), small).expect("both ways give one")
+        b.choose(is_large, large, small).expect("both ways give one")
     }
 }

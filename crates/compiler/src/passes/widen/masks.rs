@@ -3,7 +3,7 @@
 //! LLVM would pack a mask of two registers into one between blocks, and unpack it at each use.
 
 use super::Emitter;
-use crate::ir::{IntPredicate, Value};
+use crate::ir::{IntPredicate, Type, Value};
 
 /// The lanes that wait at a block, in a stack variable for each register.
 pub struct MaskVariable(Vec<Value>);
@@ -35,10 +35,20 @@ impl MaskVariable {
 }
 
 impl Emitter<'_> {
-    fn registers(&self, mask: Value) -> Vec<Value> {
-        let each = self.plan.simd.register_lanes().min(self.plan.lanes);
-        let piece = |first| self.b.shuffle(mask, mask, first..first + each);
-        (0..self.plan.lanes).step_by(each as usize).map(piece).collect()
+    /// Cuts a vector into pieces with as many lanes as a register has `float`s.
+    pub(super) fn registers(&self, vector: Value) -> Vec<Value> {
+        let each = self.plan.simd.register_lanes().min(vector.ty().lanes());
+        let piece = |first| self.b.shuffle(vector, vector, first..first + each);
+        (0..vector.ty().lanes()).step_by(each as usize).map(piece).collect()
+    }
+
+    /// The first lane of a mask and its last. If it is empty, they are any lanes.
+    pub(super) fn ends(&self, mask: Value) -> [Value; 2] {
+        let (b, last) = (&self.b, Value::i64(u64::from(mask.ty().lanes()) - 1));
+        let bits = b.resize(self.bits(mask), Type::int(64));
+        let [below, above] =
+            ["cttz", "ctlz"].map(|count| b.intrinsic(count, &[bits, Value::bool(false)]));
+        [below, b.not(above)].map(|lane| b.and(lane, last))
     }
 
     pub(super) fn any(&self, mask: Value) -> Value {

@@ -1,7 +1,6 @@
-//! Widens loads and stores.
+//! Widens loads and stores whose addresses have a short stride.
 
-use super::{Emitter, Plan};
-use crate::analysis::cost;
+use super::{Emitter, Plan, cost};
 use crate::ir::{Opcode, Type, Value};
 
 /// How the lanes' addresses lie, as long as the stride of the address holds.
@@ -11,6 +10,24 @@ pub enum Pattern {
     /// This many elements apart, upwards or downwards.
     Spaced(i64),
     Scattered,
+}
+
+/// An element that each lane loads or stores.
+#[derive(Clone, Copy)]
+pub struct Access {
+    /// The instruction that has the address.
+    pub of: Value,
+    /// How many bytes past that address the element is.
+    pub shift: i64,
+    pub ty: Type,
+    /// The vector to store.
+    pub data: Option<Value>,
+}
+
+impl Access {
+    pub fn address(&self) -> Value {
+        self.of.operand(usize::from(self.of.is(Opcode::LLVMStore)))
+    }
 }
 
 impl Plan<'_> {
@@ -38,63 +55,88 @@ impl Plan<'_> {
 
 impl Emitter<'_> {
     /// The vector form of a load or a store, if it has one.
-    pub(super) fn memory_access(&self, access: Value) -> Option<Value> {
-        let pattern = self.plan.pattern(access)?;
-        let (address, ty) = access.access()?;
-        let data = access.is(Opcode::LLVMStore).then(|| self.vector(access.operand(0)));
-        self.prefetch(access);
-        let along = |pattern| match pattern {
-            Pattern::Spaced(1) if data.is_some() => {
-                let start = self.base(address);
-                self.stream_out(access, start, data?, || self.spaced(start, 1, ty, data));
-                None
-            }
-            Pattern::Same => self.same(self.base(address), ty, data),
-            Pattern::Spaced(spacing) => self.spaced(self.base(address), spacing, ty, data),
-            Pattern::Scattered => self.masked(self.vector(address), self.mask, ty, data),
-        };
-        let loaded = if pattern != Pattern::Scattered && self.shape(address).is_likely() {
-            let holds = self.b.intrinsic("expect", &[self.holds(address), Value::bool(true)]);
-            self.b.choose(holds, || along(pattern), || along(Pattern::Scattered))
-        } else {
-            along(pattern)
+    pub(super) fn memory_access(&self, of: Value) -> Option<Value> {
+        let (pattern, (address, ty)) = (self.plan.pattern(of)?, of.access()?);
+        let data = of.is(Opcode::LLVMStore).then(|| self.vector(of.operand(0)));
+        let access = &Access { of, shift: 0, ty, data };
+        self.prefetch(of);
+        let scattered = || self.scattered(access);
+        let loaded = match pattern {
+            Pattern::Same => self.if_strided(address, || self.same(access), scattered),
+            Pattern::Spaced(by) => self.if_strided(address, || self.spaced(access, by), scattered),
+            Pattern::Scattered => scattered(),
         };
         loaded.or(data)
     }
 
+    /// Takes the `usual` way if the stride of `address` holds.
+    pub(super) fn if_strided(
+        &self,
+        address: Value,
+        usual: impl FnOnce() -> Option<Value>,
+        other: impl FnOnce() -> Option<Value>,
+    ) -> Option<Value> {
+        if !self.shape(address).is_likely() {
+            return usual();
+        }
+        let holds = self.b.intrinsic("expect", &[self.holds(address), Value::bool(true)]);
+        self.b.choose(holds, usual, other)
+    }
+
+    /// Lane 0's address, of one that has a stride.
+    pub(super) fn start(&self, access: &Access) -> Value {
+        self.advance(self.base(access.address()), access.shift, 1)
+    }
+
     /// As if lanes ran in turn, the last one's store stands.
-    fn same(&self, address: Value, ty: Type, data: Option<Value>) -> Option<Value> {
-        let (b, lanes) = (&self.b, self.plan.lanes);
-        let Some(data) = data else { return Some(b.splat(b.load(ty, address).aligned(1), lanes)) };
-        let bits = b.resize(self.bits(self.mask), Type::int(32));
-        let last = b.sub(Value::i32(31), b.intrinsic("ctlz", &[bits, Value::bool(false)]));
+    fn same(&self, access: &Access) -> Option<Value> {
+        let (b, address) = (&self.b, self.start(access));
+        let Some(data) = access.data else {
+            return Some(b.splat(b.load(access.ty, address).aligned(1), self.plan.lanes));
+        };
+        let [_, last] = self.ends(self.mask);
         b.store(b.extract_dynamic(data, last), address).aligned(1);
         None
     }
 
     /// Accesses the whole span from the lowest lane to the highest, with the gaps masked off.
-    fn spaced(&self, base: Value, spacing: i64, ty: Type, data: Option<Value>) -> Option<Value> {
-        let (b, lanes) = (&self.b, self.plan.lanes);
-        let gap = spacing.unsigned_abs() as u32;
-        let rank = |lane: u32| if spacing < 0 { lanes - 1 - lane } else { lane };
-        let lowest = b.index(ty, base, &[Value::i64((spacing * i64::from(rank(0))) as u64)]);
-        let lay_out = |vector: Value| {
-            let picks =
-                (0..gap * lanes).map(|at| if at % gap == 0 { rank(at / gap) } else { lanes });
-            b.shuffle(vector, vector.ty().zero(), picks)
-        };
-        let (mask, data) = (lay_out(self.mask), data.map(lay_out));
+    fn spaced(&self, access: &Access, spacing: i64) -> Option<Value> {
+        let (b, lanes, gap) = (&self.b, self.plan.lanes, spacing.unsigned_abs() as u32);
+        let upwards =
+            |vector| if spacing < 0 { b.shuffle(vector, vector, (0..lanes).rev()) } else { vector };
+        let lowest = Value::i64((spacing.min(0) * i64::from(lanes - 1)) as u64);
+        let lowest = b.index(access.ty, self.start(access), &[lowest]);
+        let data = access.data.map(|data| self.interleave(&vec![upwards(data); gap as usize]));
+        let span = self.span(&Access { data, ..*access }, lowest, upwards(self.mask), [1, gap])?;
+        Some(upwards(self.deinterleave(span, gap)[0]))
+    }
 
-        // On some processors, masked accesses are slow or have to be done an element at a time.
-        let span = if gap == 1 && !self.plan.simd.has_fast_masks() {
-            let bits = self.bits(self.mask);
-            let is_full = b.equal(bits, bits.ty().constant(-1));
-            let unmasked = || self.masked(lowest, mask.ty().constant(1), ty, data);
-            b.choose(is_full, unmasked, || self.masked(lowest, mask, ty, data))?
-        } else {
-            self.masked(lowest, mask, ty, data)?
+    /// Accesses `period` elements for each lane from `start` on, of which the first `used` count.
+    pub(super) fn span(
+        &self,
+        access: &Access,
+        start: Value,
+        mask: Value,
+        [used, period]: [u32; 2],
+    ) -> Option<Value> {
+        let (b, lanes) = (&self.b, self.plan.lanes);
+        let under = |mask: Value| {
+            let picks =
+                (0..period * lanes).map(|at| if at % period < used { at / period } else { lanes });
+            self.masked(start, b.shuffle(mask, mask.ty().zero(), picks), access.ty, access.data)
         };
-        Some(b.shuffle(span, span.ty().poison(), (0..lanes).map(|lane| gap * rank(lane))))
+        if mask.is_constant() {
+            let Some(data) = access.data.filter(|_| used == period) else { return under(mask) };
+            self.stream_out(access.of, start, data, || under(mask));
+            return None;
+        }
+        // On some processors, masked accesses are slow or have to be done an element at a time. On
+        // all, it takes long to spread a mask.
+        if period == 1 && self.plan.simd.has_fast_masks() {
+            return under(mask);
+        }
+        let is_full = b.equal(self.bits(mask), Type::int(lanes).constant(-1));
+        b.choose(is_full, || under(mask.ty().constant(1)), || under(mask))
     }
 
     /// Stores `data`, or else loads, at one address or at a vector of them.

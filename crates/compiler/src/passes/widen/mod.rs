@@ -5,42 +5,57 @@
 //! each block runs for.
 
 mod assume;
+mod atomics;
 mod calls;
+mod collectives;
 mod common;
 mod conditions;
 mod control;
 mod division;
+mod extensions;
 mod fields;
+mod gathers;
 mod lanes;
 mod masks;
 mod memory;
+mod near;
 mod profit;
 mod remarks;
+mod row_walks;
+mod shifts;
 mod streams;
+mod transpose;
 mod values;
 
 pub use assume::DECLINED;
 pub use common::common_values;
 pub use remarks::Remark;
+pub use shifts::cancel_shifts;
 
+use super::Context;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::divergence::Schedule;
 use crate::analysis::uniformity::{Shape, Shapes};
+use crate::analysis::{cost, locks};
 use crate::ir::{Builder, Module, Opcode, Type, Value};
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 
 /// What widening must know of a processor.
 pub trait Simd {
     /// How many `float`s a register holds.
     fn register_lanes(&self) -> u32;
-    /// Whether a masked load or store is as fast as a plain one.
+    /// Whether a masked load or store is as fast as a plain one, and gathers and scatters take masks.
     fn has_fast_masks(&self) -> bool;
+    /// The intrinsic that picks words from one register, by the low bits of those of another.
+    fn permutation(&self) -> Option<&'static str>;
     /// The name of the form of the function `scalar` for vectors of type `ty`, if it has one.
     fn vector_function(&self, scalar: &str, ty: Type) -> Option<String>;
 }
 
 /// All that is known about a function before it is widened.
 pub struct Plan<'a> {
+    context: &'a Context<'a>,
     module: &'a Module,
     function: Value,
     lanes: u32,
@@ -50,35 +65,63 @@ pub struct Plan<'a> {
     schedule: Schedule,
     structures: fields::Structures,
     streams: streams::Streams,
+    /// The gathers and scatters that first test whether they are needed.
+    near: HashSet<Value>,
 }
 
 impl<'a> Plan<'a> {
     /// `function` has no `switch` or `alloca`, and its loops are in LCSSA and simplified form.
     /// `None` if its control flow is beyond the pass.
     pub fn new(
-        module: &'a Module,
+        context: &'a Context,
         function: Value,
         lanes: u32,
         simd: &'a dyn Simd,
     ) -> Option<Self> {
-        Self::assuming(module, function, lanes, simd, Vec::new())?.split_exit_conditions()
+        let plan = Self::assuming(context, function, lanes, simd, Vec::new())?;
+        let is_stale = plan.distribute_extensions() | plan.split_exit_conditions();
+        Some(if is_stale { plan.again(Vec::new())? } else { plan }.with_structures())
+    }
+
+    /// For the function as it is now.
+    fn again(self, assumed: Vec<Value>) -> Option<Self> {
+        Self::assuming(self.context, self.function, self.lanes, self.simd, assumed)
     }
 
     fn assuming(
-        module: &'a Module,
+        context: &'a Context,
         function: Value,
         lanes: u32,
         simd: &'a dyn Simd,
         assumed: Vec<Value>,
     ) -> Option<Self> {
-        let cfg = Cfg::new(function).filter(is_plain)?;
+        let (module, cfg) = (&context.module, Cfg::new(function).filter(is_plain)?);
         let mut shapes = Shapes::assuming(assumed);
         let rule = |shapes: &Shapes, instruction| shapes.of_operation(module, instruction, lanes);
         let schedule = Schedule::settle(&cfg, &mut shapes, rule);
-        let (structures, streams) = Default::default();
-        let plan =
-            Self { module, function, lanes, simd, cfg, shapes, schedule, structures, streams };
-        Some(Self { structures: plan.find_structures(), ..plan })
+        let (structures, streams, near) = Default::default();
+        Some(Self {
+            context,
+            module,
+            function,
+            lanes,
+            simd,
+            cfg,
+            shapes,
+            schedule,
+            structures,
+            streams,
+            near,
+        })
+    }
+
+    fn with_structures(self) -> Self {
+        Self { structures: self.find_structures(), ..self }
+    }
+
+    /// Whether lanes would wait for each other at a spin lock, and never end.
+    pub fn would_hang(&self) -> bool {
+        locks::spins(&self.cfg)
     }
 
     /// Adds the widened function, which has the same signature.
@@ -90,6 +133,7 @@ impl<'a> Plan<'a> {
             b: Builder::at_end(wide.append_block()),
             values: parameters.map(|(old, new)| (old, Wide::uniform(new))).collect(),
             mask: Type::int(1).vector(self.lanes).constant(1),
+            spare: OnceCell::new(),
         };
         control::emit(&mut emitter);
         wide
@@ -127,8 +171,10 @@ struct Emitter<'a> {
     plan: &'a Plan<'a>,
     b: Builder,
     values: HashMap<Value, Wide>,
-    /// The lanes that the current block runs for. There is always at least one.
+    /// The lanes that the current block runs for. There is at least one, unless the block only computes.
     mask: Value,
+    /// Memory for the stores of lanes that are masked off, where a mask would be slow.
+    spare: OnceCell<Value>,
 }
 
 impl Emitter<'_> {
@@ -153,6 +199,7 @@ impl Emitter<'_> {
                 self.memory_access(instruction)
                     .or_else(|| self.shared_update(instruction))
                     .or_else(|| self.shared_sum(instruction))
+                    .or_else(|| self.local_row(instruction))
                     .or_else(|| self.vector_operation(instruction, &mut |input| self.vector(input)))
                     .unwrap_or_else(|| self.lane_by_lane(instruction)),
             ),

@@ -1,15 +1,49 @@
-//! Guesses whether the widened function will be faster than one lane at a time.
+//! Guesses which number of lanes will be fastest.
 
-use super::Plan;
 use super::memory::Pattern;
+use super::{Plan, cost};
 use crate::analysis::uniformity::Shape;
-use crate::analysis::{cost, locks};
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
 impl Plan<'_> {
+    /// At most as many as the plan has.
+    pub fn advice(&self) -> u32 {
+        if !self.pays_off() {
+            return 1;
+        }
+        let instructions = self.function.instructions();
+        let varying = instructions.iter().filter(|&&own| self.shapes.of(own) == Shape::Varying);
+        let length: f64 = varying.map(|&own| cost::throughput(own)).sum();
+        // The longer a vector is, the more often it spans the end of a row.
+        let is_row_end = |own: &Value| own.is_division() && self.shapes.of(*own).is_likely();
+        let registers = match () {
+            _ if self.structures.values().any(|own| own.period.is_none() && own.words > 1) => 1,
+            _ if length > cost::cpu::MAX_TWO_REGISTER_INSTRUCTIONS => 1,
+            _ if length > cost::cpu::MAX_FOUR_REGISTER_INSTRUCTIONS => 2,
+            _ if self.structures.values().any(|own| own.words > 1) => 2,
+            _ if !self.near.is_empty() || instructions.iter().any(is_row_end) => 2,
+            _ => 4,
+        };
+        self.lanes.min(registers * self.simd.register_lanes())
+    }
+
+    /// Whether lanes have addresses or numbers of rounds of their own, so that one lane may be faster.
+    pub fn is_uneven(&self) -> bool {
+        let is_apart = |own: Value| {
+            self.pattern(own) == Some(Pattern::Scattered) || self.vectors(own).is_none()
+        };
+        let leaves_early = |(&header, &latch): (&usize, &usize)| {
+            let test = self.cfg.blocks[latch].terminator().condition();
+            self.schedule.is_divergent_loop[header]
+                && !test.is_some_and(|test| self.shapes.may_agree(test))
+        };
+        self.function.instructions().into_iter().any(is_apart)
+            || self.cfg.latch.iter().any(leaves_early)
+    }
+
     /// Widening loses where most of the work is done lane by lane anyway, above all in loops whose
     /// length differs between lanes.
-    pub fn pays_off(&self) -> bool {
+    fn pays_off(&self) -> bool {
         let lanes = f64::from(self.lanes);
         let (mut scalar, mut wide) = (0.0, 0.0);
         for (number, block) in self.cfg.blocks.iter().enumerate() {
@@ -21,14 +55,11 @@ impl Plan<'_> {
                 scalar += cost * lanes;
                 wide += match self.vectors(instruction) {
                     Some(vectors) => cost * vectors,
-                    None if self.lanes > cost::cpu::MAX_GATHERING_LANES && rounds > 1.0 => {
-                        return false;
-                    }
                     None => (cost + cost::cpu::LANE_MOVE_INSTRUCTIONS * rounds) * lanes,
                 } * if diverges { cost::cpu::DIVERGENT_LOOP_FACTOR } else { 1.0 };
             }
         }
-        wide < scalar && !locks::spins(&self.cfg)
+        wide < scalar
     }
 
     /// How many instructions stand for this one, or `None` if it is one for each lane.
@@ -37,12 +68,22 @@ impl Plan<'_> {
             return Some(1.0);
         }
         let registers = f64::from(self.lanes.div_ceil(self.simd.register_lanes()));
+        if let Some(structure) = self.structures.get(&instruction) {
+            let own = if structure.period.is_some() { registers } else { f64::from(self.lanes) };
+            let shuffles = registers * f64::from(structure.words.ilog2() + 1);
+            return Some(
+                shuffles + cost::cpu::LANE_MOVE_INSTRUCTIONS * own / structure.fields.len() as f64,
+            );
+        }
+        if self.near.contains(&instruction) {
+            return Some(registers * cost::cpu::NEAR_INSTRUCTIONS);
+        }
         let is_wide = match self.pattern(instruction) {
             Some(pattern) => pattern != Pattern::Scattered,
-            None if self.shared_update(instruction).is_some()
-                || self.is_shared_sum(instruction) =>
-            {
-                true
+            None if instruction.is(Opcode::LLVMAtomicRMW) => {
+                self.shared_update(instruction).is_some()
+                    || self.is_shared_sum(instruction)
+                    || self.is_local_row(instruction)
             }
             None if instruction.callee().is_some() => self.vector_callee(instruction).is_some(),
             None => instruction.access().is_none() && !instruction.is_atomic(),

@@ -41,7 +41,10 @@ impl Plan<'_> {
             Some(Pattern::Scattered) if access.is(Opcode::LLVMLoad) => Some(Remark::Gather),
             Some(Pattern::Scattered) => Some(Remark::Scatter),
             Some(Pattern::Spaced(spacing)) if spacing.abs() > 1 => Some(Remark::Strided),
-            None if access.is_atomic() && self.shared_update(access).is_none() => {
+            None if access.is_atomic()
+                && self.shared_update(access).is_none()
+                && !self.is_local_row(access) =>
+            {
                 Some(Remark::Atomic)
             }
             _ => None,

@@ -32,6 +32,13 @@ impl Emitter<'_> {
 
     /// Strided vectors are built where they are used, which is mostly on paths that seldom run.
     fn build_vector(&self, value: Value, built: &mut HashMap<Value, Value>) -> Value {
+        if let (true, Shape::Strided { stride, likely: true }) =
+            (value.is(LLVMPHI), self.shape(value))
+        {
+            let kept =
+                self.wide(value).vector.expect("a phi keeps its vector where its stride fails");
+            return self.b.select(self.holds(value), self.spread(self.base(value), stride), kept);
+        }
         if let Some(vector) = self.wide(value).vector.or(built.get(&value).copied()) {
             return vector;
         }
@@ -110,14 +117,20 @@ impl Emitter<'_> {
         if matches!(of.opcode()?, LLVMLoad | LLVMAtomicRMW) {
             return None;
         }
+        // LLVM would make integers of the mask, and convert those.
+        if of.is(LLVMUIToFP) && inputs[0].ty() == Type::int(1) {
+            let ty = self.wide_type(of.ty());
+            return Some(self.b.select(vector(inputs[0]), ty.real(1.0), ty.zero()));
+        }
         let can_be_scalar = |index| of.is(LLVMGetElementPtr) || of.is(LLVMSelect) && index == 0;
         let form = |(index, &input): (usize, &Value)| match self.shape(input) {
             Shape::UNIFORM if can_be_scalar(index) => self.base(input),
             _ => vector(input),
         };
-        let mut operands: Vec<_> = inputs.iter().enumerate().map(form).collect();
-        if of.is_division() && inputs[1].as_int().is_none() {
-            operands[1] = self.b.select(self.mask, operands[1], operands[1].ty().constant(1));
+        let operands: Vec<_> = inputs.iter().enumerate().map(form).collect();
+        // LLVM divides by a constant with a product's high half, which vectors lack for 64 bits.
+        let is_quick = |divisor: i64| of.ty().bits() != 64 || divisor.count_ones() == 1;
+        if of.is_division() && !inputs[1].as_int().is_some_and(is_quick) {
             return Some(self.divide(of, operands[0], operands[1]));
         }
         let result = self.operation(of, &operands, self.wide_type(of.ty()))?;
@@ -185,6 +198,14 @@ impl Emitter<'_> {
             }
             operands[0] = last;
             match proviso {
+                Proviso::Ends if of.is_division() => {
+                    let rest = b.binary(LLVMURem, first, operands[1]);
+                    tests.push(b.compare(
+                        LLVMIntULT,
+                        self.advance(rest, 1, plan.lanes - 1),
+                        operands[1],
+                    ));
+                }
                 Proviso::Ends => {
                     tests.push(
                         b.equal(scalar(&operands), self.advance(base, stride, plan.lanes - 1)),
@@ -207,31 +228,40 @@ impl Emitter<'_> {
         Wide { base: Some(base), holds: Some(holds), vector }
     }
 
-    /// Compares lane 0 with a bound, and finds whether all other lanes would agree.
+    /// A scalar test that passes only if a comparison with a bound has this outcome in all lanes.
+    pub(super) fn all_compare(&self, of: Value, outcome: bool) -> Value {
+        let (b, Wide { base, holds, .. }) = (&self.b, self.compare_with_bound(of));
+        let tests = of.operands().into_iter().map(|operand| self.holds(operand));
+        let first = b.equal(b.freeze(base.expect("it has one")), Value::bool(outcome));
+        let all = tests.chain(holds).fold(first, |all, test| b.and(all, test));
+        b.intrinsic("expect", &[all, Value::bool(true)])
+    }
+
+    /// Compares in lane 0, and finds whether all other lanes would agree.
     pub(super) fn compare_with_bound(&self, of: Value) -> Wide {
-        let (b, lanes) = (&self.b, self.plan.lanes);
-        let bound_at = self.plan.shapes.bound_of(of).expect("the analysis found one");
-        let (bound, stepping) = (self.base(of.operand(bound_at)), of.operand(1 - bound_at));
-        let (first, step) =
-            (self.base(stepping), self.shape(stepping).stride().unwrap_or_default());
-        let last = self.advance(first, step, lanes - 1);
-        let (low, high) = if step < 0 { (last, first) } else { (first, last) };
-        let outcome = |lane: Value| match bound_at {
-            0 => b.compare(of.int_predicate(), bound, lane),
-            _ => b.compare(of.int_predicate(), lane, bound),
+        let (b, order) = (&self.b, of.int_predicate());
+        let steps = [0, 1].map(|index| self.shape(of.operand(index)).stride().unwrap_or_default());
+        let first = [0, 1].map(|index| self.base(of.operand(index)));
+        let last =
+            [0, 1].map(|index| self.advance(first[index], steps[index], self.plan.lanes - 1));
+        let range =
+            |at: usize| if steps[at] < 0 { (last[at], first[at]) } else { (first[at], last[at]) };
+        let outcome = |[x, y]: [Value; 2]| b.compare(order, x, y);
+        let agree = |within| {
+            let stepping = (0..2).filter(|&at| steps[at] != 0).map(range);
+            let never_wraps = stepping.map(|(low, high)| b.compare(within, low, high));
+            never_wraps.fold(b.equal(outcome(first), outcome(last)), |all, one| b.and(all, one))
         };
-        let agree =
-            |order| b.and(b.compare(order, low, high), b.equal(outcome(first), outcome(last)));
-        let (base, holds) = match of.int_predicate() {
-            order @ (LLVMIntEQ | LLVMIntNE) => (
-                Value::bool(order == LLVMIntNE),
-                b.compare(LLVMIntUGT, b.sub(bound, low), b.sub(high, low)),
-            ),
-            LLVMIntUGT | LLVMIntUGE | LLVMIntULT | LLVMIntULE => {
-                (outcome(first), agree(LLVMIntULE))
+        let holds = match order {
+            LLVMIntEQ | LLVMIntNE if steps[0] == steps[1] => Value::bool(true),
+            LLVMIntEQ | LLVMIntNE => {
+                let (bound, (low, high)) =
+                    if steps[0] == 0 { (first[0], range(1)) } else { (first[1], range(0)) };
+                b.compare(LLVMIntUGT, b.sub(bound, low), b.sub(high, low))
             }
-            _ => (outcome(first), agree(LLVMIntSLE)),
+            LLVMIntUGT | LLVMIntUGE | LLVMIntULT | LLVMIntULE => agree(LLVMIntULE),
+            _ => agree(LLVMIntSLE),
         };
-        Wide { base: Some(base), holds: Some(b.freeze(holds)), vector: None }
+        Wide { base: Some(outcome(first)), holds: Some(b.freeze(holds)), vector: None }
     }
 }

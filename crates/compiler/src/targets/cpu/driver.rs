@@ -1,17 +1,18 @@
 //! The function that the runtime calls: [`abi::CpuEntry`].
 
 use super::deferred::Deferred;
-use super::order::{self, Order};
+use super::order;
 use super::panics::PANICKED;
 use super::regions;
+use super::space::Space;
 use super::step::{Layout, Step};
 use super::unroll_and_jam::{self, Jam};
 use crate::analysis::cost;
 use crate::ir::Builtin;
+use crate::passes::Context;
 use crate::passes::step::{PARAMETERS, SLOT_BYTES};
 use crate::passes::widen::DECLINED;
-use crate::passes::{Context, position};
-use falx_image::{Binary, abi};
+use falx_image::{Binary, Target, abi};
 
 pub const ENTRY: &str = "falx_kernel";
 // What a loop's last branch can ask for.
@@ -19,13 +20,14 @@ const UNROLL: &str = ", !llvm.loop !0";
 const NEVER_UNROLL: &str = ", !llvm.loop !1";
 const ALIGN: u64 = abi::MEMORY_ALIGN as u64;
 
-/// Adds the driver, and describes the binary but for its code.
+/// Adds the driver, and describes the binary but for its code. For `has_scouts`, see
+/// [`super::lookahead`].
 pub fn add(
     context: &Context,
-
+    space: &Space,
     steps: &[Step],
     deferred: Option<Deferred>,
-    Order { in_bands, has_scouts }: Order,
+    has_scouts: bool,
 ) -> Binary {
     let lanes = steps[0].lanes;
     let private_bytes = steps.iter().map(|step| step.kept.private_bytes).max().unwrap_or_default();
@@ -44,11 +46,11 @@ pub fn add(
     };
 
     let jams: Vec<_> = (0..separate_regions(&steps[0]))
-        .map(|region| unroll_and_jam::build(context, &steps[0], region, stride))
+        .map(|region| unroll_and_jam::build(context, space, &steps[0], region, stride))
         .collect();
     let body = match steps[0].layout {
-        Layout::Range => range(&steps[0]),
-        _ => work_groups(steps, &jams, in_bands, stride, common_bytes),
+        Layout::Range | Layout::Flat => range(&steps[0], space.in_tiles),
+        _ => work_groups(steps, &jams, space.in_bands, stride, common_bytes),
     };
     let body = match steps[0].layout {
         _ if !has_scouts => at_once(&body),
@@ -97,11 +99,12 @@ pub fn add(
             size => format!("align {} dereferenceable({size})", context.kernel.closure_align),
         },
         launch_bytes = size_of::<abi::Launch>(),
-        launch = position::launch_values(context),
+        launch = space.launch_values(context),
     ));
     Binary {
         entry: ENTRY.to_owned(),
-        sub_group_size: lanes,
+        // Only a kernel that cannot see its sub-groups has longer ones, and its frame then has room to spare.
+        sub_group_size: lanes.min(Target::CPU_LANES[Target::CPU_LANES.len() - 1]),
         frame_fixed: fixed,
         frame_per_sub_group: stride,
         ..Binary::default()
@@ -138,9 +141,21 @@ fn scouts_first(body: &str, count: u64) -> String {
     )
 }
 
-/// Walks `%begin..%end` through a space of the size `%EXTENT.N`, a row at a time. `row` is given
-/// `%x`, `%y`, `%z` and `%stop`, the end along axis 0, and goes on to `%next_row`.
-fn rows(extent: &str, row: &str) -> String {
+/// Walks `%begin..%end` through a space of the size `%EXTENT.N`, up to `most` whole rows at a
+/// time. `row` is given `%x`, `%y`, `%z`, `%stop`, the end along axis 0, and `%height`, the number of
+/// rows. It goes on to `%next_row`.
+fn rows(extent: &str, most: u32, row: &str) -> String {
+    let height = match most {
+        1 => "%height = add i64 1, 0".to_owned(),
+        _ => format!(
+            "%whole_rows = udiv i64 %left_in_all, %{extent}.0
+            %left_in_plane = sub i64 %{extent}.1, %y
+            %in_reach = call i64 @llvm.umin.i64(i64 %whole_rows, i64 %left_in_plane)
+            %in_tile = call i64 @llvm.umin.i64(i64 %in_reach, i64 {most})
+            %is_whole_row = icmp eq i64 %count, %{extent}.0
+            %height = select i1 %is_whole_row, i64 %in_tile, i64 1"
+        ),
+    };
     format!(
         "%x.0 = urem i64 %begin, %{extent}.0
         %row.0 = udiv i64 %begin, %{extent}.0
@@ -159,10 +174,12 @@ fn rows(extent: &str, row: &str) -> String {
         %left_in_all = sub i64 %end, %position
         %count = call i64 @llvm.umin.i64(i64 %left_in_row, i64 %left_in_all)
         %stop = add nuw i64 %x, %count
+        {height}
         {row}
       next_row:
-        %position.next = add nuw i64 %position, %count
-        %y.after = add nuw i64 %y, 1
+        %walked = mul nuw i64 %count, %height
+        %position.next = add nuw i64 %position, %walked
+        %y.after = add nuw i64 %y, %height
         %wraps = icmp eq i64 %y.after, %{extent}.1
         %y.next = select i1 %wraps, i64 0, i64 %y.after
         %carry = zext i1 %wraps to i64
@@ -173,22 +190,39 @@ fn rows(extent: &str, row: &str) -> String {
 
 /// Runs whole vectors in a tight loop for as long as they suit the optimistic step. The general step
 /// takes the others and the end of the row.
-fn range(Step { name, optimistic, lanes, .. }: &Step) -> String {
+fn range(Step { name, optimistic, lanes, layout, .. }: &Step, in_tiles: bool) -> String {
     let call = |name: &str, active: &str| {
         format!(
             "call i32 @{name}(ptr %closure, ptr %launch, ptr %private, i32 0, ptr %local_memory,
-                ptr %group_slots, ptr null, ptr null, i64 0, i64 0, i64 0, i64 %first, i64 %y, i64 %z,
+                ptr %group_slots, ptr null, ptr null, i64 0, i64 0, i64 0, i64 %first, i64 %item.y, i64 %item.z,
                 i32 0, i32 {active})"
         )
     };
     let whole = call(optimistic.as_ref().unwrap_or(name), &lanes.to_string());
     let general = if *lanes == 1 { String::new() } else { call(name, "%active") };
-    let row = format!(
-        "%rest = urem i64 %count, {lanes}
-        %whole_stop = sub nuw i64 %stop, %rest
+    let [size_x, size_y, size_z] = [0, 1, 2].map(|axis| match layout {
+        Layout::Flat => format!("%local_size.{axis}"),
+        _ => "1".to_owned(),
+    });
+    let [tile_width, tile_height] = if in_tiles { cost::cpu::TILE_ITEMS } else { [0, 1] };
+    let (tile, length) = match in_tiles {
+        true => ("%tile", format!("call i64 @llvm.umin.i64(i64 %row.left, i64 {tile_width})")),
+        false => ("0", "add i64 %row.left, 0".to_owned()),
+    };
+    let piece = format!(
+        "%item.y = add nuw i64 %top, %down
+        %item.z = add nuw i64 %front, %deep
+        %piece.start = add nuw i64 %row.start, {tile}
+        %row.left = sub nuw i64 %row.length, {tile}
+        %piece.length = {length}
+        %piece.stop = add nuw i64 %piece.start, %piece.length
+        %rest = urem i64 %piece.length, {lanes}
+        %whole_stop = sub nuw i64 %piece.stop, %rest
+        br label %enter
+      enter:
         br label %resume
       resume:
-        %from = phi i64 [ %x, %row ], [ %after, %general ]
+        %from = phi i64 [ %piece.start, %enter ], [ %after, %general ]
         br label %vectors
       vectors:
         %first = phi i64 [ %from, %resume ], [ %first.next, %whole ]
@@ -200,17 +234,32 @@ fn range(Step { name, optimistic, lanes, .. }: &Step) -> String {
         %declined = icmp eq i32 %outcome, {DECLINED}
         br i1 %declined, label %other, label %vectors
       other:
-        %is_left = icmp ult i64 %first, %stop
-        br i1 %is_left, label %general, label %next_row
+        %is_left = icmp ult i64 %first, %piece.stop
+        br i1 %is_left, label %general, label %leave
       general:
-        %left = sub nuw i64 %stop, %first
+        %left = sub nuw i64 %piece.stop, %first
         %active.wide = call i64 @llvm.umin.i64(i64 %left, i64 {lanes})
         %active = trunc i64 %active.wide to i32
         {general}
         %after = add nuw nsw i64 %first, {lanes}
-        br label %resume"
+        br label %resume
+      leave:"
     );
-    rows("global_size", &row)
+    let mut loops =
+        count("deep", &size_z, 1, NEVER_UNROLL, &count("down", "%tall", 1, NEVER_UNROLL, &piece));
+    if in_tiles {
+        loops = count("tile", "%row.length", tile_width, NEVER_UNROLL, &loops);
+    }
+    let row = format!(
+        "%row.start = mul nuw i64 %x, {size_x}
+        %row.length = mul nuw i64 %count, {size_x}
+        %top = mul nuw i64 %y, {size_y}
+        %tall = mul nuw i64 %height, {size_y}
+        %front = mul nuw i64 %z, {size_z}
+        {loops}
+        br label %next_row"
+    );
+    rows(if *layout == Layout::Flat { "group_count" } else { "global_size" }, tile_height, &row)
 }
 
 fn work_groups(
@@ -249,7 +298,7 @@ fn work_groups(
             region(step, jam, Some(number), private_stride, common_bytes)
         }));
     }
-    rows("group_count", &row)
+    rows("group_count", 1, &row)
 }
 
 /// How many of a step's regions have a loop of their own: all, or none.

@@ -60,9 +60,9 @@ pub fn without_plan(context: &Context) {
     context.show(EXPLAINED, || text(context, &format!("1, because {why}"), Vec::new()));
 }
 
-pub fn with_plan(context: &Context, plan: &Plan, lanes: u32, is_required: bool) {
+pub fn with_plan(context: &Context, plan: &Plan, lanes: u32, is_widened: bool) {
     context.show(EXPLAINED, || {
-        let width = match is_required || plan.pays_off() {
+        let width = match is_widened {
             true => lanes.to_string(),
             false => format!(
                 "1, because {lanes} lanes would be slower\n    hint: remove the gathers, divergent loops and locks below"

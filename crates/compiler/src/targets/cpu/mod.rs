@@ -15,8 +15,11 @@ mod lookahead;
 pub mod matrix;
 mod order;
 mod panics;
+mod partials;
 mod private_memory;
 mod regions;
+mod rounding;
+mod space;
 mod split_masks;
 mod step;
 mod stepwise;
@@ -33,8 +36,10 @@ use crate::passes::{Capabilities, Context, collectives, maths, non_uniform, posi
 pub use architecture::machine;
 use architecture::tune;
 use falx_image::{Binary, Isa, Target, abi};
-use step::Layout;
-use width::Width;
+use partials::Partials;
+use space::Space;
+use step::{Layout, Step};
+use width::{Basis, Width, Widths};
 
 pub const CAPABILITIES: Capabilities = Capabilities {
     architecture: 1,
@@ -69,53 +74,62 @@ pub fn lower(
         return Err(Error::BadInput(format!("the CPU device has no sub-groups of {lanes}")));
     }
     let (module, machine, work_item) = (&context.module, context.machine(), context.work_item());
-    let in_bands = context.kernel.dimensions > 1 && order::suits_bands(work_item);
-    let (length, width) = (length::of(work_item), width::choose(context, cpu.isa, lanes));
+    let (length, demanded) = (length::of(work_item), width::demanded(context, cpu.isa, lanes));
 
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
     context.pass("clock", |_| read_clock(module));
+    if !is_stepwise {
+        context.pass("settle-rounding", |context| rounding::settle(context, cpu.isa));
+    }
     // From here on LLVM cannot compute a call with the host's library, in one variant and not another.
     context.pass("maths-forms", |context| {
         maths::canonicalise(context);
         maths::choose_forms(module, cpu)
     });
     if is_stepwise {
-        return stepwise::lower(context, cpu, width);
+        return stepwise::lower(context, cpu, demanded.map_or(cpu.isa.lanes(), |own| own.lanes));
     }
+    let space = &Space::arrange(context, cpu.isa);
+    let (widths, deferred) =
+        (Widths::of(context, space, cpu.isa), deferred::Deferred::find(context));
+    let width = demanded.unwrap_or_else(|| widths.first(context));
+    context.pass("bound-ids", |context| space.bound_ids(context));
+    let partials = context.pass("partials", Partials::expand);
     context.try_pass("collectives", |_| collectives::expand(module, &exchange::InTurn))?;
     context.pass("non-uniform", |_| {
-        non_uniform::expand_for_lockstep(module, non_uniform::vote_by_reduction)
+        non_uniform::expand_for_lockstep(module, non_uniform::vote_by_lanes)
     });
     explain::without_plan(context);
 
-    let (width, deferred) = (width.safe_for_locks(context), deferred::Deferred::find(work_item));
-    let build = |width: Width| -> Result<Option<Vec<_>>, Error> {
-        let layouts = Layout::needed(context, width.lanes).into_iter();
-        layouts.map(|layout| step::build(context, cpu, layout, width, deferred)).collect()
+    let steps = build_steps(context, cpu, space, width, deferred)?;
+    if demanded.is_none() {
+        widths.offer(context, steps[0].lanes, steps[0].gathers);
+    }
+    // A kernel that was not worth widening mostly has uneven loops, each of which would get a second
+    // unpredictable exit if unrolled.
+    let is_scalar = steps[0].lanes == 1 && {
+        let other = demanded.is_none().then_some((width.lanes > 1).into());
+        context.choose("vectorise-loops", (width.lanes == 1).into(), other) == 0
     };
-    let mut attempts = std::iter::successors(Some(width), Width::narrower).map(build);
-    let steps = attempts.find_map(Result::transpose).expect("one lane is always possible")?;
-    // That is mostly for its uneven loops, each of which would get a second unpredictable exit if
-    // unrolled.
-    let gave_up_widening = steps[0].lanes == 1 && width.lanes > 1;
 
+    context.pass("define-partials", |_| partials.define(module));
     context.pass("vector-maths", |_| maths::define(module, cpu));
     let binary = context.pass("driver", |context| {
-        let has_scouts = gave_up_widening
-            && module.function(&steps[0].name).is_some_and(lookahead::wants_scouts);
-        let binary = driver::add(context, &steps, deferred, order::Order { in_bands, has_scouts });
+        let has_scouts =
+            is_scalar && module.function(&steps[0].name).is_some_and(lookahead::wants_scouts);
+        let binary = driver::add(context, space, &steps, deferred, has_scouts);
         module.internalize(|name| name == binary.entry);
         module.run("globaldce");
         tune(module, cpu.isa);
         binary
     });
     context.pass("optimise", |_| match steps[0].lanes {
-        _ if gave_up_widening => machine.run_without_unrolling(module, "default<O2>"),
+        _ if is_scalar => machine.run_without_unrolling(module, "default<O2>"),
         1 => machine.run_vectorising(module, "default<O2>"),
         _ => machine.run(module, "default<O2>"),
     });
-    if gave_up_widening {
+    if is_scalar {
         context.pass_then("look-ahead", lookahead::add, "function(mem2reg)");
     }
     if !cpu.isa.has_masks() {
@@ -127,6 +141,27 @@ pub fn lower(
         });
     }
     Ok(Binary { code: emit(context)?, ..binary })
+}
+
+/// A step for each layout that launches can have, all with the same lanes.
+fn build_steps(
+    context: &Context,
+    cpu: &Cpu,
+    space: &Space,
+    mut width: Width,
+    deferred: Option<deferred::Deferred>,
+) -> Result<Vec<Step>, Error> {
+    let mut steps = Vec::new();
+    while let Some(&layout) = Layout::needed(context, space, width.lanes).get(steps.len()) {
+        match step::build(context, cpu, space, layout, width, deferred)? {
+            Ok(step) => steps.push(step),
+            Err(lanes) => (steps, width.lanes) = (Vec::new(), lanes),
+        }
+        if width.basis == Basis::Guess {
+            width.basis = Basis::Settled;
+        }
+    }
+    Ok(steps)
 }
 
 fn emit(context: &Context) -> Result<Vec<u8>, Error> {

@@ -5,15 +5,6 @@ use crate::analysis::cfg::Cfg;
 use crate::analysis::cost::cpu::BAND_ROWS;
 use crate::ir::{Opcode, Value};
 
-/// How a thread departs from running its share from first to last.
-#[derive(Clone, Copy)]
-pub struct Order {
-    /// See [`suits_bands`].
-    pub in_bands: bool,
-    /// Whether the last few go first. See [`super::lookahead`].
-    pub has_scouts: bool,
-}
-
 /// Whether a loop reads the same global memory in all the work-groups of a column, as a matrix
 /// product does. Taking rows one by one would then fetch all of that memory again for each row.
 pub fn suits_bands(work_item: Value) -> bool {

@@ -14,7 +14,10 @@ pub fn place(module: &Module, function: Value, lanes: u32) -> u64 {
     let private = Parameters::of(function).private;
     let lanes = u64::from(lanes);
     let mut used = 0u64;
-    for variable in function.instructions().into_iter().filter(|i| i.is(Opcode::LLVMAlloca)) {
+    // Interleaving erases instructions, so the variables are found first.
+    let mut variables = function.instructions();
+    variables.retain(|own| own.is(Opcode::LLVMAlloca));
+    for variable in variables {
         let align = u64::from(variable.align());
         let size = module.variable_bytes(variable).next_multiple_of(align);
 

@@ -47,7 +47,8 @@ pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mu
     for (value, crossed) in kept {
         let size = module.size_of(value.ty());
         let align = size.next_power_of_two().min(64);
-        let (used, memory) = match !is_shared && common.contains(&value) {
+        let is_common = !is_shared && common.contains(&value);
+        let (used, memory) = match is_common {
             true => (&mut sizes.common_bytes, [common_in, common_out]),
             false => (&mut sizes.private_bytes, [private; 2]),
         };
@@ -56,8 +57,8 @@ pub fn cut(module: &Module, function: Value, common: &HashSet<Value>, sizes: &mu
         let [from, to] =
             memory.map(|start| Builder::before(jump).offset(start, Value::i64(offset)));
         let variable = barriers::demote(value);
-        if is_shared {
-            // It lives in the frame throughout, which takes no code at each cut.
+        if !is_common {
+            // It lives in the frame throughout, which takes no code at a cut and no register after it.
             variable.users().into_iter().for_each(|access| _ = access.aligned(align as u32));
             variable.replace(from);
         } else {

@@ -3,9 +3,11 @@
 
 use super::deferred::Deferred;
 use super::regions::{self, Kept};
-use super::{Cpu, Width, demote_atomics, explain, panics, private_memory, width, wrapper};
+use super::space::Space;
+use super::width::{Basis, Width};
+use super::{Cpu, demote_atomics, explain, panics, private_memory, width, wrapper};
 use crate::Error;
-use crate::ir::{Builder, Builtin, Type, Value};
+use crate::ir::{Builder, Builtin, Opcode, Type, Value};
 use crate::passes::collectives::{self, Group};
 use crate::passes::{Context, barriers, block_moves, maths, position, wide_integers, widen};
 use falx_image::KernelKind;
@@ -15,6 +17,8 @@ use falx_image::KernelKind;
 pub enum Layout {
     /// The first `%active` lanes are neighbours along axis 0 of a range, from `%first.N`.
     Range,
+    /// The same in a launch whose work-groups have been [dissolved](Space::is_flat).
+    Flat,
     /// All lanes are neighbours along axis 0 of a work-group, from `%first.N`.
     Rows,
     /// Lanes have consecutive linear ids in a work-group. They may span rows or run out.
@@ -23,14 +27,20 @@ pub enum Layout {
 
 impl Layout {
     /// The layouts that the kernel's launches can have. Of two, the first is for whole rows.
-    pub fn needed(context: &Context, lanes: u32) -> Vec<Self> {
-        match context.group_size {
+    pub fn needed(context: &Context, space: &Space, lanes: u32) -> Vec<Self> {
+        match space.group_size {
             _ if context.kernel.kind != KernelKind::NdRange => vec![Self::Range],
+            _ if space.is_flat => vec![Self::Flat],
             _ if lanes == 1 => vec![Self::Rows],
             Some([row, ..]) if row % lanes == 0 => vec![Self::Rows],
             Some(_) => vec![Self::Linear],
             None => vec![Self::Rows, Self::Linear],
         }
+    }
+
+    /// Whether the driver walks rows of work-items, and not work-groups.
+    pub fn is_range(self) -> bool {
+        matches!(self, Self::Range | Self::Flat)
     }
 }
 
@@ -44,34 +54,42 @@ pub struct Step {
     /// Whether all sub-groups are sure to reach the same barriers.
     pub keeps_together: bool,
     pub kept: Kept,
+    /// Whether much of it goes lane by lane, so that one lane might be faster.
+    pub gathers: bool,
+    /// Whether it updates local memory in a way that relies on sub-groups running in turn.
+    pub takes_turns: bool,
 }
 
 /// Leaves loops and branches as the source has them: threading jumps would keep lanes apart that
-/// could run together.
-const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg,reassociate,\
+/// could run together. Removing partial redundancies would put phis where they join, and hide strides.
+pub const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg,reassociate,\
     loop-mssa(licm,loop-rotate,licm),instcombine,loop(indvars,loop-deletion),\
     loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,\
-    sroa,gvn,sccp,instcombine,dse,loop-mssa(licm),adce,simplifycfg,scalarizer<load-store>,instsimplify";
+    sroa,gvn<no-pre>,sccp,instcombine,dse,loop-mssa(licm),adce,simplifycfg,scalarizer<load-store>,instsimplify";
 const CANONICALISE: &str = "simplifycfg,instcombine,scalarizer<load-store>,dce,lower-switch,fix-irreducible,loop-simplify,lcssa";
-
+/// Unrolls the loops that ask for it.
+const UNROLL: &str = "loop-unroll<O2;no-runtime;no-partial;no-peeling;no-upperbound>,instcombine,early-cse<memssa>,dse";
 const LOOP_FORM: &str = "lower-switch,loop-simplify,lcssa";
 const TIDY: &str = "sroa,early-cse,instcombine,simplifycfg,adce";
 
-/// `None` if the kernel cannot be widened, or had better not be.
+/// A step, or the number of lanes that the kernel is to have instead.
+pub type Attempt = Result<Step, u32>;
+
 pub fn build(
     context: &Context,
     cpu: &Cpu,
+    space: &Space,
     layout: Layout,
     width: Width,
     deferred: Option<Deferred>,
-) -> Result<Option<Step>, Error> {
+) -> Result<Attempt, Error> {
     let (module, lanes) = (&context.module, width.lanes);
     let name = format!("falx.step.{layout:?}.{lanes}");
     let is_one_sub_group =
-        layout == Layout::Range || context.group_items().is_some_and(|items| items <= lanes);
+        layout.is_range() || context.group_items().is_some_and(|items| items <= lanes);
 
     let scalar = context.wrap("wrap", |context| {
-        module.link_text(&wrapper::step(context, &name, layout, lanes));
+        module.link_text(&wrapper::step(context, space, &name, layout, lanes));
         let function = module.function(&name).expect("it was just linked");
         position::bind(module, function);
         function
@@ -88,7 +106,7 @@ pub fn build(
         context.pass("one-lane", |_| keep_one_lane(scalar));
     } else {
         context.pass("block-moves", |_| block_moves::split_small(scalar));
-        context.llvm_on("canonicalise", &[scalar], CANONICALISE);
+        context.pass("canonicalise", |context| canonicalise(context, scalar));
     }
     context.pass("drop-lockstep", |_| {
         module.calls_of(Builtin::Lockstep).into_iter().for_each(Value::erase)
@@ -96,11 +114,18 @@ pub fn build(
     context.stage("scalar")?;
 
     // The last is the general form, and any before it the optimistic one.
-    let mut forms = vec![scalar];
+    let takes_turns = scalar
+        .instructions()
+        .iter()
+        .any(|own| own.is(Opcode::LLVMAtomicRMW) && own.is_single_threaded());
+    let (mut forms, mut gathers) = (vec![scalar], false);
     if lanes > 1 {
-        forms = context.pass("widen", |context| widen(context, cpu, scalar, &name, layout, width));
-        if forms.is_empty() {
-            return Ok(None);
+        match context
+            .pass("widen", |context| Some(widen(context, cpu, scalar, space, layout, width)))
+        {
+            Some(Ok(widened)) => (forms, gathers) = widened,
+            Some(Err(lanes)) => return Ok(Err(lanes)),
+            None => return Ok(Err(1)),
         }
         context.stage("widened")?;
     }
@@ -117,7 +142,7 @@ pub fn build(
     context.pass("expand-panics", |context| {
         let locate = format!("{name}.locate");
         if forms.iter().filter(|&&form| panics::expand(form, &locate)).count() != 0 {
-            module.link_text(&wrapper::locator(context, &name, layout, lanes));
+            module.link_text(&wrapper::locator(context, space, &name, layout, lanes));
         }
     });
     let keeps_together = !has_barriers || common.is_some();
@@ -132,7 +157,25 @@ pub fn build(
     }
     context.stage("cut")?;
     let optimistic = optimistic.first().copied().map(Value::name);
-    Ok(Some(Step { name, optimistic, layout, lanes, regions, keeps_together, kept }))
+    Ok(Ok(Step {
+        name,
+        optimistic,
+        layout,
+        lanes,
+        regions,
+        keeps_together,
+        kept,
+        gathers,
+        takes_turns,
+    }))
+}
+
+/// Brings a function to the form that widening takes.
+fn canonicalise(context: &Context, scalar: Value) {
+    context.machine().run_on(scalar, CANONICALISE);
+    if widen::cancel_shifts(scalar) {
+        context.machine().run_on(scalar, "early-cse,dce,lcssa");
+    }
 }
 
 /// This shares no code with widening, so it serves as that pass's oracle in tests.
@@ -142,29 +185,43 @@ fn keep_one_lane(function: Value) {
     collectives::expand_for_one(function);
 }
 
-/// Replaces `scalar` by its widened forms, if it is to have any.
+/// Replaces `scalar` by its widened forms, and tells whether they gather. Or deletes it, and gives a
+/// better number of lanes.
 fn widen(
     context: &Context,
     cpu: &Cpu,
     scalar: Value,
-    name: &str,
+    space: &Space,
     layout: Layout,
     width: Width,
-) -> Vec<Value> {
-    let plan = widen::Plan::new(&context.module, scalar, width.lanes, cpu);
-    plan.iter().for_each(|plan| explain::with_plan(context, plan, width.lanes, width.required));
-    let is_linear =
-        layout == Layout::Range || layout == Layout::Rows && context.kernel.dimensions == 1;
+) -> Result<(Vec<Value>, bool), u32> {
+    let name = scalar.name();
+    scalar.set_name("");
+    let new_plan = || widen::Plan::new(context, scalar, width.lanes, cpu);
+    let is_linear = layout.is_range() && !space.in_tiles
+        || layout == Layout::Rows && context.kernel.dimensions == 1;
     let emit = |plan: &mut widen::Plan, name: &str| {
         if is_linear {
             plan.find_streams();
         }
         plan.widen(name)
     };
-    let mut forms = Vec::new();
-    if let Some(mut plan) = plan.filter(|plan| width.required || plan.pays_off()) {
-        scalar.set_name("");
-        forms.push(emit(&mut plan, name));
+    let forms = new_plan().ok_or(1).and_then(|mut plan| {
+        if plan.unroll_row_walks() {
+            context.machine().run_on(scalar, UNROLL);
+            canonicalise(context, scalar);
+            plan = new_plan().ok_or(1u32)?;
+        }
+        plan.find_near();
+        // Only a kernel that sees its sub-groups can be written for locks in lockstep.
+        let lanes = match width.basis {
+            Basis::Guess | Basis::Settled if plan.would_hang() => 1,
+            Basis::Guess => plan.advice(),
+            _ => width.lanes,
+        };
+        explain::with_plan(context, &plan, width.lanes, lanes > 1);
+        (lanes == width.lanes).then_some(()).ok_or(lanes)?;
+        let (mut forms, gathers) = (vec![emit(&mut plan, &name)], plan.is_uneven());
         // With barriers, the two forms would have to keep the same values in the same places.
         if barriers::all(scalar).is_empty()
             && layout != Layout::Linear
@@ -173,7 +230,8 @@ fn widen(
         {
             forms.insert(0, emit(&mut plan, &format!("{name}.optimistic")));
         }
-    }
+        Ok((forms, gathers))
+    });
     scalar.delete_function();
     forms
 }

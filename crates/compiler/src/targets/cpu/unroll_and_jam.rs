@@ -5,6 +5,7 @@
 //! instructions may be interleaved. What they have in common is then merged.
 
 use super::demote_atomics::IN_TURN;
+use super::space::Space;
 use super::step::{Layout, Step};
 use crate::analysis::cfg::{self, Cfg};
 use crate::analysis::{cost, latency};
@@ -25,11 +26,17 @@ pub struct Jam {
 }
 
 /// `private_stride` is the distance between sub-groups' private memories.
-pub fn build(context: &Context, step: &Step, region: u32, private_stride: u64) -> Option<Jam> {
+pub fn build(
+    context: &Context,
+    space: &Space,
+    step: &Step,
+    region: u32,
+    private_stride: u64,
+) -> Option<Jam> {
     let module = &context.module;
     let suits =
         step.layout == Layout::Rows && step.regions > 1 && step.keeps_together && step.lanes > 1;
-    let [row, rows, _] = context.group_size.filter(|_| suits)?;
+    let [row, rows, _] = space.group_size.filter(|_| suits && !step.takes_turns)?;
     let in_row = row / step.lanes;
     // Rows first, because the sub-groups of a column tend to load the same vectors.
     let (axis, by, sub_groups) = [(1, rows, 1, in_row), (0, in_row, step.lanes, 1)]

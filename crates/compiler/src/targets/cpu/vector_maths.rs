@@ -16,6 +16,14 @@ impl Simd for Cpu {
         self.isa.has_masks()
     }
 
+    fn permutation(&self) -> Option<&'static str> {
+        match self.isa {
+            Isa::Avx512 => Some("llvm.x86.avx512.permvar.si.512"),
+            Isa::Avx2 => Some("llvm.x86.avx2.permd"),
+            _ => None,
+        }
+    }
+
     fn vector_function(&self, scalar: &str, ty: Type) -> Option<String> {
         maths::vector_form(self, scalar, ty)
     }

@@ -1,81 +1,146 @@
 //! Chooses how many work-items a step runs.
 
-use crate::analysis::cfg::Cfg;
-use crate::analysis::{cost, latency, locks};
-use crate::ir::{Builtin, Module, Opcode, Value};
-use crate::passes::{Context, WORK_ITEM, collectives};
+use super::space::Space;
+use crate::analysis::cost;
+use crate::ir::{Builtin, Opcode, Value};
+use crate::passes::Context;
+use crate::passes::collectives::{self, Group};
+use crate::passes::step::PARTIALS;
 use falx_image::{Isa, KernelKind, Target};
+
+/// The most lanes. A mask of them fits an integer register.
+pub const MOST: u32 = PARTIALS;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Basis {
+    /// The plan for these lanes may advise others.
+    Guess,
+    /// Only what cannot be widened, or would hang, gets one lane instead.
+    Settled,
+    /// The kernel can tell the size of its sub-groups, and may rely on it.
+    Visible,
+}
 
 #[derive(Clone, Copy)]
 pub struct Width {
     pub lanes: u32,
-    /// Whether to widen even where one lane promises to be faster.
-    pub required: bool,
+    pub basis: Basis,
 }
 
-impl Width {
-    pub fn required(lanes: u32) -> Self {
-        Self { lanes, required: true }
-    }
-
-    /// A kernel over a range cannot tell its width, so none that is required may make it hang on a
-    /// spin lock. Its atomics must have been expanded.
-    pub fn safe_for_locks(self, context: &Context) -> Self {
-        let spins = || Cfg::new(context.work_item()).is_some_and(|cfg| locks::spins(&cfg));
-        let may_hang = self.required && self.lanes > 1 && !context.kernel.has_visible_groups();
-        if may_hang && spins() { Self { lanes: 1, ..self } } else { self }
-    }
-
-    /// What to try when this does not work out.
-    pub fn narrower(&self) -> Option<Self> {
-        match self.lanes {
-            1 => None,
-            32 => Some(Self { lanes: 16, ..*self }),
-            _ => Some(Self { lanes: 1, required: true, ..*self }),
-        }
-    }
-}
-
-pub fn choose(context: &Context, isa: Isa, wanted: Option<u32>) -> Width {
+/// The width that the kernel or the user asks for. Collectives must not have been expanded yet.
+pub fn demanded(context: &Context, isa: Isa, wanted: Option<u32>) -> Option<Width> {
     let Context { module, kernel, .. } = context;
-    if kernel.kind == KernelKind::Single {
-        return Width::required(1);
-    }
     let required = (kernel.sub_group_size())
         .filter(|size| kernel.has_visible_groups() && Target::CPU_LANES.contains(size));
-    if let Some(lanes) =
-        required.or(wanted).or(collectives::sees_sub_groups(module).then_some(isa.lanes()))
-    {
-        return Width::required(lanes);
-    }
     // Hierarchical kernels, whose groups have one work-item, never ask which it is.
-    let has_groups = kernel.kind == KernelKind::NdRange;
-    if has_groups && !module.uses(Builtin::LocalId) && !module.uses(Builtin::GlobalId) {
-        return Width::required(1);
-    }
-    // Two vectors in flight hide latency. Those of AVX-512 are so long that it must be worth it.
-    let two_vectors =
-        isa.lanes() < 16 || !has_barrier_in_loop(module) && waits_on_arithmetic(module);
-    let widest = isa.lanes() * if two_vectors && !is_long(context.work_item()) { 2 } else { 1 };
-    let lanes = match context.group_size {
-        Some([row, 1, 1]) => widest.min(row.next_power_of_two()),
-        Some([row, ..]) if row % 4 == 0 => widest.min(1 << row.trailing_zeros()),
-        _ => widest,
+    let is_hierarchical = kernel.kind == KernelKind::NdRange
+        && !module.uses(Builtin::LocalId)
+        && !module.uses(Builtin::GlobalId);
+    let lanes = match kernel.kind {
+        KernelKind::Single => 1,
+        _ => (required.or(wanted))
+            .or(collectives::sees_sub_groups(module).then_some(isa.lanes()))
+            .or(is_hierarchical.then_some(1))?,
     };
-    Width { lanes: if lanes < 4 { 1 } else { lanes }, required: false }
+    Some(Width {
+        lanes,
+        basis: if kernel.has_visible_groups() { Basis::Visible } else { Basis::Settled },
+    })
 }
 
-/// Such a kernel has short regions, whose sub-groups are unrolled and jammed instead.
-fn has_barrier_in_loop(module: &Module) -> bool {
-    let Some(cfg) = module.function(WORK_ITEM).and_then(Cfg::new) else { return true };
-    let blocks = module.calls_of(Builtin::Barrier).into_iter();
-    blocks.filter_map(|call| cfg.number(call.block())).any(|block| cfg.loop_of[block].is_some())
+/// The widths that a kernel may have if none is demanded.
+pub struct Widths {
+    most: u32,
+    /// The size of its work-groups, if each is one row whose last vector may be partly idle.
+    line: Option<u32>,
+    /// Whether it gives the same bits with all of them.
+    are_alike: bool,
+    /// Whether it has local memory, through which work-items may count on running in lockstep.
+    shares_memory: bool,
+    isa: Isa,
 }
 
-fn waits_on_arithmetic(module: &Module) -> bool {
-    let Some(work_item) = module.function(WORK_ITEM) else { return false };
-    latency::is_bound(work_item)
-        && !work_item.entry().instructions().iter().any(|variable| variable.is(Opcode::LLVMAlloca))
+impl Widths {
+    /// Collectives must not have been expanded yet.
+    pub fn of(context: &Context, space: &Space, isa: Isa) -> Self {
+        let row = match space.group_size {
+            _ if space.is_flat && !space.sees_groups => MOST,
+            Some([1..4, ..]) if space.is_flat => MOST,
+            Some([row, 1, 1]) if !space.is_flat => row.next_power_of_two(),
+            Some([row, ..]) if row % 4 == 0 => 1 << row.trailing_zeros(),
+            _ => MOST,
+        };
+        // One thread runs a work-group, so the order of its atomics is the same in each launch. The
+        // order of those that threads share is not, and then nothing is lost by changing it.
+        let instructions = context.work_item().instructions();
+        let shows_order = |is_local: bool| {
+            let updates =
+                instructions.iter().filter(|own| own.is_atomic() && own.access().is_none());
+            updates
+                .filter(|own| !own.is(Opcode::LLVMFence) && own.is_single_threaded() == is_local)
+                .any(|own| !own.users().is_empty() || own.ty().is_float())
+        };
+        let scans_floats = |call: &Value| {
+            call.is_call_of(Builtin::Scan)
+                && call.ty().is_float()
+                && Group::of(call.operand(0)).is_some()
+        };
+        let is_volatile = |own: &Value| own.access().is_some() && own.is_volatile();
+        Self {
+            most: row.min(MOST).min(4 * isa.lanes().max(8)),
+            line: space
+                .group_size
+                .filter(|size| !space.is_flat && size[1..] == [1, 1])
+                .map(|size| size[0]),
+            are_alike: !instructions.iter().any(|own| scans_floats(own) || is_volatile(own))
+                && (!shows_order(true) || shows_order(false)),
+            shares_memory: context.module.uses(Builtin::LocalMemory),
+            isa,
+        }
+    }
+
+    /// What the request asks for, or else a first guess.
+    pub fn first(&self, context: &Context) -> Width {
+        let asked = context.choose("lanes", 0, self.all());
+        if asked != 0 {
+            return Width { lanes: asked, basis: Basis::Settled };
+        }
+        let work_item = context.work_item();
+        let is_short = work_item.instructions().len() as f64
+            <= 2.0 * cost::cpu::MAX_FOUR_REGISTER_INSTRUCTIONS;
+        let registers = if is_long(work_item) {
+            1
+        } else if is_short {
+            4
+        } else {
+            2
+        };
+        let items = self.line.unwrap_or(MOST);
+        let fits = |&lanes: &u32| {
+            100 * (items.next_multiple_of(lanes) - items)
+                <= cost::cpu::MAX_IDLE_LANES_PERCENT * items
+        };
+        let lanes =
+            [4, 2].map(|count| count.min(registers) * self.isa.lanes()).into_iter().find(fits);
+        let lanes = lanes.unwrap_or(self.isa.lanes()).min(self.most);
+        Width { lanes: if lanes < 4 { 1 } else { lanes }, basis: Basis::Guess }
+    }
+
+    /// Tells the tuner the width that the code has, and which others are worth a try.
+    pub fn offer(&self, context: &Context, lanes: u32, gathers: bool) {
+        let register = self.isa.lanes();
+        let near = if lanes == 1 { [register, 2 * register] } else { [2 * lanes, lanes / 2] };
+        let others =
+            near.into_iter().filter(|&other| other >= register / 2).chain(gathers.then_some(1));
+        context.choose("lanes", lanes, others.filter(|other| self.all().any(|own| own == *other)));
+    }
+
+    fn all(&self) -> impl Iterator<Item = u32> {
+        let least = if self.shares_memory { self.isa.lanes().min(self.most) } else { 1 };
+        [1, 4, 8, 16, 32, 64]
+            .into_iter()
+            .filter(move |lanes| self.are_alike && (least..=self.most).contains(lanes))
+    }
 }
 
 pub fn is_long(function: Value) -> bool {

@@ -10,7 +10,7 @@ mod shortcuts;
 mod waits;
 mod wrapper;
 
-use super::{Cpu, Width, demote_atomics, emit, tune};
+use super::{Cpu, demote_atomics, emit, tune};
 use crate::Error;
 use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::passes::{Context, debug, maths, position, wide_integers};
@@ -36,16 +36,9 @@ struct Entry<'a> {
     frame_bytes: u64,
 }
 
-pub fn lower(context: &Context, cpu: &Cpu, width: Width) -> Result<Binary, Error> {
+pub fn lower(context: &Context, cpu: &Cpu, lanes: u32) -> Result<Binary, Error> {
     let module = &context.module;
-    let is_alone = context.kernel.kind != KernelKind::NdRange;
-    let lanes = if is_alone {
-        1
-    } else if width.required {
-        width.lanes
-    } else {
-        cpu.isa.lanes()
-    };
+    let lanes = if context.kernel.kind == KernelKind::NdRange { lanes } else { 1 };
     let is_checked = !debug::has_mirrors(module);
     context.pass("hand-over-mirrors", |_| debug::hand_over(module));
     context.pass("active-lanes", |_| waits::drop_active_lanes(module));
