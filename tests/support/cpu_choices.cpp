@@ -190,6 +190,23 @@ TEST_CASE(
   updates<float>([](auto to, int) { to += 1; }, [](float &to, int) { to += 1; });
 }
 
+TEST_CASE("of the work-items that exchange one word, each succeeds once and sees another value") {
+  auto *seen = sycl::malloc_shared<int>(items + 1, queue), *word = seen + items;
+  *word = 0;
+  queue
+      .parallel_for(items,
+                    [=](int i) {
+                      int expected = i % 3;
+                      while (!atomic<int>{*word}.compare_exchange_strong(expected, expected + 1)) {
+                      }
+                      seen[i] = expected;
+                    })
+      .wait();
+  std::sort(seen, word);
+  for (int i = 0; i <= items; i++) CHECK_EQ(seen[i], i);
+  sycl::free(seen, queue);
+}
+
 TEST_CASE("sums over a group, and fused arithmetic, are the same in each launch") {
   auto *out = sycl::malloc_shared<float>(4800, queue);
   for (const std::size_t group : {24, 96, 192}) {

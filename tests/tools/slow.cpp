@@ -16,9 +16,10 @@ int main(int argc, char **argv) {
   float *out = sycl::malloc_device<float>(n * n, q);
   for (int round = argc > 1 ? std::atoi(argv[1]) : 1; round > 0; --round) {
     const sycl::event copied = q.memcpy(in, host.data(), n * n * sizeof(float));
-    const sycl::event scaled = q.parallel_for<Scale>(sycl::range(n, n), copied, [=](sycl::id<2> i) {
-      out[i[1] * n + i[0]] = 2 * in[i[1] * n + i[0]]; // @gather
-    });
+    const sycl::event scaled =
+        q.parallel_for<Scale>(sycl::range(n * n), copied, [=](sycl::id<1> i) {
+          out[i % n * n + i / n] = 2 * in[i % n * n + i / n]; // @gather
+        });
     q.submit([&](sycl::handler &h) {
       h.depends_on(scaled);
       sycl::local_accessor<float> tile(64, h);

@@ -19,9 +19,9 @@ fn explain(file: PathBuf, arguments: &[&str]) -> Outcome {
 fn remarks_stand_under_their_lines() -> Verdict {
     let outcome = explain(SLOW.path(), &["--isa", "AVX2", "--group-size", "64"]).succeeded();
     let outcome =
-        outcome.says("kernel `Scale`: range<2>").says("`Fold`: nd_range<1> in groups of {64}");
+        outcome.says("kernel `Scale`: range<1>").says("`Fold`: nd_range<1> in groups of {64}");
     let outcome =
-        outcome.says("SIMD width: 16\n  barriers: 1\n  local memory: 1 array").says("hint: ");
+        outcome.says("SIMD width: 32\n  barriers: 1\n  local memory: 1 array").says("hint: ");
     let remarks = [
         ("gather", "gather:"),
         ("gather", "scatter:"),

@@ -95,7 +95,7 @@ pub mod cpu {
     /// With more gathers, a test before each would take too long to compile.
     pub const MAX_NEAR_ACCESSES: usize = 64;
     /// The most loads and stores that are quicker than a call of `memcpy` for each lane.
-    pub const MAX_COPY_PIECES: u64 = 8;
+    pub const MAX_COPY_PIECES: u64 = 32;
     /// The most that are worth it to keep a private array interleaved.
     pub const MAX_ARRAY_COPY_PIECES: u64 = 128;
     /// How far ahead a stream is prefetched: half a page, since hardware prefetchers stop at each

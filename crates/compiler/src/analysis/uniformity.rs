@@ -198,7 +198,7 @@ impl Shapes {
     pub fn stride_of(&self, module: &Module, of: Value, lanes: u32) -> Option<(i64, Proviso)> {
         let (ty, inputs) = (of.ty(), self.ordered_inputs(of));
         let bits = if ty.is_pointer() { 64 } else { ty.is_int().then(|| ty.bits())? };
-        if self.is_assumed(of) && self.may_agree(of) {
+        if self.may_agree(of) {
             return Some((0, Proviso::Agrees));
         }
         if of.is(LLVMSelect) {
@@ -206,11 +206,14 @@ impl Shapes {
             let steps = |arm: usize| self.of(inputs[arm]).stride().filter(|&stride| stride != 0);
             let picked = (1..3)
                 .find(|&arm| self.of(inputs[3 - arm]) == Shape::UNIFORM && steps(arm).is_some());
-            if picked.is_some() || self.of(inputs[0]) != Shape::UNIFORM {
+            if picked.is_some() || self.of(inputs[0]).stride() != Some(0) {
                 return Some((steps(picked?)?, Proviso::Picks(picked?)));
             }
         }
         let strides: Vec<_> = inputs.iter().map(|v| self.of(*v).stride()).collect::<Option<_>>()?;
+        if of.is(LLVMICmp) && strides == [0, 0] {
+            return Some((0, Proviso::Nothing));
+        }
         if !(8..=64).contains(&bits) || !inputs.iter().all(|input| input.ty().is_scalar()) {
             return None;
         }
@@ -226,7 +229,7 @@ impl Shapes {
             LLVMShl => shift.map(|shift| stride << shift),
             LLVMTrunc | LLVMPtrToInt | LLVMFreeze => Some(stride),
             LLVMIntToPtr if inputs[0].ty().bits() == 64 => Some(stride),
-            LLVMSelect if is_uniform(0) && strides[1] == strides[2] => Some(strides[1]),
+            LLVMSelect if strides[0] == 0 && strides[1] == strides[2] => Some(strides[1]),
             LLVMGetElementPtr => {
                 module.offset_terms(of).1.into_iter().try_fold(stride, |sum, (index, scale)| {
                     let step =

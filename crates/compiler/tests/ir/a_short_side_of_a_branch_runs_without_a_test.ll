@@ -1,4 +1,5 @@
 ; RUN CHECK nd_range 1 avx512x16 cut 64 1 1
+; CHECK-LABEL: define i32 @falx.step
 ; CHECK-NOT: br i1
 ; CHECK: select <16 x i1>
 define void @kernel(ptr %closure) {

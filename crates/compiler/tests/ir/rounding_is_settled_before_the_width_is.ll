@@ -16,7 +16,8 @@ start:
   %root = call fast float @llvm.sqrt.f32(float %x)
   %y = uitofp i64 %i to float
   %quotient = fdiv fast float %y, %root
-  %sum = fadd fast float %quotient, %x
+  %square = fmul fast float %x, %x
+  %sum = fadd fast float %quotient, %square
   %out = getelementptr float, ptr %to, i64 %i
   store float %sum, ptr %out
   ret void

@@ -4,7 +4,7 @@ use super::memory::Access;
 use super::{Emitter, Plan};
 use crate::analysis::uniformity::Shape;
 use crate::ir::builtins::{Combiner, Number, Operation};
-use crate::ir::{Opcode, Ordering, RmwOp, Type, Value};
+use crate::ir::{Opcode, Ordering, RmwOp, Type, Value, flow};
 use crate::passes::atomics;
 
 impl Plan<'_> {
@@ -61,6 +61,31 @@ impl Emitter<'_> {
         let new = atomics::updated(&self.b, atomic.rmw_operation(), old, operands)?;
         self.span(&Access { data: Some(new), ..access }, start, self.mask, [1, 1]);
         Some(old)
+    }
+
+    /// Lanes that compare one and the same word need only one exchange between them, as long as they
+    /// expect something else than it leaves. They fail as if they had come right after it.
+    pub(super) fn shared_exchange(&self, atomic: Value) -> Option<Value> {
+        let Emitter { plan, b, .. } = self;
+        (atomic.is(Opcode::LLVMAtomicCmpXchg) && plan.shapes.is_uniform(atomic.operand(0)))
+            .then_some(())?;
+        let [expected, desired] = [1, 2].map(|index| b.freeze(self.vector(atomic.operand(index))));
+        let numbers = Value::vector((0..plan.lanes).map(Value::i32));
+        let [_, found] = flow::iterate(b, [self.mask, expected], |[left, found]| {
+            let [lane, _] = self.ends(left);
+            let [wanted, new] = [expected, desired].map(|all| b.extract_dynamic(all, lane));
+            let outcome = b.copy(atomic, &[self.base(atomic.operand(0)), wanted, new]);
+            let [before, succeeded] = [0, 1].map(|index| b.extract(outcome, index));
+            let after = b.splat(b.select(succeeded, new, before), plan.lanes);
+            let is_own = b.equal(numbers, b.splat(b.resize(lane, Type::int(32)), plan.lanes));
+            let found = b.select(is_own, b.splat(before, plan.lanes), b.select(left, after, found));
+            let left = b.and(b.and(left, b.not(is_own)), b.equal(expected, after));
+            ([left, found], self.any(left))
+        });
+        let succeeded = b.equal(found, expected);
+        let pair =
+            |lane| b.compose(atomic.ty(), [found, succeeded].map(|all| b.extract(all, lane)));
+        Some(b.compose(self.wide_type(atomic.ty()), (0..plan.lanes).map(pair)))
     }
 
     /// Makes one atomic update of what the lanes bring together, and gives each lane the old value

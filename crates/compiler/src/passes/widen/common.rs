@@ -21,6 +21,7 @@ pub fn common_values(module: &Module, function: Value) -> Option<HashSet<Value>>
     let is_in_flux = |load: Value| {
         let (slots, address) = (parameters.group_slots, load.operand(0));
         !load.is_plain_access()
+            || address.origin().is(Opcode::LLVMAlloca)
             || address.origin() == slots
                 && module.constant_offset(address, slots) != Some(RESULT_OFFSET as i64)
     };

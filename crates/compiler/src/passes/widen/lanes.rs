@@ -3,9 +3,12 @@
 use super::Emitter;
 use super::memory::Pattern;
 use crate::analysis::uniformity::Shape;
-use crate::ir::{Opcode::*, Value};
+use crate::ir::{Opcode::*, Type, Value, flow};
 use crate::passes::step::Parameters;
 use std::collections::HashMap;
+
+/// The widened forms of some values.
+type Vectors = HashMap<Value, Value>;
 
 impl Emitter<'_> {
     pub(super) fn lane_by_lane(&self, instruction: Value) -> Value {
@@ -22,10 +25,23 @@ impl Emitter<'_> {
             }
             None => !instruction.touches_memory() && !instruction.is_division(),
         };
+        // Local counters take so few instructions that a loop would double them.
+        let local_memory = Parameters::of(self.plan.function).local_memory;
+        let is_brief = self.mask.is_constant()
+            && instruction.is(LLVMAtomicRMW)
+            && instruction.operand(0).origin() == local_memory;
+        let is_stored = |vector: &Value| {
+            !vector.ty().is_vector() || self.plan.module.is_dense(vector.ty().scalar())
+        };
+        let result = (!is_void).then(|| self.wide_type(instruction.ty()).zero());
+        if !is_harmless && !is_brief && vectors.values().chain(&result).all(is_stored) {
+            return self.in_a_loop(instruction, &vectors).unwrap_or(self.mask);
+        }
         let empty = if is_void { self.mask } else { self.wide_type(instruction.ty()).zero() };
         (0..self.plan.lanes).fold(empty, |results, lane| {
             let run = || {
-                let result = self.copy_for_lane(instruction, lane, &vectors);
+                let take = |value| vectors.get(&value).map(|&vector| b.extract(vector, lane));
+                let result = self.copy_for_lane(instruction, Value::i64(lane.into()), &take);
                 (!is_void).then(|| b.insert(results, lane, result))
             };
             let is_active = b.extract(self.mask, lane);
@@ -34,9 +50,49 @@ impl Emitter<'_> {
         })
     }
 
+    /// Goes through the bits of the mask, which takes one copy of the code and no branch on each lane.
+    fn in_a_loop(&self, of: Value, vectors: &Vectors) -> Option<Value> {
+        let b = &self.b;
+        let keep = |vector: Value| {
+            let variable = b.variable(vector.ty());
+            b.store(vector, variable);
+            variable
+        };
+        let kept: HashMap<_, _> = of
+            .inputs()
+            .into_iter()
+            .flat_map(|input| self.sources(input, vectors))
+            .map(|value| (value, keep(vectors[&value])))
+            .collect();
+        let results = (!of.ty().is_void() && !of.users().is_empty())
+            .then(|| keep(self.wide_type(of.ty()).zero()));
+        flow::iterate(b, [b.resize(self.bits(self.mask), Type::int(64))], |[left]| {
+            let lane = b.intrinsic("cttz", &[left, Value::bool(true)]);
+            let take = |value: Value| {
+                Some(b.load(value.ty(), b.index(value.ty(), *kept.get(&value)?, &[lane])))
+            };
+            let result = self.copy_for_lane(of, lane, &take);
+            results.inspect(|&results| _ = b.store(result, b.index(of.ty(), results, &[lane])));
+            let left = b.and(left, b.sub(left, Value::i64(1)));
+            ([left], b.not(b.equal(left, Value::i64(0))))
+        });
+        results.map(|results| b.load(results.allocated_type(), results))
+    }
+
+    /// The values in `vectors` that a lane's `value` is made from.
+    fn sources(&self, value: Value, vectors: &Vectors) -> Vec<Value> {
+        match self.shape(value).stride() {
+            _ if vectors.contains_key(&value) => vec![value],
+            Some(_) => Vec::new(),
+            None => {
+                value.inputs().into_iter().flat_map(|input| self.sources(input, vectors)).collect()
+            }
+        }
+    }
+
     /// Builds the vectors from which each lane's `value` is taken. Forming an address costs a scalar
     /// instruction nothing, and taking lanes out of a vector costs more than loading them.
-    fn prepare(&self, value: Value, user: Value, vectors: &mut HashMap<Value, Value>) {
+    fn prepare(&self, value: Value, user: Value, vectors: &mut Vectors) {
         let is_free = matches!(value.opcode(), Some(LLVMGetElementPtr | LLVMZExt | LLVMSExt));
         match self.shape(value) {
             Shape::Strided { likely: false, .. } => {}
@@ -67,12 +123,23 @@ impl Emitter<'_> {
             && is_near()
     }
 
-    fn copy_for_lane(&self, of: Value, lane: u32, vectors: &HashMap<Value, Value>) -> Value {
-        let input = |value: Value| match (vectors.get(&value), self.shape(value).stride()) {
-            (Some(&vector), _) => self.b.extract(vector, lane),
-            (None, Some(stride)) => self.advance(self.base(value), stride, lane),
-            (None, None) => self.copy_for_lane(value, lane, vectors),
+    /// `take` gives the lane's part of the values that have vectors.
+    fn copy_for_lane(
+        &self,
+        of: Value,
+        lane: Value,
+        take: &impl Fn(Value) -> Option<Value>,
+    ) -> Value {
+        let b = &self.b;
+        let input = |value: Value| match (take(value), self.shape(value).stride()) {
+            (Some(own), _) => own,
+            (None, Some(0)) => self.base(value),
+            (None, Some(stride)) => match b.mul(lane, Value::i64(stride as u64)) {
+                bytes if value.ty().is_pointer() => b.offset(self.base(value), bytes),
+                distance => b.add(self.base(value), b.resize(distance, value.ty())),
+            },
+            (None, None) => self.copy_for_lane(value, lane, take),
         };
-        self.b.copy(of, &of.inputs().into_iter().map(input).collect::<Vec<_>>())
+        b.copy(of, &of.inputs().into_iter().map(input).collect::<Vec<_>>())
     }
 }

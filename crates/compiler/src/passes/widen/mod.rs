@@ -199,6 +199,7 @@ impl Emitter<'_> {
                 self.memory_access(instruction)
                     .or_else(|| self.shared_update(instruction))
                     .or_else(|| self.shared_sum(instruction))
+                    .or_else(|| self.shared_exchange(instruction))
                     .or_else(|| self.local_row(instruction))
                     .or_else(|| self.vector_operation(instruction, &mut |input| self.vector(input)))
                     .unwrap_or_else(|| self.lane_by_lane(instruction)),

@@ -28,16 +28,23 @@ impl Plan<'_> {
         let closure = Parameters::of(self.function).closure;
         let (mut streams, mut rows, mut arrays) =
             (Streams::default(), HashSet::new(), HashSet::new());
-        let mut stores = Vec::new();
+        let (mut stores, mut in_loops) = (Vec::new(), Vec::new());
         for (number, block) in self.cfg.blocks.iter().enumerate() {
             for access in block.instructions() {
                 let Some(Pattern::Spaced(spacing @ 1..)) = self.pattern(access) else { continue };
                 let (address, ty) = access.access().expect("it has a pattern");
                 let array = address.origin();
-                if !array.is_captured_in(closure) || self.cfg.loop_of[number].is_some() {
+                let bytes = spacing as u64 * self.module.size_of(ty);
+                if !array.is_captured_in(closure) {
+                    continue;
+                } else if self.cfg.loop_of[number].is_some() {
+                    if access.is(Opcode::LLVMLoad)
+                        && rows.insert(self.module.split_offset(address).0)
+                    {
+                        in_loops.push((access, bytes));
+                    }
                     continue;
                 }
-                let bytes = spacing as u64 * self.module.size_of(ty);
                 streams.item_bytes += if arrays.insert(array) { bytes } else { 0 };
                 if access.is(Opcode::LLVMStore) {
                     stores.push((access, array));
@@ -47,6 +54,12 @@ impl Plan<'_> {
                     streams.prefetched.insert(access, bytes);
                 }
             }
+        }
+
+        if (1..=cost::cpu::MAX_PREFETCHED_STREAMS).contains(&in_loops.len())
+            && self.context.choose("prefetch-in-loops", 0, [1]) == 1
+        {
+            streams.prefetched.extend(in_loops);
         }
 
         let instructions = self.function.instructions();

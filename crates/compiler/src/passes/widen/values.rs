@@ -230,15 +230,13 @@ impl Emitter<'_> {
 
     /// A scalar test that passes only if a comparison with a bound has this outcome in all lanes.
     pub(super) fn all_compare(&self, of: Value, outcome: bool) -> Value {
-        let (b, Wide { base, holds, .. }) = (&self.b, self.compare_with_bound(of));
-        let tests = of.operands().into_iter().map(|operand| self.holds(operand));
-        let first = b.equal(b.freeze(base.expect("it has one")), Value::bool(outcome));
-        let all = tests.chain(holds).fold(first, |all, test| b.and(all, test));
+        let b = &self.b;
+        let all = b.and(self.holds(of), b.equal(self.base(of), Value::bool(outcome)));
         b.intrinsic("expect", &[all, Value::bool(true)])
     }
 
     /// Compares in lane 0, and finds whether all other lanes would agree.
-    pub(super) fn compare_with_bound(&self, of: Value) -> Wide {
+    fn compare_with_bound(&self, of: Value) -> Wide {
         let (b, order) = (&self.b, of.int_predicate());
         let steps = [0, 1].map(|index| self.shape(of.operand(index)).stride().unwrap_or_default());
         let first = [0, 1].map(|index| self.base(of.operand(index)));
@@ -262,6 +260,8 @@ impl Emitter<'_> {
             LLVMIntUGT | LLVMIntUGE | LLVMIntULT | LLVMIntULE => agree(LLVMIntULE),
             _ => agree(LLVMIntSLE),
         };
-        Wide { base: Some(outcome(first)), holds: Some(b.freeze(holds)), vector: None }
+        let holds =
+            of.operands().into_iter().fold(b.freeze(holds), |all, own| b.and(all, self.holds(own)));
+        Wide { base: Some(b.freeze(outcome(first))), holds: Some(holds), vector: None }
     }
 }

@@ -46,7 +46,7 @@ pub fn build(
         })?;
 
     let alone = isolate(context, step, region)?;
-    let jam = can_jam(module, alone).map(|cfg| {
+    let jam = can_jam(module, alone).filter(|_| context.choose("jam", 1, [0]) == 1).map(|cfg| {
         let name = format!("{}.jam.{region}", step.name);
         let function = module.declare(&name, alone.content_type());
         let b = Builder::at_end(function.append_block());
@@ -110,6 +110,7 @@ fn can_jam(module: &Module, region: Value) -> Option<Cfg> {
                 || !instruction.is_plain_access()
                 || instruction.is_marked(IN_TURN)
         }
+        None if instruction.is(Opcode::LLVMAlloca) => true,
         None => {
             instruction.touches_memory()
                 && !instruction.callee_name().is_some_and(|name| name.starts_with("llvm."))
