@@ -43,6 +43,9 @@ pub struct Options {
     /// Draw the kernels' ratios to the first peer in this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// Measure nothing, and draw this file: a title, and then a name and a ratio on each line
+    #[arg(long, value_name = "FILE", requires = "chart")]
+    ratios: Option<PathBuf>,
     /// An install of falx [default: build one]
     #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
@@ -70,6 +73,9 @@ impl Options {
 }
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
+    if let Some((table, chart)) = options.ratios.as_ref().zip(options.chart.as_ref()) {
+        return chart::draw_file(table, chart);
+    }
     if options.rust {
         return rust::run(project, options);
     }
