@@ -1,8 +1,8 @@
-//! Tells a driver how many work-items of a kernel to run side by side.
+//! Tells a driver how many work-items of a range kernel to run side by side.
 
 use crate::analysis::cfg::Cfg;
 use crate::analysis::slice;
-use crate::ir::{Builtin, Opcode::*, Value};
+use crate::ir::{Opcode::*, Value};
 use crate::passes::{Context, maths};
 use falx_image::KernelKind;
 use falx_image::spirv::{Features, Spirv};
@@ -25,37 +25,18 @@ pub fn choose(
     sub_group_size: u32,
     spins: bool,
 ) -> Width {
-    let kind = context.kernel.kind;
-    if kind == KernelKind::Range && spins {
-        return Width::Alone;
-    }
-    let is_free = kind != KernelKind::Single && sub_group_size == 1;
-    if !is_free || !target.features.contains(Features::DOUBLE_WIDTH) {
-        return Width::SubGroups(sub_group_size);
-    }
-    /// The choice that is left to the driver.
-    const ANY: u32 = 0;
-    let (usual, double) = (target.sub_group_size, 2 * target.sub_group_size);
-    let default = match kind {
-        KernelKind::Range if has_uneven_loop_of_gathers(entry) => 1,
-        KernelKind::Range if mostly_computes(context, entry) => double,
-        _ => ANY,
-    };
-    // The driver's maths functions give other bits at other widths, a lock may hang at them, and a
-    // work-group's rows must hold whole sub-groups.
-    let is_fixed =
-        spins || !maths::in_use(&context.module).is_empty() || context.module.uses(Builtin::Rsqrt);
-    let fits = |&lanes: &u32| {
-        kind == KernelKind::Range || context.group_size.is_some_and(|[row, ..]| row % lanes == 0)
-    };
-    match context.choose(
-        "lanes",
-        default,
-        [1, usual, double].into_iter().filter(|lanes| !is_fixed && fits(lanes)),
-    ) {
-        ANY => Width::SubGroups(1),
-        1 => Width::Scalar,
-        lanes => Width::SubGroups(lanes),
+    if context.kernel.kind == KernelKind::Range && spins {
+        Width::Alone
+    } else if context.kernel.kind != KernelKind::Range
+        || !target.features.contains(Features::DOUBLE_WIDTH)
+    {
+        Width::SubGroups(sub_group_size)
+    } else if has_uneven_loop_of_gathers(entry) {
+        Width::Scalar
+    } else if mostly_computes(context, entry) {
+        Width::SubGroups(2 * target.sub_group_size)
+    } else {
+        Width::SubGroups(sub_group_size)
     }
 }
 
