@@ -53,6 +53,35 @@ void buffer_lifetime(CUstream stream, std::size_t count) {
   twin::report_us("buffer_lifetime", seconds / count);
 }
 
+// The same with the usual calls.
+void plain_buffer_lifetime(CUstream stream, std::size_t count) {
+  std::vector<unsigned> values(256);
+  const std::size_t bytes = values.size() * sizeof(unsigned);
+  const double seconds = twin::median_seconds([&] {
+    for (std::size_t i = 0; i < count; ++i) {
+      unsigned *state;
+      check(cudaMalloc(&state, bytes));
+      check(cudaMemcpyAsync(state, values.data(), bytes, cudaMemcpyHostToDevice, stream));
+      twin::launch_step(stream, state, i, values.size());
+      check(cudaMemcpyAsync(values.data(), state, bytes, cudaMemcpyDeviceToHost, stream));
+      check(cuStreamSynchronize(stream));
+      check(cudaFree(state));
+    }
+  });
+  twin::report_us("buffer_lifetime_malloc", seconds / count);
+}
+
+void usm_lifetime(std::size_t count) {
+  const double seconds = twin::median_seconds([&] {
+    for (std::size_t i = 0; i < count; ++i) {
+      void *memory;
+      check(cudaMalloc(&memory, 1 << 20));
+      check(cudaFree(memory));
+    }
+  });
+  twin::report_us("usm_lifetime", seconds / count);
+}
+
 void host_task_round_trip(CUstream stream, std::size_t count) {
   std::size_t calls = 0;
   const double seconds = twin::median_seconds(
@@ -75,5 +104,7 @@ int main(int argc, char **argv) {
   chain("in_order_usm", stream, twin::scaled(4000, scale));
   chain("accessor_chain", stream, twin::scaled(1000, scale));
   buffer_lifetime(stream, twin::scaled(300, scale));
+  plain_buffer_lifetime(stream, twin::scaled(100, scale));
+  usm_lifetime(twin::scaled(100, scale));
   host_task_round_trip(stream, twin::scaled(500, scale));
 }

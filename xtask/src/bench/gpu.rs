@@ -24,10 +24,10 @@ const KERNELS: [&str; 10] = [
     "scan",
     "spmv",
 ];
-const KERNEL_MEAN: f64 = 1.1;
-const KERNEL_WORST: f64 = 0.95;
+const KERNEL_MEAN: f64 = 1.4;
+const KERNEL_WORST: f64 = 0.97;
 /// falx's figure, CUDA's, and the least that CUDA's time may be as a multiple of falx's.
-const TARGETS: [(&str, &str, f64); 11] = [
+const TARGETS: [(&str, &str, f64); 13] = [
     ("triad", "triad_tuned", 0.95),
     ("dot", "dot_tuned", 0.95),
     ("empty_round_trip", "empty_round_trip", 1.0 / 1.05),
@@ -36,8 +36,10 @@ const TARGETS: [(&str, &str, f64); 11] = [
     ("graph_100", "graph_100", 1.0 / 1.1),
     ("copy_pinned_in", "copy_pinned_in", 0.95),
     ("copy_pinned_out", "copy_pinned_out", 0.95),
-    ("copy_pageable_in", "copy_pageable_in", 0.95),
-    ("copy_pageable_out", "copy_pageable_out", 0.95),
+    ("copy_pageable_in", "copy_pageable_in", 2.0),
+    ("copy_pageable_out", "copy_pageable_out", 2.0),
+    ("usm_lifetime", "usm_lifetime", 5.0),
+    ("buffer_lifetime", "buffer_lifetime_malloc", 5.0),
     ("first_result", "first_result", 1.0 / 1.1),
 ];
 
