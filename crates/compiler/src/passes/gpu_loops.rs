@@ -131,7 +131,7 @@ pub fn unroll(context: &Context, entries: &[Value]) {
         return;
     }
     // Too few threads to hide latency must have more loads in flight instead.
-    let default = if is_small(context) { cost::gpu::UNROLLED_INSTRUCTIONS[0] } else { 0 };
+    let default = if is_small(context) { budgets[budgets.len() - 1] } else { 0 };
     let budget = context.choose("unroll", default, [0].into_iter().chain(budgets));
     for (branch, size) in loops {
         Some(rounds(budget, size))

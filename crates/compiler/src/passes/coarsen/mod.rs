@@ -22,6 +22,8 @@ pub const WORK_ITEMS: &str = "falx.work_items";
 
 /// How many rounds a loop is taken to make.
 const LOOP_ROUNDS: usize = 8;
+/// As many as a stencil has edges, and a test of the range.
+const MAX_BRANCHES_IN_TURN: usize = 7;
 const TIDY: &str = "sroa,early-cse,instcombine,simplifycfg,gvn,instcombine,adce";
 
 /// What coarsening must know of a target's own instructions, which have replaced the collectives.
@@ -232,7 +234,14 @@ impl Form {
             && layout.spacing != Spacing::Adjacent
             && !data_accesses(context, own).is_empty();
         let leaves_one_warp = context.group_items().is_some_and(|items| items <= 2 * WARP);
-        *is_short && !gains_nothing && !leaves_one_warp && !plan.splits_loops()
+        // Loads in branches that work-items take in turn do not overlap, and only add to the code.
+        let is_branchy = plan
+            .divergences
+            .values()
+            .filter(|own| matches!(own, Divergence::InTurn { .. }))
+            .count()
+            > MAX_BRANCHES_IN_TURN;
+        *is_short && !is_branchy && !gains_nothing && !leaves_one_warp && !plan.splits_loops()
     }
 
     /// Optimises a trial version of [`WORK_ITEMS`], counts the accesses to memory that it makes while
