@@ -15,8 +15,8 @@ use std::{any::Any, sync::Arc};
 
 type Status = std::result::Result<(), Failure>;
 
-/// Making a chain takes about as long as starting its launches singly this many times.
-const MISSES_FOR_A_CHAIN: u32 = 4;
+/// Making a chain takes about as long as it saves on this many launches.
+const LAUNCHES_FOR_A_CHAIN: usize = 192;
 
 pub struct CudaStream {
     context: Arc<Context>,
@@ -28,8 +28,8 @@ pub struct CudaStream {
 
     /// One for each number of launches that have been started together.
     chains: BTreeMap<usize, Chain>,
-    /// How often each other number has come up since the last of those was made.
-    misses: BTreeMap<usize, u32>,
+    /// For each other number, the launches that have come so since the last of those was made.
+    misses: BTreeMap<usize, usize>,
 }
 
 impl CudaStream {
@@ -145,8 +145,8 @@ impl Stream for CudaStream {
     unsafe fn launch_together(&mut self, launches: &[KernelLaunch<'_>]) -> bool {
         if !self.chains.contains_key(&launches.len()) {
             let misses = self.misses.entry(launches.len()).or_default();
-            *misses += 1;
-            if *misses < MISSES_FOR_A_CHAIN {
+            *misses += launches.len();
+            if *misses < LAUNCHES_FOR_A_CHAIN {
                 return false;
             }
             self.misses.clear();
