@@ -338,6 +338,17 @@ void recycled_usm() {
   while (calls("cuMemFree_v2") < calls("allocations")) usleep(1000);
 }
 
+void small_uploads() {
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
+  int *on_device = sycl::malloc_device<int>(1, q), value = 7, back = 0;
+  launch(q);
+  q.copy(&value, on_device, 1);
+  EXPECT(calls("cuMemcpyAsync") == 1 && calls("cuStreamSynchronize") == 0);
+  q.copy(on_device, &back, 1).wait_and_throw();
+  EXPECT(back == 7);
+  sycl::free(on_device, q);
+}
+
 void many_queues() {
   std::vector<sycl::queue> queues;
   for (int i = 0; i < 100; ++i) launch(queues.emplace_back(gpu_queue())).wait_and_throw();
@@ -481,6 +492,7 @@ int main(int, char **argv) {
       SCENARIO(pooled_memory),
       SCENARIO(recycled_usm),
       SCENARIO(many_queues),
+      SCENARIO(small_uploads),
       SCENARIO(native_graph),
       SCENARIO(gathered_launches),
       SCENARIO(foreign_memory),

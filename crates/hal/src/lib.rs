@@ -102,6 +102,12 @@ pub trait Device: Any + Send + Sync {
         false
     }
 
+    /// Whether a stream reads so many bytes of pageable memory in the call that copies them to the
+    /// device, without waiting for anything.
+    fn uploads_at_once(&self, _bytes: usize) -> bool {
+        false
+    }
+
     /// What its kernels could do with the device memory of `peer`, another device of its platform.
     fn peer_access(&self, _peer: &dyn Device) -> Result<PeerAccess> {
         Ok(PeerAccess::None)

@@ -116,6 +116,11 @@ impl Device for Gpu {
             && matches!(self.attributes_of(address), Some([0, 0, _]))
     }
 
+    fn uploads_at_once(&self, bytes: usize) -> bool {
+        // The driver puts this much among its commands to the GPU.
+        bytes <= 64 << 10
+    }
+
     fn peer_access(&self, peer: &dyn Device) -> Result<PeerAccess> {
         let (driver, from, to) =
             (self.context.driver, self.context.device, Self::of(peer).context.device);

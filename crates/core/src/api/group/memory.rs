@@ -8,7 +8,7 @@ use crate::exec::memory::{Area, Base, MemoryOp};
 use crate::graph::buffer::{Accessor, Side};
 use crate::graph::command::Route;
 use crate::graph::decision::{self, MemoryOperation, Place};
-use falx_hal::MemoryKind;
+use falx_hal::{Aspect, MemoryKind};
 use std::sync::Arc;
 
 /// An operation on USM or plain host memory. Addresses are numbers, and sizes are in bytes.
@@ -41,7 +41,7 @@ impl Group<'_> {
         let size: usize = ops.iter().map(MemoryOp::bytes).sum();
 
         let device = self.queue.device;
-        let mut reachable = 0;
+        let (mut reachable, mut target_is_own) = (0, false);
         for &address in addresses {
             ensure!(
                 address != 0,
@@ -72,15 +72,25 @@ impl Group<'_> {
                 device.info.name
             );
             reachable += usize::from(same_platform);
+            target_is_own |= address == addresses[0]
+                && found.device == device
+                && found.kind == MemoryKind::Device;
         }
 
         let has_buffer =
             matches!(first, MemoryOp::Copy { .. }) && addresses.len() < 2 || addresses.is_empty();
+        // The source is then read ahead of earlier kernels, and of a graph's replay.
+        let is_small_upload = target_is_own
+            && (ops.len(), addresses.len(), reachable) == (1, 2, 1)
+            && !device.info.aspects.has(Aspect::UsmSystemAllocations)
+            && !self.queue.is_recording()
+            && self.capture.is_none()
+            && device.call(|adapter| Ok(adapter.uploads_at_once(size))).is_ok_and(|does| does);
         let operation = MemoryOperation {
             is_hint: matches!(first, MemoryOp::Prefetch { .. } | MemoryOp::Advise { .. }),
             device_uses_host_memory: device.info.uses_host_memory,
             touches_device_memory: has_buffer || reachable > 0,
-            touches_plain_memory: reachable < addresses.len(),
+            touches_plain_memory: reachable < addresses.len() && !is_small_upload,
         };
         let route = match decision::place(operation) {
             Place::Nowhere => {
