@@ -147,7 +147,7 @@ impl Output {
             if part.is_last == 0 {
                 unfinished.insert(part.call, call);
             } else {
-                printf::write(&format(&call));
+                printf::write(&printf::format_call(&call));
             }
         }
         true
@@ -174,43 +174,9 @@ impl Output {
     }
 }
 
-/// The text of one call.
-fn format(mut call: &[u8]) -> Vec<u8> {
-    // The format comes first, and is packed as any other string.
-    let (mut packed, mut text) = (Vec::new(), None);
-    while let Some(&size) = call.split_off_first() {
-        let address;
-        let value = if size == 0 {
-            let Ok(string) = CStr::from_bytes_until_nul(call) else { break };
-            (address, call) = (
-                string.as_ptr().expose_provenance().to_ne_bytes(),
-                &call[string.count_bytes() + 1..],
-            );
-            text.get_or_insert(string);
-            &address[..]
-        } else {
-            let Some(value) = call.split_off(..usize::from(size)) else { break };
-            value
-        };
-        packed.resize(packed.len().next_multiple_of(value.len()), 0);
-        packed.extend_from_slice(value);
-    }
-    // SAFETY: the kernel has sent a value for each conversion that the host knows.
-    text.map_or_else(Vec::new, |text| unsafe {
-        printf::format(text, packed[size_of::<usize>()..].as_ptr())
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_call_is_formatted_from_its_strings_and_numbers() {
-        let call =
-            [&b"\0%d %s %.1f\0\x04"[..], &7i32.to_le_bytes(), b"\0ab\0\x08", &2.5f64.to_le_bytes()];
-        assert_eq!(format(&call.concat()), b"7 ab 2.5");
-    }
 
     #[test]
     fn only_ptx_that_prints_is_linked_and_then_needs_nothing_of_the_drivers() {
