@@ -44,6 +44,7 @@ fn resident_threads(context: &Context) -> u32 {
     if size < cost::gpu::MIN_CROWDED_INSTRUCTIONS && !gpu_loops::has_any(work_item) {
         return default;
     }
+    let default = super::tensor_cores::resident_threads(context).unwrap_or(default);
     let others: &[u32] = if is_small(context) { &[0] } else { &[1, 2048] };
     context.choose("resident", default, others.iter().copied())
 }

@@ -16,6 +16,10 @@ use falx_image::nvptx::WARP;
 const LINES: u32 = 8;
 const PIECES_PER_LINE: u32 = WARP / LINES;
 const SHARED_SPACE: u32 = 3;
+/// These have 128 registers each, which is enough for a loop that carries no more sums than this.
+const RESIDENT_THREADS: u32 = 512;
+const MOST_CARRIED_VALUES: usize = 80;
+const LOAD: &str = "falx.ldmatrix.";
 const MULTIPLY: &str = "llvm.nvvm.mma.";
 
 /// Transposes a block of 16-bit elements. LLVM has no intrinsic for it.
@@ -45,12 +49,31 @@ pub fn expand(context: &Context) -> Result<(), Error> {
     if !module.calls(TRANSPOSE).is_empty() {
         module.link_text(TRANSPOSE_DEFINITION);
     }
+    module.declarations().into_iter().for_each(define_load);
     Ok(())
+}
+
+/// Defines `function`, if it stands for an `ldmatrix`. Until it is inlined, passes see the pointer as
+/// it was, and can tell that no other memory is touched.
+fn define_load(function: Value) {
+    let name = function.name();
+    let Some(form) = name.strip_prefix(LOAD) else { return };
+    let b = Builder::at_end(function.append_block());
+    let start = b.cast(LLVMAddrSpaceCast, function.parameters()[0], Type::pointer_in(SHARED_SPACE));
+    let name = format!("llvm.nvvm.ldmatrix.sync.aligned.m8n8.{form}.b16.p{SHARED_SPACE}");
+    b.ret(Some(b.call_named(&name, function.content_type().result(), &[start])));
 }
 
 /// Such a kernel has chosen its own tiles, and has no registers to spare for further work-items.
 pub fn are_used(module: &Module) -> bool {
     module.declarations().iter().any(|function| function.name().starts_with(MULTIPLY))
+}
+
+/// How many threads of such a kernel a multiprocessor should have registers for. Left to itself, the
+/// driver's compiler takes a few too many for that, which can halve the blocks that run at once.
+pub fn resident_threads(context: &Context) -> Option<u32> {
+    let carried = context.work_item().blocks().into_iter().map(|block| block.phis().len()).max()?;
+    (are_used(&context.module) && carried <= MOST_CARRIED_VALUES).then_some(RESIDENT_THREADS)
 }
 
 /// Registers have no indices. So the loops over a matrix's elements and over an array of matrices
@@ -228,13 +251,15 @@ impl Form for Blocks<'_> {
         let Some((align, by_blocks)) = self.faster_way(transfer) else {
             return transfer.by_elements(b, self);
         };
-        let (aligned, unaligned) = (|| by_blocks(b, transfer), || transfer.by_elements(b, self));
-        let without_value = |run: &dyn Fn()| {
-            run();
+        let aligned = || {
+            by_blocks(b, transfer);
             None
         };
-        let is_aligned = self.is_aligned(b, transfer, align);
-        b.choose(is_aligned, || without_value(&aligned), || without_value(&unaligned));
+        let unaligned = || {
+            self.through_variable(b, transfer);
+            None
+        };
+        b.choose(self.is_aligned(b, transfer, align), aligned, unaligned);
     }
 
     fn multiply(&self, b: &Builder, product: &Product) {
@@ -299,6 +324,23 @@ impl Blocks<'_> {
             b.compose(element.ty().vector(grid.piece), self.piece(b, matrix, across, along))
         };
         b.bitcast(piece, if element == Element::Half { Type::half().vector(2) } else { word })
+    }
+
+    /// Moves single elements, but gives a factor's storage only whole registers. LLVM would otherwise
+    /// take those apart on the aligned way too.
+    fn through_variable(&self, b: &Builder, transfer: &Transfer) {
+        let Transfer { matrix, is_load, .. } = *transfer;
+        if !is_load || matrix.kind.role == Use::Accumulator {
+            return transfer.by_elements(b, self);
+        }
+        let (grid, word) = (Grid::of(matrix.kind), Type::int(32));
+        let storage =
+            b.variable(matrix.kind.element.ty().array((grid.blocks() * grid.piece).into()));
+        let own = Matrix { storage: storage.aligned(4), ..matrix };
+        Transfer { matrix: own, ..*transfer }.by_elements(b, self);
+        for start in grid.all().map(|(across, along)| Value::i32(grid.start(across, along))) {
+            b.store(b.load(word, own.at(b, start)), matrix.at(b, start));
+        }
     }
 
     /// A way to move whole pieces, if there is one, after the alignment that it needs of each line.
@@ -405,12 +447,12 @@ fn load_from_shared_memory(b: &Builder, transfer: &Transfer) {
     let word = Type::int(32);
     let result = if count == 1 { word } else { Type::structure(&vec![word; count as usize]) };
     let turned = if is_transposed(transfer) { ".trans" } else { "" };
-    let name = format!("llvm.nvvm.ldmatrix.sync.aligned.m8n8.x{count}{turned}.b16.p{SHARED_SPACE}");
+    let name = format!("{LOAD}x{count}{turned}");
     for first in (0..grid.blocks()).step_by(count as usize) {
         let named = block(b.add(Value::i32(first), split(b, own, count).1));
         let start = address(b, transfer, named, line, Value::i32(0));
-        let start = b.cast(LLVMAddrSpaceCast, start, Type::pointer_in(SHARED_SPACE));
         let all = b.call_named(&name, result, &[start]);
+        all.callee().inspect(|it| _ = it.add_attributes("convergent nounwind"));
         for index in 0..count {
             let [across, along] = block(Value::i32(first + index));
             let own = b.mul(join(b, across, grid.along, along), Value::i32(grid.piece));
