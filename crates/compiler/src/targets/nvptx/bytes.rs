@@ -8,6 +8,8 @@ use crate::passes::Context;
 
 /// How far it looks into the computation of a byte.
 const DEEPEST: u32 = 6;
+/// The selector of `prmt` that joins the lower halves of two words.
+const LOW_HALVES: u32 = 0x5410;
 
 /// Tells whether it has found any.
 pub fn combine(context: &Context) -> bool {
@@ -146,8 +148,13 @@ fn whole_word(b: &Builder, bytes: [Byte; 4], depth: u32) -> Option<Value> {
     if let [Some(w), Some(x), Some(y), Some(z)] = numbers {
         return Some(join([w, x, y, z]));
     }
-    if (0..).zip(bytes).all(|(at, it)| it.of == first.of && it.shift == first.shift + 8 * at) {
-        return Some(b.and(first.word(b), join(bytes.map(|it| it.mask))));
+    let follows =
+        |at: usize| bytes[at].of == bytes[at - 1].of && bytes[at].shift == bytes[at - 1].shift + 8;
+    // A word that is aligned to two bytes has been loaded in halves.
+    if follows(1) && follows(3) {
+        let (low, high) = (first.word(b), || bytes[2].word(b));
+        let word = if follows(2) { low } else { permute(b, low, high(), Value::i32(LOW_HALVES)) };
+        return Some(b.and(word, join(bytes.map(|it| it.mask))));
     }
     let is_alike = bytes.iter().all(|it| it.of.opcode() == first.of.opcode());
     let opcode = first.of.opcode().filter(|_| depth > 0 && first.is_bitwise() && is_alike)?;
@@ -163,7 +170,7 @@ fn permute(b: &Builder, low: Value, high: Value, selector: Value) -> Value {
 /// The word of the lowest bytes of four others.
 fn pack(b: &Builder, [w, x, y, z]: [Value; 4]) -> Value {
     let pair = |low, high| permute(b, low, high, Value::i32(0x0040));
-    permute(b, pair(w, x), pair(y, z), Value::i32(0x5410))
+    permute(b, pair(w, x), pair(y, z), Value::i32(LOW_HALVES))
 }
 
 /// A sum with `dp4a` for each four products of bytes, if one side of them is a word as it stands.
