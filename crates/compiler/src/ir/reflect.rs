@@ -104,6 +104,11 @@ impl Value {
         ffi!([LLVMGetNSW(self.0) != 0, LLVMGetNUW(self.0) != 0])
     }
 
+    /// Whether a `zext` promises that its operand's highest bit is clear.
+    pub fn is_non_negative(self) -> bool {
+        ffi!(LLVMGetNNeg(self.0)) != 0
+    }
+
     pub fn is_in_bounds(self) -> bool {
         ffi!(LLVMIsInBounds(self.0)) != 0
     }
