@@ -50,33 +50,38 @@ impl Emitter<'_> {
         })
     }
 
-    /// Goes through the bits of the mask, which takes one copy of the code and no branch on each lane.
+    /// Takes one copy of the code, and no branch on each lane.
     fn in_a_loop(&self, of: Value, vectors: &Vectors) -> Option<Value> {
         let b = &self.b;
-        let keep = |vector: Value| {
-            let variable = b.variable(vector.ty());
-            b.store(vector, variable);
-            variable
-        };
-        let kept: HashMap<_, _> = of
-            .inputs()
-            .into_iter()
-            .flat_map(|input| self.sources(input, vectors))
-            .map(|value| (value, keep(vectors[&value])))
-            .collect();
-        let results = (!of.ty().is_void() && !of.users().is_empty())
-            .then(|| keep(self.wide_type(of.ty()).zero()));
-        flow::iterate(b, [b.resize(self.bits(self.mask), Type::int(64))], |[left]| {
-            let lane = b.intrinsic("cttz", &[left, Value::bool(true)]);
+        let sources = of.inputs().into_iter().flat_map(|input| self.sources(input, vectors));
+        let kept: HashMap<_, _> =
+            sources.map(|value| (value, self.keep(vectors[&value]))).collect();
+        let results = (!of.users().is_empty()).then(|| self.keep(self.wide_type(of.ty()).zero()));
+        self.for_each_lane(self.mask, |lane| {
             let take = |value: Value| {
                 Some(b.load(value.ty(), b.index(value.ty(), *kept.get(&value)?, &[lane])))
             };
             let result = self.copy_for_lane(of, lane, &take);
             results.inspect(|&results| _ = b.store(result, b.index(of.ty(), results, &[lane])));
+        });
+        results.map(|results| b.load(results.allocated_type(), results))
+    }
+
+    /// Goes through the lanes of a mask, which is not empty.
+    pub(super) fn for_each_lane(&self, mask: Value, body: impl FnOnce(Value)) {
+        let b = &self.b;
+        flow::iterate(b, [b.resize(self.bits(mask), Type::int(64))], |[left]| {
+            body(b.intrinsic("cttz", &[left, Value::bool(true)]));
             let left = b.and(left, b.sub(left, Value::i64(1)));
             ([left], b.not(b.equal(left, Value::i64(0))))
         });
-        results.map(|results| b.load(results.allocated_type(), results))
+    }
+
+    /// Puts a vector on the stack, where a loop can index it.
+    pub(super) fn keep(&self, vector: Value) -> Value {
+        let variable = self.b.variable(vector.ty());
+        self.b.store(vector, variable);
+        variable
     }
 
     /// The values in `vectors` that a lane's `value` is made from.

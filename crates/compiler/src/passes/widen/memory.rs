@@ -1,7 +1,7 @@
 //! Widens loads and stores whose addresses have a short stride.
 
 use super::{Emitter, Plan, cost};
-use crate::ir::{Opcode, Type, Value};
+use crate::ir::{IntPredicate::LLVMIntULE, Opcode, Type, Value};
 
 /// How the lanes' addresses lie, as long as the stride of the address holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -123,7 +123,9 @@ impl Emitter<'_> {
         let under = |mask: Value| {
             let picks =
                 (0..period * lanes).map(|at| if at % period < used { at / period } else { lanes });
-            self.masked(start, b.shuffle(mask, mask.ty().zero(), picks), access.ty, access.data)
+            let mask = b.shuffle(mask, mask.ty().zero(), picks);
+            self.without_masks(access, start, mask)
+                .unwrap_or_else(|| self.masked(start, mask, access.ty, access.data))
         };
         if mask.is_constant() {
             let Some(data) = access.data.filter(|_| used == period) else { return under(mask) };
@@ -137,6 +139,37 @@ impl Emitter<'_> {
         }
         let is_full = b.equal(self.bits(mask), Type::int(lanes).constant(-1));
         b.choose(is_full, || under(mask.ty().constant(1)), || under(mask))
+    }
+
+    /// Does what [`Self::masked`] does at one address, if the processor has no such instruction. LLVM
+    /// would branch on each bit of the mask.
+    fn without_masks(&self, access: &Access, start: Value, mask: Value) -> Option<Option<Value>> {
+        /// The least that is mapped at once.
+        const PAGE: u64 = 4096;
+        let (Emitter { plan, b, .. }, &Access { ty, data, .. }) = (self, access);
+        let (size, vector) = (plan.module.size_of(ty), ty.vector(mask.ty().lanes()));
+        let lacks = !plan.simd.has_fast_masks() && (size < 4 || plan.simd.register_lanes() <= 4);
+        (lacks && mask != mask.ty().constant(1)).then_some(())?;
+        let Some(data) = data else {
+            // Some lane reads in this span, so all of it is there unless it enters another page.
+            let place =
+                b.and(b.cast(Opcode::LLVMPtrToInt, start, Type::int(64)), Value::i64(PAGE - 1));
+            let room = PAGE.checked_sub(size * u64::from(vector.lanes()))?;
+            (!access.address().origin().is_variable()).then_some(())?;
+            let fits = b.intrinsic(
+                "expect",
+                &[b.compare(LLVMIntULE, place, Value::i64(room)), Value::bool(true)],
+            );
+            let whole = || Some(b.load(vector, start).aligned(1));
+            return Some(b.choose(fits, whole, || self.masked(start, mask, ty, None)));
+        };
+        (!mask.is_constant() && vector.lanes() <= 64).then_some(())?;
+        let kept = self.keep(data);
+        self.for_each_lane(mask, |lane| {
+            let [from, to] = [kept, start].map(|first| b.index(ty, first, &[lane]));
+            b.store(b.load(ty, from), to).aligned(1);
+        });
+        Some(None)
     }
 
     /// Stores `data`, or else loads, at one address or at a vector of them.

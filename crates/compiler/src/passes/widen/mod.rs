@@ -45,6 +45,8 @@ use std::collections::{HashMap, HashSet};
 pub trait Simd {
     /// How many `float`s a register holds.
     fn register_lanes(&self) -> u32;
+    /// How many vector registers there are.
+    fn registers(&self) -> u32;
     /// Whether a masked load or store is as fast as a plain one, and gathers and scatters take masks.
     fn has_fast_masks(&self) -> bool;
     /// The intrinsic that picks words from one register, by the low bits of those of another.

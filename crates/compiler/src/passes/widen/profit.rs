@@ -19,12 +19,29 @@ impl Plan<'_> {
         let registers = match () {
             _ if self.structures.values().any(|own| own.period.is_none() && own.words > 1) => 1,
             _ if length > cost::cpu::MAX_TWO_REGISTER_INSTRUCTIONS => 1,
+            _ if 4 * self.carried_words() > self.simd.registers() => 2,
             _ if length > cost::cpu::MAX_FOUR_REGISTER_INSTRUCTIONS => 2,
             _ if self.structures.values().any(|own| own.words > 1) => 2,
             _ if !self.near.is_empty() || instructions.iter().any(is_row_end) => 2,
             _ => 4,
         };
         self.lanes.min(registers * self.simd.register_lanes())
+    }
+
+    /// The most 32-bit words that a lane carries round an innermost loop. A divergent one keeps them
+    /// twice, for the lanes that have left.
+    fn carried_words(&self) -> u32 {
+        let of_loop = |(&header, &latch): (&usize, &usize)| {
+            let phis = self.cfg.blocks[header].phis().into_iter();
+            let varying = phis.filter(|&phi| self.shapes.of(phi) == Shape::Varying);
+            let words: u64 = varying.map(|phi| self.module.size_of(phi.ty()).div_ceil(4)).sum();
+            let is_innermost =
+                (header..=latch).all(|block| self.cfg.loop_of[block] == Some(header));
+            is_innermost.then_some(
+                words as u32 * if self.schedule.is_divergent_loop[header] { 2 } else { 1 },
+            )
+        };
+        self.cfg.latch.iter().filter_map(of_loop).max().unwrap_or(0)
     }
 
     /// Whether lanes have addresses or numbers of rounds of their own, so that one lane may be faster.

@@ -57,7 +57,7 @@ impl Plan<'_> {
         }
 
         if (1..=cost::cpu::MAX_PREFETCHED_STREAMS).contains(&in_loops.len())
-            && self.context.choose("prefetch-in-loops", 0, [1]) == 1
+            && self.context.choose("prefetch-in-loops", 1, [0]) == 1
         {
             streams.prefetched.extend(in_loops);
         }

@@ -31,6 +31,13 @@ pub fn settle(context: &Context, isa: Isa) {
             }
             Some("fmuladd") => b.intrinsic("fma", &inputs),
             Some(name @ ("fma" | "sqrt")) if allows(old, !0) => b.intrinsic(name, &inputs),
+            // Out of range these are undefined, and vectors may saturate where the host wraps.
+            _ if (old.is(LLVMFPToUI) || old.is(LLVMFPToSI))
+                && old.ty().is_int()
+                && old.ty().bits() < 32 =>
+            {
+                b.resize(b.cast(LLVMFPToSI, inputs[0], Type::int(32)), old.ty())
+            }
             _ => continue,
         });
     }

@@ -12,6 +12,10 @@ impl Simd for Cpu {
         self.isa.lanes()
     }
 
+    fn registers(&self) -> u32 {
+        if matches!(self.isa, Isa::Sse2 | Isa::Avx2) { 16 } else { 32 }
+    }
+
     fn has_fast_masks(&self) -> bool {
         self.isa.has_masks()
     }
