@@ -35,11 +35,6 @@ impl Value {
         !ffi!(LLVMGetMetadata(self.0, id(kind))).is_null()
     }
 
-    /// Whether a `zext` promises that its operand has no sign.
-    pub fn is_non_negative(self) -> bool {
-        ffi!(LLVMGetNNeg(self.0)) != 0
-    }
-
     /// Says that what this store writes will not be read soon.
     pub fn bypass_caches(self) {
         self.set_metadata("nontemporal", &[ffi!(LLVMValueAsMetadata(Self::i32(1).0))]);
