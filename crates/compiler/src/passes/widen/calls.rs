@@ -1,6 +1,6 @@
 //! Widens calls of intrinsics and of maths functions.
 
-use super::{Emitter, Plan};
+use super::{Emitter, Plan, helpers};
 use crate::analysis::uniformity::Shape;
 use crate::ir::Value;
 
@@ -24,6 +24,9 @@ impl Plan<'_> {
     /// The function that does for vectors what `call` does, and how many vectors it takes.
     pub(super) fn vector_callee(&self, call: Value) -> Option<(String, usize)> {
         let name = call.callee_name()?;
+        if let Some(part) = helpers::wide_part(&name, self.lanes) {
+            return Some((part, call.arguments().len()));
+        }
         let Some(rest) = name.strip_prefix("llvm.") else {
             let ty = call.ty().is_float().then(|| call.ty().vector(self.lanes))?;
             return Some((self.simd.vector_function(&name, ty)?, call.arguments().len()));
@@ -46,6 +49,10 @@ impl Emitter<'_> {
     ) -> Option<Value> {
         let (name, vectors) = self.plan.vector_callee(call)?;
         let mut arguments = call.arguments();
+        if helpers::is_wide_part(&name) {
+            let arguments: Vec<_> = arguments.into_iter().map(vector).chain([self.mask]).collect();
+            return Some(self.b.call_named(&name, self.wide_type(call.ty()), &arguments));
+        }
         for argument in &mut arguments[..vectors] {
             let is_uniform = self.shape(*argument) == Shape::UNIFORM;
             *argument = vector(*argument);

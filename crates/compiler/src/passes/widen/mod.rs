@@ -15,6 +15,7 @@ mod division;
 mod extensions;
 mod fields;
 mod gathers;
+mod helpers;
 mod lanes;
 mod masks;
 mod memory;
@@ -29,6 +30,7 @@ mod values;
 
 pub use assume::DECLINED;
 pub use common::common_values;
+pub use helpers::{define_helpers, split_helper_calls};
 pub use remarks::Remark;
 pub use shifts::cancel_shifts;
 

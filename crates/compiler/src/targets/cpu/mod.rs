@@ -32,7 +32,7 @@ use crate::Error;
 use crate::analysis::length;
 use crate::ir::{Builder, Builtin, Module};
 use crate::passes::atomics::{self, Scope};
-use crate::passes::{Capabilities, Context, collectives, maths, non_uniform, position};
+use crate::passes::{Capabilities, Context, collectives, maths, non_uniform, position, widen};
 pub use architecture::machine;
 use architecture::tune;
 use falx_image::{Binary, Isa, Target, abi};
@@ -96,6 +96,7 @@ pub fn lower(
     let width = demanded.unwrap_or_else(|| widths.first(context));
     context.pass("bound-ids", |context| space.bound_ids(context));
     let partials = context.pass("partials", Partials::expand);
+    context.pass("split-helpers", |_| widen::split_helper_calls(module));
     context.try_pass("collectives", |_| collectives::expand(module, &exchange::InTurn))?;
     context.pass("non-uniform", |_| {
         non_uniform::expand_for_lockstep(module, non_uniform::vote_by_lanes)
@@ -114,6 +115,9 @@ pub fn lower(
     };
 
     context.pass("define-partials", |_| partials.define(module));
+    context.pass("helpers", |context| {
+        widen::define_helpers(context, cpu, |helper| step::canonicalise(context, helper))
+    });
     context.pass("vector-maths", |_| maths::define(module, cpu));
     let binary = context.pass("driver", |context| {
         let has_scouts =

@@ -12,10 +12,13 @@ use falx_image::Isa;
 use llvm_sys::{LLVMFastMathAllowReassoc, LLVMFastMathAllowReciprocal};
 
 pub fn settle(context: &Context, isa: Isa) {
-    let work_item = context.work_item();
-    let all = || work_item.instructions().into_iter();
+    context.module.definitions().into_iter().for_each(|function| settle_in(context, function, isa));
+}
+
+fn settle_in(context: &Context, function: Value, isa: Isa) {
+    let all = || function.instructions().into_iter();
     if all().any(|own| allows(own, LLVMFastMathAllowReassoc)) {
-        context.machine().run_on(work_item, OPTIMISE);
+        context.machine().run_on(function, OPTIMISE);
     }
     let divisions =
         all().filter(|&own| own.is(LLVMFDiv) && allows(own, LLVMFastMathAllowReciprocal));
@@ -41,7 +44,7 @@ pub fn settle(context: &Context, isa: Isa) {
             _ => continue,
         });
     }
-    contraction::forbid(work_item, !0);
+    contraction::forbid(function, !0);
 }
 
 fn intrinsic(call: Value) -> Option<String> {
@@ -74,11 +77,11 @@ fn as_product(division: Value) -> Option<Value> {
     if let Some(reciprocal) = (0..2).find(is_cubed).and_then(|root| rsqrt(y.operand(root))) {
         return Some(times(times(x, reciprocal), times(reciprocal, reciprocal)));
     }
-    let closure = division.block().function().parameters()[0];
+    let closure = division.block().function().parameters().first().copied();
     let changes = |part: &Value| {
         part.is(LLVMPHI)
             || part.builtin().is_some_and(Builtin::is_id)
-            || part.touches_memory() && !part.is_captured_in(closure)
+            || part.touches_memory() && !closure.is_some_and(|own| part.is_captured_in(own))
     };
     let shares = |user: &Value| *user != division && user.is(LLVMFDiv) && user.operand(1) == y;
     let serves_again = !y.is_instruction()

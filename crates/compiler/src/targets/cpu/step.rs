@@ -171,7 +171,7 @@ pub fn build(
 }
 
 /// Brings a function to the form that widening takes.
-fn canonicalise(context: &Context, scalar: Value) {
+pub fn canonicalise(context: &Context, scalar: Value) {
     context.machine().run_on(scalar, CANONICALISE);
     if widen::cancel_shifts(scalar) {
         context.machine().run_on(scalar, "early-cse,dce,lcssa");

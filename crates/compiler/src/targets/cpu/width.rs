@@ -5,6 +5,7 @@ use crate::analysis::cost;
 use crate::ir::{Builtin, Opcode, Value};
 use crate::passes::Context;
 use crate::passes::collectives::{self, Group};
+use crate::passes::link::is_helper;
 use crate::passes::step::PARTIALS;
 use falx_image::{Isa, KernelKind, Target};
 
@@ -108,13 +109,14 @@ impl Widths {
         let work_item = context.work_item();
         let is_short = work_item.instructions().len() as f64
             <= 2.0 * cost::cpu::MAX_FOUR_REGISTER_INSTRUCTIONS;
-        let registers = if is_long(work_item) {
-            1
-        } else if is_short {
-            4
-        } else {
-            2
-        };
+        let registers =
+            if is_long(work_item) || context.module.definitions().into_iter().any(is_helper) {
+                1
+            } else if is_short {
+                4
+            } else {
+                2
+            };
         let items = self.line.unwrap_or(MOST);
         let fits = |&lanes: &u32| {
             100 * (items.next_multiple_of(lanes) - items)
