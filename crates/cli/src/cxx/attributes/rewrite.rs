@@ -7,7 +7,7 @@ const NAMESPACES: [&str; 3] = ["sycl", "intel", "cl"];
 
 /// Each spelling with the attribute that it means. Those without one are advice that falx does
 /// not need.
-const SPELLINGS: [(&str, Option<&str>); 10] = [
+const SPELLINGS: [(&str, Option<&str>); 11] = [
     ("reqd_work_group_size", Some("reqd_work_group_size")),
     ("work_group_size_hint", Some("work_group_size_hint")),
     ("reqd_sub_group_size", Some("reqd_sub_group_size")),
@@ -15,6 +15,7 @@ const SPELLINGS: [(&str, Option<&str>); 10] = [
     ("device_has", Some("device_has")),
     ("vec_type_hint", Some("vec_type_hint")),
     ("kernel_args_restrict", None),
+    ("sycl_explicit_simd", None),
     ("max_work_group_size", None),
     ("min_work_groups_per_cu", None),
     ("max_work_groups_per_mp", None),
