@@ -1,4 +1,5 @@
 ; RUN NEW nd_range 1 sm_90 assembly 32 1 1
+; NEW-NOT: .func
 ; NEW-NOT: .local
 ; NEW-DAG: ldmatrix.sync.aligned.m8n8.x4.shared.b16
 ; NEW-DAG: ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16
