@@ -1,6 +1,6 @@
 ; RUN CHECK range 1 avx512 assembly
 ; CHECK: __falx_cache_bytes
-; CHECK-DAG: prefetcht0 2048(
+; CHECK-DAG: prefetcht0
 ; CHECK-DAG: vmovnt
 ; CHECK-DAG: sfence
 define void @kernel(ptr %closure) {

@@ -148,8 +148,7 @@ impl Emitter<'_> {
         const PAGE: u64 = 4096;
         let (Emitter { plan, b, .. }, &Access { ty, data, .. }) = (self, access);
         let (size, vector) = (plan.module.size_of(ty), ty.vector(mask.ty().lanes()));
-        let lacks = !plan.simd.has_fast_masks() && (size < 4 || plan.simd.register_lanes() <= 4);
-        (lacks && mask != mask.ty().constant(1)).then_some(())?;
+        (!plan.simd.can_mask(size) && mask != mask.ty().constant(1)).then_some(())?;
         let Some(data) = data else {
             // Some lane reads in this span, so all of it is there unless it enters another page.
             let place =

@@ -51,6 +51,8 @@ pub trait Simd {
     fn registers(&self) -> u32;
     /// Whether a masked load or store is as fast as a plain one, and gathers and scatters take masks.
     fn has_fast_masks(&self) -> bool;
+    /// Whether there are masked loads and stores of elements with this many bytes at all.
+    fn can_mask(&self, bytes: u64) -> bool;
     /// The intrinsic that picks words from one register, by the low bits of those of another.
     fn permutation(&self) -> Option<&'static str>;
     /// The name of the form of the function `scalar` for vectors of type `ty`, if it has one.

@@ -190,16 +190,19 @@ fn rows(extent: &str, most: u32, row: &str) -> String {
 
 /// Runs whole vectors in a tight loop for as long as they suit the optimistic step. The general step
 /// takes the others and the end of the row.
-fn range(Step { name, optimistic, lanes, layout, .. }: &Step, in_tiles: bool) -> String {
-    let call = |name: &str, active: &str| {
+fn range(
+    Step { name, optimistic, lanes, edge_lanes, layout, .. }: &Step,
+    in_tiles: bool,
+) -> String {
+    let call = |name: &str, first: &str, active: &str| {
         format!(
             "call i32 @{name}(ptr %closure, ptr %launch, ptr %private, i32 0, ptr %local_memory,
-                ptr %group_slots, ptr null, ptr null, i64 0, i64 0, i64 0, i64 %first, i64 %item.y, i64 %item.z,
+                ptr %group_slots, ptr null, ptr null, i64 0, i64 0, i64 0, i64 {first}, i64 %item.y, i64 %item.z,
                 i32 0, i32 {active})"
         )
     };
-    let whole = call(optimistic.as_ref().unwrap_or(name), &lanes.to_string());
-    let general = if *lanes == 1 { String::new() } else { call(name, "%active") };
+    let whole = call(optimistic.as_ref().unwrap_or(name), "%first", &lanes.to_string());
+    let general = if *lanes == 1 { String::new() } else { call(name, "%edge", "%active") };
     let [size_x, size_y, size_z] = [0, 1, 2].map(|axis| match layout {
         Layout::Flat => format!("%local_size.{axis}"),
         _ => "1".to_owned(),
@@ -222,7 +225,7 @@ fn range(Step { name, optimistic, lanes, layout, .. }: &Step, in_tiles: bool) ->
       enter:
         br label %resume
       resume:
-        %from = phi i64 [ %piece.start, %enter ], [ %after, %general ]
+        %from = phi i64 [ %piece.start, %enter ], [ %edge.next, %general ]
         br label %vectors
       vectors:
         %first = phi i64 [ %from, %resume ], [ %first.next, %whole ]
@@ -234,15 +237,19 @@ fn range(Step { name, optimistic, lanes, layout, .. }: &Step, in_tiles: bool) ->
         %declined = icmp eq i32 %outcome, {DECLINED}
         br i1 %declined, label %other, label %vectors
       other:
+        %vector.stop = add nuw nsw i64 %first, {lanes}
+        %edge.stop = call i64 @llvm.umin.i64(i64 %vector.stop, i64 %piece.stop)
         %is_left = icmp ult i64 %first, %piece.stop
         br i1 %is_left, label %general, label %leave
       general:
-        %left = sub nuw i64 %piece.stop, %first
-        %active.wide = call i64 @llvm.umin.i64(i64 %left, i64 {lanes})
+        %edge = phi i64 [ %first, %other ], [ %edge.next, %general ]
+        %left = sub nuw i64 %piece.stop, %edge
+        %active.wide = call i64 @llvm.umin.i64(i64 %left, i64 {edge_lanes})
         %active = trunc i64 %active.wide to i32
         {general}
-        %after = add nuw nsw i64 %first, {lanes}
-        br label %resume
+        %edge.next = add nuw nsw i64 %edge, {edge_lanes}
+        %has_more = icmp ult i64 %edge.next, %edge.stop
+        br i1 %has_more, label %general, label %resume{NEVER_UNROLL}
       leave:"
     );
     let mut loops =

@@ -50,6 +50,8 @@ pub struct Step {
     pub optimistic: Option<String>,
     pub layout: Layout,
     pub lanes: u32,
+    /// The lanes of the general form, which divide the others.
+    pub edge_lanes: u32,
     pub regions: u32,
     /// Whether all sub-groups are sure to reach the same barriers.
     pub keeps_together: bool,
@@ -113,22 +115,22 @@ pub fn build(
     });
     context.stage("scalar")?;
 
-    // The last is the general form, and any before it the optimistic one.
     let takes_turns = scalar
         .instructions()
         .iter()
         .any(|own| own.is(Opcode::LLVMAtomicRMW) && own.is_single_threaded());
-    let (mut forms, mut gathers) = (vec![scalar], false);
+    let mut widened = Widened { forms: vec![scalar], gathers: false, edge_lanes: 1 };
     if lanes > 1 {
         match context
             .pass("widen", |context| Some(widen(context, cpu, scalar, space, layout, width)))
         {
-            Some(Ok(widened)) => (forms, gathers) = widened,
+            Some(Ok(own)) => widened = own,
             Some(Err(lanes)) => return Ok(Err(lanes)),
             None => return Ok(Err(1)),
         }
         context.stage("widened")?;
     }
+    let Widened { forms, gathers, edge_lanes } = widened;
     let (&general, optimistic) = forms.split_last().expect("there is a form");
     context.llvm_on("tidy", &forms, TIDY);
     let common = context.pass("find-common", |context| {
@@ -159,6 +161,7 @@ pub fn build(
     let optimistic = optimistic.first().copied().map(Value::name);
     Ok(Ok(Step {
         name,
+        edge_lanes,
         optimistic,
         layout,
         lanes,
@@ -185,8 +188,14 @@ fn keep_one_lane(function: Value) {
     collectives::expand_for_one(function);
 }
 
-/// Replaces `scalar` by its widened forms, and tells whether they gather. Or deletes it, and gives a
-/// better number of lanes.
+struct Widened {
+    /// The last is the general form, and any before it the optimistic one.
+    forms: Vec<Value>,
+    gathers: bool,
+    edge_lanes: u32,
+}
+
+/// Replaces `scalar` by its widened forms. Or deletes it, and gives a better number of lanes.
 fn widen(
     context: &Context,
     cpu: &Cpu,
@@ -194,10 +203,10 @@ fn widen(
     space: &Space,
     layout: Layout,
     width: Width,
-) -> Result<(Vec<Value>, bool), u32> {
+) -> Result<Widened, u32> {
     let name = scalar.name();
     scalar.set_name("");
-    let new_plan = || widen::Plan::new(context, scalar, width.lanes, cpu);
+    let new_plan = |lanes| widen::Plan::new(context, scalar, lanes, cpu).ok_or(1u32);
     let is_linear = layout.is_range() && !space.in_tiles
         || layout == Layout::Rows && context.kernel.dimensions == 1;
     let emit = |plan: &mut widen::Plan, name: &str| {
@@ -206,11 +215,11 @@ fn widen(
         }
         plan.widen(name)
     };
-    let forms = new_plan().ok_or(1).and_then(|mut plan| {
+    let forms = new_plan(width.lanes).and_then(|mut plan| {
         if plan.unroll_row_walks() {
             context.machine().run_on(scalar, UNROLL);
             canonicalise(context, scalar);
-            plan = new_plan().ok_or(1u32)?;
+            plan = new_plan(width.lanes)?;
         }
         plan.find_near();
         // Only a kernel that sees its sub-groups can be written for locks in lockstep.
@@ -221,16 +230,19 @@ fn widen(
         };
         explain::with_plan(context, &plan, width.lanes, lanes > 1);
         (lanes == width.lanes).then_some(()).ok_or(lanes)?;
-        let (mut forms, gathers) = (vec![emit(&mut plan, &name)], plan.is_uneven());
+        let (mut forms, gathers, mut edge_lanes) = (Vec::new(), plan.is_uneven(), lanes);
         // With barriers, the two forms would have to keep the same values in the same places.
-        if barriers::all(scalar).is_empty()
-            && layout != Layout::Linear
-            && !width::is_long(scalar)
-            && let Some(mut plan) = plan.optimistic()
-        {
-            forms.insert(0, emit(&mut plan, &format!("{name}.optimistic")));
+        if barriers::all(scalar).is_empty() && layout != Layout::Linear && !width::is_long(scalar) {
+            if let Some(mut plan) = plan.optimistic() {
+                forms.push(emit(&mut plan, &format!("{name}.optimistic")));
+                // The general form has the most code and runs least, so it is kept narrow.
+                edge_lanes = if layout.is_range() { lanes.min(cpu.isa.lanes()) } else { lanes };
+            }
+            plan = new_plan(edge_lanes)?;
+            plan.find_near();
         }
-        Ok((forms, gathers))
+        forms.push(emit(&mut plan, &name));
+        Ok(Widened { forms, gathers, edge_lanes })
     });
     scalar.delete_function();
     forms

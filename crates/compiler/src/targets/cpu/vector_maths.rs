@@ -20,6 +20,10 @@ impl Simd for Cpu {
         self.isa.has_masks()
     }
 
+    fn can_mask(&self, bytes: u64) -> bool {
+        !matches!(self.isa, Isa::Sse2 | Isa::Neon) && (bytes >= 4 || self.isa != Isa::Avx2)
+    }
+
     fn permutation(&self) -> Option<&'static str> {
         match self.isa {
             Isa::Avx512 => Some("llvm.x86.avx512.permvar.si.512"),
