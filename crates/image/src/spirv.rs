@@ -72,6 +72,8 @@ impl Features {
 
     /// It has no `double`, so `printf` takes a `float` as it is.
     pub const PRINTS_FLOATS: Self = Self(1 << 4);
+    /// Atomic sums, minima and maxima of `float` and `double`, which keep subnormal numbers.
+    pub const FLOAT_ATOMICS: Self = Self(1 << 5);
 
     /// Whether every feature of `other` is in this set.
     pub fn contains(self, other: Self) -> bool {

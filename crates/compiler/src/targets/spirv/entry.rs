@@ -72,11 +72,33 @@ pub fn add(context: &Context, target: Spirv, groups: &Groups) -> Value {
                 BuiltIn::SubgroupId | BuiltIn::SubgroupLocalInvocationId => {
                     b.resize(read.call(&b, Type::int(32), &[]), call.ty())
                 }
-                _ => read.call(&b, call.ty(), &call.arguments()),
+                _ => {
+                    let id = read.call(&b, call.ty(), &call.arguments());
+                    id.promise_below(id_limit(context, variable, call.operand(0)));
+                    id
+                }
             });
         }
     }
     entry
+}
+
+/// A number that an id stays below. Knowing it, LLVM drops the masks and shifts that a conversion to
+/// `int` would leave, through which a driver cannot see that addresses are consecutive.
+fn id_limit(context: &Context, variable: BuiltIn, axis: Value) -> u64 {
+    let most_items = context.group_items().unwrap_or(context.capabilities.max_group_items);
+    // A launch that has chosen the group size brings facts too, unless it is small.
+    let chose_groups =
+        context.group_size.is_some() && context.kernel.group_size_by_axis().is_none();
+    let size = match context.facts {
+        None if chose_groups => u16::MAX.into(),
+        _ => context.size_bound(axis.as_int().expect("it is a constant") as usize),
+    };
+    match variable {
+        BuiltIn::LocalInvocationId => most_items.into(),
+        // A range is rounded up to whole groups, whose sizes are powers of two.
+        _ => (size + 1).max(u64::from(most_items).next_power_of_two()),
+    }
 }
 
 /// Defines `%local_memory`. Intel's CPU runtime aligns the argument to 16 bytes, whatever its type.
@@ -168,8 +190,14 @@ fn work_group(context: &Context, sub_group_size: u32) -> String {
         %sub_group_id = trunc i64 %sub_group to i32
         %sub_group_local_id = trunc i64 %lane to i32\n"
     };
-    text + &position::group_values(sub_group_size)
-        + &format!("call void @{WORK_ITEM}(ptr %closure)\nret void")
+    let mut values = position::group_values(sub_group_size);
+    if !may_be_flat {
+        // Only of its own global id does Intel's CPU runtime know that it fits an `int`. Indices are
+        // then consecutive and need no gathers, and a test against the end shortens its loop.
+        values = values.replace("%global_id.", "%composed_id.")
+            + &read_axes("global_id", BuiltIn::GlobalInvocationId, dimensions);
+    }
+    text + &values + &format!("call void @{WORK_ITEM}(ptr %closure)\nret void")
 }
 
 /// The work-groups may reach beyond the range.

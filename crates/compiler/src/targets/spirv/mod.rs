@@ -14,10 +14,11 @@ mod groups;
 mod instruction;
 mod legalise;
 mod lockstep;
+mod narrow;
 mod pinning;
 mod print;
 mod spaces;
-
+mod strides;
 mod unaligned;
 pub mod vulkan;
 mod width;
@@ -26,11 +27,11 @@ use crate::Error;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::locks;
 use crate::ir::real::Real;
-use crate::ir::{Builder, Builtin, Module};
+use crate::ir::{Builder, Builtin, Module, Type};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{Capabilities, Context, alignment, constants, maths, position};
 use falx_image::Binary;
-use falx_image::spirv::{Features, Spirv};
+use falx_image::spirv::{Arguments, Features, Spirv};
 use spirv::MemorySemantics;
 
 const ATOMICS: atomics::Model = atomics::Model {
@@ -83,9 +84,11 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
     context.pass("link-libraries", |_| module.link_text(include_str!("../strings.ll")));
     context.llvm("scalarise", "always-inline,function(scalarizer)");
     context.pass("maths", maths::canonicalise);
+    context.pass("small-powers", |_| maths::expand_small_powers(module));
     context.pass("sign-gamma", |_| sign_gamma(module));
-    if target.features.contains(Features::DOUBLE_WIDTH) {
-        context.pass("lockstep", |_| lockstep::weaken_barriers(module, instruction::semantics));
+    let is_vectorised = target.features.contains(Features::DOUBLE_WIDTH);
+    if is_vectorised {
+        context.pass("lockstep", |_| lockstep::order_without_fences(module));
     }
     context.pass("barrier-loop", |_| barrier_loop::build(module, target));
     context.pass("barriers", |_| {
@@ -105,13 +108,20 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
     context.pass("tables", |_| constants::build_tables(module, entry, holds_addresses));
 
     context.llvm("scalarise-again", "function(scalarizer,loop-simplify)");
+    if is_vectorised {
+        context.pass("join-narrow", |_| narrow::join_accesses(module, entry));
+        let arguments = Arguments::new(context.kernel.closure_size, target.features);
+        context.pass("reveal-strides", |_| strides::reveal(entry, arguments));
+    }
     let spins = Cfg::new(entry).is_some_and(|cfg| locks::spins(&cfg));
     context.try_pass("legalise-atomics", |_| {
+        let has_floats = target.features.contains(Features::FLOAT_ATOMICS);
         let atomics = legalise::Atomics {
             semantics: instruction::semantics,
             has_system_scope: target.features.contains(Features::SYSTEM_ATOMICS),
             has_sequential_order: true,
-            sums: Vec::new(),
+            sums: if has_floats { vec![Type::float(), Type::double()] } else { Vec::new() },
+            has_extremes: true,
         };
         legalise::atomics(module, entry, &atomics).map_err(explain)
     })?;

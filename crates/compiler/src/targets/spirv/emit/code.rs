@@ -165,6 +165,17 @@ impl Code {
         self.state_once(Section::Extensions, Op::Extension, operands![name]);
     }
 
+    /// For an atomic instruction on `float` or `double`.
+    pub fn require_float_atomic(&mut self, op: Op, is_double: bool) {
+        use Capability::*;
+        let (extension, capabilities) = match op {
+            Op::AtomicFAddEXT => ("add", [AtomicFloat32AddEXT, AtomicFloat64AddEXT]),
+            _ => ("min_max", [AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT]),
+        };
+        self.require(capabilities[usize::from(is_double)]);
+        self.require_extension(&format!("SPV_EXT_shader_atomic_float_{extension}"));
+    }
+
     pub fn decorate(&mut self, id: Id, decoration: Decoration, rest: Vec<Operand>) {
         self.state(Section::Decorations, Op::Decorate, [operands![id, decoration], rest].concat());
     }

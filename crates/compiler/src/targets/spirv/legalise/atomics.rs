@@ -34,6 +34,8 @@ pub struct Atomics {
     pub has_sequential_order: bool,
     /// The floating-point types that it adds.
     pub sums: Vec<Type>,
+    /// Whether it also keeps the lesser or the greater of those.
+    pub has_extremes: bool,
 }
 
 pub fn expand(module: &Module, old: Value, target: &Atomics) -> Result<(), Refusal> {
@@ -117,14 +119,25 @@ impl Atomic<'_> {
                     [self.value_of(seen, old.operand(1).ty()), b.equal(seen, expected)],
                 )
             }
-            _ if old.rmw_operation() == RmwOp::LLVMAtomicRMWBinOpFAdd
-                && self.target.sums.contains(&old.ty()) =>
-            {
-                let operands = [self.address, self.among, self.order, old.operand(1)];
-                Instruction::Core(Op::AtomicFAddEXT).call(b, old.ty(), &operands)
-            }
-            _ => self.value_of(self.update(old.rmw_operation(), old.operand(1))?, old.ty()),
+            _ => match self.on_floats(old) {
+                Some(op) => {
+                    let operands = [self.address, self.among, self.order, old.operand(1)];
+                    Instruction::Core(op).call(b, old.ty(), &operands)
+                }
+                None => self.value_of(self.update(old.rmw_operation(), old.operand(1))?, old.ty()),
+            },
         })
+    }
+
+    /// The device's own instruction for an update of a floating-point number.
+    fn on_floats(&self, old: Value) -> Option<Op> {
+        match old.rmw_operation() {
+            _ if !self.target.sums.contains(&old.ty()) => None,
+            RmwOp::LLVMAtomicRMWBinOpFAdd => Some(Op::AtomicFAddEXT),
+            RmwOp::LLVMAtomicRMWBinOpFMin if self.target.has_extremes => Some(Op::AtomicFMinEXT),
+            RmwOp::LLVMAtomicRMWBinOpFMax if self.target.has_extremes => Some(Op::AtomicFMaxEXT),
+            _ => None,
+        }
     }
 
     /// Returns the old bits.

@@ -91,6 +91,7 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
             semantics: ordering::semantics,
             has_system_scope: false,
             has_sequential_order: false,
+            has_extremes: false,
             sums: sums.iter().filter(|sum| features.contains(sum.0)).map(|sum| sum.1).collect(),
         };
         legalise::atomics(module, entry, &atomics).map_err(explain)

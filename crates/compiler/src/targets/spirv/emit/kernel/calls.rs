@@ -60,6 +60,8 @@ impl Emitter<'_, Kernel> {
             let ty = if call.ty().is_void() { arguments[3].ty() } else { call.ty() };
             if ty == Type::int(64) {
                 self.code.require(Capability::Int64Atomics);
+            } else if ty.is_float() {
+                self.code.require_float_atomic(op, ty == Type::double());
             }
             // OpenCL has atomics on private memory only through a generic pointer.
             let class = match self.own.spaces.class(arguments[0]) {

@@ -54,13 +54,7 @@ impl Emitter<'_, Shader<'_>> {
     fn atomic_operands(&mut self, call: Value) -> Emitted<Vec<Operand>> {
         let ty = if call.ty().is_void() { call.operand(3).ty() } else { call.ty() };
         if ty.is_float() {
-            let is_double = ty == Type::double();
-            self.code.require(if is_double {
-                Capability::AtomicFloat64AddEXT
-            } else {
-                Capability::AtomicFloat32AddEXT
-            });
-            self.code.require_extension("SPV_EXT_shader_atomic_float_add");
+            self.code.require_float_atomic(Op::AtomicFAddEXT, ty == Type::double());
         } else if ty.bits() == 64 {
             self.code.require(Capability::Int64Atomics);
         }
