@@ -256,8 +256,8 @@ fn compile(context: &Context, target: Target, options: &Options) -> Result<Binar
         context.machine.inspect(|machine| machine.adopt(module));
     }
     match target {
-        Target::Cpu { isa, lanes, libmvec } => {
-            cpu::lower(context, &cpu::Cpu { isa, libmvec }, lanes, is_stepwise)
+        Target::Cpu { isa, lanes, .. } => {
+            cpu::lower(context, &cpu::Cpu { isa }, lanes, is_stepwise)
         }
         Target::Nvptx { sm } => nvptx::lower(context, sm, options),
         Target::Spirv(device) => spirv::lower(context, device),

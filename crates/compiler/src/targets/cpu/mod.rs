@@ -59,7 +59,6 @@ pub const CAPABILITIES: Capabilities = Capabilities {
 /// What the kernel may assume of the processor.
 pub struct Cpu {
     pub isa: Isa,
-    pub libmvec: bool,
 }
 
 /// [`step::build`] lists the passes that make each step, and [`stepwise::lower`] those for the
