@@ -9,8 +9,8 @@ use falx_image::vulkan::Dispatch;
 use spirv::BuiltIn;
 use std::mem::offset_of;
 
-/// How much stays in private memory.
-const MAX_PRIVATE_BYTES: u64 = 8 << 10;
+/// How much stays in private memory, which is quicker. That driver is known to take this much.
+const MAX_PRIVATE_BYTES: u64 = 14_400;
 
 /// Gives the size of a frame, which is a multiple of its alignment.
 pub fn add(context: &Context, function: Value) -> u64 {
