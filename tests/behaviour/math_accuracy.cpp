@@ -228,7 +228,8 @@ template <class T> void check_accuracy() {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto [x, y, n] = inputs[i];
       const exact expected = functions[f].expected(double(x), double(y), n);
-      if (is_lost(double(x)) || is_lost(double(y)) || is_lost(expected)) continue;
+      // A remainder is at most half of `y`, and `remquo` rounds its quotient by that.
+      if (is_lost(double(x)) || is_lost(double(y) / 2) || is_lost(expected)) continue;
       for (const T *all : {results.data(), on_host.data()}) {
         const T result = all[i * function_count + f];
         const exact error = error_in_ulps(result, expected, zero_has_sign);
