@@ -107,6 +107,9 @@ impl Query {
         let can_double =
             device_type == DeviceType::Cpu && sub_group_sizes.contains(&(2 * sub_group_size));
         let features = self.features()?.with(Features::DOUBLE_WIDTH, can_double);
+        // A GPU's may flush subnormal numbers.
+        let features =
+            features.with(Features::FLOAT_ATOMICS, can_double && self.has_float_atomics()?);
         let target = Spirv {
             sub_group_size,
             minor_version,
@@ -211,6 +214,15 @@ impl Query {
             .with(Features::GENERIC, generic)
             .with(Features::PRINTS_FLOATS, !self.has("cl_khr_fp64"));
         Ok(features.with(Features::SYSTEM_ATOMICS, system_atomics))
+    }
+
+    fn has_float_atomics(&self) -> Status<bool> {
+        /// `cl_ext_float_atomics`: the queries for `float` and `double`, and the bits for sums and
+        /// extremes in global and in local memory.
+        const QUERIES: [u32; 2] = [0x4231, 0x4232];
+        const WANTED: u64 = 0b110 | 0b110 << 16;
+        let has = |query| Ok(self.large(query)? & WANTED == WANTED);
+        Ok(self.has("cl_ext_float_atomics") && has(QUERIES[0])? && has(QUERIES[1])?)
     }
 
     /// `name` is `None` for a type that the device lacks.
