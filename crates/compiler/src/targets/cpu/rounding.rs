@@ -1,25 +1,22 @@
 //! Settles the rest of how floating-point arithmetic rounds, so that no later choice can change a bit.
 //!
 //! The source may leave LLVM free to reorder and approximate, and what LLVM then does depends on
-//! the width and on the shape of the loops. This takes those freedoms once, and withdraws them.
+//! the width, the shape of the loops and the folded arguments. This turns divisions into products where
+//! that is allowed and pays, and then withdraws those freedoms.
 
-use super::step::OPTIMISE;
 use crate::analysis::slice;
 use crate::ir::builtins::Number;
 use crate::ir::{Builder, Builtin, Opcode::*, Type, Value};
 use crate::passes::{Context, contraction};
 use falx_image::Isa;
-use llvm_sys::{LLVMFastMathAllowReassoc, LLVMFastMathAllowReciprocal};
+use llvm_sys::LLVMFastMathAllowReciprocal;
 
 pub fn settle(context: &Context, isa: Isa) {
-    context.module.definitions().into_iter().for_each(|function| settle_in(context, function, isa));
+    context.module.definitions().into_iter().for_each(|function| settle_in(function, isa));
 }
 
-fn settle_in(context: &Context, function: Value, isa: Isa) {
+fn settle_in(function: Value, isa: Isa) {
     let all = || function.instructions().into_iter();
-    if all().any(|own| allows(own, LLVMFastMathAllowReassoc)) {
-        context.machine().run_on(function, OPTIMISE);
-    }
     let divisions =
         all().filter(|&own| own.is(LLVMFDiv) && allows(own, LLVMFastMathAllowReciprocal));
     let products: Vec<_> = divisions.filter_map(|own| Some((own, as_product(own)?))).collect();

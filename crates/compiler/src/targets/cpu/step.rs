@@ -64,7 +64,7 @@ pub struct Step {
 
 /// Leaves loops and branches as the source has them: threading jumps would keep lanes apart that
 /// could run together. Removing partial redundancies would put phis where they join, and hide strides.
-pub const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg,reassociate,\
+const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg,reassociate,\
     loop-mssa(licm,loop-rotate,licm),instcombine,loop(indvars,loop-deletion),\
     loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,\
     sroa,gvn<no-pre>,sccp,instcombine,dse,loop-mssa(licm),adce,simplifycfg,scalarizer<load-store>,instsimplify";

@@ -12,6 +12,9 @@ use falx_image::{Isa, KernelKind, Target};
 /// The most lanes. A mask of them fits an integer register.
 pub const MOST: u32 = PARTIALS;
 
+/// How many work-items a program for GPUs may expect to run in lockstep.
+const WARP: u32 = 32;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Basis {
     /// The plan for these lanes may advise others.
@@ -105,6 +108,10 @@ impl Widths {
         let asked = context.choose("lanes", 0, self.all());
         if asked != 0 {
             return Width { lanes: asked, basis: Basis::Settled };
+        }
+        // Its results must not depend on the variant, so nothing in the code may sway the width.
+        if !self.are_alike && self.most >= 4 {
+            return Width { lanes: self.most.min(WARP), basis: Basis::Settled };
         }
         let work_item = context.work_item();
         let is_short = work_item.instructions().len() as f64
