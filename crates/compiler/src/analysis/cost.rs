@@ -66,6 +66,9 @@ pub mod cpu {
     /// A shorter chain of arithmetic overlaps with the next work-items' by itself, in the
     /// processor's window.
     pub const LONG_CHAIN_CYCLES: u32 = 48;
+    /// A kernel whose longest chain takes this long for each of its instructions leaves most of the
+    /// processor idle.
+    pub const CHAIN_CYCLES_PER_INSTRUCTION: usize = 2;
     /// The most values that a loop may carry for two vectors of each to fit 32 registers.
     pub const MAX_CARRIED_VALUES: usize = 10;
 

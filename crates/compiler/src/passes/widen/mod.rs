@@ -125,6 +125,10 @@ impl<'a> Plan<'a> {
         Self { structures: self.find_structures(), ..self }
     }
 
+    pub fn has_loops(&self) -> bool {
+        !self.cfg.latch.is_empty()
+    }
+
     /// Whether lanes would wait for each other at a spin lock, and never end.
     pub fn would_hang(&self) -> bool {
         locks::spins(&self.cfg)

@@ -13,6 +13,8 @@ use llvm_sys::LLVMFastMathAllowReciprocal;
 
 pub fn settle(context: &Context, isa: Isa) {
     context.module.definitions().into_iter().for_each(|function| settle_in(function, isa));
+    // Fused products would still count towards the length of the kernel.
+    context.module.run("function(dce)");
 }
 
 fn settle_in(function: Value, isa: Isa) {
@@ -25,7 +27,16 @@ fn settle_in(function: Value, isa: Isa) {
     for old in all() {
         let (b, inputs) = (Builder::before(old), old.inputs());
         old.replace(match intrinsic(old).as_deref() {
-            // `half` has no such instruction.
+            // `half` has no such instruction, and its products are exact as `float`s.
+            Some("fmuladd") if old.ty() == Type::half() => {
+                let [x, y, z] = [0, 1, 2].map(|at| b.cast(LLVMFPExt, inputs[at], Type::float()));
+                let sum = if isa.has_fma() {
+                    b.intrinsic("fma", &[x, y, z])
+                } else {
+                    b.binary(LLVMFAdd, b.binary(LLVMFMul, x, y), z)
+                };
+                b.cast(LLVMFPTrunc, sum, old.ty())
+            }
             Some("fmuladd") if !isa.has_fma() || old.ty().scalar() == Type::half() => {
                 b.binary(LLVMFAdd, b.binary(LLVMFMul, inputs[0], inputs[1]), inputs[2])
             }

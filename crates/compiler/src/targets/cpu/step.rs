@@ -235,8 +235,16 @@ fn widen(
         if barriers::all(scalar).is_empty() && layout != Layout::Linear && !width::is_long(scalar) {
             if let Some(mut plan) = plan.optimistic() {
                 forms.push(emit(&mut plan, &format!("{name}.optimistic")));
-                // The general form has the most code and runs least, so it is kept narrow.
-                edge_lanes = if layout.is_range() { lanes.min(cpu.isa.lanes()) } else { lanes };
+                // The general form has the most code, and mostly runs least.
+                let (narrow, has_loops) = (lanes.min(cpu.isa.lanes()), plan.has_loops());
+                if layout.is_range() && narrow < lanes {
+                    let is_narrow = context.choose(
+                        "narrow-edges",
+                        (!has_loops).into(),
+                        (!has_loops).then_some(0),
+                    );
+                    edge_lanes = if is_narrow == 1 { narrow } else { lanes };
+                }
             }
             plan = new_plan(edge_lanes)?;
             plan.find_near();

@@ -1,7 +1,7 @@
 //! Chooses how many work-items a step runs.
 
 use super::space::Space;
-use crate::analysis::cost;
+use crate::analysis::{cost, latency};
 use crate::ir::{Builtin, Opcode, Value};
 use crate::passes::Context;
 use crate::passes::collectives::{self, Group};
@@ -119,7 +119,7 @@ impl Widths {
         let registers =
             if is_long(work_item) || context.module.definitions().into_iter().any(is_helper) {
                 1
-            } else if is_short {
+            } else if is_short || latency::is_one_chain(work_item) {
                 4
             } else {
                 2
