@@ -89,6 +89,8 @@ impl<C: Client> Stream<C> {
         };
 
         let prints = work.kernels().any(|kernel| kernel.prints());
+        // The source of a small upload may be gone once its submission has returned.
+        let is_copy = matches!(work.action, Action::Memory(_));
         let mut inbox = self.inbox.lock();
         let last = std::mem::replace(&mut inbox.last, Arc::downgrade(command));
         let last_queue = std::mem::replace(&mut inbox.last_queue, command.queue);
@@ -124,6 +126,7 @@ impl<C: Client> Stream<C> {
         }
         let is_taken = || !self.has_mail.load(Ordering::Relaxed);
         if !is_helped
+            || is_copy
             || self.is_exposed.load(Ordering::Relaxed)
             || is_full && !spin_until(2, is_taken)
         {
