@@ -4,7 +4,7 @@
 //! that follows a test would need a mask. After a panic results are unspecified, so each test becomes
 //! one instruction outside the control flow, which widens to a test of all lanes at once.
 
-use crate::ir::{Builder, Builtin, Type, Value};
+use crate::ir::{Block, Builder, Builtin, Type, Value};
 use crate::passes::faults;
 use crate::passes::step::Parameters;
 use falx_image::abi::Launch;
@@ -14,8 +14,12 @@ pub const PANICKED: i32 = -2;
 
 /// Replaces each branch to a failure by a call of [`Builtin::Check`].
 pub fn flatten(step: Value) {
-    for failure in step.instructions().into_iter().filter(|call| call.is_call_of(Builtin::Fault)) {
-        let (block, site) = (failure.block(), failure.operand(0));
+    // Each block is emptied in its turn, so all are found first.
+    let first_failure = |block: Block| {
+        let failure = block.instructions().into_iter().find(|call| call.is_call_of(Builtin::Fault));
+        Some((block, failure?.operand(0)))
+    };
+    for (block, site) in step.blocks().into_iter().filter_map(first_failure).collect::<Vec<_>>() {
         let check = |b: &Builder, failed| {
             let lane = b.builtin(Builtin::Lane, Type::int(64), &[]);
             b.builtin(Builtin::Check, Type::void(), &[failed, site, lane]);
