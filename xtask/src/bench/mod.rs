@@ -166,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_benchmark_is_selected_by_its_own_name_or_a_figures() {
-        let project = Project::locate(None).unwrap();
+        let project = Project::locate(None, None).unwrap();
         let chosen = select(&project, &["overhead".into(), "dot".into()]).unwrap();
         assert_eq!(
             chosen.iter().map(|file| stem(file)).collect::<Vec<_>>(),
