@@ -121,11 +121,26 @@ impl Emitter<'_> {
     ) -> Option<Value> {
         let (b, lanes) = (&self.b, self.plan.lanes);
         let under = |mask: Value| {
-            let picks =
-                (0..period * lanes).map(|at| if at % period < used { at / period } else { lanes });
-            let mask = b.shuffle(mask, mask.ty().zero(), picks);
-            self.without_masks(access, start, mask)
-                .unwrap_or_else(|| self.masked(start, mask, access.ty, access.data))
+            let spread = |elements: std::ops::Range<u32>| {
+                let picks = elements.map(|at| if at % period < used { at / period } else { lanes });
+                b.shuffle(mask, mask.ty().zero(), picks)
+            };
+            let whole = spread(0..period * lanes);
+            if let Some(loaded) = self.without_masks(access, start, whole) {
+                return loaded;
+            } else if mask.is_constant() || period.is_power_of_two() {
+                return self.masked(start, whole, access.ty, access.data);
+            }
+            // LLVM would spread a mask of any other length a bit at a time.
+            let each = self.elements_in_register(access.ty).min(lanes);
+            let piece = |first: u32| {
+                let data = access.data.map(|data| b.shuffle(data, data, first..first + each));
+                let at = b.index(access.ty, start, &[Value::i64(first.into())]);
+                self.masked(at, spread(first..first + each), access.ty, data)
+            };
+            let pieces: Vec<_> =
+                (0..period * lanes).step_by(each as usize).filter_map(piece).collect();
+            access.data.is_none().then(|| self.join(pieces))
         };
         if mask.is_constant() {
             let Some(data) = access.data.filter(|_| used == period) else { return under(mask) };

@@ -116,7 +116,7 @@ impl Emitter<'_> {
         }
         if period % 2 == 1 {
             let lanes = length / period;
-            let each = self.elements_in_register(whole).min(lanes);
+            let each = self.elements_in_register(whole.ty()).min(lanes);
             let piece = |first| b.shuffle(whole, whole, first..first + each);
             let registers: Vec<_> = (0..length).step_by(each as usize).map(piece).collect();
             let field = |field| {
@@ -141,7 +141,7 @@ impl Emitter<'_> {
             let [even, odd] = [0, 1].map(|first| self.interleave(&half(first)));
             return b.shuffle(even, odd, (0..length).map(|at| at / 2 + at % 2 * length / 2));
         }
-        let each = self.elements_in_register(vectors[0]).min(lanes);
+        let each = self.elements_in_register(vectors[0].ty()).min(lanes);
         let mut registers = Vec::new();
         for first in (0..lanes).step_by(each as usize) {
             let from: Vec<_> =
@@ -151,13 +151,19 @@ impl Emitter<'_> {
                 (0..period).map(|part| self.pick(&from, |lane| source(part * each + lane))),
             );
         }
-        registers.resize(registers.len().next_power_of_two(), registers[0].ty().poison());
-        let padded = b.concatenate(registers);
-        b.shuffle(padded, padded, 0..length)
+        self.join(registers)
     }
 
-    fn elements_in_register(&self, vector: Value) -> u32 {
-        4 * self.plan.simd.register_lanes() / self.plan.module.size_of(vector.ty().scalar()) as u32
+    /// Concatenates any number of vectors.
+    pub(super) fn join(&self, mut pieces: Vec<Value>) -> Value {
+        let (ty, count) = (pieces[0].ty(), pieces.len());
+        pieces.resize(count.next_power_of_two(), ty.poison());
+        let padded = self.b.concatenate(pieces);
+        self.b.shuffle(padded, padded, 0..count as u32 * ty.lanes())
+    }
+
+    pub(super) fn elements_in_register(&self, ty: Type) -> u32 {
+        4 * self.plan.simd.register_lanes() / self.plan.module.size_of(ty.scalar()) as u32
     }
 
     /// A register in which each lane has the element of `registers` that `source` names.
