@@ -173,10 +173,12 @@ impl Plan<'_> {
         let most = stride.unwrap_or(i64::MAX).min(4 * i64::from(self.simd.register_lanes()));
         let with_words_of = |word: i64| {
             let (mut end, mut best) = (0, None);
-            for (count, Field { bytes, .. }) in (1..).zip(fields) {
+            for (count, Field { access, bytes, .. }) in (1..).zip(fields) {
                 let (from, to) = (bytes.start.checked_sub(start)?, bytes.end.checked_sub(start)?);
                 let gap = if is_load { cost::cpu::MAX_FIELD_GAP_BYTES } else { 0 };
-                if to > most || from / word != (to - 1) / word || from > end + gap {
+                let is_alike =
+                    self.shapes.of(access.access()?.0).stride() == self.shapes.of(address).stride();
+                if !is_alike || to > most || from / word != (to - 1) / word || from > end + gap {
                     break;
                 }
                 end = end.max(to);

@@ -59,7 +59,7 @@ impl Emitter<'_> {
         let (pattern, (address, ty)) = (self.plan.pattern(of)?, of.access()?);
         let data = of.is(Opcode::LLVMStore).then(|| self.vector(of.operand(0)));
         let access = &Access { of, shift: 0, ty, data };
-        self.prefetch(of);
+        self.prefetch(of, address);
         let scattered = || self.scattered(access);
         let loaded = match pattern {
             Pattern::Same => self.if_strided(address, || self.same(access), scattered),

@@ -82,14 +82,12 @@ impl Plan<'_> {
 }
 
 impl Emitter<'_> {
-    /// Fetches what `load` will read some sub-groups from now.
-    pub(super) fn prefetch(&self, load: Value) {
+    /// Fetches what `load` will read some sub-groups from now. `near` is its address, or one beside it.
+    pub(super) fn prefetch(&self, load: Value, near: Value) {
         let Some(&bytes) = self.plan.streams.prefetched.get(&load) else { return };
         for offset in (0..bytes * u64::from(self.plan.lanes)).step_by(LINE as usize) {
-            let ahead = self.b.offset(
-                self.base(load.operand(0)),
-                Value::i64(cost::cpu::STREAM_AHEAD_BYTES + offset),
-            );
+            let ahead =
+                self.b.offset(self.base(near), Value::i64(cost::cpu::STREAM_AHEAD_BYTES + offset));
             self.b.prefetch(ahead);
         }
     }

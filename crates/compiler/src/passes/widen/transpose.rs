@@ -28,7 +28,7 @@ impl Emitter<'_> {
             self.move_words(structure, Some(&words));
             return true;
         }
-        fields.iter().for_each(|&(field, _)| self.prefetch(field));
+        fields.iter().for_each(|&(field, _)| self.prefetch(field, access.operand(0)));
         let words = self.move_words(structure, None).expect("it is a load");
         let pick = |&(field, offset): &(Value, u64)| {
             let own = b.binary(LLVMLShr, b.extract(words, (offset / word) as u32), shift(offset));
