@@ -10,7 +10,7 @@ use std::{ffi::OsStr, fs};
 /// Rust's name for the system.
 pub const TARGET: &str = "aarch64-unknown-linux-gnu";
 /// Debian's name for it, and that of its folder in an install.
-const TRIPLE: &str = "aarch64-linux-gnu";
+pub const TRIPLE: &str = "aarch64-linux-gnu";
 
 /// What a build is for.
 #[derive(Clone, Copy)]

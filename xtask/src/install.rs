@@ -55,6 +55,9 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     }
     if wants(arm::TARGET) {
         arm::install(project, prefix, arm::Build::ForUse)?;
+        if !options.no_libdevice {
+            libdevice(project, &prefix.join(arm::TRIPLE))?;
+        }
     }
     step(format_args!("Installed. Compile with {}", prefix.join("bin/falx++").display()));
     Ok(())

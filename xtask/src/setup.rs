@@ -269,10 +269,11 @@ fn do_without_apt(project: &Project, needs: &[Need]) -> Result<()> {
         step(format_args!("Installing the tests' tools from conda-forge, in {}", prefix.display()));
         let sysroot = llvm::system_sysroot()?;
         conda_install(&prefix, &[&TEST_TOOLS[..], &[&sysroot]].concat())?;
+        crate::peers::link("../libexec/llvm/FileCheck", &prefix.join("bin/FileCheck-22"))?;
     }
     let inherited = env::var_os("PATH").unwrap_or_default();
-    let own = ["bin", "libexec/llvm"].map(|folder| prefix.join(folder));
-    let path = env::join_paths(own.into_iter().chain(env::split_paths(&inherited)))?;
+    let path =
+        env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;
     // SAFETY: set-up has only one thread.
     unsafe { env::set_var("PATH", path) };
     Ok(())

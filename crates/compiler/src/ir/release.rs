@@ -55,7 +55,8 @@ pub(super) fn opcode(instruction: LLVMValueRef) -> Opcode {
     match ffi!(numbered::LLVMGetInstructionOpcode(instruction)) {
         // LLVM 23 has one opcode for a branch with a condition, and one for a branch without.
         70 | 71 => Opcode::LLVMBr,
-        known => ffi!(std::mem::transmute::<u32, Opcode>(known)),
+        known @ (1..=5 | 7..=69) => ffi!(std::mem::transmute::<u32, Opcode>(known)),
+        other => panic!("{other} is no opcode; the instruction may have been erased"),
     }
 }
 

@@ -57,7 +57,7 @@ pub fn run(out: &mut impl Write, arguments: &Arguments) -> Result<()> {
         bundle.add(file, Path::new(""), &rules)?;
     }
     let holders = holders_of_the_runtime(&own, &bundle)?;
-    let jit = doctor::find_jit()?;
+    let jit = prefix.join("lib").join(JIT);
     bundle.add(&jit, PRIVATE.as_ref(), &rules)?;
     if arguments.libdevice {
         add_libdevice(&mut bundle, &jit)?;
