@@ -100,6 +100,12 @@ pub fn refine(module: &Module, function: Value, features: Features) {
             }
         } else if name.starts_with("llvm.fma.") && !features.contains(Features::FUSED_FMA) {
             fma::in_integers(module, b, [0, 1, 2].map(|index| old.operand(index)))
+        } else if old.is(LLVMFAdd) && old.operand(1) == ty.zero() {
+            // This turns -0 into +0, but lavapipe would drop it.
+            let int = Type::int(module.bits_of(ty));
+            let is_negative_zero = b
+                .equal(b.bitcast(old.operand(0), int), int.constant(i64::MIN >> (64 - int.bits())));
+            b.select(is_negative_zero, ty.zero(), old.operand(0))
         } else if old.is(LLVMFPTrunc) && ty == Type::half() && old.operand(0).ty() == Type::double()
         {
             round_to_odd(Real { builder: b, value: old.operand(0) })
