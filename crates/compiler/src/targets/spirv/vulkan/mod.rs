@@ -76,7 +76,10 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
     context.pass("simplify-loops", gpu_loops::simplify);
     context.pass("formulas", |_| arithmetic::define_functions(module, features));
     let entry = context.wrap("wrap", |context| entry::add(context, &groups));
-    context.pass("unroll", |context| gpu_loops::unroll(context, &[entry]));
+    // A processor has no latency to hide, and its driver is slow over long code.
+    if !features.contains(Features::LOCKSTEP) {
+        context.pass("unroll", |context| gpu_loops::unroll(context, &[entry]));
+    }
     context.llvm("optimise", OPTIMISE);
 
     context.llvm("scalarise-again", "function(scalarizer,loop-simplify)");
