@@ -107,7 +107,8 @@ fn pow<'a>(Hardware { quick, .. }: Hardware, x: Real<'a>, y: Real<'a>) -> Real<'
     let size = quick(Exp2, y * quick(Log2, x.with_intrinsic("fabs", &[])));
     let half = y * 0.5;
     let is_even = half.with_intrinsic("floor", &[]).equals(half);
-    let power = size.when(is_even, size.with_intrinsic("copysign", &[x]));
+    // With `copysign`, lavapipe on LLVM 15 miscompiles this for AVX-512.
+    let power = size.when(x.builder.or(is_even, (x.bits() >> 31).equals(0)), -size);
     x.constant(1.0).when(y.equals(y.constant(0.0)), power)
 }
 
