@@ -82,6 +82,18 @@ TEST_CASE("bits go in and out of a mask at any position") {
   CHECK((mask >> 52) == oneapi::sub_group_mask(0xfe));
 }
 
+TEST_CASE("a vec converts to and from bfloat16 as a floating-point type, in every mode") {
+  check::on_host_and_device([](int &failed, int one) {
+    using sycl::ext::oneapi::bfloat16, sycl::rounding_mode;
+    const sycl::float2 x{0.3f * one, -0.3f};
+    const auto nearest = x.convert<bfloat16>(), inner = x.convert<bfloat16, rounding_mode::rtz>();
+    EXPECT(float(nearest[0]) == 0.30078125f && float(nearest[1]) == -0.30078125f);
+    EXPECT(float(inner[0]) == 0.298828125f && float(inner[1]) == -0.298828125f);
+    EXPECT(check::holds(nearest.convert<int, rounding_mode::rtp>(), 1, 0));
+    EXPECT(float(sycl::int2{257 * one}.convert<bfloat16, rounding_mode::rtp>()[0]) == 258);
+  });
+}
+
 TEST_CASE("bfloat16 rounds to nearest even, and its fma rounds once") {
   check::on_host_and_device([](int &failed, int one) {
     const auto bits = [](bfloat16 value) { return sycl::bit_cast<std::uint16_t>(value); };

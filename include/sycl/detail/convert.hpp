@@ -36,10 +36,15 @@ template <class Real, class From> int rounding_direction(Real rounded, From exac
   }
 }
 
+// As `widened_t`, and for `bfloat16` too.
+template <class T>
+using exact_t = std::conditional_t<std::is_same_v<T, ext::oneapi::bfloat16>, float, widened_t<T>>;
+
 template <class To, rounding_mode Mode, class From> To convert_scalar(From value) {
-  const widened_t<From> from = value;
-  if constexpr (is_real<From> && !is_real<To> && !std::is_same_v<To, bool>) {
-    widened_t<From> whole = from;
+  constexpr bool is_to_real = is_real<exact_t<To>>;
+  const exact_t<From> from = value;
+  if constexpr (is_real<exact_t<From>> && !is_to_real && !std::is_same_v<To, bool>) {
+    exact_t<From> whole = from;
     // What `automatic` means depends on the source's type, so unlike a cast it rounds here.
     if constexpr (Mode == rounding_mode::automatic || Mode == rounding_mode::rte)
       whole = __builtin_elementwise_rint(from);
@@ -48,13 +53,13 @@ template <class To, rounding_mode Mode, class From> To convert_scalar(From value
     return static_cast<To>(static_cast<std::conditional_t<std::is_enum_v<To>, int, To>>(whole));
   } else if constexpr (std::is_enum_v<From>) {
     return static_cast<To>(static_cast<int>(from));
-  } else if constexpr (!is_real<To> || Mode == rounding_mode::automatic ||
+  } else if constexpr (!is_to_real || Mode == rounding_mode::automatic ||
                        Mode == rounding_mode::rte || sizeof(From) < sizeof(To)) {
     return static_cast<To>(from);
   } else {
     // The nearest value is either right or one step past the right one.
     const To nearest = static_cast<To>(from);
-    const int direction = rounding_direction(static_cast<widened_t<To>>(nearest), from);
+    const int direction = rounding_direction(static_cast<exact_t<To>>(nearest), from);
     const bool upwards = Mode == rounding_mode::rtp || (Mode == rounding_mode::rtz && from < 0);
     return direction == (upwards ? -1 : 1) ? neighbour(nearest, upwards) : nearest;
   }
