@@ -48,6 +48,16 @@ fn a_lost_device_is_an_exception() -> Skip {
     Ok(())
 }
 
+fn a_program_without_the_jit_is_offered_no_device() -> Skip {
+    let sandbox = Sandbox::new();
+    let mut list = sandbox.falx();
+    list.arg("ls").envs(vulkan::environment("lvp")?).env_remove("ONEAPI_DEVICE_SELECTOR");
+    list.succeeds().says("[vulkan:0]");
+    let listing = list.env("FALX_JIT", sandbox.path("absent")).succeeds().stdout;
+    assert!(!listing.contains("[vulkan:0]"), "{listing}");
+    Ok(())
+}
+
 fn a_missing_loader_or_driver_is_explained() -> Skip {
     let sandbox = Sandbox::new();
     let doctor = || {
@@ -70,6 +80,7 @@ fn main() -> ExitCode {
         scenarios_pass_where_it_is_mapped_elsewhere,
         scenarios_pass_on_a_gpu,
         a_lost_device_is_an_exception,
+        a_program_without_the_jit_is_offered_no_device,
         a_missing_loader_or_driver_is_explained,
     ])
 }

@@ -52,6 +52,9 @@ enum CacheAction {
 
 fn main() -> ExitCode {
     let command = Command::parse();
+    // Which devices there are depends on whether the runtime finds `falx-jit`.
+    let lib = doctor::prefix().ok().map(|prefix| &*Box::leak(prefix.join("lib").into_boxed_path()));
+    falx_core::lifecycle::embedded::declare(lib);
     falx_backends::install();
     let out = &mut io::stdout();
     let outcome = match command {

@@ -112,8 +112,13 @@ pub(super) fn open(
     if !device_types.iter().any(|&kind| wanted(kind) && filter.may_show(names, kind)) {
         return Status::RuledOut;
     }
+    let yields = backend.role == Role::LastResort && named.is_none();
+    // Nothing is compiled for it ahead of time, and such a program has kernels for other devices.
+    if yields && !supervisor().has_jit() {
+        let why = "its kernels need falx-jit, which is not there";
+        return Status::Unavailable(hal::Error::new(hal::ErrorKind::Unsupported, why));
+    }
     let served = || {
-        let yields = backend.role == Role::LastResort && named.is_none();
         let others = all.iter().filter(|other| yields && other.role != Role::LastResort);
         let is_gpu = &|kind| kind == DeviceType::Gpu;
         let platforms =

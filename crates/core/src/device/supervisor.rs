@@ -15,6 +15,11 @@ pub(crate) trait Supervisor: Sync {
         false
     }
 
+    /// Whether there is a `falx-jit`.
+    fn has_jit(&self) -> bool {
+        true
+    }
+
     /// Has a back end closed before the destructors that its driver has registered so far.
     fn close_at_exit(&self, _backend: &'static Backend) {}
 

@@ -5,7 +5,7 @@ use crate::device::backend::{Backend, Listing};
 use crate::device::{Device, Supervisor, error::Result, platform};
 use crate::graph::observer::{self, Observer};
 use crate::graph::{executors, reclaim};
-use crate::program::tuning;
+use crate::program::{jit, tuning};
 use crate::tools::{check, stepwise::Stepper, trace};
 use std::sync::OnceLock;
 
@@ -38,6 +38,10 @@ impl Supervisor for Runtime {
 
     fn checks_kernels(&self) -> bool {
         check::is_on()
+    }
+
+    fn has_jit(&self) -> bool {
+        jit::location().is_ok_and(|path| path.exists())
     }
 
     fn close_at_exit(&self, backend: &'static Backend) {
