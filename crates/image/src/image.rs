@@ -183,14 +183,3 @@ pub struct Prebuilt {
     /// The result.
     pub binary: Binary,
 }
-
-impl Prebuilt {
-    /// Whether a device whose own target is `target` can run it. Code that imports a function of
-    /// libmvec runs nowhere, so its kernel is lowered again from the bitcode.
-    pub fn runs_on(&self, target: Target) -> bool {
-        let names_libmvec = |text: &[u8]| matches!(text, [b'_', b'Z', b'G', b'V', _, b'N']);
-        let may_import = matches!(self.target, Target::Cpu { libmvec: true, .. });
-        target.accepts(self.target)
-            && !(may_import && self.binary.code.windows(6).any(names_libmvec))
-    }
-}

@@ -118,7 +118,7 @@ pub enum Target {
         /// compiler chooses for each kernel.
         lanes: Option<u32>,
         /// Whether the code may import the `_ZGV*` functions of glibc's libmvec. Only code in stored
-        /// images does, and no device provides them.
+        /// images does.
         libmvec: bool,
     },
     /// An NVIDIA GPU.

@@ -291,8 +291,9 @@ pub(super) fn prebuilt(reference: &KernelRef, target: Target) -> Option<Binary> 
     let code_hash = own.image().ok()?.code_hash;
     let siblings = registry.units.values().filter(|unit| unit.module == own.module);
     let all = siblings.filter_map(|unit| unit.image().ok()).flat_map(|image| &image.prebuilt);
-    let usable = all
-        .filter(|p| p.code_hash == code_hash && p.kernel == reference.index && p.runs_on(target));
+    let usable = all.filter(|p| {
+        p.code_hash == code_hash && p.kernel == reference.index && target.accepts(p.target)
+    });
     usable.max_by_key(|prebuilt| prebuilt.target).map(|prebuilt| prebuilt.binary.clone())
 }
 

@@ -1,6 +1,6 @@
 //! The functions that a lowered kernel may import.
 
-use super::{maths, numeric, printf};
+use super::{libmvec, maths, numeric, printf};
 use falx_image::called_by_kernels;
 use std::ffi::{c_char, c_int, c_void};
 
@@ -11,7 +11,10 @@ pub fn resolve(name: &str) -> Option<*const ()> {
         #[cfg(target_arch = "x86_64")]
         "__falx_cpu_features" => Some(cpu_features as _),
         "__falx_cache_bytes" => Some(cache_bytes as _),
-        _ => string(name).or_else(|| maths::resolve(name)).or_else(|| numeric::resolve(name)),
+        _ => string(name)
+            .or_else(|| maths::resolve(name))
+            .or_else(|| numeric::resolve(name))
+            .or_else(|| libmvec::resolve(name)),
     }
 }
 

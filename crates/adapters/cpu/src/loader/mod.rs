@@ -10,6 +10,7 @@ mod debug;
 mod family;
 mod imports;
 mod layout;
+mod libmvec;
 mod maths;
 mod numeric;
 mod printf;
@@ -68,7 +69,7 @@ unsafe impl Send for Program {}
 unsafe impl Sync for Program {}
 
 impl Program {
-    /// Maps and relocates `binary`. It never takes the system loader's lock.
+    /// Maps and relocates `binary`. It takes the system loader's lock only for [`libmvec`].
     #[cfg_attr(
         not(target_os = "linux"),
         allow(unused_variables, reason = "no tool is told the name")
