@@ -7,7 +7,6 @@ use std::{
     cell::OnceCell,
     env,
     ffi::OsString,
-    fs,
     ops::RangeInclusive,
     path::{self, Path, PathBuf},
     process::Command,
@@ -113,15 +112,13 @@ fn own_source() -> PathBuf {
 
 /// Every file below `folder`, in order.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in
-        fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?
-    {
-        match entry?.path() {
-            path if path.is_dir() => files.extend(files_below(&path)?),
-            path => files.push(path),
-        }
-    }
-    files.sort();
-    Ok(files)
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let entries = entries
+        .collect::<Result<Vec<_>, _>>()
+        .with_context(|| format!("cannot list {}", folder.display()))?;
+    Ok(entries
+        .into_iter()
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(|entry| entry.into_path())
+        .collect())
 }

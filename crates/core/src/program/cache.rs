@@ -203,17 +203,7 @@ fn size_for_dpcpp() -> Result<u64> {
 
 /// Reads sizes such as `4096`, `512M` and `2 GiB`.
 fn parse_size(text: &str) -> Option<u64> {
-    let text = text.trim().to_ascii_lowercase();
-    let (digits, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let shift = match unit.trim_start() {
-        "" | "b" => 0,
-        "k" | "kb" | "kib" => 10,
-        "m" | "mb" | "mib" => 20,
-        "g" | "gb" | "gib" => 30,
-        _ => return None,
-    };
-    digits.parse::<u64>().ok()?.checked_mul(1 << shift)
+    parse_size::Config::new().with_binary().parse_size(text.trim()).ok()
 }
 
 /// What a device's own driver has made of a kernel.
@@ -338,6 +328,9 @@ mod tests {
     #[test]
     fn sizes_take_units_in_any_case() {
         let sizes = ["0", "4096", "3k", "2 GiB", "1.5G", "-1", "M", "99999999999G"].map(parse_size);
-        assert_eq!(sizes, [Some(0), Some(4096), Some(3072), Some(2 << 30), None, None, None, None]);
+        assert_eq!(
+            sizes,
+            [Some(0), Some(4096), Some(3072), Some(2 << 30), Some(3 << 29), None, None, None]
+        );
     }
 }

@@ -72,7 +72,7 @@ fn duration(microseconds: f64) -> String {
 
 /// Text for HTML or SVG, also within an attribute.
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    html_escape::encode_double_quoted_attribute(text).into_owned()
 }
 
 /// Escaped text of at most `room` characters. Names often differ only at the end, so that stays.
