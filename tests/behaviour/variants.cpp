@@ -101,6 +101,18 @@ TEST_CASE("work-items of a thread may leave a loop at different times") {
   });
 }
 
+TEST_CASE("short private arrays take indices that come from data") {
+  compare(large, apart, [](unsigned *x, unsigned *y, unsigned *z, size_t i) {
+    unsigned counts[2][2] = {{1, 2}, {3, 4}};
+    unsigned char bytes[11] = {};
+    for (unsigned k = 0; k < 3; ++k) {
+      counts[y[i] >> k & 1][z[i] >> k & 1] += 5;
+      bytes[(y[i] >> k) % 11] += counts[k % 2][x[i] % 2];
+    }
+    x[i] = counts[z[i] % 2][1] * 256 + bytes[y[i] % 11];
+  });
+}
+
 TEST_CASE("groups that only number their work-items give each its ids, row and column") {
   const numbers in(10), out(11);
   for (const auto &[size, width, n] : {std::array<int, 3>{256, 1000, large - 4},

@@ -1,6 +1,6 @@
 ; RUN GPU single 1 sm_90 assembly
 ; GPU-NOT: trap
-; GPU: atom{{.*}}cas.b32
+; GPU: atom.relaxed.gpu{{.*}}cas.b32
 ; GPU-NOT: trap
 define void @kernel(ptr %closure) {
   %bad = load i1, ptr %closure

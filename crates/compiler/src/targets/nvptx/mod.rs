@@ -12,6 +12,7 @@ mod float_atomics;
 mod half_warps;
 mod rounding;
 mod sincos;
+mod small_arrays;
 mod system_atomics;
 mod teams;
 pub mod tensor_cores;
@@ -159,6 +160,7 @@ fn lower_work_item(context: &Context, sm: u32) -> Result<(), Error> {
     context.pass("read-only", read_only::mark);
     context.pass("bound-ids", gpu_loops::bound_ids);
     context.pass("simplify-loops", gpu_loops::simplify);
+    context.pass_then("small-arrays", small_arrays::select, "function(sroa,instcombine,lcssa)");
     context.pass("sincos", sincos::pair);
     Ok(())
 }
