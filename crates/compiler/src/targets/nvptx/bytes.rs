@@ -184,7 +184,9 @@ fn dot_products(sum: Value) -> Option<Value> {
     while let Some(first) = untried.pop() {
         let found = first.operands().into_iter().find_map(|x| four_from(&b, x, &products));
         let Some((four, dot)) = found else { continue };
-        [&mut products, &mut untried].map(|list| list.retain(|it| !four.contains(it)));
+        for list in [&mut products, &mut untried] {
+            list.retain(|it| !four.contains(it));
+        }
         dots.push(dot);
     }
     dots.first()?;

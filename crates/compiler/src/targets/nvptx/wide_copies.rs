@@ -17,7 +17,9 @@ pub fn widen(context: &Context) {
         if !is_copy || !suits(0) || !suits(1) || call.operand(3).as_int() != Some(0) {
             continue;
         }
-        let fits = |size: &u64| size % WIDEST_ACCESS == 0 && size / WIDEST_ACCESS <= MOST_ACCESSES;
+        let fits = |size: &u64| {
+            size.is_multiple_of(WIDEST_ACCESS) && size / WIDEST_ACCESS <= MOST_ACCESSES
+        };
         let Some(size) = call.operand(2).as_int().map(|size| size as u64).filter(fits) else {
             continue;
         };
