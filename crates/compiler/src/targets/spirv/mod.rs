@@ -27,7 +27,7 @@ use crate::Error;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::locks;
 use crate::ir::real::Real;
-use crate::ir::{Builder, Builtin, Module, Type};
+use crate::ir::{Builder, Builtin, Module, Opcode, Type};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{Capabilities, Context, alignment, constants, maths, position};
 use falx_image::Binary;
@@ -109,6 +109,7 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
 
     context.llvm("scalarise-again", "function(scalarizer,loop-simplify)");
     if is_vectorised {
+        context.pass("fuse-halves", |_| fuse_halves_as_floats(module));
         context.pass("join-narrow", |_| narrow::join_accesses(module, entry));
         let arguments = Arguments::new(context.kernel.closure_size, target.features);
         context.pass("reveal-strides", |_| strides::reveal(entry, arguments));
@@ -157,6 +158,18 @@ fn refuse_clock(module: &Module, api: &str) -> Result<(), Refusal> {
     let deed = format!("reads a clock, which falx cannot do on {api}");
     let refusal = Refusal::new(deed, "time the kernel with a profiling queue");
     if module.uses(Builtin::Clock) { Err(refusal) } else { Ok(()) }
+}
+
+/// Intel's CPU runtime takes ten times as long over a multiply-add of `half` as over one of `float`,
+/// in which the product is exact too.
+fn fuse_halves_as_floats(module: &Module) {
+    for call in module.calls("llvm.fmuladd.f16") {
+        let b = Builder::before(call);
+        let widen = |x| b.cast(Opcode::LLVMFPExt, x, Type::float());
+        let sum =
+            b.intrinsic("fmuladd", &call.arguments().into_iter().map(widen).collect::<Vec<_>>());
+        call.replace(b.cast(Opcode::LLVMFPTrunc, sum, call.ty()));
+    }
 }
 
 /// Gives `tgamma` its sign where it underflows, which OpenCL leaves to the driver.
