@@ -3,6 +3,8 @@
 ; CHECK: fadd <16 x float>
 ; CHECK: %[[ALL:.*]] = call i1 @llvm.expect.i1
 ; CHECK-NEXT: br i1 %[[ALL]]
+; RUN BLOCK nd_range 1 avx512 cut 1 1 1
+; BLOCK: define i32 @falx.step.Flat.1(
 define void @kernel(ptr %closure) {
 start:
   %from = load ptr, ptr %closure

@@ -1,6 +1,7 @@
 //! Chooses how many work-items a step runs.
 
 use super::space::Space;
+use crate::analysis::cfg::Cfg;
 use crate::analysis::{cost, latency};
 use crate::ir::{Builtin, Opcode, Value};
 use crate::passes::Context;
@@ -114,6 +115,11 @@ impl Widths {
             return Width { lanes: self.most.min(WARP), basis: Basis::Settled };
         }
         let work_item = context.work_item();
+        // Groups of one work-item with a loop are how programs give each thread a block of its own.
+        let has_loop = || Cfg::new(work_item).is_none_or(|cfg| !cfg.latch.is_empty());
+        if context.group_items() == Some(1) && has_loop() {
+            return Width { lanes: 1, basis: Basis::Settled };
+        }
         let is_short = work_item.instructions().len() as f64
             <= 2.0 * cost::cpu::MAX_FOUR_REGISTER_INSTRUCTIONS;
         let registers =
