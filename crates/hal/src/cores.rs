@@ -11,7 +11,7 @@ pub fn count() -> usize {
     system::with_all(|| std::thread::available_parallelism().map_or(1, NonZero::get))
 }
 
-pub use system::spread_thread;
+pub use system::{current, leave, spread_thread};
 
 #[cfg(not(target_os = "linux"))]
 mod system {
@@ -21,6 +21,14 @@ mod system {
 
     /// Does nothing, as a new thread here starts with the whole process's cores.
     pub fn spread_thread() {}
+
+    /// The core that the calling thread is on, which is not known here.
+    pub fn current() -> Option<usize> {
+        None
+    }
+
+    /// Does nothing.
+    pub fn leave(_core: usize) {}
 }
 
 #[cfg(target_os = "linux")]
@@ -51,6 +59,11 @@ mod system {
             unsafe {
                 libc::sched_setaffinity(0, size_of::<Self>(), std::ptr::from_ref(self).cast())
             };
+        }
+
+        fn remove(&mut self, core: usize) {
+            let bits = c_ulong::BITS as usize;
+            self.0.get_mut(core / bits).into_iter().for_each(|word| *word &= !(1 << (core % bits)));
         }
 
         fn add(&mut self, core: usize) {
@@ -124,6 +137,22 @@ mod system {
         let result = call();
         before.apply();
         result
+    }
+
+    /// The core that the calling thread is on.
+    #[inline]
+    pub fn current() -> Option<usize> {
+        // SAFETY: this has no preconditions.
+        unsafe { libc::sched_getcpu() }.try_into().ok()
+    }
+
+    /// Moves the calling thread to another of its cores, if it has any, and leaves it free to come back.
+    pub fn leave(core: usize) {
+        let before = Mask::of(0);
+        let mut others = before;
+        others.remove(core);
+        others.apply();
+        before.apply();
     }
 
     /// Lets a new thread run on all the cores, whichever thread has started it.

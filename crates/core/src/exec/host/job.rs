@@ -1,6 +1,6 @@
 //! Runs a command on the host's own cores: on one thread, or as a job that several share.
 
-use super::HostThreads;
+use super::{HostThreads, spread::Spread};
 use crate::device::error::{Error, Result};
 use crate::exec::node::Nodes;
 use crate::exec::{Client, Command, Work, kernel::Workspace, operation::Operation};
@@ -73,6 +73,7 @@ fn run_alone(operation: Operation<'_>, total: u64, grain: u64, threads: u32) -> 
 pub(crate) struct Job<C: 'static> {
     host: &'static HostThreads<C>,
     split: Split,
+    spread: Spread,
     /// Shared by the threads that have a part of the split, and then owned by the last.
     work: NonNull<Work>,
     /// Which of the work's operations it is.
@@ -115,6 +116,7 @@ impl<C: Client> Job<C> {
         let job = Arc::new(Self {
             host,
             split,
+            spread: Spread::new(thread),
             work: NonNull::from(Box::leak(work)),
             index,
             command: SpinLock::new(Some(command.clone())),
@@ -141,6 +143,7 @@ impl<C: Client> Job<C> {
     fn join(&self, thread: usize) -> Option<(Command<C>, Box<Work>, Result<()>)> {
         let mut workspace = Workspace::new();
         let is_last = self.split.join(thread, |part| {
+            self.spread.check(thread);
             // SAFETY: the work lives until every part, this one included, is reported done.
             let work = unsafe { self.work.as_ref() };
             let operation = work.operation(self.index).expect("a job has an operation");

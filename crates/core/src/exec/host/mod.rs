@@ -1,6 +1,7 @@
 //! Runs commands on the host's own cores.
 
 mod job;
+mod spread;
 
 pub(super) use job::Job;
 pub(crate) use job::run_whole;
