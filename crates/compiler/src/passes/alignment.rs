@@ -18,7 +18,10 @@ pub fn enforce(context: &Context) {
         closure.replace_uses(copy);
         b.copy_bytes(copy, closure, bytes);
     }
-    for variable in work_item.instructions().into_iter().filter(|value| value.is(LLVMAlloca)) {
+    // Realigning one erases other instructions.
+    let mut variables = work_item.instructions();
+    variables.retain(|value| value.is(LLVMAlloca));
+    for variable in variables {
         if variable.align() > guaranteed && address_escapes(variable) {
             realign(module, variable, guaranteed);
         }
