@@ -35,7 +35,7 @@ pub fn add(context: &Context, target: Spirv, groups: &Groups) -> Value {
     let body = if kernel.kind == KernelKind::NdRange {
         parameters += ", ptr %local_argument";
         start += &align_local_memory();
-        work_group(context, groups.sub_group_size)
+        work_group(context, target, groups.sub_group_size)
     } else {
         start += "%local_memory = getelementptr i8, ptr null, i64 0\n";
         range(kernel.dimensions.into())
@@ -153,7 +153,7 @@ fn read_axes(name: &str, variable: BuiltIn, dimensions: usize) -> String {
     (0..3).map(read).collect()
 }
 
-fn work_group(context: &Context, sub_group_size: u32) -> String {
+fn work_group(context: &Context, target: Spirv, sub_group_size: u32) -> String {
     let dimensions = context.kernel.dimensions.into();
     let may_be_flat = dimensions > 1
         && context
@@ -191,9 +191,10 @@ fn work_group(context: &Context, sub_group_size: u32) -> String {
         %sub_group_local_id = trunc i64 %lane to i32\n"
     };
     let mut values = position::group_values(sub_group_size);
-    if !may_be_flat {
+    if !may_be_flat && target.features.contains(Features::DOUBLE_WIDTH) {
         // Only of its own global id does Intel's CPU runtime know that it fits an `int`. Indices are
         // then consecutive and need no gathers, and a test against the end shortens its loop.
+        // PoCL can give a stale one in a loop with barriers.
         values = values.replace("%global_id.", "%composed_id.")
             + &read_axes("global_id", BuiltIn::GlobalInvocationId, dimensions);
     }
