@@ -48,6 +48,9 @@ template <class A, class B, class C, class D, size_t M, size_t N, size_t K, layo
           layout OfC, bool IsLocal = false>
 void multiply(int line = __builtin_LINE()) {
   constexpr size_t pitch = 80, size = 64 * (pitch + 1) + 1;
+  const auto room = check::queue().get_device().get_info<sycl::info::device::local_mem_size>();
+  if (IsLocal && size * (sizeof(stored<A>) + sizeof(stored<B>)) > room)
+    return check::skip("one of its products needs more local memory than there is");
   const samples<stored<A>> a(size, 1);
   const samples<stored<B>> b(size, 2 * size);
   const samples<C> c(size, 3 * size);

@@ -7,6 +7,7 @@
 
 // What reaches the standard output while the command group runs.
 template <class CommandGroup> std::string printed(CommandGroup command_group) {
+  sycl::queue q; // a driver may print as it starts
   std::FILE *file = std::tmpfile();
   std::fflush(stdout);
   const int original = dup(STDOUT_FILENO);
@@ -17,7 +18,7 @@ template <class CommandGroup> std::string printed(CommandGroup command_group) {
     close(original);
   };
   try {
-    sycl::queue().submit(command_group).wait_and_throw();
+    q.submit(command_group).wait_and_throw();
   } catch (...) {
     restore();
     throw;
