@@ -61,14 +61,14 @@ bool keeps_helpers() { return check::queue().get_backend() == sycl::backend::ext
 } // namespace
 
 TEST_CASE("a helper runs for the work-items that call it, and for no others") {
-  if (!keeps_helpers()) return;
+  if (!keeps_helpers()) return check::skip("the device inlines everything");
   same_as_on_host([seed = word(7)](word i) -> std::uint64_t {
     return i % 4 == 0 ? mix<3>(seed, seed) : mix<6>(i, i % 4);
   });
 }
 
 TEST_CASE("a helper takes and gives structures, which may be the same") {
-  if (!keeps_helpers()) return;
+  if (!keeps_helpers()) return check::skip("the device inlines everything");
   same_as_on_host([](word i) -> std::uint64_t {
     number a{{i, 3, 1}, float(i), true}, b{{5, i * i, 9}, 2.5f, false};
     multiply<4>(&a, &a, &b);

@@ -93,6 +93,7 @@ impl Program {
 
     /// Has Intel's compiler build each kernel for an integrated, a consumer and a data-centre GPU.
     fn compiles_for_intel_gpus(&self) -> Result<(), &'static str> {
+        self.is_for_gpus_too()?;
         slow()?;
         let sandbox = Sandbox::new();
         opencl::ocloc(&sandbox)?;
@@ -143,6 +144,7 @@ impl Program {
 
     /// Validates each kernel as a GPU gets it, and has Mesa's driver for AMD compile it without a card.
     fn compiles_for_radv(&self) -> Result<(), &'static str> {
+        self.is_for_gpus_too()?;
         static COMPILER: OnceLock<Sandbox> = OnceLock::new();
         let loader = vulkan::file("layers/lib/libvulkan.so.1")?;
         let compiler = vulkan::built(&COMPILER, "vulkan_compile.cpp", &[loader.to_str().unwrap()])?;
@@ -162,6 +164,10 @@ impl Program {
         Ok(())
     }
 
+    fn is_for_gpus_too(&self) -> Result<(), &'static str> {
+        require(stem(&self.source) != "helpers", "only the CPU keeps big functions out of line")
+    }
+
     /// Lowers each kernel to SPIR-V in a numbered file of `folder`, and gives the listing.
     fn show(&self, folder: &Sandbox, target: &str) -> String {
         let mut show = folder.command(prefix().join("lib/falx/falx-jit"));
@@ -175,6 +181,7 @@ impl Program {
     }
 
     fn lowers_to_valid_ptx(&self) -> Result<(), &'static str> {
+        self.is_for_gpus_too()?;
         let ptxas = nvidia_file("bin/ptxas")?;
         let sandbox = self.built();
         let targets = format!("-fsycl-targets=nvidia_gpu_sm_{SM}");
