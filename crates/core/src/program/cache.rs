@@ -17,6 +17,8 @@ pub type Key = [u8; 32];
 
 const DEFAULT_MAX_BYTES: u64 = 1 << 30;
 const ENTRY: &str = "kernel";
+/// What is known about kernels is not counted among them.
+const PROFILE: &str = "profile";
 pub(super) const UNFINISHED: &str = "partial";
 /// How old an entry's time must be before a hit renews it.
 const RENEW_AFTER: Duration = Duration::from_secs(3600);
@@ -33,9 +35,9 @@ pub struct Cache {
 /// How much a cache holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
-    /// The number of files.
+    /// The number of entries, not counting profiles.
     pub entries: usize,
-    /// Their total size.
+    /// The size of all its files.
     pub bytes: u64,
 }
 
@@ -73,6 +75,14 @@ impl Cache {
         self.folder.join(name.as_str()).with_extension(ENTRY)
     }
 
+    fn path_of<'a, T: Document<'a>>(&self, key: &Key) -> PathBuf {
+        self.path(key).with_extension(if T::MAGIC == super::profile::MAGIC {
+            PROFILE
+        } else {
+            ENTRY
+        })
+    }
+
     /// The cache of precompiled headers that `FALX_HEADER_CACHE` names, unless that is `off`.
     pub fn for_headers(max_bytes: u64) -> Option<Self> {
         let folder = match std::env::var_os("FALX_HEADER_CACHE").filter(|value| !value.is_empty()) {
@@ -85,7 +95,7 @@ impl Cache {
 
     /// The entry for `key`, if it is there and whole, and only this user could have written it.
     pub fn get<T: for<'a> Document<'a>>(&self, key: &Key) -> Option<T> {
-        let path = self.path(key);
+        let path = self.path_of::<T>(key);
         // The open file is what is judged, so it cannot be swapped for another meanwhile.
         let mut opened = os::open_without_blocking(&path).ok()?;
         let file = opened.metadata().ok()?;
@@ -105,14 +115,14 @@ impl Cache {
     }
 
     /// Adds an entry, and makes room by removing those that were used longest ago.
-    pub fn put<'a>(&self, key: &Key, entry: &impl Document<'a>) -> io::Result<()> {
+    pub fn put<'a, T: Document<'a>>(&self, key: &Key, entry: &T) -> io::Result<()> {
         static WRITES: AtomicU64 = AtomicU64::new(0);
         let bytes = [&key[..], &entry.to_bytes()].concat();
         if bytes.len() as u64 > self.max_bytes.min(os::max_file_bytes()) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         fs::create_dir_all(&self.folder)?;
-        let (path, write) = (self.path(key), WRITES.fetch_add(1, Ordering::Relaxed));
+        let (path, write) = (self.path_of::<T>(key), WRITES.fetch_add(1, Ordering::Relaxed));
         let unfinished =
             path.with_extension(format!("{}-{write}.{UNFINISHED}", std::process::id()));
         let written = os::create_private(&unfinished)
@@ -156,7 +166,7 @@ impl Cache {
             let (path, name) = (entry.path(), entry.file_name());
             let (hash, _) = name.to_str()?.split_once('.')?;
             let ours = blake3::Hash::from_hex(hash).is_ok()
-                && [ENTRY, UNFINISHED].contains(&path.extension()?.to_str()?);
+                && [ENTRY, PROFILE, UNFINISHED].contains(&path.extension()?.to_str()?);
             let file = entry.metadata().ok().filter(|_| ours)?;
             Some(File { used: file.modified().ok()?, bytes: file.len(), path })
         };
@@ -166,7 +176,9 @@ impl Cache {
     /// How much it holds.
     pub fn usage(&self) -> io::Result<Usage> {
         let files = self.files()?;
-        Ok(Usage { entries: files.len(), bytes: files.iter().map(|file| file.bytes).sum() })
+        let entries =
+            files.iter().filter(|file| file.path.extension() != Some(PROFILE.as_ref())).count();
+        Ok(Usage { entries, bytes: files.iter().map(|file| file.bytes).sum() })
     }
 
     /// Removes every entry and nothing else, and says how much that was.

@@ -14,6 +14,8 @@ use std::{collections::BTreeMap, path::Path, sync::OnceLock};
 /// With more than this, the variant that was met first is forgotten.
 const MAX_RECORDS: usize = 1024;
 
+pub(super) const MAGIC: [u8; 8] = *b"FALXPRO\0";
+
 /// All that is known about an image.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -23,7 +25,7 @@ pub struct Profile {
 
 impl Document<'_> for Profile {
     const NAME: &'static str = "profile of an image";
-    const MAGIC: [u8; 8] = *b"FALXPRO\0";
+    const MAGIC: [u8; 8] = MAGIC;
     const VERSION: u32 = 1;
 
     fn validate(&self) -> std::result::Result<(), &'static str> {
@@ -160,7 +162,10 @@ pub(super) fn save() {
         changed.push((*image, open.compiler.clone(), open.profile.clone()));
     }
     for (image, Compiler { jit, cache }, profile) in changed {
-        cache.inspect(|cache| _ = cache.put(&jit.key_of_image::<Profile>(&image), &profile));
+        // Its kernels have gone with a folder that has been removed.
+        cache
+            .filter(|cache| cache.folder.exists())
+            .inspect(|cache| _ = cache.put(&jit.key_of_image::<Profile>(&image), &profile));
     }
 }
 

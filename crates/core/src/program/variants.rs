@@ -56,8 +56,13 @@ impl Arguments<'_> {
         fields.map(|&offset| self.read(offset, 8))
     }
 
-    /// The exact facts for the range's three sizes, and then for each field.
-    pub(super) fn observe(&self, survey: &Survey, device: &Device) -> SmallVec<[Fact; 16]> {
+    /// The exact facts for the range's three sizes, and then for each field. There are none without a survey.
+    #[inline]
+    pub(super) fn observe(&self, survey: Option<&Survey>, device: &Device) -> SmallVec<[Fact; 16]> {
+        survey.map_or_else(SmallVec::new, |survey| self.look_at(survey, device))
+    }
+
+    fn look_at(&self, survey: &Survey, device: &Device) -> SmallVec<[Fact; 16]> {
         let mut owners = SmallVec::<[_; 8]>::new();
         let mut number = |owner: Owner| {
             owners.push(owner);
@@ -156,26 +161,29 @@ impl Entry {
             return run(prebuilt);
         }
         let is_large = arguments.launch.global.iter().product::<u64>() >= LARGE_LAUNCH_ITEMS;
-        let seen = match &self.survey {
+        let survey = match &self.survey {
             _ if !is_large => None,
-            Some(survey) => Some((survey, arguments.observe(survey, device))),
             None => return Choice::Survey,
+            known => known.as_ref(),
         };
+        let mut observed = arguments.observe(survey, device);
+        let seen = survey.map(|_| &observed[..]);
 
         let alike = variants.clone().filter(|variant| variant.has_groups_of(kernel, arguments));
-        let fits = |variant: &&Variant| match (variant.facts(), &seen) {
-            (Some(own), Some((_, seen))) => own.zip(seen).all(|(own, &seen)| own.admits(seen)),
+        let fits = |variant: &&Variant| match (variant.facts(), seen) {
+            (Some(own), Some(seen)) => own.zip(seen).all(|(own, &seen)| own.admits(seen)),
             (own, seen) => own.is_none() && seen.is_none(),
         };
         if let Some(variant) = alike.clone().find(fits) {
-            return variant.run(arguments, seen.as_ref().map(|seen| &*seen.1));
+            return variant.run(arguments, seen);
         }
         if variants.count() >= MAX_VARIANTS {
             let wanted = Specialisation::general(arguments.constants);
             return self.find(device, &wanted).map_or(Choice::Build(wanted), run);
         }
 
-        let facts = seen.map(|(survey, mut facts)| {
+        let facts = survey.map(|survey| {
+            let facts = &mut observed;
             facts.iter_mut().for_each(|fact| *fact = fact.coarse());
             let latest = alike.rev().find_map(Variant::facts).into_iter().flatten();
             facts.iter_mut().zip(latest).for_each(|(fact, latest)| *fact = latest.relaxed(*fact));

@@ -176,8 +176,8 @@ impl Tuner {
         let mut state = self.state.lock();
         let Search { survey, trials, best, .. } = &state.search;
         let survey = survey.as_ref().filter(|_| !state.is_over || trials[*best].is_exact());
-        let own = survey.map(|survey| arguments.observe(survey, self.origin.program.device));
-        let seen = seen.or(own.as_deref());
+        let own = arguments.observe(survey, self.origin.program.device);
+        let seen = seen.or(survey.map(|_| &own[..]));
         seen.inspect(|seen| self.admit(&mut state, seen));
         let (trial, program) = state.champion();
         let program = program.clone();
