@@ -20,11 +20,6 @@ pub fn link_flags() -> Result<Vec<OsString>, &'static str> {
     Ok(vec!["-isystem".into(), headers.into(), loader.into()])
 }
 
-/// Shows both runtimes to a program, beside the other back ends.
-pub fn all_drivers() -> Result<Environment, &'static str> {
-    drivers("")
-}
-
 fn drivers(file: &str) -> Result<Environment, &'static str> {
     let folder = folder()?;
     // The loader is here, and so is the C++ library that the drivers were built for.

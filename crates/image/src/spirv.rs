@@ -13,8 +13,6 @@
 use crate::abi::Launch;
 use serde::{Deserialize, Serialize};
 
-/// The name of every kernel starts with this.
-pub const ENTRY_PREFIX: &str = "falx";
 /// How many different buffers a kernel can use without [`Features::POINTERS`].
 pub const BUFFER_SLOTS: usize = 16;
 /// The largest closure that is passed by value. With the other parameters it fits in the 1024 bytes

@@ -145,8 +145,11 @@ impl Widths {
     pub fn offer(&self, context: &Context, lanes: u32, gathers: bool) {
         let register = self.isa.lanes();
         let near = if lanes == 1 { [register, 2 * register] } else { [2 * lanes, lanes / 2] };
-        let others =
-            near.into_iter().filter(|&other| other >= register / 2).chain(gathers.then_some(1));
+        // One lane is the quickest to compile, and can be several times as fast.
+        let others = gathers
+            .then_some(1)
+            .into_iter()
+            .chain(near.into_iter().filter(|&other| other >= register / 2));
         context.choose("lanes", lanes, others.filter(|other| self.all().any(|own| own == *other)));
     }
 
