@@ -41,6 +41,20 @@ fn no_import_runs_against_the_order_of_the_layers() {
 }
 
 #[test]
+fn no_code_asks_for_a_particular_target() {
+    let names_one = |file: &PathBuf| {
+        let text = std::fs::read_to_string(file).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        ["Cpu", "Nvptx", "Spirv", "Vulkan"]
+            .iter()
+            .any(|name| code.contains(&format!("Target::{name}")))
+    };
+    let mut wrong = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    wrong.retain(|file| !file.ends_with("tests.rs") && names_one(file));
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
 fn paths_to_the_root_are_found_however_they_are_written() {
     let text = "use super::super::api::Queue;\n// crate::tools\nuse crate::{graph, exec};\ncrate::device::x()";
     assert_eq!(roots_named(text, 2), ["api", "", "device"]);

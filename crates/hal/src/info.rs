@@ -205,6 +205,8 @@ pub struct DeviceInfo {
     pub max_group_size: [u32; 3],
     /// The sizes that its sub-groups can have, in rising order.
     pub sub_group_sizes: Vec<u32>,
+    /// Another size that it offers on request, and how a user asks for that.
+    pub sub_group_size_on_request: Option<(u32, &'static str)>,
     /// The size of a work-item's native vector in bytes, or zero if it computes with scalars.
     pub vector_bytes: u32,
     /// The size of the largest closure in bytes.
@@ -264,6 +266,7 @@ impl DeviceInfo {
             max_group_items: 0,
             max_group_size: [0; 3],
             sub_group_sizes: Vec::new(),
+            sub_group_size_on_request: None,
             vector_bytes: 0,
             max_closure_bytes: 0,
             local_memory_bytes: 0,

@@ -119,17 +119,13 @@ pub trait Device: Any + Send + Sync {
     }
 
     /// Makes a kernel ready to launch. `binary` was lowered for a target that the device accepts.
-    fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>>;
-
-    /// The same, for a driver that compiles `binary` further and has no cache of its own.
-    fn load_with_cache(
+    /// The `cache` is for a driver that compiles it further and has none of its own.
+    fn load(
         &self,
         kernel: &Kernel,
         binary: &Binary,
-        _cache: &dyn DriverCache,
-    ) -> Result<Box<dyn Program>> {
-        self.load(kernel, binary)
-    }
+        cache: Option<&dyn DriverCache>,
+    ) -> Result<Box<dyn Program>>;
 
     /// Makes a stream. This is called only under [`Execution::Streams`].
     fn create_stream(&self, _priority: Priority) -> Result<Box<dyn Stream>> {

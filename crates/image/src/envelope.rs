@@ -42,6 +42,8 @@ pub trait Document<'a>: Serialize + Deserialize<'a> {
     const MAGIC: [u8; 8];
     /// The format version that this release writes.
     const VERSION: u32;
+    /// That of its file in a cache.
+    const EXTENSION: &'static str = "kernel";
 
     /// Checks what the types cannot express, so that readers may rely on it.
     fn validate(&self) -> Result<(), &'static str> {

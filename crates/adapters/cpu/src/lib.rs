@@ -48,7 +48,12 @@ impl hal::Device for Cpu {
         Ok(Box::new(HostMemory::new(size, align)?))
     }
 
-    fn load(&self, kernel: &Kernel, binary: &Binary) -> hal::Result<Box<dyn hal::Program>> {
+    fn load(
+        &self,
+        kernel: &Kernel,
+        binary: &Binary,
+        _: Option<&dyn hal::DriverCache>,
+    ) -> hal::Result<Box<dyn hal::Program>> {
         native::load(binary).map_or_else(|| architecture::load(&kernel.name, binary), Ok)
     }
 }

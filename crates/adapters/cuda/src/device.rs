@@ -152,7 +152,12 @@ impl Device for Gpu {
         })
     }
 
-    fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
+    fn load(
+        &self,
+        kernel: &Kernel,
+        binary: &Binary,
+        _: Option<&dyn falx_hal::DriverCache>,
+    ) -> Result<Box<dyn Program>> {
         Ok(Box::new(Function::load(self, kernel, binary)?))
     }
 

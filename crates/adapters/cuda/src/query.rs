@@ -3,6 +3,7 @@
 use crate::driver::Driver;
 use crate::sys::{DeviceAttribute as Attribute, Failure};
 use falx_hal::{Aspect, Aspects, DeviceInfo, DeviceType, MemoryModel};
+use falx_image::nvptx::HALF_WARP;
 use falx_image::{Target, abi};
 use std::ffi::{CStr, c_int};
 
@@ -24,7 +25,7 @@ type Answer<T> = std::result::Result<T, Failure>;
 /// warp are offered only on request.
 fn half_warp() -> Option<u32> {
     let is_wanted = std::env::var_os("FALX_CUDA_HALF_WARPS").is_some_and(|value| value == "1");
-    is_wanted.then_some(falx_image::nvptx::HALF_WARP)
+    is_wanted.then_some(HALF_WARP)
 }
 
 impl Query {
@@ -114,6 +115,7 @@ impl Query {
                 self.number(MaxBlockDimZ)?,
             ],
             sub_group_sizes: half_warp().into_iter().chain([self.number(WarpSize)?]).collect(),
+            sub_group_size_on_request: Some((HALF_WARP, "set FALX_CUDA_HALF_WARPS=1")),
 
             max_closure_bytes: abi::MAX_NVPTX_CLOSURE_BYTES,
             local_memory_bytes: shared_bytes.saturating_sub(RESERVED_SHARED_BYTES).into(),

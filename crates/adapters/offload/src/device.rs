@@ -94,7 +94,12 @@ impl Device for Gpu {
         Ok(Box::new(Allocation::new(self.query, kind, size, align)?))
     }
 
-    fn load(&self, kernel: &falx_image::Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
+    fn load(
+        &self,
+        kernel: &falx_image::Kernel,
+        binary: &Binary,
+        _: Option<&dyn falx_hal::DriverCache>,
+    ) -> Result<Box<dyn Program>> {
         Ok(Box::new(self.loader.load(&self.info, kernel, binary)?))
     }
 

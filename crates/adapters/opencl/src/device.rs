@@ -39,17 +39,13 @@ impl Device for ClDevice {
         memory::allocate(self, kind, size, align)
     }
 
-    fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
-        Ok(Box::new(ClKernel::build(self.clone(), kernel, binary, None)?))
-    }
-
-    fn load_with_cache(
+    fn load(
         &self,
         kernel: &Kernel,
         binary: &Binary,
-        cache: &dyn DriverCache,
+        cache: Option<&dyn DriverCache>,
     ) -> Result<Box<dyn Program>> {
-        Ok(Box::new(ClKernel::build(self.clone(), kernel, binary, Some(cache))?))
+        Ok(Box::new(ClKernel::build(self.clone(), kernel, binary, cache)?))
     }
 
     fn create_stream(&self, _: falx_hal::Priority) -> Result<Box<dyn Stream>> {

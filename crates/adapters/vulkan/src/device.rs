@@ -63,17 +63,13 @@ impl Device for VulkanDevice {
         self.identify(address).is_none()
     }
 
-    fn load(&self, kernel: &Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
-        Ok(Box::new(VulkanProgram::new(self.context()?, kernel, binary, None)?))
-    }
-
-    fn load_with_cache(
+    fn load(
         &self,
         kernel: &Kernel,
         binary: &Binary,
-        cache: &dyn DriverCache,
+        cache: Option<&dyn DriverCache>,
     ) -> Result<Box<dyn Program>> {
-        Ok(Box::new(VulkanProgram::new(self.context()?, kernel, binary, Some(cache))?))
+        Ok(Box::new(VulkanProgram::new(self.context()?, kernel, binary, cache)?))
     }
 
     fn create_stream(&self, _: Priority) -> Result<Box<dyn Stream>> {

@@ -7,7 +7,9 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 /// How often a silent child is looked at.
-const POLL: Duration = Duration::from_millis(2);
+const POLL: Duration = Duration::from_millis(10);
+/// The same for one in the background, which the end of the process waits to kill.
+const BACKGROUND_POLL: Duration = Duration::from_millis(2);
 
 /// Gives a program its `input`, and takes all that it writes to either output. There is no status if
 /// the process ignores `SIGCHLD`.
@@ -18,8 +20,9 @@ pub fn converse(
 ) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
     // Writing to the pipe of a child that has died would end the process with `SIGPIPE`.
     let (mut ours, theirs) = UnixStream::pair()?;
-    ours.set_read_timeout(Some(POLL))?;
-    ours.set_write_timeout(Some(POLL))?;
+    let poll = Some(if background.is_some() { BACKGROUND_POLL } else { POLL });
+    ours.set_read_timeout(poll)?;
+    ours.set_write_timeout(poll)?;
     let theirs = OwnedFd::from(theirs);
     command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
     // In a group of its own it gets none of the signals that the process may mean to survive.

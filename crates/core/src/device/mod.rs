@@ -270,10 +270,7 @@ impl Device {
         cache: Option<&dyn hal::DriverCache>,
     ) -> Result<Owned<dyn hal::Program>> {
         let program = self.first(First::Load, || {
-            self.call_for_memory(|device| match cache {
-                Some(cache) => device.load_with_cache(kernel, binary, cache),
-                None => device.load(kernel, binary),
-            })
+            self.call_for_memory(|device| device.load(kernel, binary, cache))
         })?;
         Ok(Owned::new(self, program))
     }

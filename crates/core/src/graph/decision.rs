@@ -3,15 +3,14 @@
 /// Who runs a command, as far as its start depends on that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runner {
-    /// It has no action.
-    Nobody,
+    /// Whichever thread finds it ready. It has no action, or copies a few bytes of plain memory through a
+    /// GPU's driver. That driver's own calls return when such a copy is done, and libraries for NVIDIA's GPUs
+    /// count on it, such as oneMath for a LAPACK status.
+    Caller,
     /// Threads of the host. Trivial work is done sooner than another thread could be told of it.
     HostThreads { is_trivial: bool },
     /// A device, which keeps it behind the commands that are already issued there.
     Stream,
-    /// A GPU's driver, for a few bytes of plain memory. Its own calls for that return when the copy is
-    /// done, and libraries for NVIDIA's GPUs count on it, such as oneMath for a LAPACK status.
-    ShortCopy,
     /// The task pool, because it may block.
     TaskPool,
 }
@@ -46,10 +45,7 @@ pub fn start(runner: Runner, predecessors: Predecessors, needs_record: bool) -> 
         (Runner::HostThreads { is_trivial: true }, Predecessors::Finished) if !needs_record => {
             Start::AtOnce
         }
-        (
-            Runner::HostThreads { is_trivial: true } | Runner::Nobody | Runner::ShortCopy,
-            Predecessors::Finished,
-        )
+        (Runner::HostThreads { is_trivial: true } | Runner::Caller, Predecessors::Finished)
         | (Runner::Stream, Predecessors::Finished | Predecessors::Issued) => Start::OnSubmitter,
         _ => Start::WhenReady,
     }
@@ -120,8 +116,7 @@ mod tests {
     fn a_stream_takes_a_command_behind_issued_ones_and_nothing_that_blocks_is_left_to_its_submitter()
      {
         assert_eq!(starts(Runner::Stream, false), [WhenReady, OnSubmitter, OnSubmitter]);
-        assert_eq!(starts(Runner::Nobody, false), [WhenReady, WhenReady, OnSubmitter]);
-        assert_eq!(starts(Runner::ShortCopy, false), [WhenReady, WhenReady, OnSubmitter]);
+        assert_eq!(starts(Runner::Caller, false), [WhenReady, WhenReady, OnSubmitter]);
         assert_eq!(starts(Runner::TaskPool, false), [WhenReady; 3]);
     }
 

@@ -50,9 +50,9 @@ pub(super) fn perform(
         return end(command, work, intact, ready);
     }
     if let Route::Executor(executor) = command.route {
-        if matches!(work.action, Action::Native(_)) {
-            let joined = executor.join(&after, &mut work, command.times.is_some());
-            let Action::Native(task) = &work.action else { unreachable!("it is as it was") };
+        let joined = matches!(work.action, Action::Native(_))
+            .then(|| executor.join(&after, &mut work, command.times.is_some()));
+        if let (Some(joined), Action::Native(task)) = (joined, &work.action) {
             let call = |queue| call_task(command, || task(work.closure_address(), Some(queue)));
             // Even a task that fails may have put work there, so the command still joins the stream.
             joined.and_then(call).unwrap_or_else(|error| report(command, &work, error));

@@ -174,11 +174,11 @@ impl Draft {
 #[inline]
 pub(super) fn runner(route: Route, work: &Work) -> Runner {
     match route {
-        Route::Inline => Runner::Nobody,
+        Route::Inline => Runner::Caller,
         Route::Executor(executor) if executor.issues_ahead() => Runner::Stream,
         Route::Executor(_) => Runner::HostThreads { is_trivial: work.is_trivial() },
         Route::Blocking(Some(device)) if work.is_trivial() && !device.info.has_few_threads() => {
-            Runner::ShortCopy
+            Runner::Caller
         }
         Route::Task | Route::Blocking(_) => Runner::TaskPool,
     }

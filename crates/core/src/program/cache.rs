@@ -6,7 +6,7 @@
 
 use crate::device::error::{Errc, Result};
 use falx_base::os;
-use falx_image::Document;
+use falx_image::{Document, jit::Lowered};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
@@ -16,9 +16,9 @@ use std::{fs, io, io::Read, io::Write};
 pub type Key = [u8; 32];
 
 const DEFAULT_MAX_BYTES: u64 = 1 << 30;
-const ENTRY: &str = "kernel";
+const ENTRY: &str = Lowered::EXTENSION;
 /// What is known about kernels is not counted among them.
-const PROFILE: &str = "profile";
+pub(super) const PROFILE: &str = "profile";
 pub(super) const UNFINISHED: &str = "partial";
 /// How old an entry's time must be before a hit renews it.
 const RENEW_AFTER: Duration = Duration::from_secs(3600);
@@ -76,11 +76,7 @@ impl Cache {
     }
 
     fn path_of<'a, T: Document<'a>>(&self, key: &Key) -> PathBuf {
-        self.path(key).with_extension(if T::MAGIC == super::profile::MAGIC {
-            PROFILE
-        } else {
-            ENTRY
-        })
+        self.path(key).with_extension(T::EXTENSION)
     }
 
     /// The cache of precompiled headers that `FALX_HEADER_CACHE` names, unless that is `off`.

@@ -39,11 +39,9 @@ fn check_required_sizes(kernel: &Kernel, device: &Device) -> Result<()> {
         kernel.sub_group_size().unwrap_or_default(),
         info.name,
         info.sub_group_sizes,
-        match (info.target, kernel.sub_group_size()) {
-            (falx_image::Target::Nvptx { .. }, Some(falx_image::nvptx::HALF_WARP)) =>
-                "\nhelp: set FALX_CUDA_HALF_WARPS=1",
-            _ => "",
-        }
+        (info.sub_group_size_on_request)
+            .filter(|offer| Some(offer.0) == kernel.sub_group_size())
+            .map_or(String::new(), |(_, how)| format!("\nhelp: {how}"))
     );
     Ok(())
 }

@@ -181,7 +181,7 @@ pub(crate) fn get(
         if let Some(tuning) = &variant.tuning {
             tuning.note_use();
             if is_new {
-                profile::save();
+                profile::save_now_and_then();
             }
             // This spares the background its own copy.
             tuning.holder().with_entry(|entry| entry.add(variant.clone()));

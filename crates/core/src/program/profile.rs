@@ -4,17 +4,15 @@
 //! Of processes that change one at the same time, the last to store it wins. That costs only time.
 
 use super::tuning::Search;
-use super::{cache::Cache, compiler::Compiler, jit::Jit};
+use super::{cache, cache::Cache, compiler::Compiler, jit::Jit};
 use crate::device::{Device, error::Result};
-use falx_base::sync::Lock;
+use falx_base::sync::{AtomicUsize, Lock, Ordering};
 use falx_image::{Document, jit::Specialisation};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::Path, sync::OnceLock};
 
 /// With more than this, the variant that was met first is forgotten.
 const MAX_RECORDS: usize = 1024;
-
-pub(super) const MAGIC: [u8; 8] = *b"FALXPRO\0";
 
 /// All that is known about an image.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,7 +23,8 @@ pub struct Profile {
 
 impl Document<'_> for Profile {
     const NAME: &'static str = "profile of an image";
-    const MAGIC: [u8; 8] = MAGIC;
+    const MAGIC: [u8; 8] = *b"FALXPRO\0";
+    const EXTENSION: &'static str = cache::PROFILE;
     const VERSION: u32 = 1;
 
     fn validate(&self) -> std::result::Result<(), &'static str> {
@@ -166,6 +165,15 @@ pub(super) fn save() {
         cache
             .filter(|cache| cache.folder.exists())
             .inspect(|cache| _ = cache.put(&jit.key_of_image::<Profile>(&image), &profile));
+    }
+}
+
+/// The same at the first call, the second, the fourth and so on. So a program that ends abruptly leaves at
+/// least half of its new variants on record, and writing takes time in line with their number.
+pub(super) fn save_now_and_then() {
+    static CALLS: AtomicUsize = AtomicUsize::new(1);
+    if CALLS.fetch_add(1, Ordering::Relaxed).is_power_of_two() {
+        save();
     }
 }
 

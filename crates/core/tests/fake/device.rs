@@ -204,7 +204,12 @@ impl Device for Fake {
         Ok(Box::new(FakeMemory { host: HostMemory::new(size, align)?, kind, _token }))
     }
 
-    fn load(&self, _: &Kernel, binary: &Binary) -> Result<Box<dyn Program>> {
+    fn load(
+        &self,
+        _: &Kernel,
+        binary: &Binary,
+        _: Option<&dyn DriverCache>,
+    ) -> Result<Box<dyn Program>> {
         self.call()?;
         Ok(Box::new(Step(binary.code[0].into())))
     }
