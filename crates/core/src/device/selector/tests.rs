@@ -32,6 +32,7 @@ impl hal::Device for Described {
         &self,
         _: &falx_image::Kernel,
         _: &falx_image::Binary,
+        _: Option<&dyn hal::DriverCache>,
     ) -> hal::Result<Box<dyn hal::Program>> {
         unreachable!("selectors load nothing")
     }
