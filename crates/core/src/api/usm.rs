@@ -47,8 +47,8 @@ pub fn allocate(
     let spare = usize::from(usm::count() < SPACED_ALLOCATIONS);
     reclaim::make_room(device);
     let request = Request { kind, size: size.saturating_add(spare), align: align.max(ALIGN) };
-    let (recycled, history) = device.pool.usm.take(request);
-    let allocation = match recycled {
+    let (recycled, history) = device.take_recycled(request).unzip();
+    let allocation = match recycled.flatten() {
         Some(allocation) => device.check().map(|()| allocation),
         None => reclaim::with_room(device, || device.allocate(kind, request.size, request.align)),
     };
@@ -76,10 +76,14 @@ pub fn free(address: usize) -> Result<()> {
         let unclaimed = observer::all()
             .iter()
             .try_fold(allocation, |memory, observer| observer.freed(address, memory));
-        unclaimed.into_iter().for_each(|memory| {
-            let memory = Freed { memory: Some(memory), device: found.device, history };
-            reclaim::after_commands(found.device, memory, found.end - address, since)
-        });
+        let (device, bytes) = (found.device, found.end - address);
+        match (unclaimed, history) {
+            (None, _) => {}
+            (Some(memory), None) => reclaim::after_commands(device, memory, bytes, since),
+            (memory, Some(history)) => {
+                reclaim::after_commands(device, Freed { memory, device, history }, bytes, since)
+            }
+        }
     }
     Ok(())
 }

@@ -13,7 +13,8 @@ pub(crate) struct Record {
     /// Kept alive, so that no other context can take its address.
     pub context: Arc<Context>,
     pub allocation: Allocation,
-    pub history: History,
+    /// Only memory that can be recycled has one.
+    pub history: Option<History>,
     /// When it was made, on the clock by which freed memory waits for commands.
     pub since: u64,
 }

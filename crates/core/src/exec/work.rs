@@ -81,6 +81,7 @@ impl Work {
         }
         self.failure_handler = None;
         self.lease = None;
+        self.started = None;
     }
 
     pub fn closure_address(&self) -> *mut u8 {

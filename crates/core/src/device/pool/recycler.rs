@@ -55,8 +55,7 @@ pub(crate) struct History {
 }
 
 impl Recycler {
-    /// A block for `request`, if it has one.
-    pub fn take(&self, request: Request) -> (Option<Allocation>, History) {
+    fn take(&self, request: Request) -> (Option<Allocation>, History) {
         let mut state = self.0.lock();
         let index = state.kept.iter().rposition(|block| block.0.serves(request));
         if let Some((request, _, allocation)) = index.and_then(|index| state.kept.remove(index)) {
@@ -75,14 +74,18 @@ impl Recycler {
 }
 
 impl Device {
+    /// A block for `request` if it has one, and the history. It gives nothing if such memory is never
+    /// recycled: the host's allocator is quick, and shared memory carries its advice and its place with it.
+    #[inline]
+    pub(crate) fn take_recycled(&self, request: Request) -> Option<(Option<Allocation>, History)> {
+        (!self.info.uses_host_memory && request.kind != MemoryKind::Shared)
+            .then(|| self.pool.usm.take(request))
+    }
+
     /// Keeps or frees USM that no command uses. If the answer is true, the caller must have a thread
     /// call [`Self::expire_usm`].
     pub(crate) fn recycle(&self, allocation: Allocation, history: History) -> bool {
         let History { request, is_repeat } = history;
-        // The host's allocator is quick, and shared memory carries its advice and its place with it.
-        if self.info.uses_host_memory || request.kind == MemoryKind::Shared {
-            return false;
-        }
         let mut state = self.pool.usm.0.lock();
         let bytes = state.kept.iter().fold(request.size, |sum, block| sum + block.0.size);
         let has_room = state.kept.len() < MAX_BLOCKS
