@@ -116,8 +116,9 @@ fn dpcpps_names_options_and_cache_variables_work_and_so_does_pkg_config() -> Ski
     Ok(())
 }
 
-/// The project has a stand-in for oneMath, with one function.
+/// The project has a stand-in for oneMath.
 fn programs_for_onemkl_find_onemath_or_say_how_to_get_it() -> Skip {
+    const RESULTS: &str = "float 42;dot 123;bfloat16 23 44 99 45 88;int 32274129;refused";
     let sandbox = copy_of("mkl");
     let (root, remedy) = (sandbox.path("one math"), "set ONEMATH_ROOT");
     let cmake = || {
@@ -149,9 +150,9 @@ fn programs_for_onemkl_find_onemath_or_say_how_to_get_it() -> Skip {
 
     cxx().args(["-Werror", "-qmkl=parallel", "-c", "main.cpp"]).succeeds();
     cxx().args(["main.o", "-lmkl_sycl_blas", "-lmkl_core", "-o", "main"]).succeeds();
-    sandbox.command("./main").succeeds().says("42 42");
+    sandbox.command("./main").succeeds().says(RESULTS);
     cmake().succeeds();
-    build_and_run(&sandbox).says("42 42");
+    build_and_run(&sandbox).says(RESULTS);
     sandbox.falx().arg("doctor").env("ONEMATH_ROOT", &root).run().says("back ends [blas_netlib]");
     Ok(())
 }

@@ -1,19 +1,35 @@
-// Stands in for oneMath's headers. Only the column-major `gemm` is defined, for 1 by 1 matrices.
+// Stands in for oneMath's headers, with a plain `dot` and a plain column-major `gemm`.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
+#include <sycl/sycl.hpp>
 
-#define LEVEL_3                                                                                    \
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#define ROUTINES                                                                                   \
   void gemm_batch(), gemm_bias(), gemmt(), hemm(), her2k(), herk(), symm(), syr2k(), syrk(),       \
       syrk_batch(), trmm(), trsm(), trsm_batch();                                                  \
-  int gemm(int a, int b, int c = 0);
+  void dot(sycl::queue &, int n, sycl::buffer<float> &x, int incx, sycl::buffer<float> &y,         \
+           int incy, sycl::buffer<float> &result);                                                 \
+  void gemm(sycl::queue &, transpose, transpose, int m, int n, int k, float alpha,                 \
+            sycl::buffer<float> &a, int lda, sycl::buffer<float> &b, int ldb, float beta,          \
+            sycl::buffer<float> &c, int ldc);                                                      \
+  void gemm(sycl::queue &, transpose, transpose, int m, int n, int k, double alpha,                \
+            sycl::buffer<double> &a, int lda, sycl::buffer<double> &b, int ldb, double beta,       \
+            sycl::buffer<double> &c, int ldc);
 
-namespace oneapi::math::blas {
-namespace column_major {
-LEVEL_3
+namespace oneapi::math {
+enum class transpose { nontrans, trans };
+
+struct invalid_argument : std::logic_error {
+  invalid_argument(const char *, const char *, const char *why) : logic_error{why} {}
+};
+
+namespace blas::column_major {
+ROUTINES
 }
-namespace row_major {
-LEVEL_3
+namespace blas::row_major {
+ROUTINES
 }
-} // namespace oneapi::math::blas
+} // namespace oneapi::math

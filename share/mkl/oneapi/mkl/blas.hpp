@@ -1,7 +1,8 @@
-// oneMath's BLAS, with what oneMKL adds: column-major calls need no namespace, and those of level 3
-// take a compute mode.
+// oneMath's BLAS, with what oneMKL adds: column-major calls need no namespace, those of level 3
+// take a compute mode, and there are more types.
 #pragma once
 
+#include <oneapi/mkl/blas_widened.hpp>
 #include <oneapi/mkl/types.hpp>
 
 #include <oneapi/math/blas.hpp>
@@ -44,7 +45,7 @@ template <class T> auto unless_mode(T &&argument) {
   using math::blas::layout::name;                                                                  \
   template <class... Args, std::enable_if_t<(falx_detail::is_mode<Args> || ...), int> = 0>         \
   auto name(Args &&...arguments) {                                                                 \
-    return std::apply([](auto &&...rest) { return math::blas::layout::name(rest...); },            \
+    return std::apply([](auto &&...rest) { return layout::name(rest...); },                        \
                       std::tuple_cat(falx_detail::unless_mode(arguments)...));                     \
   }
 #define FALX_LAYOUT(layout)                                                                        \
