@@ -46,6 +46,16 @@ int main() {
       .wait();
   show("bfloat16", c, 5);
 
+  auto *sums = shared<float>({0, 0, 0, 0});
+  blas::gemm_batch(q, plain, plain, 1, 1, 2, 1, a, 1, 2, b, 2, 3, 0, sums, 1, 1, 2).wait();
+  const std::int64_t one = 1, two = 2;
+  const float alpha = 2, beta = 0;
+  blas::gemm_batch(q, &plain, &plain, &one, &one, &one, &alpha,
+                   shared<const bfloat16 *>({a + 3, a}), &one, shared<const bfloat16 *>({b, b + 4}),
+                   &one, &beta, shared<float *>({sums + 3, sums + 2}), &one, 1, &two)
+      .wait();
+  show("batches", sums, 4);
+
   // No `float` holds this sum.
   constexpr int k = 2001;
   sycl::buffer<std::int8_t> bytes{shared(std::vector<std::int8_t>(k, 127)), k};

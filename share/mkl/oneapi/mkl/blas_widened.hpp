@@ -1,5 +1,5 @@
-// The narrow types that oneMKL's `dot` and `gemm` take and oneMath's do not. The operands are
-// copied to a wider type, in which oneMath does the arithmetic.
+// The narrow types that oneMKL's `dot`, `gemm` and `gemm_batch` take and oneMath's do not. The
+// operands are copied to a wider type, in which oneMath does the arithmetic.
 #pragma once
 
 #include <oneapi/mkl/types.hpp>
@@ -25,8 +25,18 @@ using if_gemm =
     std::enable_if_t<(std::is_same_v<T, bfloat16> && std::is_same_v<Result, bfloat16>) ||
                          (std::is_same_v<T, std::int8_t> && is_one_of<Result, std::int32_t, float>),
                      int>;
+template <class T, class Result>
+using if_gemm_batch =
+    std::enable_if_t<std::is_same_v<T, bfloat16> && is_one_of<Result, bfloat16, float>, int>;
 
-template <class T, class Mode> T *reach(T *memory, sycl::handler &, Mode) { return memory; }
+// A matrix whose address may be where only the device can read it.
+template <class T> struct listed {
+  T *const *address;
+  T &operator[](std::size_t index) const { return (*address)[index]; }
+};
+template <class T> listed(T **) -> listed<T>;
+
+template <class Usm, class Mode> Usm reach(Usm memory, sycl::handler &, Mode) { return memory; }
 template <class T, class Mode> auto reach(sycl::buffer<T> &memory, sycl::handler &h, Mode mode) {
   return sycl::accessor{memory, h, mode};
 }
@@ -73,8 +83,8 @@ template <class Wide> struct widened {
 };
 
 template <class Operand, class Result>
-sycl::event dot(sycl::queue &queue, std::int64_t n, Operand &x, std::int64_t incx, Operand &y,
-                std::int64_t incy, Result &result, const events &after) {
+sycl::event dot(sycl::queue &queue, std::int64_t n, Operand x, std::int64_t incx, Operand y,
+                std::int64_t incy, Result result, const events &after) {
   n = std::max<std::int64_t>(n, 0);
   const auto vector = [](std::size_t size, std::int64_t step) {
     return widened<float>{{size, 1}, std::size_t(std::abs(step))};
@@ -90,8 +100,8 @@ sycl::event dot(sycl::queue &queue, std::int64_t n, Operand &x, std::int64_t inc
 // The column-major product. A `double` holds every sum of 8-bit products exactly.
 template <class Element, class Operand, class Result>
 sycl::event gemm(sycl::queue &queue, transpose transa, transpose transb, std::int64_t m,
-                 std::int64_t n, std::int64_t k, float alpha, Operand &a, std::int64_t lda,
-                 Operand &b, std::int64_t ldb, float beta, Result &c, std::int64_t ldc,
+                 std::int64_t n, std::int64_t k, float alpha, Operand a, std::int64_t lda,
+                 Operand b, std::int64_t ldb, float beta, Result c, std::int64_t ldc,
                  const events &after) {
   using Wide = std::conditional_t<std::is_integral_v<Element>, double, float>;
   const auto matrix = [](transpose how, std::int64_t rows, std::int64_t columns, std::int64_t ld) {
@@ -140,6 +150,37 @@ sycl::event gemm(sycl::queue &queue, transpose transa, transpose transb, std::in
             sycl::buffer<T> &b, std::int64_t ldb, float beta, sycl::buffer<Result> &c,             \
             std::int64_t ldc) {                                                                    \
     falx_detail::gemm<Result>(queue, __VA_ARGS__, beta, c, ldc, {});                               \
+  }                                                                                                \
+  template <class T, class Result, falx_detail::if_gemm_batch<T, Result> = 0>                      \
+  sycl::event gemm_batch(sycl::queue &queue, transpose transa, transpose transb, std::int64_t m,   \
+                         std::int64_t n, std::int64_t k, float alpha, const T *a,                  \
+                         std::int64_t lda, std::int64_t stride_a, const T *b, std::int64_t ldb,    \
+                         std::int64_t stride_b, float beta, Result *c, std::int64_t ldc,           \
+                         std::int64_t stride_c, std::int64_t count,                                \
+                         const falx_detail::events &after = {}) {                                  \
+    auto all = after;                                                                              \
+    for (; count > 0; --count, a += stride_a, b += stride_b, c += stride_c)                        \
+      all.push_back(falx_detail::gemm<Result>(queue, __VA_ARGS__, beta, c, ldc, after));           \
+    return queue.ext_oneapi_submit_barrier(all);                                                   \
+  }                                                                                                \
+  template <class T, class Result, falx_detail::if_gemm_batch<T, Result> = 0>                      \
+  sycl::event gemm_batch(sycl::queue &queue, const transpose *transa, const transpose *transb,     \
+                         const std::int64_t *m, const std::int64_t *n, const std::int64_t *k,      \
+                         const float *alpha, const T **a, const std::int64_t *lda, const T **b,    \
+                         const std::int64_t *ldb, const float *beta, Result **c,                   \
+                         const std::int64_t *ldc, std::int64_t groups, const std::int64_t *sizes,  \
+                         const falx_detail::events &after = {}) {                                  \
+    const auto multiply = [&](auto transa, auto transb, auto m, auto n, auto k, auto alpha,        \
+                              auto a, auto lda, auto b, auto ldb, auto... rest) {                  \
+      return falx_detail::gemm<Result>(queue, __VA_ARGS__, rest..., after);                        \
+    };                                                                                             \
+    using falx_detail::listed;                                                                     \
+    auto all = after;                                                                              \
+    for (std::int64_t g = 0; g < groups; ++g)                                                      \
+      for (std::int64_t i = 0; i < sizes[g]; ++i)                                                  \
+        all.push_back(multiply(transa[g], transb[g], m[g], n[g], k[g], alpha[g], listed{a++},      \
+                               lda[g], listed{b++}, ldb[g], beta[g], listed{c++}, ldc[g]));        \
+    return queue.ext_oneapi_submit_barrier(all);                                                   \
   }                                                                                                \
   }
 FALX_WIDENED(column_major, transa, transb, m, n, k, alpha, a, lda, b, ldb)
