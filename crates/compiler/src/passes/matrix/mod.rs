@@ -8,6 +8,7 @@ pub mod plain;
 
 use super::collectives::not_constant;
 use crate::Error;
+use crate::analysis::cfg;
 use crate::ir::{Builder, Builtin, IntPredicate::*, Module, Opcode::*, Type, Value, flow};
 
 /// Tidies up after a form, and unrolls the loops that it has asked to have unrolled.
@@ -164,7 +165,7 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    fn of(call: Value, index: usize) -> Result<Self, Error> {
+    pub fn of(call: Value, index: usize) -> Result<Self, Error> {
         Ok(Self { kind: Kind::of(call, index)?, storage: call.operand(index + 1) })
     }
 
@@ -301,7 +302,27 @@ pub fn calls(module: &Module) -> Vec<Value> {
     Builtin::OF_MATRICES.into_iter().flat_map(|builtin| module.calls_of(builtin)).collect()
 }
 
-/// Replaces them.
+/// Registers have no indices. So the loops over a matrix's elements and over an array of matrices
+/// are to be unrolled, however long their bodies are.
+pub fn unroll_indexing_loops(context: &super::Context) {
+    let Some(graph) = cfg::Cfg::new(context.work_item()) else { return };
+    let indices = calls(&context.module).into_iter().flat_map(|call| {
+        let own = call.arguments().into_iter().filter(|value| value.origin().is(LLVMAlloca));
+        own.chain(call.is_call_of(Builtin::MatrixElement).then(|| call.operand(2)))
+    });
+    let sources = |value: Value| match value.opcode() {
+        Some(LLVMGetElementPtr | LLVMZExt | LLVMSExt | LLVMAdd | LLVMMul | LLVMShl | LLVMOr) => {
+            value.operands()
+        }
+        _ => Vec::new(),
+    };
+    for counter in cfg::reach(indices, sources).into_iter().filter(|value| value.is(LLVMPHI)) {
+        let latch = graph.number(counter.block()).and_then(|head| graph.latch.get(&head));
+        latch.inspect(|&&latch| graph.blocks[latch].terminator().hint_unroll(None));
+    }
+}
+
+/// Replaces the calls of the built-ins.
 pub fn expand(context: &super::Context, form: &dyn Form) -> Result<(), Error> {
     let calls = calls(&context.module);
     for &call in &calls {

@@ -6,7 +6,7 @@
 //! grid of blocks, padded if need be.
 
 use crate::Error;
-use crate::analysis::{cfg, provenance};
+use crate::analysis::provenance;
 use crate::ir::{Builder, Builtin, Module, Opcode::*, Type, Value};
 use crate::passes::Context;
 use crate::passes::collectives::shuffle;
@@ -44,7 +44,7 @@ pub fn expand(context: &Context) -> Result<(), Error> {
     {
         return Ok(());
     }
-    unroll_indexing_loops(context);
+    matrix::unroll_indexing_loops(context);
     matrix::expand(context, &Blocks { module, sm, has_whole_warps: items.is_some() })?;
     if !module.calls(TRANSPOSE).is_empty() {
         module.link_text(TRANSPOSE_DEFINITION);
@@ -74,26 +74,6 @@ pub fn are_used(module: &Module) -> bool {
 pub fn resident_threads(context: &Context) -> Option<u32> {
     let carried = context.work_item().blocks().into_iter().map(|block| block.phis().len()).max()?;
     (are_used(&context.module) && carried <= MOST_CARRIED_VALUES).then_some(RESIDENT_THREADS)
-}
-
-/// Registers have no indices. So the loops over a matrix's elements and over an array of matrices
-/// are to be unrolled, however long their bodies are.
-fn unroll_indexing_loops(context: &Context) {
-    let Some(graph) = cfg::Cfg::new(context.work_item()) else { return };
-    let indices = matrix::calls(&context.module).into_iter().flat_map(|call| {
-        let own = call.arguments().into_iter().filter(|value| value.origin().is(LLVMAlloca));
-        own.chain(call.is_call_of(Builtin::MatrixElement).then(|| call.operand(2)))
-    });
-    let sources = |value: Value| match value.opcode() {
-        Some(LLVMGetElementPtr | LLVMZExt | LLVMSExt | LLVMAdd | LLVMMul | LLVMShl | LLVMOr) => {
-            value.operands()
-        }
-        _ => Vec::new(),
-    };
-    for counter in cfg::reach(indices, sources).into_iter().filter(|value| value.is(LLVMPHI)) {
-        let latch = graph.number(counter.block()).and_then(|head| graph.latch.get(&head));
-        latch.inspect(|&&latch| graph.blocks[latch].terminator().hint_unroll(None));
-    }
 }
 
 /// The blocks of one kind of matrix, which the storage has in row-major order.
