@@ -229,7 +229,7 @@ fn main() -> ExitCode {
             Arc::new(move |program| when().and_then(|()| program.passes_on_cpu(isa, None))),
         );
     }
-    let lower = best_isa().min(Isa::Avx2);
+    let lower = best_isa().min(Isa::ALL[1]);
     add(
         "sixteen_lanes",
         Arc::new(move |program| slow().and_then(|()| program.passes_on_cpu(lower, Some(16)))),
