@@ -146,6 +146,12 @@ impl Target {
         matches!(self, Self::Cpu { .. })
     }
 
+    /// A launch of fewer work-items loses little by starting without facts about its arguments. On a GPU
+    /// there is none such, as a launch that is too brief for the tuner would never get them.
+    pub fn modest_launch_items(self) -> u64 {
+        if matches!(self, Self::Cpu { .. }) { 1 << 16 } else { 0 }
+    }
+
     /// Whether kernels can read a clock.
     pub fn has_clock(self) -> bool {
         !matches!(self, Self::Spirv(_) | Self::Vulkan(_))

@@ -11,8 +11,17 @@ use std::time::{Duration, Instant};
 /// How long the end of the runtime waits for the threads to have killed their compilers.
 const STOP_LIMIT: Duration = Duration::from_millis(20);
 
-static STATE: Lock<State> = Lock::new(State { tasks: VecDeque::new(), threads: 0, generation: 0 });
+/// For work that can wait, which leaves half of the cores to the program.
+pub static TUNING: Pool = Pool::new(2);
+/// For work that the program is about to wait for.
+pub static SPECULATION: Pool = Pool::new(1);
 static IS_STOPPED: AtomicBool = AtomicBool::new(false);
+
+/// Threads that take tasks in order.
+pub struct Pool {
+    state: Lock<State>,
+    cores_per_thread: usize,
+}
 
 struct State {
     tasks: VecDeque<os::Body>,
@@ -30,11 +39,6 @@ impl State {
     }
 }
 
-/// How many tasks run at once.
-pub fn width() -> usize {
-    (platform::cores() / 2).clamp(1, 8)
-}
-
 pub fn is_running() -> bool {
     !IS_STOPPED.load(Ordering::Relaxed)
 }
@@ -44,31 +48,45 @@ pub fn terms(niceness: i32) -> os::Background {
     os::Background { niceness, is_wanted: is_running }
 }
 
-/// Has `task` run after those before it, or never if the runtime stops or the system gives no thread.
-pub fn push(task: impl FnOnce() + Send + 'static) {
-    if !is_running() {
-        return;
+impl Pool {
+    const fn new(cores_per_thread: usize) -> Self {
+        let state = Lock::new(State { tasks: VecDeque::new(), threads: 0, generation: 0 });
+        Self { state, cores_per_thread }
     }
-    let width = width();
-    let mut state = STATE.lock();
-    state.tasks.push_back(Box::new(task));
-    let needs_thread = *state.threads() < width;
-    state.threads += usize::from(needs_thread);
-    drop(state);
-    if needs_thread && (os::threads_were_killed() || !os::spawn(c"falx-compile", Box::new(serve))) {
-        STATE.lock().threads -= 1;
-    }
-}
 
-fn serve() {
-    loop {
-        let mut state = STATE.lock();
-        let Some(task) = is_running().then(|| state.tasks.pop_front()).flatten() else {
-            state.threads -= 1;
+    /// How many tasks run at once.
+    pub fn width(&self) -> usize {
+        (platform::cores() / self.cores_per_thread).clamp(1, 8)
+    }
+
+    /// Has `task` run after those before it, or never if the runtime stops or the system gives no thread.
+    pub fn push(&'static self, task: impl FnOnce() + Send + 'static) {
+        if !is_running() {
             return;
-        };
+        }
+        let width = self.width();
+        let mut state = self.state.lock();
+        state.tasks.push_back(Box::new(task));
+        let needs_thread = *state.threads() < width;
+        state.threads += usize::from(needs_thread);
         drop(state);
-        task();
+        if needs_thread
+            && (os::threads_were_killed() || !os::spawn(c"falx-compile", Box::new(|| self.serve())))
+        {
+            self.state.lock().threads -= 1;
+        }
+    }
+
+    fn serve(&self) {
+        loop {
+            let mut state = self.state.lock();
+            let Some(task) = is_running().then(|| state.tasks.pop_front()).flatten() else {
+                state.threads -= 1;
+                return;
+            };
+            drop(state);
+            task();
+        }
     }
 }
 
@@ -77,10 +95,12 @@ pub fn stop() {
     if IS_STOPPED.swap(true, Ordering::Relaxed) {
         return;
     }
-    let tasks = std::mem::take(&mut STATE.lock().tasks);
-    drop(tasks);
     let start = Instant::now();
-    while *STATE.lock().threads() != 0 && start.elapsed() < STOP_LIMIT {
-        std::thread::sleep(Duration::from_micros(200));
+    for pool in [&TUNING, &SPECULATION] {
+        let tasks = std::mem::take(&mut pool.state.lock().tasks);
+        drop(tasks);
+        while *pool.state.lock().threads() != 0 && start.elapsed() < STOP_LIMIT {
+            std::thread::sleep(Duration::from_micros(200));
+        }
     }
 }

@@ -6,8 +6,8 @@ use crate::device::{Device, error::Result, supervisor};
 use falx_base::{fork, os, sync::Lock};
 use falx_hal as hal;
 use falx_image::jit::{Lowered, Request, Specialisation};
-use falx_image::{Document, abi::KernelRef, facts::Survey};
-use std::{collections::BTreeSet, time::Duration};
+use falx_image::{Document, Kernel, abi::KernelRef, facts::Survey};
+use std::{collections::BTreeMap, collections::BTreeSet, time::Duration};
 
 /// `falx-jit` and the cache, as the environment has named them. Only the program's own threads read
 /// that, since it may change the environment on them at any time.
@@ -25,9 +25,26 @@ pub(super) struct Subject<'a> {
     pub specialisation: &'a Option<Specialisation>,
     /// The kernel's name, if the tools are to hear of it.
     pub name: Option<&'a str>,
+    /// Whether the answer is for a launch that has yet to come.
+    pub is_guess: bool,
 }
 
-impl Subject<'_> {
+/// Answers for launches to come that no cache would take.
+static UNKEPT: Lock<BTreeMap<cache::Key, Vec<u8>>> = Lock::new(BTreeMap::new());
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        reference: &'a KernelRef,
+        device: &'static Device,
+        specialisation: &'a Option<Specialisation>,
+    ) -> Self {
+        Self { reference, device, specialisation, name: None, is_guess: false }
+    }
+
+    pub fn named(self, kernel: &'a Kernel) -> Self {
+        Self { name: Some(&kernel.name), ..self }
+    }
+
     fn with_request<R>(self, look: impl FnOnce(&Request<'_>, &[[u8; 32]]) -> R) -> Result<R> {
         registry::with_request(self.reference, self.device.info.target, self.specialisation, look)
     }
@@ -43,12 +60,11 @@ impl Compiler {
     }
 
     pub fn lower(&self, subject: Subject) -> Result<Lowered> {
-        self.ask(subject, Jit::lower, true)
+        self.ask(subject, Jit::lower)
     }
 
     pub fn survey(&self, subject: Subject) -> Result<Survey> {
-        // A launch that came to need it must not wait for a process of low priority.
-        self.ask(subject, Jit::survey, !self.jit.is_in_background())
+        self.ask(subject, Jit::survey)
     }
 
     /// An entry of the user's cache, or else one that `falx deploy` has shipped.
@@ -59,7 +75,9 @@ impl Compiler {
     /// The answer, if the cache has it.
     pub fn cached<T: for<'a> Document<'a>>(&self, subject: Subject) -> Option<T> {
         let start = hal::now();
-        let answer = self.entry(&self.key::<T>(subject).ok()?)?;
+        let key = self.key::<T>(subject).ok()?;
+        let unkept = || T::from_bytes(&UNKEPT.lock().remove(&key)?).ok();
+        let answer = self.entry(&key).or_else(unkept)?;
         subject.name.inspect(|name| supervisor().compiled(name, T::NAME, start, true));
         Some(answer)
     }
@@ -72,19 +90,15 @@ impl Compiler {
         &self,
         subject: Subject,
         question: fn(&Jit, &[u8]) -> Result<T>,
-        takes_turn: bool,
     ) -> Result<T> {
         if let Some(answer) = self.cached(subject) {
             return Ok(answer);
         }
         let (start, key) = (hal::now(), self.key::<T>(subject)?);
         let is_wanted = || self.jit.is_wanted();
-        let _turn = takes_turn.then(|| Lowering::begin(key, is_wanted));
-        let _turn_among_processes = self
-            .cache
-            .as_ref()
-            .filter(|_| takes_turn)
-            .and_then(|cache| Turn::take(cache, &key, is_wanted));
+        let _turn = Lowering::begin(key, is_wanted);
+        let _turn_among_processes =
+            self.cache.as_ref().and_then(|cache| Turn::take(cache, &key, is_wanted));
         if let Some(answer) = self.cached(subject) {
             return Ok(answer);
         }
@@ -95,7 +109,10 @@ impl Compiler {
         let answer = question(&self.jit, &request)?;
         subject.name.inspect(|name| supervisor().compiled(name, T::NAME, start, false));
         // A cache that cannot be written costs only time.
-        self.cache.as_ref().inspect(|cache| _ = cache.put(&key, &answer));
+        let is_kept = self.cache.as_ref().is_some_and(|cache| cache.put(&key, &answer).is_ok());
+        if !is_kept && subject.is_guess {
+            UNKEPT.lock().insert(key, answer.to_bytes());
+        }
         Ok(answer)
     }
 }

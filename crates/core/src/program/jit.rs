@@ -116,10 +116,6 @@ impl Jit {
         is_current.then(|| Self { background: Some(terms), ..self.clone() })
     }
 
-    pub fn is_in_background(&self) -> bool {
-        self.background.is_some()
-    }
-
     /// Whether its answers are still of use.
     pub fn is_wanted(&self) -> bool {
         self.background.is_none_or(|terms| (terms.is_wanted)())

@@ -12,7 +12,7 @@ pub mod jit;
 pub(crate) mod preload;
 pub mod profile;
 pub(crate) mod registry;
-mod survey;
+mod speculation;
 pub mod tuning;
 mod turn;
 mod variants;
@@ -130,6 +130,8 @@ struct Entry {
     kernel: Arc<Kernel>,
     /// What the first large launch has had `falx-jit` find out.
     survey: Option<Survey>,
+    /// Whether launches of a modest size run code that has no facts, and leave those to the tuner.
+    forgoes_facts: bool,
     variants: Vec<Variant>,
 }
 
@@ -168,8 +170,12 @@ pub(crate) fn get(
         let wanted = match with_entry(reference, |entry| entry.choose(device, arguments)) {
             Some(Choice::Run(code)) => return Ok(code),
             Some(Choice::Survey) if !is_prebuilt() && !supervisor().checks_kernels() => {
-                let survey = survey::get(reference, kernel, device);
-                with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
+                if forgoes_facts(reference, kernel, device, arguments) {
+                    with_entry(reference, |entry| entry.forgoes_facts = true);
+                } else {
+                    let survey = survey(reference, kernel, device);
+                    with_entry(reference, |entry| _ = entry.survey.get_or_insert(survey));
+                }
                 continue;
             }
             Some(Choice::Build(wanted)) => wanted,
@@ -194,6 +200,28 @@ pub(crate) fn get(
             _ => program.into(),
         });
     }
+}
+
+/// Whether a launch is to do without facts, so that its code can be compiled ahead of it. Later runs find
+/// that code, and what the tuner has made of it.
+fn forgoes_facts(
+    reference: &KernelRef,
+    kernel: &Kernel,
+    device: &'static Device,
+    arguments: &Arguments,
+) -> bool {
+    let is_cached = || {
+        let specialisation = &arguments.specialisation(kernel, None);
+        let subject = Subject::new(reference, device, specialisation);
+        Compiler::find().is_ok_and(|compiler| compiler.cached::<Lowered>(subject).is_some())
+    };
+    arguments.is_modest(device) && tuning::is_on(device) && (speculation::is_on() || is_cached())
+}
+
+/// Whatever makes a survey fail, lowering fails too, and explains it.
+fn survey(reference: &KernelRef, kernel: &Kernel, device: &'static Device) -> Survey {
+    let subject = Subject::new(reference, device, &None).named(kernel);
+    Compiler::find().and_then(|compiler| compiler.survey(subject)).unwrap_or_default()
 }
 
 /// A kernel's code that suits every launch with `constants`. Bundles share it, so that asking for
@@ -246,8 +274,12 @@ fn build(
     }
     let compiler = Compiler::find().map_err(|error| building(error, kernel, device))?;
     let forced = Mode::current().force(&specialisation);
-    let subject = Subject { reference, device, specialisation: &forced, name: Some(&kernel.name) };
-    let lowered = compiler.lower(subject).map_err(|error| building(error, kernel, device))?;
+    let subject = Subject::new(reference, device, &forced).named(kernel);
+    let cached = compiler.cached(subject);
+    speculation::follow(&compiler, subject, cached.is_some());
+    let lowered = cached
+        .map_or_else(|| compiler.lower(subject), Ok)
+        .map_err(|error| building(error, kernel, device))?;
     let variant = load(reference, kernel, device, (specialisation, lowered), compiler, true)?;
     Ok(Variant { is_prebuilt, ..variant })
 }

@@ -33,7 +33,7 @@ pub fn start(device: &'static Device) {
             load(&compiler, image, identity, device);
         } else {
             let compiler = compiler.clone();
-            background::push(move || _ = load(&compiler, image, identity, device));
+            background::TUNING.push(move || _ = load(&compiler, image, identity, device));
         }
     }
 }
@@ -51,8 +51,7 @@ fn load(
     if holder.with_entry(|entry| entry.find(device, &specialisation).is_some())? {
         return Some(());
     }
-    let subject =
-        Subject { reference, device, specialisation: &specialisation, name: Some(&kernel.name) };
+    let subject = Subject::new(reference, device, &specialisation).named(kernel);
     let lowered = compiler.cached(subject)?;
     let variant =
         super::load(reference, kernel, device, (specialisation, lowered), compiler.clone(), false)

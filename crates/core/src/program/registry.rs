@@ -118,7 +118,13 @@ impl Registry {
     /// Makes a slot that is emptied when `unit`, which is open, is removed.
     fn new_slot(&mut self, unit: UnitKey, reference: usize, kernel: Arc<Kernel>) -> &'static Slot {
         let slot = self.free_slots.pop().unwrap_or_else(|| Box::leak(Box::default()));
-        *slot.0.lock() = Some(Entry { reference, kernel, survey: None, variants: Vec::new() });
+        *slot.0.lock() = Some(Entry {
+            reference,
+            kernel,
+            survey: None,
+            forgoes_facts: false,
+            variants: Vec::new(),
+        });
         self.units.get_mut(&unit).expect("it is open").slots.push(slot);
         slot
     }

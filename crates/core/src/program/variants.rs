@@ -47,6 +47,32 @@ impl Arguments<'_> {
         (self.buffer_at)(offset as usize & !7).is_some()
     }
 
+    fn items(&self) -> u64 {
+        self.launch.global.iter().product()
+    }
+
+    /// Whether it is small enough to start without facts.
+    pub(super) fn is_modest(&self, device: &Device) -> bool {
+        self.items() < device.info.target.modest_launch_items()
+    }
+
+    /// What code for it is compiled for, given what is to be known of its arguments.
+    pub(super) fn specialisation(
+        &self,
+        kernel: &Kernel,
+        facts: Option<Facts>,
+    ) -> Option<Specialisation> {
+        let is_special =
+            kernel.kind == KernelKind::NdRange || facts.is_some() || !self.constants.is_empty();
+        is_special.then(|| Specialisation {
+            group_size: self.group_size(),
+            steady_values: self.steady_values(kernel).collect(),
+            facts,
+            constants: self.constants.clone(),
+            ..Specialisation::default()
+        })
+    }
+
     fn group_size(&self) -> [u32; 3] {
         self.launch.local.map(|size| size as u32)
     }
@@ -160,7 +186,8 @@ impl Entry {
         if let Some(prebuilt) = variants.clone().next().filter(|first| first.is_prebuilt) {
             return run(prebuilt);
         }
-        let is_large = arguments.launch.global.iter().product::<u64>() >= LARGE_LAUNCH_ITEMS;
+        let is_large = arguments.items() >= LARGE_LAUNCH_ITEMS
+            && !(self.forgoes_facts && arguments.is_modest(device));
         let survey = match &self.survey {
             _ if !is_large => None,
             None => return Choice::Survey,
@@ -191,15 +218,6 @@ impl Entry {
             Facts { global_size: [facts[0], facts[1], facts[2]], fields }
         });
 
-        let is_special = kernel.kind == KernelKind::NdRange
-            || facts.is_some()
-            || !arguments.constants.is_empty();
-        Choice::Build(is_special.then(|| Specialisation {
-            group_size: arguments.group_size(),
-            steady_values: arguments.steady_values(kernel).collect(),
-            facts,
-            constants: arguments.constants.clone(),
-            ..Specialisation::default()
-        }))
+        Choice::Build(arguments.specialisation(kernel, facts))
     }
 }

@@ -56,12 +56,7 @@ impl Origin {
         specialisation: &Option<Specialisation>,
         ask: impl FnOnce(Subject) -> R,
     ) -> R {
-        ask(Subject {
-            reference: &self.holder.reference(),
-            device: self.program.device,
-            specialisation,
-            name: None,
-        })
+        ask(Subject::new(&self.holder.reference(), self.program.device, specialisation))
     }
 
     /// Loads a candidate, if it can take every launch that the variant's own code can.

@@ -251,7 +251,7 @@ impl Tuner {
         let is_shuffled = *Mode::current() == Mode::Shuffle;
         let is_started = |own: &&Candidate| matches!(own.code, Loading::Started);
         while is_shuffled
-            || state.candidates.iter().filter(is_started).count() < background::width()
+            || state.candidates.iter().filter(is_started).count() < background::TUNING.width()
         {
             let mut known = [state.search.best].into_iter().chain(0..state.candidates.len());
             let absent = known.find(|&trial| state.is_missing(trial));
@@ -265,9 +265,9 @@ impl Tuner {
             }
             let tuner = Arc::downgrade(self);
             let compile = move || _ = tuner.upgrade().map(|tuner| tuner.compile(trial));
-            fork::outside_locks(
-                move || if is_shuffled { compile() } else { background::push(compile) },
-            );
+            fork::outside_locks(move || {
+                if is_shuffled { compile() } else { background::TUNING.push(compile) }
+            });
         }
     }
 
@@ -400,7 +400,7 @@ impl Tuner {
             self.advance(&mut state);
             self.note(&mut state);
             if was_open && !state.search.trials[challenger].is_open() {
-                fork::outside_locks(|| background::push(profile::save));
+                fork::outside_locks(|| background::TUNING.push(profile::save));
             }
         }
     }
