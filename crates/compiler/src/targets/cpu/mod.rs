@@ -56,6 +56,16 @@ pub const CAPABILITIES: Capabilities = Capabilities {
     ends_groups_at_panics: true,
 };
 
+/// What is left to do once steps, which are optimised already, are inlined into the driver's loops. It takes
+/// half the time of `default<O2>`, mostly by combining instructions twice and not eight times.
+const OPTIMISE_WIDENED: &str = "always-inline,globaldce,function(\
+    sroa,early-cse<memssa>,simplifycfg,instcombine,reassociate,\
+    loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),\
+    simplifycfg,loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),\
+    sroa,gvn,sccp,jump-threading,correlated-propagation,dse,loop-unroll<O2>,\
+    instcombine,vector-combine,loop-mssa(licm),adce,loop-sink,div-rem-pairs,\
+    simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>)";
+
 /// What the kernel may assume of the processor.
 pub struct Cpu {
     pub isa: Isa,
@@ -130,7 +140,7 @@ pub fn lower(
     context.pass("optimise", |_| match steps[0].lanes {
         _ if is_scalar => machine.run_without_unrolling(module, "default<O2>"),
         1 => machine.run_vectorising(module, "default<O2>"),
-        _ => machine.run(module, "default<O2>"),
+        _ => machine.run(module, OPTIMISE_WIDENED),
     });
     if is_scalar {
         context.pass_then("look-ahead", lookahead::add, "function(mem2reg)");
