@@ -94,9 +94,9 @@ pub fn logical_group_size(
     given: Option<[u64; 3]>,
 ) -> Result<[u64; 3]> {
     let kernel = super::describe(reference)?;
-    check_required_sizes(&kernel, device)?;
+    check_required_sizes(kernel, device)?;
     let size = given.or(kernel.group_size_by_axis()).unwrap_or([1; 3]);
-    check_group_size(&kernel, size)?;
+    check_group_size(kernel, size)?;
     let (items, most) =
         (size.into_iter().fold(1, u64::saturating_mul), device.info.max_group_items);
     ensure!(

@@ -119,10 +119,20 @@ impl Drop for Program {
     }
 }
 
-/// What a [`KernelRef::slot`] points to. Slots are recycled and never freed, so that a launch needs
-/// no lock but this one.
-#[derive(Default)]
-struct Slot(Lock<Option<Entry>, { rank::KERNEL }>);
+/// What a [`KernelRef::slot`] points to. Slots are never freed, and are recycled only for an equal kernel.
+/// So a launch needs no lock to learn about its kernel, and only this one for its code.
+struct Slot {
+    /// There is none in the slot of detached descriptors.
+    kernel: Option<Arc<Kernel>>,
+    entry: Lock<Option<Entry>, { rank::KERNEL }>,
+}
+
+impl Slot {
+    fn of(reference: &KernelRef) -> Option<&'static Self> {
+        // SAFETY: only the registry fills the field, with a slot that is never freed.
+        unsafe { reference.slot.load(Ordering::Acquire).cast::<Self>().as_ref() }
+    }
+}
 
 struct Entry {
     /// The address of the descriptor that the slot belongs to at present, or zero if there is none.
@@ -137,9 +147,8 @@ struct Entry {
 
 /// Looks at a descriptor's entry, if it has one.
 fn with_entry<R>(reference: &KernelRef, look: impl FnOnce(&mut Entry) -> R) -> Option<R> {
-    // SAFETY: only the registry fills the field, with a slot that is never freed.
-    let slot = unsafe { reference.slot.load(Ordering::Acquire).cast::<Slot>().as_ref() }?;
-    slot.0
+    Slot::of(reference)?
+        .entry
         .lock()
         .as_mut()
         .filter(|entry| entry.reference == std::ptr::from_ref(reference).addr())
@@ -147,9 +156,9 @@ fn with_entry<R>(reference: &KernelRef, look: impl FnOnce(&mut Entry) -> R) -> O
 }
 
 /// What the image says about a kernel, whose module is loaded.
-pub(crate) fn describe(reference: &KernelRef) -> Result<Arc<Kernel>> {
-    with_entry(reference, |entry| entry.kernel.clone())
-        .map_or_else(|| registry::attach(reference), Ok)
+pub(crate) fn describe(reference: &KernelRef) -> Result<&'static Arc<Kernel>> {
+    let known = Slot::of(reference).and_then(|slot| slot.kernel.as_ref());
+    known.map_or_else(|| registry::attach(reference), Ok)
 }
 
 /// A kernel's code for a device, which is built now if need be.
@@ -179,7 +188,12 @@ pub(crate) fn get(
                 continue;
             }
             Some(Choice::Build(wanted)) => wanted,
-            Some(Choice::Survey) | None => Specialisation::general(arguments.constants),
+            Some(Choice::Survey) => Specialisation::general(arguments.constants),
+            // Its unit has been closed at exit, and is opened again.
+            None => {
+                registry::attach(reference)?;
+                continue;
+            }
         };
         let known = preload::find(reference, kernel, device, &wanted);
         let is_new = known.is_none();

@@ -22,7 +22,7 @@ static REGISTRY: Lock<Registry, { falx_base::rank::REGISTRY }> = Lock::new(Regis
     unindexed: BTreeSet::new(),
     names: BTreeMap::new(),
     exporters: BTreeMap::new(),
-    free_slots: Vec::new(),
+    free_slots: BTreeMap::new(),
 });
 
 /// The address of a unit.
@@ -38,7 +38,8 @@ struct Registry {
     /// By identity: the id, which outlives its images, and the kernels that have the name now.
     names: BTreeMap<String, (&'static KernelId, BTreeSet<KernelKey>)>,
     exporters: BTreeMap<String, BTreeSet<UnitKey>>,
-    free_slots: Vec<&'static Slot>,
+    /// By the identity of their kernels.
+    free_slots: BTreeMap<String, Vec<&'static Slot>>,
 }
 
 struct Registered {
@@ -117,8 +118,14 @@ impl Registry {
 
     /// Makes a slot that is emptied when `unit`, which is open, is removed.
     fn new_slot(&mut self, unit: UnitKey, reference: usize, kernel: Arc<Kernel>) -> &'static Slot {
-        let slot = self.free_slots.pop().unwrap_or_else(|| Box::leak(Box::default()));
-        *slot.0.lock() = Some(Entry {
+        let free = self.free_slots.get_mut(&kernel.id).and_then(|free| {
+            let equal = free.iter().position(|slot| slot.kernel.as_ref() == Some(&kernel))?;
+            Some(free.swap_remove(equal))
+        });
+        let new =
+            || &*Box::leak(Box::new(Slot { kernel: Some(kernel.clone()), entry: Lock::default() }));
+        let slot = free.unwrap_or_else(new);
+        *slot.entry.lock() = Some(Entry {
             reference,
             kernel,
             survey: None,
@@ -224,10 +231,13 @@ pub fn remove(unit: &Unit) {
     let mut dropped: Vec<_> = removed
         .slots
         .iter()
-        .flat_map(|slot| slot.0.lock().take())
+        .flat_map(|slot| slot.entry.lock().take())
         .flat_map(|entry| entry.variants)
         .collect();
-    registry.free_slots.extend(&removed.slots);
+    for &slot in &removed.slots {
+        let id = slot.kernel.as_ref().map(|kernel| kernel.id.clone()).unwrap_or_default();
+        registry.free_slots.entry(id).or_default().push(slot);
+    }
 
     if !registry.unindexed.remove(&key(unit))
         && let Ok(image) = removed.image()
@@ -250,7 +260,7 @@ pub fn remove(unit: &Unit) {
         let slots = registry.units.values().flat_map(|unit| &unit.slots);
         for slot in slots.filter(|_| !image.exports.is_empty()) {
             if let Some(entry) =
-                slot.0.lock().as_mut().filter(|entry| !entry.kernel.needs.imports.is_empty())
+                slot.entry.lock().as_mut().filter(|entry| !entry.kernel.needs.imports.is_empty())
             {
                 dropped.append(&mut entry.variants);
             }
@@ -264,22 +274,21 @@ pub fn remove(unit: &Unit) {
 pub fn clear() {
     let units = std::mem::take(&mut REGISTRY.lock().units);
     for slot in units.values().flat_map(|unit| &unit.slots) {
-        let entry = slot.0.lock().take();
+        let entry = slot.entry.lock().take();
         drop(entry);
     }
 }
 
-/// Gives a descriptor its slot.
-pub(super) fn attach(reference: &KernelRef) -> Result<Arc<Kernel>> {
+/// Gives a descriptor its slot, unless it has a live one, and returns the kernel there.
+pub(super) fn attach(reference: &KernelRef) -> Result<&'static Arc<Kernel>> {
     let mut registry = REGISTRY.lock();
-    if let Some(kernel) = super::with_entry(reference, |entry| entry.kernel.clone()) {
-        return Ok(kernel);
+    if super::with_entry(reference, |_| ()).is_none() {
+        let (unit, index) = registry.resolve(reference)?;
+        let kernel = registry.linked_kernel((unit, index))?;
+        let slot = registry.new_slot(unit, std::ptr::from_ref(reference).addr(), kernel);
+        reference.slot.store(std::ptr::from_ref(slot).cast_mut().cast(), Ordering::Release);
     }
-    let (unit, index) = registry.resolve(reference)?;
-    let kernel = registry.linked_kernel((unit, index))?;
-    let slot = registry.new_slot(unit, std::ptr::from_ref(reference).addr(), kernel.clone());
-    reference.slot.store(std::ptr::from_ref(slot).cast_mut().cast(), Ordering::Release);
-    Ok(kernel)
+    Ok(Slot::of(reference).and_then(|slot| slot.kernel.as_ref()).expect("it has been attached"))
 }
 
 /// What a kernel needs, with what the imports need if they can be found.
@@ -448,7 +457,7 @@ impl KernelId {
 
 /// The slot of the descriptors that the runtime makes itself, whose units may be unloaded at any
 /// time. It stays empty.
-static DETACHED: Slot = Slot(Lock::new(None));
+static DETACHED: Slot = Slot { kernel: None, entry: Lock::new(None) };
 
 fn detached(unit: UnitKey, index: u32) -> KernelRef {
     KernelRef {
@@ -501,7 +510,7 @@ impl Holder {
             let slot = registry.new_slot(self.unit, 0, self.kernel.clone());
             registry.units.get_mut(&self.unit)?.bundled.insert(self.index, slot);
         }
-        registry.units[&self.unit].bundled[&self.index].0.lock().as_mut().map(look)
+        registry.units[&self.unit].bundled[&self.index].entry.lock().as_mut().map(look)
     }
 
     /// A descriptor to build it by.

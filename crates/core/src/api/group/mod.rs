@@ -256,17 +256,10 @@ impl<'q> Group<'q> {
             Some(if accessor.is_adopted() { 0 } else { accessor.storage_id() })
         };
         let find_code = |arguments: &program::Arguments| {
-            self.selection.program(reference, &kernel, device, arguments)
+            self.selection.program(reference, kernel, device, arguments)
         };
-        let run = KernelRun::new(
-            device,
-            &kernel,
-            closure,
-            shape,
-            self.local_bytes,
-            &buffer_at,
-            find_code,
-        );
+        let run =
+            KernelRun::new(device, kernel, closure, shape, self.local_bytes, &buffer_at, find_code);
         match run.map_err(|error| self.queue.executor.blame(error))? {
             Some(mut run) => {
                 // A graph keeps its code, which must not be one that is only being tried.
