@@ -1,7 +1,7 @@
 //! The table of unified shared memory.
 
 use super::{Allocation, Device, context::Context, pool::recycler::History};
-use falx_base::sync::Lock;
+use falx_base::sync::{AtomicUsize, Lock, Ordering};
 use falx_hal::MemoryKind;
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -30,16 +30,26 @@ pub struct Found {
     pub end: usize,
 }
 
+/// How many allocations there are. It changes under their lock, and is read without.
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+
 pub(crate) fn count() -> usize {
-    ALLOCATIONS.lock().len()
+    COUNT.load(Ordering::Relaxed)
+}
+
+fn change<R>(change: impl FnOnce(&mut BTreeMap<usize, Record>) -> R) -> R {
+    let mut allocations = ALLOCATIONS.lock();
+    let result = change(&mut allocations);
+    COUNT.store(allocations.len(), Ordering::Relaxed);
+    result
 }
 
 pub(crate) fn insert(address: usize, record: Record) {
-    ALLOCATIONS.lock().insert(address, record);
+    change(|all| all.insert(address, record));
 }
 
 pub(crate) fn remove(address: usize) -> Option<Record> {
-    ALLOCATIONS.lock().remove(&address)
+    change(|all| all.remove(&address))
 }
 
 /// The start of the only allocation that a pointer can belong to. It may point just past the end.
