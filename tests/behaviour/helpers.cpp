@@ -55,25 +55,38 @@ template <class Function> void same_as_on_host(Function function) {
   for (word i = 0; i < count; ++i) CHECK_EQ(results[i], function(i));
 }
 
-// Other devices inline everything, which takes their compilers long.
-bool keeps_helpers() { return check::queue().get_backend() == sycl::backend::ext_falx_cpu; }
-
 } // namespace
 
 TEST_CASE("a helper runs for the work-items that call it, and for no others") {
-  if (!keeps_helpers()) return check::skip("the device inlines everything");
   same_as_on_host([seed = word(7)](word i) -> std::uint64_t {
     return i % 4 == 0 ? mix<3>(seed, seed) : mix<6>(i, i % 4);
   });
 }
 
 TEST_CASE("a helper takes and gives structures, which may be the same") {
-  if (!keeps_helpers()) return check::skip("the device inlines everything");
   same_as_on_host([](word i) -> std::uint64_t {
     number a{{i, 3, 1}, float(i), true}, b{{5, i * i, 9}, 2.5f, false};
     multiply<4>(&a, &a, &b);
     return a.limbs[0] ^ a.limbs[1] ^ (a.limbs[2] + word(2 * a.weight) + a.is_odd);
   });
+}
+
+TEST_CASE("work-items that have called a helper unequally often still meet at a barrier") {
+  constexpr word count = 48, items = 24;
+  const auto before = [](word i) { return i % 3 == 0 ? i : mix<5>(i, i % 3); };
+  check::shared_array<word> results(count);
+  check::queue().submit([&](sycl::handler &h) {
+    sycl::local_accessor<word> passed(items, h);
+    h.parallel_for(sycl::nd_range<1>(count, items), [=, out = results.data()](sycl::nd_item<1> it) {
+      const word i = it.get_global_id(0);
+      passed[i % items] = before(i);
+      sycl::group_barrier(it.get_group());
+      out[i] = mix<5>(passed[items - 1 - i % items], 5);
+    });
+  });
+  check::queue().wait_and_throw();
+  for (word i = 0; i < count; ++i)
+    CHECK_EQ(results[i], mix<5>(before(i / items * items + items - 1 - i % items), 5));
 }
 
 int main() { return check::run_cases(); }

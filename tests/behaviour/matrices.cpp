@@ -117,6 +117,8 @@ TEST_CASE("bfloat16, tf32 and double are multiplied") {
 }
 
 TEST_CASE("bytes of either sign are multiplied") {
+  multiply<s8, s8, int, int, 32, 16, 64, by_rows, by_columns, by_rows, true>();
+  multiply<u8, u8, int, int, 16, 32, 32, by_columns, packed, by_columns>();
   multiply<s8, s8, int, int, 16, 16, 16, by_rows, by_columns, by_rows, true>();
   multiply<u8, u8, int, int, 8, 16, 32, by_rows, packed, by_rows>();
   multiply<u8, s8, int, int, 16, 16, 64, by_rows, by_columns, by_rows>();
@@ -128,15 +130,15 @@ TEST_CASE("a matrix of an odd shape touches nothing beyond itself") {
   multiply<s8, s8, int, int, 1, 3, 33, by_rows, by_rows, by_columns>();
 }
 
-TEST_CASE("each element is visited once, and is copied between types and uses") {
+template <class Factor> void visit_and_copy() {
   const shared_array<float> result(256);
   const shared_array<int> visits(256);
   run([out = result.data(), visits = visits.data()](sycl::nd_item<1> item) {
     const sub_group group = item.get_sub_group();
     if (group.get_group_linear_id() != 0) return;
     joint_matrix<sub_group, float, use::accumulator, 16, 16> numbers, sum;
-    joint_matrix<sub_group, bfloat16, use::a, 16, 16, by_rows> left;
-    joint_matrix<sub_group, bfloat16, use::b, 16, 16, by_rows> right;
+    joint_matrix<sub_group, Factor, use::a, 16, 16, by_rows> left;
+    joint_matrix<sub_group, Factor, use::b, 16, 16, by_rows> right;
     intel::joint_matrix_apply(group, numbers, [&](float &x, size_t row, size_t column) {
       x = float(row) - 2 * float(column);
       ++visits[16 * row + column];
@@ -156,6 +158,38 @@ TEST_CASE("each element is visited once, and is copied between types and uses") 
       CHECK_EQ(result[16 * row + column], float(2 * sum + row - 2 * column));
       CHECK_EQ(visits[16 * row + column], 1);
     }
+}
+
+TEST_CASE("each element is visited once, and is copied between types and uses") {
+  visit_and_copy<bfloat16>();
+  visit_and_copy<half>();
+}
+
+TEST_CASE("sums of bytes in an array are chosen at run time, and scaled as floats") {
+  const samples<s8> bytes(2 * 16 * 32, 5);
+  const shared_array<float> result(256);
+  run([in = bytes.data(), out = result.data(), rounds = 3](sycl::nd_item<1> item) {
+    const sub_group group = item.get_sub_group();
+    joint_matrix<sub_group, s8, use::a, 16, 32, by_rows> left;
+    joint_matrix<sub_group, s8, use::b, 32, 16, by_columns> right;
+    joint_matrix<sub_group, int, use::accumulator, 16, 16> sums[2];
+    joint_matrix<sub_group, float, use::accumulator, 16, 16> scaled;
+    joint_matrix_load(group, left, pointer(in), 32);
+    joint_matrix_load(group, right, pointer(in + 16 * 32), 32);
+    for (auto &sum : sums) joint_matrix_fill(group, sum, 0);
+    for (int i = 0; i < rounds; ++i) joint_matrix_mad(group, sums[i % 2], left, right, sums[i % 2]);
+    joint_matrix_fill(group, scaled, 1);
+    joint_matrix_apply(group, sums[0], scaled, [](int sum, float &x) {
+      if (sum > 0) x = 0.25f * float(sum);
+    });
+    if (group.get_group_linear_id() == 0)
+      joint_matrix_store(group, scaled, pointer(out), 16, by_rows);
+  });
+  for (int i = 0; i < 256; ++i) {
+    int sum = 0;
+    for (int k = 0; k < 32; ++k) sum += bytes[i / 16 * 32 + k] * bytes[(16 + i % 16) * 32 + k];
+    CHECK_EQ(result[i], sum > 0 ? 0.5f * float(sum) : 1);
+  }
 }
 
 TEST_CASE("the queries give shapes, and tf32 rounds to nearest even") {

@@ -47,9 +47,14 @@ VkDevice open_device() {
                           PHYSICAL_DEVICE_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR, &atomics);
   auto joins = STRUCTURE(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR,
                          PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR, &layout);
-  auto features = STRUCTURE(PhysicalDeviceFeatures2, PHYSICAL_DEVICE_FEATURES_2, &joins);
+  auto matrices = STRUCTURE(PhysicalDeviceCooperativeMatrixFeaturesKHR,
+                            PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, &joins);
+  auto of_1_3 =
+      STRUCTURE(PhysicalDeviceVulkan13Features, PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, &matrices);
+  auto features = STRUCTURE(PhysicalDeviceFeatures2, PHYSICAL_DEVICE_FEATURES_2, &of_1_3);
   vkGetPhysicalDeviceFeatures2(physical, &features);
   const char *extensions[] = {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
+                              VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME,
                               VK_KHR_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_EXTENSION_NAME,
                               VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME};
   const float priority = 1;
@@ -87,6 +92,13 @@ int main(int argc, char **argv) {
     code.pCode = words.data();
     info.stage = STRUCTURE(PipelineShaderStageCreateInfo, PIPELINE_SHADER_STAGE_CREATE_INFO);
     info.stage.stage = VK_SHADER_STAGE_COMPUTE_BIT;
+    auto size = STRUCTURE(PipelineShaderStageRequiredSubgroupSizeCreateInfo,
+                          PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO);
+    size.requiredSubgroupSize = 32;
+    if (bytes.find("SPV_KHR_cooperative_matrix") != bytes.npos) {
+      info.stage.pNext = &size;
+      info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    }
     // The entry point's name is the module's first text that starts so.
     info.stage.pName = &bytes[bytes.find("falx")];
     check(vkCreateShaderModule(device, &code, nullptr, &info.stage.module), name);

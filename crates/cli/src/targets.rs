@@ -1,7 +1,7 @@
 //! The systems that `--target=` names, and the names that `-fsycl-targets=` takes.
 
 use anyhow::{Result, bail};
-use falx_image::{Isa, Target, spirv::Spirv};
+use falx_image::{Isa, Target, spirv::Spirv, vulkan::Vulkan};
 
 /// What a program is built for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,6 +64,7 @@ pub fn parse(list: &str, for_windows: bool) -> Result<Vec<Target>> {
             ("cuda" | "nvptx64-nvidia-cuda", _) => {
                 targets.push(Target::Nvptx { sm: Target::MIN_SM })
             }
+            ("vulkan", _) => targets.extend(Vulkan::PORTABLE.map(Target::Vulkan)),
             // Windows has no `falx-jit`. These are the sub-groups that OpenCL devices get.
             ("spir64", _) if for_windows => {
                 targets.extend([1, 8, 16].map(|size| Target::Spirv(Spirv::portable(size))));
@@ -76,7 +77,7 @@ pub fn parse(list: &str, for_windows: bool) -> Result<Vec<Target>> {
             (_, Some(Ok(sm))) if sm >= Target::MIN_SM => targets.push(Target::Nvptx { sm }),
             _ => bail!(
                 "`{written}` in -fsycl-targets is not a target of falx\n\
-                 help: use native_cpu, nvptx64-nvidia-cuda, nvidia_gpu_sm_NN (from {}) or spir64",
+                 help: use native_cpu, nvptx64-nvidia-cuda, nvidia_gpu_sm_NN (from {}), spir64 or vulkan",
                 Target::MIN_SM
             ),
         }

@@ -141,9 +141,19 @@ impl Target {
         }
     }
 
-    /// Whether lowering keeps the functions that an image has out of line, or else inlines them.
-    pub fn calls_helpers(self) -> bool {
-        matches!(self, Self::Cpu { .. })
+    /// The name of the back end that such code is for, in the first place.
+    pub fn backend(self) -> &'static str {
+        match self {
+            Self::Cpu { .. } => "cpu",
+            Self::Nvptx { .. } => "cuda",
+            Self::Spirv(_) => "opencl",
+            Self::Vulkan(_) => "vulkan",
+        }
+    }
+
+    /// The products that its driver has said to run on matrix units.
+    pub fn matrix_tiles(self) -> Vec<vulkan::Tile> {
+        if let Self::Vulkan(device) = self { device.tiles().collect() } else { Vec::new() }
     }
 
     /// A launch of fewer work-items loses little by starting without facts about its arguments. On a GPU
@@ -175,7 +185,7 @@ impl Target {
             }
             (Self::Nvptx { sm }, Self::Nvptx { sm: built }) => built <= sm,
             (Self::Spirv(own), Self::Spirv(built)) => own.accepts(built),
-            (Self::Vulkan(own), Self::Vulkan(built)) => own == built,
+            (Self::Vulkan(own), Self::Vulkan(built)) => own.accepts(built),
             _ => false,
         }
     }

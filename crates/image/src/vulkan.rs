@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub const GROUP_ITEMS_ID: u32 = 0;
 /// The one that is the size of all local memory in bytes: a multiple of 16, and not zero.
 pub const LOCAL_BYTES_ID: u32 = 1;
+/// The most work-items in a work-group of a range kernel. They fill a compute unit with whole groups.
+pub const RANGE_ITEMS: u32 = 256;
 
 /// A Vulkan device, in as much detail as lowering needs. It is stored in images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -23,15 +25,81 @@ pub struct Vulkan {
     pub push_bytes: u32,
     /// What else it has.
     pub features: Features,
+    /// The products of its cooperative matrices.
+    pub tiles: [Option<Tile>; Tile::MOST],
+}
+
+/// A product that a sub-group does in one instruction: `m` by `k` elements times `k` by `n`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the summary has the sizes")]
+pub struct Tile {
+    /// The type of both factors.
+    pub factor: Factor,
+    pub m: u8,
+    pub n: u8,
+    pub k: u8,
+}
+
+impl Tile {
+    /// How many a device can list.
+    pub const MOST: usize = 12;
+    /// No `joint_matrix` has more rows or columns.
+    pub const LONGEST_SIDE: u8 = 64;
+}
+
+/// The elements that a [`Tile`] multiplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Factor {
+    /// `half`, with sums in `float`.
+    Half,
+    /// Signed bytes, with signed sums of 32 bits.
+    Int8,
+    /// Unsigned bytes, with unsigned sums of 32 bits.
+    Uint8,
 }
 
 impl Vulkan {
+    /// What code is compiled ahead of time for. Any GPU with sub-groups of 32 or 64 takes one of the
+    /// first two, most take the quicker third, and the last is for lavapipe.
+    pub const PORTABLE: [Self; 4] = {
+        let quick =
+            Features::FUSED_FMA.union(Features::LOCAL_VIEWS).union(Features::ATOMIC_FLOAT_ADD);
+        [
+            Self::portable(32, 128, Features::empty()),
+            Self::portable(64, 128, Features::empty()),
+            Self::portable(32, 256, quick),
+            Self::portable(8, 128, Features::LOCKSTEP),
+        ]
+    };
+
+    const fn portable(sub_group_size: u32, push_bytes: u32, needed: Features) -> Self {
+        let (features, tiles) = (needed.union(Features::ADAPTABLE), [None; Tile::MOST]);
+        Self { sub_group_size, max_group_items: 1024, push_bytes, features, tiles }
+    }
+
     /// A current GPU, which has every feature that most of those have.
-    pub const fn capable(sub_group_size: u32) -> Self {
-        let rare = (Features::EXACT_FLOAT_DIVISION.union(Features::EXACT_DOUBLE_DIVISION))
-            .union(Features::ATOMIC_DOUBLE_ADD.union(Features::LOCKSTEP));
-        let features = Features::all().difference(rare);
-        Self { sub_group_size, max_group_items: 1024, push_bytes: 256, features }
+    pub fn capable(sub_group_size: u32) -> Self {
+        let mut device = Self { sub_group_size, ..Self::PORTABLE[2] };
+        let factors = [Factor::Half, Factor::Int8, Factor::Uint8];
+        device.tiles[..3]
+            .copy_from_slice(&factors.map(|factor| Some(Tile { factor, m: 16, n: 16, k: 16 })));
+        device
+    }
+
+    /// The products of its cooperative matrices.
+    pub fn tiles(self) -> impl Iterator<Item = Tile> {
+        self.tiles.into_iter().flatten()
+    }
+
+    pub(crate) fn accepts(self, built: Self) -> bool {
+        let is_one_vector = |target: Self| target.features.contains(Features::LOCKSTEP);
+        built.sub_group_size == self.sub_group_size
+            && (built.max_group_items.min(RANGE_ITEMS)..=built.max_group_items)
+                .contains(&self.max_group_items)
+            && built.push_bytes <= self.push_bytes
+            && (self.features | Features::ADAPTABLE).contains(built.features)
+            && is_one_vector(self) == is_one_vector(built)
+            && built.tiles().all(|tile| self.tiles.contains(&Some(tile)))
     }
 
     /// The most that [`Shader::local_start`] can be, with sub-groups of at least this size.
@@ -82,6 +150,18 @@ bitflags::bitflags! {
         /// A sub-group is one vector, whose work-items need no barrier to wait for each other.
         const LOCKSTEP = 1 << 15;
     }
+}
+
+impl Features {
+    /// Subnormal numbers in each type.
+    pub const SUBNORMALS: Self =
+        Self::SUBNORMAL_HALF.union(Self::SUBNORMAL_FLOAT).union(Self::SUBNORMAL_DOUBLE);
+
+    /// Code that was lowered with these also serves a device that lacks them. The adapter refuses a
+    /// shader that has such a type, takes out its requests for such modes, and gives it a skew of zero.
+    const ADAPTABLE: Self = (Self::HALF.union(Self::DOUBLE).union(Self::ATOMIC64))
+        .union(Self::SUBNORMALS.union(Self::ROUND_TO_NEAREST).union(Self::RECONVERGENCE))
+        .union(Self::SKEW);
 }
 
 /// What a shader is told besides its closure.
@@ -219,4 +299,16 @@ impl Document<'_> for Pipelines {
     const NAME: &'static str = "pipeline cache";
     const MAGIC: [u8; 8] = *b"FALXPIP\0";
     const VERSION: u32 = 1;
+}
+
+#[test]
+fn a_device_takes_the_best_portable_code_that_needs_nothing_it_lacks() {
+    let best =
+        |device: Vulkan| Vulkan::PORTABLE.into_iter().filter(|&own| device.accepts(own)).max();
+    let current = Vulkan::capable(32);
+    assert_eq!(best(current), Some(Vulkan::PORTABLE[2]));
+    assert_eq!(best(Vulkan { features: Features::empty(), ..current }), Some(Vulkan::PORTABLE[0]));
+    assert_eq!(best(Vulkan { sub_group_size: 64, ..current }), Some(Vulkan::PORTABLE[1]));
+    assert_eq!(best(Vulkan { sub_group_size: 8, ..current }), None);
+    assert_eq!(best(Vulkan { max_group_items: 128, ..current }), None);
 }

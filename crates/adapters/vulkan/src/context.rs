@@ -5,11 +5,13 @@ use crate::memory::{Allocation, Heaps};
 use crate::{clock::Clock, output::Output, physical::Physical, query, queue::Queue};
 use ash::vk;
 use falx_hal::{MemoryKind, Result};
+use falx_image::vulkan::{Features, Vulkan};
 use std::sync::{Arc, OnceLock};
 
 pub struct Context {
     pub physical: Arc<Physical>,
     pub api: ash::Device,
+    pub features: Features,
     /// That of every pipeline: push constants and nothing else.
     pub layout: vk::PipelineLayout,
     pub heaps: Heaps,
@@ -35,7 +37,7 @@ impl Context {
         let api = unsafe { physical.instance.api.create_device(physical.handle, &info, None) }
             .of("vkCreateDevice")?;
 
-        let size = query::target(&physical).push_bytes;
+        let Vulkan { push_bytes: size, features, .. } = query::target(&physical);
         let ranges =
             [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size }];
         let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges);
@@ -48,6 +50,7 @@ impl Context {
             clock: Clock::new(&physical, &api),
             output: OnceLock::new(),
             sequence: OnceLock::new(),
+            features,
             layout,
             api,
             physical,

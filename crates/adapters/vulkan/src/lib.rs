@@ -9,6 +9,7 @@ mod context;
 mod device;
 mod error;
 mod memory;
+mod module;
 mod output;
 mod physical;
 mod pipeline;

@@ -5,11 +5,12 @@ use ash::{amd, arm, ext, khr, nv, vk};
 use std::ffi::CStr;
 
 /// The extensions that a logical device gets if it can.
-const WANTED: [&CStr; 7] = [
+const WANTED: [&CStr; 8] = [
     ext::calibrated_timestamps::NAME,
     ext::map_memory_placed::NAME,
     ext::memory_budget::NAME,
     ext::shader_atomic_float::NAME,
+    khr::cooperative_matrix::NAME,
     khr::map_memory2::NAME,
     khr::shader_maximal_reconvergence::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
@@ -31,6 +32,8 @@ pub struct Physical {
     /// The queue family to compute with, after its index.
     pub family: Option<(u32, vk::QueueFamilyProperties)>,
     pub features: Features,
+    /// The products of cooperative matrices that a compute shader can have.
+    pub products: Vec<vk::CooperativeMatrixPropertiesKHR<'static>>,
 }
 
 /// Those of its features that falx has a use for.
@@ -42,6 +45,7 @@ pub struct Features {
     pub of_1_3: vk::PhysicalDeviceVulkan13Features<'static>,
     pub float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     pub local_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
+    pub matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
     pub placed_maps: vk::PhysicalDeviceMapMemoryPlacedFeaturesEXT<'static>,
     pub reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
 }
@@ -85,10 +89,12 @@ impl Physical {
             memory,
             family,
             features,
+            products: Vec::new(),
         };
         if properties.api_version >= vk::API_VERSION_1_3 {
             physical.read_properties();
             physical.read_features();
+            physical.read_products();
         }
         physical
     }
@@ -163,6 +169,7 @@ impl Physical {
                 workgroup_memory_explicit_layout, workgroup_memory_explicit_layout8_bit_access,
                 workgroup_memory_explicit_layout16_bit_access
             ),
+            matrices: keep!(all.matrices, PhysicalDeviceCooperativeMatrixFeaturesKHR: cooperative_matrix),
             placed_maps: keep!(
                 all.placed_maps, PhysicalDeviceMapMemoryPlacedFeaturesEXT: memory_map_placed, memory_unmap_reserve
             ),
@@ -170,6 +177,29 @@ impl Physical {
                 all.reconvergence, PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR: shader_maximal_reconvergence
             ),
         };
+    }
+
+    fn read_products(&mut self) {
+        let stages = self.read_from(khr::cooperative_matrix::NAME).map(
+            |own: vk::PhysicalDeviceCooperativeMatrixPropertiesKHR| {
+                own.cooperative_matrix_supported_stages
+            },
+        );
+        if self.features.matrices.cooperative_matrix != vk::FALSE
+            && stages.is_some_and(|stages| stages.contains(vk::ShaderStageFlags::COMPUTE))
+        {
+            let api =
+                khr::cooperative_matrix::Instance::new(&self.instance.entry, &self.instance.api);
+            // SAFETY: the device has the extension.
+            let all = unsafe { api.get_physical_device_cooperative_matrix_properties(self.handle) };
+            let unlinked = |own: vk::CooperativeMatrixPropertiesKHR| {
+                keep!(
+                    own, CooperativeMatrixPropertiesKHR:
+                    m_size, n_size, k_size, a_type, b_type, c_type, result_type, saturating_accumulation, scope
+                )
+            };
+            self.products = all.unwrap_or_default().into_iter().map(unlinked).collect();
+        }
     }
 
     /// The index of the heap that device memory comes from.
@@ -188,9 +218,10 @@ impl Features {
             .push_next(&mut self.of_1_1)
             .push_next(&mut self.of_1_2)
             .push_next(&mut self.of_1_3);
-        let optional: [(_, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 4] = [
+        let optional: [(_, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 5] = [
             (ext::shader_atomic_float::NAME, &mut self.float_atomics),
             (khr::workgroup_memory_explicit_layout::NAME, &mut self.local_layout),
+            (khr::cooperative_matrix::NAME, &mut self.matrices),
             (ext::map_memory_placed::NAME, &mut self.placed_maps),
             (khr::shader_maximal_reconvergence::NAME, &mut self.reconvergence),
         ];

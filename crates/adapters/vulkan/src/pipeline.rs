@@ -1,7 +1,7 @@
 //! The pipelines of one shader. Those that launches have needed are stored in the kernel cache, so that
 //! the next process makes them as it loads the shader, and from what the driver has compiled already.
 
-use crate::{context::Context, error::Call, lock, query};
+use crate::{context::Context, error::Call, lock, module, query};
 use ash::vk;
 use falx_hal::{DriverCache, Error, ErrorKind, Result};
 use falx_image::vulkan::{GROUP_ITEMS_ID, LOCAL_BYTES_ID, Pipelines};
@@ -33,7 +33,7 @@ impl Compiled {
         store: Option<&dyn DriverCache>,
     ) -> Result<Self> {
         let entry = CString::new(binary.entry.as_str());
-        let words: Vec<_> = spirv.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let words = module::fit(&spirv, context.features)?;
         let mut own = Self {
             context,
             spirv,

@@ -3,7 +3,7 @@
 use crate::{addresses::Mapping, clock, physical::Physical};
 use ash::{ext, khr, vk};
 use falx_hal::{Aspect, DeviceInfo, DeviceType, FpConfig, MemoryModel, PlatformInfo, Unusable};
-use falx_image::vulkan::{Features, Vulkan};
+use falx_image::vulkan::{Factor, Features, Tile, Vulkan};
 use falx_image::{Target, abi};
 use std::ffi::{CStr, FromBytesUntilNulError};
 
@@ -178,6 +178,27 @@ fn features(physical: &Physical) -> Features {
     present.into_iter().filter(|feature| feature.1).map(|feature| feature.0).collect()
 }
 
+/// The products that lowering has a use for.
+fn tiles(physical: &Physical) -> [Option<Tile>; Tile::MOST] {
+    use vk::ComponentTypeKHR as Type;
+    let tile = |own: &vk::CooperativeMatrixPropertiesKHR| {
+        let factor = match [own.a_type, own.b_type, own.c_type, own.result_type] {
+            [Type::FLOAT16, Type::FLOAT16, Type::FLOAT32, Type::FLOAT32] => Factor::Half,
+            [Type::SINT8, Type::SINT8, Type::SINT32, Type::SINT32] => Factor::Int8,
+            [Type::UINT8, Type::UINT8, Type::UINT32, Type::UINT32] => Factor::Uint8,
+            _ => return None,
+        };
+        let is_side = |side: &u8| side.is_power_of_two() && *side <= Tile::LONGEST_SIDE;
+        let [m, n, k] =
+            [own.m_size, own.n_size, own.k_size].map(|side| side.try_into().ok().filter(is_side));
+        let is_plain =
+            own.scope == vk::ScopeKHR::SUBGROUP && own.saturating_accumulation == vk::FALSE;
+        is_plain.then_some(Tile { factor, m: m?, n: n?, k: k? })
+    };
+    let mut all = physical.products.iter().filter_map(tile);
+    std::array::from_fn(|_| all.next())
+}
+
 pub fn target(physical: &Physical) -> Vulkan {
     let sizes = sub_group_sizes(physical).into_iter();
     let sub_group_size = sizes.min_by_key(|size| size.abs_diff(USUAL_SUB_GROUP_SIZE)).unwrap_or(1);
@@ -186,6 +207,7 @@ pub fn target(physical: &Physical) -> Vulkan {
         max_group_items: max_group_items(physical, sub_group_size),
         push_bytes: physical.properties.limits.max_push_constants_size.min(MAX_PUSH_BYTES),
         features: features(physical),
+        tiles: tiles(physical),
     }
 }
 

@@ -378,7 +378,8 @@ impl Value {
         ffi!(LLVMSetPersonalityFn(self.0, ptr::null_mut()));
     }
 
-    /// Adds function attributes, given as words with spaces between. `memory(none)` is one.
+    /// Adds function attributes to a function or to one call. They are words with spaces between, and
+    /// `memory(none)` is one.
     pub fn add_attributes(self, names: &str) -> Self {
         for name in names.split(' ') {
             // LLVM's `MemoryEffects`: two bits for each kind of memory, and this is the second.
@@ -388,7 +389,14 @@ impl Value {
                 _ => (name.trim_end_matches("(none)"), 0),
             };
             let attribute = ffi!(LLVMCreateEnumAttribute(context(), attribute_kind(name), value));
-            ffi!(LLVMAddAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, attribute));
+            match self.is_instruction() {
+                true => {
+                    ffi!(LLVMAddCallSiteAttribute(self.0, LLVMAttributeFunctionIndex, attribute))
+                }
+                false => {
+                    ffi!(LLVMAddAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, attribute))
+                }
+            }
         }
         self
     }

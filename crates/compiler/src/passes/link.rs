@@ -114,12 +114,6 @@ fn link_imports<'a>(
         totals.group_memory += export.needs.group_memory().unwrap_or(0);
     }
     module.internalize(|name| name == WORK_ITEM);
-    if !job.target.calls_helpers() {
-        for helper in module.definitions().into_iter().filter(|&function| is_helper(function)) {
-            helper.clear_attributes();
-            helper.add_attributes("alwaysinline");
-        }
-    }
     module.run("globaldce,always-inline,globaldce");
     match module.definitions().into_iter().find(|&f| f.name() != WORK_ITEM && !is_helper(f)) {
         None => Ok(totals),

@@ -39,7 +39,7 @@ pub fn expand(context: &Context, usual: u32, family: Family) -> Result<Groups, E
     // The runtime refuses a size that the device lacks.
     let required = context.kernel.sub_group_size().filter(|size| size.is_power_of_two());
     let wanted = required.unwrap_or(usual);
-    let sub_group_size = if has_groups && needs_sub_groups(module) { wanted } else { 1 };
+    let sub_group_size = if has_groups && needs_sub_groups(context) { wanted } else { 1 };
     let items = context.group_items().unwrap_or(context.capabilities.max_group_items);
     let most = items.div_ceil(sub_group_size);
     let is_one_each = family == Family::NonUniform
@@ -58,8 +58,11 @@ pub fn expand(context: &Context, usual: u32, family: Family) -> Result<Groups, E
 }
 
 /// Collectives on a work-group start with its sub-groups, so they count too.
-fn needs_sub_groups(module: &Module) -> bool {
+fn needs_sub_groups(context: &Context) -> bool {
+    let module = &context.module;
+    let is_on_matrices = |call| matches!(Instruction::of(call), Some(Instruction::Matrix(_)));
     collectives::sees_sub_groups(module)
+        || context.work_item().instructions().into_iter().any(is_on_matrices)
         || Builtin::EXCHANGES.into_iter().any(|exchange| module.uses(exchange))
         || module
             .calls_of(Builtin::Barrier)

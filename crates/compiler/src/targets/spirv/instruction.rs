@@ -13,6 +13,8 @@ pub enum Instruction {
     Library(OpenclStd100Op),
     /// The same, from Vulkan's.
     Shading(GlslStd450Op),
+    /// An operation on cooperative matrices, whose operands are as `vulkan::matrices` gives them.
+    Matrix(Op),
     /// Reads the push constant of this index.
     Pushed(u32),
     /// Reads a built-in variable. A vector's element is the argument.
@@ -25,6 +27,14 @@ impl Instruction {
     pub fn call(&self, b: &Builder, result: Type, arguments: &[Value]) -> Value {
         let (kind, what, attributes) = match self {
             Self::Core(op) => ("core", format!("{} {op:?}", *op as u32), "convergent nounwind"),
+            Self::Matrix(op) => {
+                let is_pure = *op == Op::CooperativeMatrixLengthKHR;
+                (
+                    "matrix",
+                    format!("{} {op:?}", *op as u32),
+                    if is_pure { PURE } else { "convergent nounwind" },
+                )
+            }
             Self::Library(op) => ("library", format!("{} {op:?}", *op as u32), PURE),
             Self::Shading(op) => ("shading", format!("{} {op:?}", *op as u32), PURE),
             Self::Pushed(index) => ("pushed", index.to_string(), PURE),
@@ -46,6 +56,7 @@ impl Instruction {
         let number = || what.split(' ').next()?.parse().ok();
         Some(match kind {
             "core" => Self::Core(Op::from_u32(number()?)?),
+            "matrix" => Self::Matrix(Op::from_u32(number()?)?),
             "library" => Self::Library(OpenclStd100Op::from_u32(number()?)?),
             "shading" => Self::Shading(GlslStd450Op::from_u32(number()?)?),
             "pushed" => Self::Pushed(number()?),

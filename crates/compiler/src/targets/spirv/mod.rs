@@ -11,6 +11,7 @@ mod entry;
 
 mod barrier_loop;
 mod groups;
+mod helpers;
 mod instruction;
 mod legalise;
 mod lockstep;
@@ -74,6 +75,7 @@ pub fn capabilities(target: Spirv) -> Capabilities {
 pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
     let (module, explain) = (&context.module, |refusal: Refusal| refusal.explain(context));
     refuse_clock(module, "OpenCL").map_err(explain)?;
+    context.pass_then("helpers", helpers::inline, helpers::TIDY);
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
     context.pass("alignment", alignment::enforce);

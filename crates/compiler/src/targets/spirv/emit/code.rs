@@ -151,12 +151,6 @@ impl Code {
         self.state_once(Section::Capabilities, Op::Capability, operands![capability]);
     }
 
-    pub fn requires(&self, capability: Capability) -> bool {
-        let line =
-            Line { op: Op::Capability, ty: None, result: None, operands: operands![capability] };
-        self.unique.contains_key(&line)
-    }
-
     pub fn require_version(&mut self, minor_version: u32) {
         self.minor_version = self.minor_version.max(minor_version);
     }

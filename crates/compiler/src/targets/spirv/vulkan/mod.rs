@@ -10,23 +10,20 @@ mod entry;
 mod fma;
 mod frame;
 mod instructions;
+pub mod matrices;
 pub(super) mod memory;
 mod ordering;
 mod print;
 pub(super) mod structure;
 
 use super::groups::{self, Family};
-use super::{ATOMICS, MAKE_REDUCIBLE, Refusal, barrier_loop, emit, legalise, lockstep};
+use super::{ATOMICS, MAKE_REDUCIBLE, Refusal, barrier_loop, emit, helpers, legalise, lockstep};
 use crate::Error;
 use crate::analysis::{cfg::Cfg, locks};
 use crate::ir::{Builtin, Type};
 use crate::passes::{Capabilities, Context, atomics, gpu_loops, maths, position, read_only};
-use falx_image::vulkan::{Features, Shader, Vulkan};
-use falx_image::{Binary, Document, KernelKind};
-
-/// The sizes of a range kernel's work-groups. The first fills a compute unit with whole groups, and
-/// the others spread a small launch over more of them.
-const RANGE_ITEMS: [u32; 3] = [256, 128, 64];
+use falx_image::vulkan::{Features, RANGE_ITEMS, Shader, Vulkan};
+use falx_image::{Binary, Document, KernelKind, Uses};
 
 /// Drivers expect code that has been written for a GPU, so they unroll little. The passes at the end
 /// let neighbouring accesses share an address, which a driver no longer sees as one.
@@ -54,6 +51,7 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
     let (prints, uses_local_memory) =
         (module.uses(Builtin::Vprintf), module.uses(Builtin::LocalMemory));
 
+    context.pass_then("helpers", helpers::inline, helpers::TIDY);
     context.try_pass("group-arrays", position::allocate_group_arrays)?;
     context.try_pass("atomics", atomics::expand)?;
     let groups = context.try_pass("collectives", |context| {
@@ -84,7 +82,12 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
 
     context.llvm("scalarise-again", "function(scalarizer,loop-simplify)");
     let spins = Cfg::new(entry).is_some_and(|cfg| locks::spins(&cfg));
-    context.pass("refine", |_| arithmetic::refine(module, entry, features));
+    context.pass("refine", |_| {
+        // Code that is compiled ahead of time must not need `double` only to print a `float`.
+        let only_prints = prints && !kernel.needs.uses.contains(Uses::FP64);
+        let lacking = if only_prints { Features::DOUBLE } else { Features::empty() };
+        arithmetic::refine(module, entry, features - lacking)
+    });
     context.try_pass("legalise-atomics", |_| {
         let sums = [
             (Features::ATOMIC_FLOAT_ADD, Type::float()),
@@ -123,8 +126,9 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
         KernelKind::NdRange => context.group_items(),
         // No driver can run a work-group of one in lockstep with another.
         KernelKind::Range if !spins => {
+            // The others spread a small launch over more compute units.
             let [usual, others @ ..] =
-                RANGE_ITEMS.map(|n| n.min(1 << target.max_group_items.ilog2()));
+                [1, 2, 4].map(|n| (RANGE_ITEMS / n).min(1 << target.max_group_items.ilog2()));
             Some(context.choose("group-items", usual, others))
         }
         _ => Some(1),

@@ -5,9 +5,9 @@ use crate::analysis::cfg;
 use crate::analysis::provenance::{Provenance, Region};
 use crate::ir::{Block, Builder, Builtin, Opcode::*, Ordering, RmwOp, Value};
 use crate::passes::{Context, atomics::Scope};
-use crate::targets::spirv::{ATOMICS, groups, groups::Groups};
+use crate::targets::spirv::{ATOMICS, groups, groups::Groups, instruction::Instruction};
 use falx_image::vulkan::Dispatch;
-use spirv::MemorySemantics;
+use spirv::{MemorySemantics, Op};
 use std::collections::{BTreeSet, HashMap};
 
 /// The operand that orders both global and local memory in this way.
@@ -78,7 +78,11 @@ fn effects_of(provenance: &Provenance, instruction: Value) -> Vec<(Option<Region
         None if instruction.touches_memory() => instruction.inputs(),
         None => Vec::new(),
     };
-    let effect = if instruction.is(LLVMLoad) { Effect::Read } else { Effect::Write };
+    let loads_tile = matches!(
+        Instruction::of(instruction),
+        Some(Instruction::Matrix(Op::CooperativeMatrixLoadKHR))
+    );
+    let effect = if instruction.is(LLVMLoad) || loads_tile { Effect::Read } else { Effect::Write };
     let is_global = |region: &Option<Region>| {
         !matches!(region, Some(Region::Closure | Region::Private | Region::Local))
     };

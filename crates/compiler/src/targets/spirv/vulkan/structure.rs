@@ -4,7 +4,8 @@
 //! or of the outermost loop that it leaves: it comes after all that could lead to it, and runs if its
 //! flag has been set. So work-items that part join again as early as they can.
 
-use crate::analysis::cfg::Cfg;
+use super::matrices;
+use crate::analysis::{cfg::Cfg, slice};
 use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
 use crate::passes::barriers;
 use crate::targets::spirv::Refusal;
@@ -17,7 +18,7 @@ const MAX_DEPTH: u32 = 64;
 #[derive(Clone, Copy)]
 pub enum Merge {
     Selection(Block),
-    Loop { exit: Block, latch: Block },
+    Loop { exit: Block, latch: Block, unrolls: bool },
 }
 
 /// Where a work-item that has come to the end of some code is bound for.
@@ -151,7 +152,7 @@ impl Structure {
             return self.block(block);
         }
         let [head, latch, exit] = [(); 3].map(|()| self.b.new_block());
-        self.merges.insert(head, Merge::Loop { exit, latch });
+        self.merges.insert(head, Merge::Loop { exit, latch, unrolls: self.visits_tiles(block) });
         self.b.jump(head);
         self.b.move_to(head);
         self.b.jump(self.cfg.blocks[block]);
@@ -161,6 +162,17 @@ impl Structure {
         self.b.move_to(exit);
         targets.remove(&Target::Round(block));
         self.follow(&self.after[block].clone(), targets)
+    }
+
+    /// Whether a loop is an innermost one over the elements of cooperative matrices. Those stay in
+    /// registers only if the driver, which alone knows their number, unrolls it.
+    fn visits_tiles(&self, header: usize) -> bool {
+        let (cfg, blocks) = (&self.cfg, header..=self.cfg.latch[&header]);
+        let tests =
+            cfg.blocks[blocks.clone()].iter().filter_map(|own| own.terminator().condition());
+        let is_near = |value: Value| value.is(Opcode::LLVMICmp) || value.is_binary();
+        cfg.loop_of[blocks].iter().all(|&own| own == Some(header))
+            && slice::backward(tests, is_near).into_iter().any(matrices::is_length)
     }
 
     /// The same, within the loop that it is the header of, if any.

@@ -29,7 +29,9 @@ impl Emitter<'_, Kernel> {
                 let operands = self.operands(&arguments[..arguments.len().min(count)], pointee)?;
                 self.add(Op::ExtInst, ty, [operands![self.library, op], operands].concat())
             }
-            Instruction::Shading(_) | Instruction::Pushed(_) => return Err(Refusal::of(call)),
+            Instruction::Shading(_) | Instruction::Matrix(_) | Instruction::Pushed(_) => {
+                return Err(Refusal::of(call));
+            }
             Instruction::Print(format) => {
                 let head = operands![self.library, OpenclStd100Op::printf, self.format(&format)];
                 let values = self.operands(&arguments, ty)?;

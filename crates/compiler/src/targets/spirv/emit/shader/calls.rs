@@ -22,6 +22,7 @@ impl Emitter<'_, Shader<'_>> {
                 }
                 self.add(op, ty, operands)
             }
+            Instruction::Matrix(op) => return self.matrix_operation(op, call),
             Instruction::Shading(op) => {
                 let operands = self.plain_operands(Op::ExtInst, call)?;
                 let id =

@@ -3,6 +3,7 @@
 use super::super::code::{Id, Operand, Section, operands};
 use super::{Emitted, Emitter, Shader};
 use crate::ir::{Opcode::*, Type, Value};
+use crate::targets::spirv::vulkan::matrices::Tiles;
 use crate::targets::spirv::vulkan::memory::array_of;
 use falx_image::vulkan::{Features, LOCAL_BYTES_ID};
 use spirv::{Capability, Decoration, MemoryAccess, Op, Scope, StorageClass};
@@ -113,7 +114,8 @@ impl Emitter<'_, Shader<'_>> {
     fn access_operands(&mut self, access: Value, class: StorageClass, align: u32) -> Vec<Operand> {
         let (is_global, is_shared) =
             (class == StorageClass::PhysicalStorageBuffer, class != StorageClass::Function);
-        let (is_volatile, is_store) = (is_shared && access.is_volatile(), access.is(LLVMStore));
+        let is_volatile = is_shared && !access.is(LLVMCall) && access.is_volatile();
+        let is_store = access.is(LLVMStore);
         let flags = [
             (is_volatile, MemoryAccess::VOLATILE, "Volatile"),
             (is_global, MemoryAccess::ALIGNED, "Aligned"),
@@ -154,14 +156,7 @@ impl Emitter<'_, Shader<'_>> {
         let pointee = if width == 1 { scalar } else { self.vector_type(scalar, width) };
         let ty = self.pointer_type(class, pointee);
         let Some(array) = array_of(address) else {
-            let narrow = [
-                (8, Capability::StorageBuffer8BitAccess),
-                (16, Capability::StorageBuffer16BitAccess),
-            ];
-            narrow
-                .into_iter()
-                .filter(|narrow| narrow.0 == bits)
-                .for_each(|(_, needed)| self.code.require(needed));
+            self.require_global_access(bits);
             let start = self.value(address)?;
             let address = self.apply(Op::IAdd, 64, start, skip.into());
             if !is_steady {
@@ -184,6 +179,44 @@ impl Emitter<'_, Shader<'_>> {
             _ => operands![self.view(pointee, bits, width), index],
         };
         Ok(self.add(Op::AccessChain, ty, path))
+    }
+
+    /// The pointer for `call` to load or store a tile through, which must be into an array, and the
+    /// call's last operands.
+    pub fn first_of_lines(
+        &mut self,
+        call: Value,
+        address: Value,
+        tiles: Tiles,
+    ) -> Emitted<(Id, Vec<Operand>)> {
+        let (class, component) = (class_of(address), tiles.component());
+        let size = self.module.size_of(component) as u32;
+        let is_by_rows = call.operand(3).is_blank();
+        let align = (size * tiles.shape()[usize::from(is_by_rows)]).min(16);
+        let rest = self.access_operands(call, class, align);
+        if class == StorageClass::Workgroup {
+            return Ok((self.pointer(address, 0, component, 1, false)?, rest));
+        }
+        self.require_global_access(8 * size);
+        let scalar = self.plain_type(component)?;
+        let block = self.own.endless.get(&scalar).copied().unwrap_or_else(|| {
+            let array = self.code.global(Op::TypeRuntimeArray, None, operands![scalar]);
+            self.code.decorate(array, Decoration::ArrayStride, operands![size]);
+            self.block_type(&[(array, 0)])
+        });
+        self.own.endless.insert(scalar, block);
+        let (whole, first) = (self.pointer_type(class, block), self.pointer_type(class, scalar));
+        let (address, zero) = (self.value(address)?, self.number(32, 0));
+        let path = operands![self.add(Op::ConvertUToPtr, whole, operands![address]), zero, zero];
+        Ok((self.add(Op::AccessChain, first, path), rest))
+    }
+
+    fn require_global_access(&mut self, bits: u32) {
+        match bits {
+            8 => self.code.require(Capability::StorageBuffer8BitAccess),
+            16 => self.code.require(Capability::StorageBuffer16BitAccess),
+            _ => {}
+        }
     }
 
     /// Only a structure's member can be declared never to be written.

@@ -1,6 +1,7 @@
 //! A compute shader for Vulkan. A pointer is a number of 64 bits until memory is touched through it.
 
 mod calls;
+mod matrices;
 mod memory;
 
 use super::code::{Code, Id, Operand, Section, operands};
@@ -37,13 +38,16 @@ struct Shader<'a> {
     views: Vec<(Id, Id)>,
     /// By the type of their one member.
     read_only: HashMap<Id, Id>,
+    /// Structures that are an array without an end, by the type of its elements.
+    endless: HashMap<Id, Id>,
+    /// The arrays of cooperative matrices, by the constants that name them.
+    tiles: HashMap<Value, Id>,
     /// The elements of the vectors that accesses have been merged into.
     elements: HashMap<Value, Vec<Id>>,
 }
 
 pub fn module(module: &Module, function: Value, plan: Plan) -> Emitted<Code> {
-    let (features, group_items, has_sub_groups) =
-        (plan.features, plan.group_items, plan.has_sub_groups);
+    let (group_items, has_sub_groups) = (plan.group_items, plan.has_sub_groups);
     let synchronises =
         function.instructions().into_iter().any(|call| match Instruction::of(call) {
             Some(Instruction::Core(Op::ControlBarrier | Op::MemoryBarrier)) => true,
@@ -53,7 +57,8 @@ pub fn module(module: &Module, function: Value, plan: Plan) -> Emitted<Code> {
             }
             _ => false,
         });
-    let (built_ins, push_constants, local_bytes, views, read_only, elements) = Default::default();
+    let (built_ins, push_constants, local_bytes, views, read_only, endless, tiles, elements) =
+        Default::default();
     let own = Shader {
         plan,
         synchronises,
@@ -62,6 +67,8 @@ pub fn module(module: &Module, function: Value, plan: Plan) -> Emitted<Code> {
         local_bytes,
         views,
         read_only,
+        endless,
+        tiles,
         elements,
     };
     let mut emitter = Emitter::new(module, MINOR_VERSION, "GLSL.std.450", own);
@@ -83,7 +90,6 @@ pub fn module(module: &Module, function: Value, plan: Plan) -> Emitted<Code> {
         own.views.iter().for_each(|&(_, view)| code.decorate(view, Decoration::Aliased, vec![]));
     }
 
-    check(&code, features)?;
     [
         Capability::Shader,
         Capability::PhysicalStorageBufferAddresses,
@@ -97,8 +103,8 @@ pub fn module(module: &Module, function: Value, plan: Plan) -> Emitted<Code> {
     code.state(Section::Header, Op::MemoryModel, model);
     let head = operands![spirv::ExecutionModel::GLCompute, entry, function.name().as_str()];
     code.state(Section::Header, Op::EntryPoint, [head, interface].concat());
-    let mut modes = float_modes(&mut code, features);
-    if has_sub_groups && features.contains(Features::RECONVERGENCE) {
+    let mut modes = float_modes(&mut code);
+    if has_sub_groups {
         code.require_extension("SPV_KHR_maximal_reconvergence");
         modes.push(operands![ExecutionMode::MaximallyReconvergesKHR]);
     }
@@ -108,51 +114,16 @@ pub fn module(module: &Module, function: Value, plan: Plan) -> Emitted<Code> {
     Ok(code)
 }
 
-/// The runtime has checked the aspects that the source uses, but lowering may come to need others.
-fn check(code: &Code, features: Features) -> Emitted<()> {
-    let optional = [
-        (Capability::Float16, Features::HALF, "fp16"),
-        (Capability::Float64, Features::DOUBLE, "fp64"),
-        (Capability::Int64Atomics, Features::ATOMIC64, "atomic64"),
+/// Asks for all of IEEE 754, and the adapter takes out what the device does not offer. A device may
+/// demand the same modes for several types, so even those that are not used get them.
+fn float_modes(code: &mut Code) -> Vec<Vec<Operand>> {
+    let wanted = [
+        (ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve),
+        (ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
+        (ExecutionMode::DenormPreserve, Capability::DenormPreserve),
     ];
-    let mut lacking = optional
-        .into_iter()
-        .filter(|&(used, own, _)| code.requires(used) && !features.contains(own));
-    lacking.next().map_or(Ok(()), |(.., aspect)| {
-        let deed = format!("needs aspect::{aspect}, which this device lacks");
-        Err(Refusal::new(deed, "ask `device::has` first, and use another type without it"))
-    })
-}
-
-/// Asks for all of IEEE 754 that the device offers.
-fn float_modes(code: &mut Code, features: Features) -> Vec<Vec<Operand>> {
-    let types = [
-        (16, code.requires(Capability::Float16), Features::SUBNORMAL_HALF),
-        (32, true, Features::SUBNORMAL_FLOAT),
-        (64, code.requires(Capability::Float64), Features::SUBNORMAL_DOUBLE),
-    ];
-    let mut modes = Vec::new();
-    for (bits, _, subnormal) in types.into_iter().filter(|&(_, is_used, _)| is_used) {
-        for (mode, capability, needed) in [
-            (
-                ExecutionMode::SignedZeroInfNanPreserve,
-                Capability::SignedZeroInfNanPreserve,
-                Features::empty(),
-            ),
-            (
-                ExecutionMode::RoundingModeRTE,
-                Capability::RoundingModeRTE,
-                Features::ROUND_TO_NEAREST,
-            ),
-            (ExecutionMode::DenormPreserve, Capability::DenormPreserve, subnormal),
-        ] {
-            if features.contains(needed) {
-                code.require(capability);
-                modes.push(operands![mode, bits]);
-            }
-        }
-    }
-    modes
+    wanted.iter().for_each(|&(_, capability)| code.require(capability));
+    wanted.iter().flat_map(|&(mode, _)| [16, 32, 64].map(|bits| operands![mode, bits])).collect()
 }
 
 impl Environment for Shader<'_> {
@@ -164,6 +135,7 @@ impl Environment for Shader<'_> {
             let id = emitter.private_variable(variable)?;
             emitter.values.insert(variable, id);
         }
+        instructions.iter().try_for_each(|&call| emitter.declare_tiles(call))?;
         instructions.iter().flat_map(|i| i.inputs()).try_for_each(|input| emitter.evaluate(input))
     }
 
@@ -202,8 +174,12 @@ impl Environment for Shader<'_> {
         let (label, none) = (|block| emitter.labels[&block], Operand::none());
         let (op, operands) = match emitter.own.plan.merges.get(&block) {
             Some(&Merge::Selection(join)) => (Op::SelectionMerge, operands![label(join), none]),
-            Some(&Merge::Loop { exit, latch }) => {
-                (Op::LoopMerge, operands![label(exit), label(latch), none])
+            Some(&Merge::Loop { exit, latch, unrolls }) => {
+                let unroll = Operand::Named(spirv::LoopControl::UNROLL.bits(), "Unroll".into());
+                (
+                    Op::LoopMerge,
+                    operands![label(exit), label(latch), if unrolls { unroll } else { none }],
+                )
             }
             None => return,
         };

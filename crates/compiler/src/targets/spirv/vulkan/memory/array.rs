@@ -44,6 +44,13 @@ impl<'a> Array<'a> {
         let (address, ty) = touched(access)?;
         let size = piece_size(self.module, access);
         let unit = self.unit.unwrap_or(size);
+        if let Some(Instruction::Matrix(_)) = Instruction::of(access) {
+            // Tiles are moved only through pointers that are sure not to lead to any other array.
+            if self.unit.is_none() {
+                b.copy(access, &[self.element(b, address, 0, size).0]);
+            }
+            return None;
+        }
         let Some(Instruction::Core(op)) = Instruction::of(access) else {
             return unaligned::in_pieces(
                 self.module,

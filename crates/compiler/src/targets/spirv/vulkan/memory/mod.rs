@@ -9,6 +9,7 @@ mod skew;
 
 use super::arguments::Arguments;
 use super::entry::{LOCAL_MEMORY, SLOTS};
+use super::matrices::Tiles;
 use crate::analysis::provenance::{self, address_escapes};
 use crate::ir::{Builder, Module, Opcode::*, Type, Value, flow};
 use crate::passes::Context;
@@ -35,13 +36,20 @@ pub struct Layout {
 /// An array by its number, or global memory.
 type Home = Option<usize>;
 
-/// The address and the type of a load, a store or an atomic operation.
+/// The address and the type of a load, a store, an atomic operation or the transfer of a tile.
 pub fn touched(access: Value) -> Option<(Value, Type)> {
     access.access().or_else(|| {
-        let Instruction::Core(_) = Instruction::of(access)? else { return None };
+        let instruction = Instruction::of(access)?;
         let address =
             access.arguments().first().copied().filter(|first| first.ty().is_pointer())?;
-        Some((address, if access.ty().is_void() { access.operand(3).ty() } else { access.ty() }))
+        match instruction {
+            Instruction::Matrix(_) => Some((address, Tiles::of(access.operand(1)).component())),
+            Instruction::Core(_) if access.ty().is_void() => {
+                Some((address, access.operand(3).ty()))
+            }
+            Instruction::Core(_) => Some((address, access.ty())),
+            _ => None,
+        }
     })
 }
 
