@@ -81,8 +81,8 @@ impl VulkanProgram {
         Ok([items, (local_start + own.next_multiple_of(LOCAL_STEP)).clamp(16, most)])
     }
 
-    /// Adds a launch to the open batch.
-    pub fn record(&self, launch: &KernelLaunch) -> Result<Recorder<'static>> {
+    /// Adds a launch to the open batch, after the operations of the epoch `after`.
+    pub fn record(&self, launch: &KernelLaunch, after: u64) -> Result<Recorder<'static>> {
         let Self { context, shader, .. } = self;
         let mut dispatch = Dispatch { launch: *launch.launch, ..self.dispatch };
         let (items, groups) = match shader.group_items.filter(|_| !self.has_groups) {
@@ -132,8 +132,11 @@ impl VulkanProgram {
                 arguments.read(0, &mut bytes);
                 transfer::upload(context, &mut recorder, copy.clone(), &bytes);
             }
-            if index == 0 || copy.is_some() || frames.is_some() {
+            // Dispatches use the same frames in turn, and kernels print in the order of the queue.
+            if copy.is_some() || frames.is_some() || shader.prints {
                 recorder.follow(Stage::Compute);
+            } else if index == 0 {
+                recorder.follow_epoch(after);
             }
             let mut pushed = [0; 256];
             for piece in &shader.pushed {

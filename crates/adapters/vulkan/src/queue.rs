@@ -1,4 +1,6 @@
-//! The one queue of a device, in which the operations of all its streams run in order.
+//! The one queue of a device, which takes the operations of all its streams.
+//!
+//! Barriers cut it into *epochs*. Launches from different streams may share one, and so overlap.
 //!
 //! A submission costs many times what recording a launch does, so operations that follow each other
 //! quickly share a *batch*. Each batch signals the next value of a timeline semaphore.
@@ -37,6 +39,8 @@ struct State {
     deadline: u64,
     /// That of the latest operation.
     stage: Stage,
+    /// How many barriers there have been.
+    epoch: u64,
     /// Why the operations of some batch have not run, although their streams have taken them.
     failure: Option<Error>,
 }
@@ -45,6 +49,7 @@ struct Batch {
     commands: vk::CommandBuffer,
     pipeline: vk::Pipeline,
     kept: Vec<Arc<Allocation>>,
+    has_barrier: bool,
 }
 
 /// The part of the device that does an operation.
@@ -92,7 +97,7 @@ impl Queue {
                 ),
             )
         };
-        let (open, running, spare, submitted, deadline, failure) = Default::default();
+        let (open, running, spare, submitted, deadline, epoch, failure) = Default::default();
         let (pool, stage) = (pool.of("vkCreateCommandPool")?, Stage::Compute);
         Ok(Self {
             api: api.clone(),
@@ -109,6 +114,7 @@ impl Queue {
                 submitted,
                 deadline,
                 stage,
+                epoch,
                 failure,
             }),
         })
@@ -142,7 +148,12 @@ impl Queue {
             self.api.begin_command_buffer(commands, &once).of("vkBeginCommandBuffer")?;
             commands
         };
-        state.open = Some(Batch { commands, pipeline: vk::Pipeline::null(), kept: Vec::new() });
+        state.open = Some(Batch {
+            commands,
+            pipeline: vk::Pipeline::null(),
+            kept: Vec::new(),
+            has_barrier: false,
+        });
         self.is_open.store(true, Ordering::Release);
         Ok(commands)
     }
@@ -267,6 +278,22 @@ impl Recorder<'_> {
         let (before, _, written) = std::mem::replace(&mut self.state.stage, stage).flags();
         let (after, reads, writes) = stage.flags();
         self.queue.barrier(self.commands, (before, written), (after, reads | writes));
+        self.state.epoch += 1;
+        self.batch().has_barrier = true;
+    }
+
+    /// Makes the next dispatch follow the operations of `epoch` and of those before. A batch always
+    /// starts with a barrier, since the core asks for no order after what it has seen to end.
+    pub fn follow_epoch(&mut self, epoch: u64) {
+        if epoch >= self.epoch() || self.state.stage != Stage::Compute || !self.batch().has_barrier
+        {
+            self.follow(Stage::Compute);
+        }
+    }
+
+    /// That of the latest operation.
+    pub fn epoch(&self) -> u64 {
+        self.state.epoch
     }
 
     pub fn bind(&mut self, pipeline: vk::Pipeline) {

@@ -1,4 +1,5 @@
-//! Streams and events. All of a device's streams go into its one queue, so none has to wait for another.
+//! Streams and events. All of a device's streams go into its one queue, so a barrier there is all
+//! that it takes for one to wait for another.
 
 use crate::{
     clock::Timestamp, context::Context, program::VulkanProgram, queue::Recorder, transfer,
@@ -10,20 +11,24 @@ pub struct VulkanStream {
     context: &'static Context,
     /// Whether a timed command has begun. All of it goes into one batch, or its time would include the host's.
     is_timing: bool,
+    /// The queue's latest epoch that has an operation which its next one must follow.
+    after: u64,
 }
 
 struct VulkanEvent {
     context: &'static Context,
     value: u64,
+    epoch: u64,
     timestamp: Option<Timestamp>,
 }
 
 impl VulkanStream {
     pub fn new(context: &'static Context) -> Self {
-        Self { context, is_timing: false }
+        Self { context, is_timing: false, after: 0 }
     }
 
-    fn finish(&self, recorder: Recorder) -> Result<()> {
+    fn finish(&mut self, recorder: Recorder) -> Result<()> {
+        self.after = recorder.epoch();
         if self.is_timing { Ok(()) } else { recorder.finish() }
     }
 }
@@ -31,7 +36,9 @@ impl VulkanStream {
 impl Stream for VulkanStream {
     unsafe fn launch(&mut self, launch: KernelLaunch<'_>) -> Result<()> {
         let program = (launch.program as &dyn Any).downcast_ref::<VulkanProgram>();
-        self.finish(program.expect("this device has loaded it").record(&launch)?)
+        // A timestamp is taken when all that came before it has ended.
+        let after = if self.is_timing { u64::MAX } else { self.after };
+        self.finish(program.expect("this device has loaded it").record(&launch, after)?)
     }
 
     unsafe fn copy(
@@ -55,6 +62,7 @@ impl Stream for VulkanStream {
             return Ok(Box::new(VulkanEvent {
                 context,
                 value: context.queue.end(),
+                epoch: self.after,
                 timestamp: None,
             }));
         }
@@ -62,10 +70,12 @@ impl Stream for VulkanStream {
         let (value, timestamp) = (recorder.value(), Some(Timestamp::write(context, &recorder)?));
         self.is_timing = !self.is_timing;
         self.finish(recorder)?;
-        Ok(Box::new(VulkanEvent { context, value, timestamp }))
+        Ok(Box::new(VulkanEvent { context, value, epoch: self.after, timestamp }))
     }
 
-    fn wait_for(&mut self, _: &dyn Event) -> Result<()> {
+    fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
+        let event = (event as &dyn Any).downcast_ref::<VulkanEvent>();
+        self.after = self.after.max(event.expect("this device has recorded it").epoch);
         Ok(())
     }
 }
