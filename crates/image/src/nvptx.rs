@@ -27,6 +27,8 @@ const TEAM: &str = "_team";
 const BUSY_THREADS: u64 = 1024;
 /// How many threads' worth of blocks a multiprocessor gets when blocks loop over work-groups.
 const LOOPING_THREADS: u64 = 64 * BUSY_THREADS;
+/// The same if the blocks gather their groups' atomic updates, which gains with each further group.
+const DEFERRING_THREADS: u64 = 4 * BUSY_THREADS;
 
 /// What the lowering tells the adapter, in a comment on the first line of the PTX. Images store
 /// that line, so its words keep their meanings.
@@ -40,6 +42,8 @@ pub struct Hints {
     pub team: Option<Team>,
     /// Whether a kernel with work-groups is to be launched as one over a range.
     pub ignores_groups: bool,
+    /// Whether a block of the coarse entry makes the atomic updates of all its work-groups as one.
+    pub defers_updates: bool,
 }
 
 /// The threads that run the work-group of a hierarchical kernel.
@@ -72,7 +76,8 @@ impl Hints {
             format!(" team_x={x} team_y={y} team_z={z} team_bytes={shared_bytes}")
         });
         let range = self.ignores_groups.then(|| " range=1".to_owned());
-        let words: String = [coarse, width, team, range].into_iter().flatten().collect();
+        let defers = self.defers_updates.then(|| " defers=1".to_owned());
+        let words: String = [coarse, width, team, range, defers].into_iter().flatten().collect();
         format!("{}{words}\n", Self::MARK)
     }
 
@@ -95,7 +100,8 @@ impl Hints {
             _ => None,
         };
         let block_width = get("width=").filter(|&width| width != 0);
-        Self { coarse, block_width, team, ignores_groups: get("range=") == Some(1) }
+        let [ignores_groups, defers_updates] = ["range=", "defers="].map(|key| get(key) == Some(1));
+        Self { coarse, block_width, team, ignores_groups, defers_updates }
     }
 }
 
@@ -272,7 +278,8 @@ impl<Handle: Copy> Entries<Handle> {
         let mut grid = launch.groups;
         if how.loops_over_groups {
             // A GPU starts blocks more slowly than it runs such short ones.
-            let blocks = self.multiprocessors * LOOPING_THREADS / u64::from(threads);
+            let each = if self.hints.defers_updates { DEFERRING_THREADS } else { LOOPING_THREADS };
+            let blocks = self.multiprocessors * each / u64::from(threads);
             grid[0] = grid[0].min(blocks.div_ceil(grid[1] * grid[2]));
         }
         let fits = threads <= entry.max_threads && (0..3).all(|axis| grid[axis] <= MAX_GRID[axis]);
@@ -362,9 +369,10 @@ mod tests {
             block_width: Some(8),
             team: Some(Team { block: [8, 4, 2], shared_bytes: 0 }),
             ignores_groups: true,
+            defers_updates: true,
         };
         let stored =
-            b"// falx: items=4 axis=1 loops=0 width=8 team_x=8 team_y=4 team_z=2 range=1 later=1\n";
+            b"// falx: items=4 axis=1 loops=0 width=8 team_x=8 team_y=4 team_z=2 range=1 defers=1 later=1\n";
         assert_eq!(Hints::of(stored), hints);
         assert_eq!(Hints::of(hints.header().as_bytes()), hints);
         assert_eq!(Hints::of(b"// falx: items=0 axis=1 loops=0\n"), Hints::default());

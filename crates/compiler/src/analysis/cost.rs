@@ -157,12 +157,15 @@ pub mod gpu {
     /// narrow are less dense than they were, so most must merge.
     pub const MAX_REMAINING_ACCESSES_PERCENT: usize = 40;
 
+    /// What a division by a variable counts for. That of `float`s also branches for its hard cases,
+    /// which keeps the work-items of a thread from overlapping.
+    pub const DIVISION_INSTRUCTIONS: usize = 12;
     /// The most for a form that has to prove itself by measurement.
     pub const MAX_TRIED_COARSE_INSTRUCTIONS: usize = 4000;
 
     // Loops.
 
-    /// The instructions that a loop is unrolled to, in the forms that are measured.
+    /// The instructions that a loop is unrolled to: as a rule, and in a launch that is sparse.
     pub const UNROLLED_INSTRUCTIONS: [u32; 2] = [256, 1024];
     /// More rounds at once would only lengthen the loop that takes the rest.
     pub const MAX_UNROLLED_ROUNDS: u32 = 32;

@@ -53,6 +53,10 @@ impl Value {
 
     /// Whether the loop that this branch closes has been told how to unroll.
     pub fn has_unroll_hint(self) -> bool {
+        self.has_loop_hint("llvm.loop.unroll.")
+    }
+
+    fn has_loop_hint(self, prefix: &str) -> bool {
         let operands = |node| {
             let mut all = vec![std::ptr::null_mut(); ffi!(LLVMGetMDNodeNumOperands(node)) as usize];
             ffi!(LLVMGetMDNodeOperands(node, all.as_mut_ptr()));
@@ -63,7 +67,7 @@ impl Value {
         hints.flat_map(|hint| operands(hint.0).next()).any(|name| {
             let mut length = 0;
             let start = ffi!(LLVMGetMDString(name.0, &mut length));
-            super::copy_text(start, length as usize).starts_with("llvm.loop.unroll.")
+            super::copy_text(start, length as usize).starts_with(prefix)
         })
     }
 
@@ -75,7 +79,10 @@ impl Value {
         };
         // A loop's node names itself first.
         let stand_in = ffi!(LLVMTemporaryMDNode(context(), std::ptr::null_mut(), 0));
-        let own = node(&[stand_in, hint]);
+        // Only a loop that is known to end has a count of rounds when its step is a variable.
+        const ENDS: &str = "llvm.loop.mustprogress";
+        let ends = self.has_loop_hint(ENDS).then(|| node(&[text(ENDS)]));
+        let own = node(&[stand_in, hint].into_iter().chain(ends).collect::<Vec<_>>());
         ffi!(LLVMMetadataReplaceAllUsesWith(stand_in, own));
         ffi!(LLVMSetMetadata(self.0, id("llvm.loop"), LLVMMetadataAsValue(context(), own)));
     }

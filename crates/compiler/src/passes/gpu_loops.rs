@@ -105,7 +105,7 @@ pub fn is_small(context: &Context) -> bool {
         < cost::gpu::SPARSE_LAUNCH_ITEMS
 }
 
-/// Offers to unroll the innermost loops of all entry points further than LLVM does, which starts more
+/// Unrolls the innermost loops of all entry points further than LLVM does, which starts more
 /// loads before any is waited for.
 pub fn unroll(context: &Context, entries: &[Value]) {
     let mut loops = Vec::new();
@@ -131,7 +131,8 @@ pub fn unroll(context: &Context, entries: &[Value]) {
         return;
     }
     // Too few threads to hide latency must have more loads in flight instead.
-    let default = if is_small(context) { budgets[budgets.len() - 1] } else { 0 };
+    let most = if is_small(context) { u32::MAX } else { cost::gpu::UNROLLED_INSTRUCTIONS[0] };
+    let default = budgets.iter().copied().rfind(|&budget| budget <= most).unwrap_or(0);
     let budget = context.choose("unroll", default, [0].into_iter().chain(budgets));
     for (branch, size) in loops {
         Some(rounds(budget, size))

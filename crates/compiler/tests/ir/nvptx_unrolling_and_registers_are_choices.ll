@@ -5,6 +5,11 @@
 ; LONG-NEXT: .minnctapersm 8
 ; LONG-COUNT-17: ld.global.nc.b32
 
+; RUN USUAL range 1 sm_90 assembly
+; FACTS USUAL 1000000 @0 @1 1000
+; USUAL-NOT: .minnctapersm
+; USUAL-COUNT-17: ld.global.nc.b32
+
 ; A launch that cannot fill the GPU starts more loads at once without being asked.
 ; RUN SPARSE range 1 sm_90 assembly
 ; FACTS SPARSE 5000 @0 @1 1000

@@ -174,6 +174,11 @@ fn asks_for_any_axis(call: Value) -> bool {
 pub fn weight(instruction: Value) -> usize {
     match instruction.callee_name() {
         Some(name) if name.starts_with(maths::PREFIX) => cost::CALL_INSTRUCTIONS,
+        _ if instruction.is(LLVMFDiv)
+            || instruction.is_division() && instruction.operand(1).as_int().is_none() =>
+        {
+            cost::gpu::DIVISION_INSTRUCTIONS
+        }
         _ => 1,
     }
 }

@@ -26,7 +26,8 @@ pub fn mark(context: &Context) {
     }
 }
 
-fn is_combinable(update: Value) -> bool {
+/// Whether it is an update that nothing looks at, and two of which can be made as one.
+pub fn is_combinable(update: Value) -> bool {
     use RmwOp::*;
     update.is(LLVMAtomicRMW)
         && update.users().is_empty()

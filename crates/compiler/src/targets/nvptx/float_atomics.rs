@@ -2,6 +2,7 @@
 //! takes them for zero, both as operands and as a result.
 
 use super::ATOMICS;
+use crate::analysis::slice;
 use crate::ir::real::Real;
 use crate::ir::{Builder, Opcode::*, Ordering, RmwOp, Type, Value, flow};
 use crate::passes::Context;
@@ -19,6 +20,7 @@ pub fn keep_subnormals(Context { module, .. }: &Context) {
             && update.rmw_operation() == RmwOp::LLVMAtomicRMWBinOpFAdd
             && update.ty() == Type::float()
             && !update.has_scope((ATOMICS.scope_name)(Scope::WorkGroup))
+            && !is_approximate(update.operand(1))
         {
             let old = flow::before(update, |builder| {
                 let addend = Real { builder, value: update.operand(1) };
@@ -26,16 +28,22 @@ pub fn keep_subnormals(Context { module, .. }: &Context) {
                 let is_tiny = addend.with_intrinsic("fabs", &[]).less_than(safe);
                 let is_tiny = builder.intrinsic("expect", &[is_tiny, Value::bool(false)]);
                 let by_instruction = || Some(builder.copy(update, &[]));
-                builder.choose(is_tiny, || Some(add_exactly(builder, update)), by_instruction)
+                builder.choose(is_tiny, || Some(add_tiny(builder, update)), by_instruction)
             });
             update.replace(old.expect("both ways give one"));
         }
     }
 }
 
+/// Whether fast maths has made an addend, and so may take subnormal numbers for zero.
+fn is_approximate(addend: Value) -> bool {
+    let sources = slice::backward([addend], |own| own.is(LLVMPHI) || own.is(LLVMSelect));
+    sources.into_iter().any(|source| source.ty().is_float() && source.allows_approximation())
+}
+
 /// Adding zero, or next to nothing, mostly changes nothing. That takes only a load, so threads that
 /// do it never compete.
-fn add_exactly(b: &Builder, update: Value) -> Value {
+fn add_tiny(b: &Builder, update: Value) -> Value {
     let (address, order, bits) = (update.operand(0), update.ordering(), Type::int(32));
     let device = (ATOMICS.scope_name)(Scope::Device);
     let scope = if update.has_scope(device) { device } else { (ATOMICS.scope_name)(Scope::System) };

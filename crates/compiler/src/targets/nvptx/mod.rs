@@ -6,6 +6,7 @@ mod approximate;
 mod block_moves;
 mod bytes;
 mod constant_bank;
+mod defer;
 mod dissolve;
 mod entry;
 mod float_atomics;
@@ -174,6 +175,7 @@ fn add_entries(
     let block_width = (context.kernel.kind == KernelKind::Range && context.kernel.dimensions > 1)
         .then(|| block_width(context, dissolved));
     context.pass("mark-contended", aggregate::mark);
+    context.pass("mark-deferred", defer::mark);
     let gpu = coarsen::Gpu {
         is_group_barrier: warp::is_group_barrier,
         is_collective: warp::is_collective,
@@ -183,7 +185,13 @@ fn add_entries(
     let coarse =
         context.pass("coarsen", |context| may_coarsen.then(|| coarsen::add(context, &gpu))?);
     context.pass("wrap", |context| entry::add(context, coarse, team));
+    let defers_updates = context.pass("defer-atomics", |context| {
+        let entry = context.module.function(&nvptx::Coarsening::entry_name(&context.symbol()));
+        let loops = coarse.is_some_and(|(_, how)| how.loops_over_groups);
+        entry.filter(|_| loops).is_some_and(defer::expand)
+    });
     nvptx::Hints {
+        defers_updates,
         coarse: coarse.map(|(_, how)| how),
         block_width: block_width.filter(|&width| width < nvptx::RANGE_THREADS),
         team,

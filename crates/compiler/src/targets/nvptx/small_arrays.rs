@@ -1,11 +1,12 @@
 //! Keeps a short private array in registers even if its index is not a constant. Each access then
 //! compares the index with every place, which is quicker than going to memory while those are few.
 
-use crate::analysis::cfg;
+use crate::analysis::{cfg, slice};
 use crate::ir::{Builder, Module, Opcode::*, Type, Value};
 use crate::passes::Context;
 
-/// Up to this many elements it is sure to pay, and up to the second number it is worth a try.
+/// Up to this many elements it is sure to pay. Up to the second number it is worth a try, and pays if the
+/// threads of a warp have indices of their own: in memory, each element is in another line of the cache.
 const LENGTHS: [u64; 2] = [4, 16];
 
 /// Tells whether it has changed anything. LLVM's `sroa` is to follow.
@@ -19,7 +20,10 @@ pub fn select(context: &Context) -> bool {
     if others.len() == 1 {
         return false;
     }
-    let default = if others.contains(&LENGTHS[0]) { LENGTHS[0] as u32 } else { 0 };
+    let is_scattered =
+        |array: &Array| array.length <= LENGTHS[1] && array.is_indexed_by_data(context);
+    let sure = LENGTHS[usize::from(arrays.iter().any(is_scattered))];
+    let default = others.iter().rfind(|&&most| most <= sure).map_or(0, |&most| most as u32);
     let most = context.choose("selects", default, others.into_iter().map(|most| most as u32));
     let chosen = arrays.iter().filter(|array| array.length <= most.into());
     chosen.for_each(|array| array.indexed.iter().for_each(|&access| array.replace(module, access)));
@@ -68,6 +72,15 @@ impl Array {
             length,
             indexed,
         })
+    }
+
+    fn is_indexed_by_data(&self, context: &Context) -> bool {
+        let addresses = self.indexed.iter().filter_map(|access| Some(access.access()?.0));
+        let is_data = |source: Value| {
+            let origin = source.access().map(|(address, _)| address.origin());
+            origin.is_some_and(|at| !at.is(LLVMAlloca) && at != context.work_item().parameters()[0])
+        };
+        slice::in_registers(addresses).into_iter().any(is_data)
     }
 
     fn replace(&self, module: &Module, access: Value) {
