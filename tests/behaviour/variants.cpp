@@ -159,6 +159,32 @@ TEST_CASE("atomic updates all arrive, whichever work-items of a sub-group share 
   for (size_t k = 0; k <= n / row; ++k) CHECK_EQ(highest[k], std::min(n, (k + 1) * row) - 1);
 }
 
+TEST_CASE("the last atomic updates of many groups all arrive, also where only some make them") {
+  constexpr size_t width = 256, groups = 4 * large / width + 3;
+  using counter =
+      sycl::atomic_ref<unsigned, sycl::memory_order::relaxed, sycl::memory_scope::device>;
+  const numbers values(4);
+  const shared_array<unsigned> sums(width + 1);
+  std::fill(sums.begin(), sums.end(), 0);
+  std::vector<unsigned> want(width + 1);
+  for (size_t i = 0; i < groups * width; ++i) {
+    const unsigned value = values[i % large];
+    want[i % width] += value;
+    want[width] += value % 1024 == 7;
+  }
+
+  const unsigned *in = values.data();
+  unsigned *out = sums.data();
+  const auto add = [=](sycl::nd_item<1> item) {
+    const unsigned value = in[item.get_global_id(0) % large];
+    sycl::group_barrier(item.get_group());
+    counter{out[item.get_local_id(0)]} += value;
+    if (value % 1024 == 7) counter{out[width]} += 1;
+  };
+  check::queue().parallel_for(sycl::nd_range<1>{groups * width, width}, add).wait();
+  CHECK(std::equal(want.begin(), want.end(), sums.begin()));
+}
+
 TEST_CASE("a stencil reaches the edges of rows and columns of any length") {
   const numbers in(4), out(5);
   for (const sycl::range<2> size : {sycl::range<2>(1024, 1024), {1027, 1031}, {16, 65537}}) {
@@ -336,3 +362,21 @@ TEST_CASE("a long chain of different small kernels runs each once, in order") {
 }
 
 int main() { return check::run_cases(); }
+
+TEST_CASE("short copies keep their places among kernels, however many there have been") {
+  sycl::queue q(check::queue().get_device(), sycl::property::queue::in_order{});
+  int *const cell = sycl::malloc_device<int>(1, q);
+  int carried = 0, in_buffer = 0;
+  for (int round = 0; round < 100; ++round) {
+    q.copy(&carried, cell, 1);
+    q.single_task([=] { *cell += round; });
+    q.copy(cell, &carried, 1);
+    sycl::buffer<int> buffer{&in_buffer, 1};
+    q.submit([&](sycl::handler &h) {
+      h.single_task([=, sum = sycl::accessor{buffer, h}] { sum[0] += *cell; });
+    });
+  }
+  q.wait();
+  CHECK(carried == 4950 && in_buffer == 166650);
+  sycl::free(cell, q);
+}

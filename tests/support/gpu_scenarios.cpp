@@ -288,16 +288,16 @@ void few_events() {
   EXPECT(calls("cuEventRecord") < 750 && calls("cuStreamWaitEvent") == 0);
 }
 
-// The driver is slow, so launches pile up once the completion thread helps. It checks their order.
+// The driver is slow for the completion thread, so launches pile up once that helps. On a busy
+// machine it seldom does, so the launches in between must be quick. The driver checks their order.
 void gathered_launches() {
   sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
   int launched = 0;
-  while (calls("cuGraphLaunch") < 20)
+  for (; calls("cuGraphLaunch") < 20; q.wait_and_throw())
     for (int i = 0; i < 100; ++i) {
       q.single_task([number = launched++] { (void)number; });
       q.parallel_for(7, [number = launched++](sycl::id<1>) { (void)number; });
     }
-  q.wait_and_throw();
   EXPECT(calls("in order") == launched && calls("cuLaunchKernel") <= launched - 3 * 19);
 }
 
@@ -347,6 +347,45 @@ void small_uploads() {
   q.copy(on_device, &back, 1).wait_and_throw();
   EXPECT(back == 7);
   sycl::free(on_device, q);
+}
+
+// The first few downloads go the plain way, since pinning memory takes long.
+void short_copies() {
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
+  int *first = sycl::malloc_device<int>(2, q), *second = first + 1;
+  const auto rounds = [&](auto round) {
+    for (int i = 0; i < 100; ++i) round(i);
+    const long before = calls("cuStreamSynchronize") + calls("cuEventSynchronize");
+    for (int i = 0; i < 1000; ++i) round(i);
+    return calls("cuStreamSynchronize") + calls("cuEventSynchronize") - before;
+  };
+  EXPECT(rounds([&](int i) {
+           int values[2] = {i, -1};
+           {
+             sycl::buffer<int> buffer{values, 2};
+             q.submit([&](sycl::handler &h) {
+               h.copy(sycl::accessor{buffer, h, sycl::range<1>{1}, sycl::read_only},
+                      sycl::accessor{buffer, h, sycl::range<1>{1}, sycl::id<1>{1}});
+             });
+           }
+           EXPECT(values[1] == i);
+         }) < 1500);
+  EXPECT(rounds([&](int i) {
+           int value = -1;
+           q.fill(first, i, 1);
+           q.copy(first, &value, 1).wait();
+           EXPECT(value == i);
+         }) < 1500);
+  // An upload is read at once, so it must not start before the download has ended.
+  rounds([&](int i) {
+    int value = -1, back = -1;
+    q.fill(first, i, 1);
+    q.copy(first, &value, 1);
+    q.copy(&value, second, 1);
+    q.copy(second, &back, 1).wait_and_throw();
+    EXPECT(back == i);
+  });
+  sycl::free(first, q);
 }
 
 void many_queues() {
@@ -493,6 +532,7 @@ int main(int, char **argv) {
       SCENARIO(recycled_usm),
       SCENARIO(many_queues),
       SCENARIO(small_uploads),
+      SCENARIO(short_copies),
       SCENARIO(native_graph),
       SCENARIO(gathered_launches),
       SCENARIO(foreign_memory),

@@ -6,13 +6,13 @@
 //
 // STAND_IN_FAIL="cuLaunchKernel 700" makes the first call of that function fail with that code.
 // STAND_IN_FAULT makes the kernels that are launched while it is set use an illegal address.
-// STAND_IN_ORDER makes launches slow, and checks that the closures start with 0, 1, 2, … as they
-// run. STAND_IN_MEMORY is how many bytes it can allocate in all. STAND_IN_BAD_PTX makes every
-// module fail to load. STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and the GPU's
-// compute capability, and STAND_IN_GPUS their number. STAND_IN_WSL denies the host managed memory
-// while kernels run. While STAND_IN_BUSY is set, no event completes, and calls
-// that would wait for all kernels abort. STAND_IN_KEEP_PTX names a file for the PTX of a kernel
-// that prints.
+// STAND_IN_ORDER makes other threads' launches slow, and checks that the closures start with 0, 1,
+// 2, … as they run. STAND_IN_MEMORY is how many bytes it can allocate in all. STAND_IN_BAD_PTX
+// makes every module fail to load. STAND_IN_VERSION and STAND_IN_MAJOR set the driver's version and
+// the GPU's compute capability, and STAND_IN_GPUS their number. STAND_IN_WSL denies the host
+// managed memory while kernels run. While STAND_IN_BUSY is set, no event completes, and calls that
+// would wait for all kernels abort. STAND_IN_KEEP_PTX names a file for the PTX of a kernel that
+// prints.
 #include <cuda.h>
 
 #include <algorithm>
@@ -75,6 +75,7 @@ struct Allocation {
 struct State {
   std::mutex mutex;
   CUctx_st context;
+  std::thread::id starter = std::this_thread::get_id();
   std::map<std::thread::id, int> pushed;
   std::map<CUdeviceptr, Allocation> allocations;
   std::deque<std::function<void()>> pending; // one order that is valid for all streams
@@ -437,7 +438,8 @@ IN_CONTEXT(cuLaunchKernel,
             unsigned bz, unsigned shared, CUstream stream, void **parameters, void **extra),
            {
              static Destructor registered_at_first_launch;
-             std::this_thread::sleep_for(std::chrono::microseconds{setting("STAND_IN_ORDER", 0)});
+             if (std::this_thread::get_id() != state.starter)
+               std::this_thread::sleep_for(std::chrono::microseconds{setting("STAND_IN_ORDER", 0)});
              enqueue(stream, kernel({function, gx, gy, gz, bx, by, bz, shared, parameters, extra,
                                      nullptr, nullptr}));
            })

@@ -87,6 +87,11 @@ tests! {
     usm_that_is_allocated_over_and_over_is_reused_and_soon_given_back:
         |b| b.scenario("recycled_usm", &[("STAND_IN_MEMORY", "10485760")]),
     a_small_upload_follows_a_kernel_into_its_stream: |b| b.scenario("small_uploads", &[]),
+    short_copies_share_the_stream_and_the_wait_of_their_kernel: |b| {
+        for fail in ["", "cuMemHostAlloc 2"] {
+            b.scenario("short_copies", &[("STAND_IN_FAIL", fail)]);
+        }
+    },
     a_hundred_queues_get_a_stream_each: |b| b.scenario("many_queues", &[]),
     a_recorded_graph_becomes_one_cuda_graph: |b| b.scenario("native_graph", &[]),
     a_forked_child_gets_an_error_from_the_parents_gpu: |b| b.scenario("forked_child", &[]),

@@ -77,6 +77,13 @@ pub struct Strided<'a> {
     pub slice_pitch: usize,
 }
 
+impl<'a> Strided<'a> {
+    /// One row of `bytes` bytes.
+    pub fn row(start: Place<'a>, bytes: usize) -> Self {
+        Self { start, row_pitch: bytes, slice_pitch: bytes }
+    }
+}
+
 /// Plain memory of the host, without initial content.
 pub struct HostMemory {
     block: NonNull<u8>,

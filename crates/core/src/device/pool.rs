@@ -9,7 +9,7 @@ pub(crate) mod recycler;
 use super::supervisor;
 use crate::device::error::{Errc, Result};
 use crate::device::{Allocation, Device};
-use falx_base::sync::Lock;
+use falx_base::sync::{AtomicUsize, Lock};
 use falx_hal::{self as hal, MemoryKind};
 use std::collections::VecDeque;
 
@@ -25,6 +25,8 @@ pub struct MemoryPool {
     /// Oldest first.
     blocks: Lock<VecDeque<Block>>,
     pub(crate) usm: recycler::Recycler,
+    /// How many downloads could have gained from a block of pinned memory.
+    pub(crate) short_downloads: AtomicUsize,
 }
 
 struct Block {

@@ -125,11 +125,7 @@ impl StagedCopy {
             source.copy_to_nonoverlapping(ptr::with_exposed_provenance_mut(target), bytes);
         };
         if let Some(Move { target, source, bytes }) = transfer {
-            let row = |address| Strided {
-                start: Place::Address(address),
-                row_pitch: bytes,
-                slice_pitch: bytes,
-            };
+            let row = |address| Strided::row(Place::Address(address), bytes);
             let outcome = executor.run_blocking(&mut |stream| {
                 // SAFETY: as above, and the call returns once the stream has passed the transfer.
                 unsafe { stream.copy(row(target), row(source), Region::contiguous(bytes)) }?;

@@ -25,6 +25,8 @@ pub struct State<C: 'static> {
     pub(crate) queue: usize,
     /// Whether it may go into another stream than its queue's own.
     pub(crate) may_overlap: bool,
+    /// Whether it has a last step on the host, so that it frees no successor by being in a stream.
+    pub(crate) ends_on_host: bool,
     /// How many jobs its slot has had.
     pub(super) jobs: AtomicUsize,
     /// Its stream and its position there, once it is issued.
@@ -62,6 +64,7 @@ impl<C> State<C> {
             times: is_timed.then(Box::default),
             queue,
             may_overlap,
+            ends_on_host: false,
             jobs: AtomicUsize::new(0),
             stream: AtomicPtr::default(),
             position: AtomicU64::new(0),

@@ -1,8 +1,8 @@
 //! What a command does, and all that it holds meanwhile.
 
-use super::{Replay, closure, kernel, memory, output};
+use super::{Replay, closure, kernel, memory, output, stream::ShortCopy};
 use crate::device::error::{Error, Result};
-use crate::device::{backend::Owned, module::Object, pool::Pooled};
+use crate::device::{Device, backend::Owned, module::Object, pool::Pooled};
 use crate::program::tuning::Probe;
 use falx_hal::{self as hal, HostMemory, Place, native::Handle};
 use smallvec::SmallVec;
@@ -22,6 +22,8 @@ pub(crate) struct Work {
     pub lease: Option<Arc<dyn Send + Sync>>,
     /// The timed event before the work of a native command.
     pub started: Option<Owned<dyn hal::Event>>,
+    /// What a stream does for its copy, in place of the action.
+    pub short_copy: Option<Box<ShortCopy>>,
     /// What the closure of an earlier command has left.
     pub spare_storage: Option<HostMemory>,
     pub listener: Option<closure::Listener>,
@@ -82,6 +84,7 @@ impl Work {
         self.failure_handler = None;
         self.lease = None;
         self.started = None;
+        self.short_copy = None;
     }
 
     pub fn closure_address(&self) -> *mut u8 {
@@ -103,6 +106,26 @@ impl Work {
     /// What times it for tuning, if anything does.
     pub fn probe(&self) -> Option<&Probe> {
         if let Action::Kernel(kernel) = &self.action { kernel.probe.as_deref() } else { None }
+    }
+
+    /// Whether other commands must wait for it to finish, even those of its own stream.
+    #[inline]
+    pub fn ends_on_host(&self) -> bool {
+        self.short_copy.as_ref().is_some_and(|copy| copy.ends_on_host())
+    }
+
+    /// Has a stream of `device` take its action, if that is a short download of USM, and says whether.
+    pub fn download_in_stream(&mut self, device: &Device) -> bool {
+        use memory::{Area, Base::Address, MemoryOp::Copy};
+        if let Action::Memory(ops) = &self.action
+            && let [Copy { target: Area(target, region), source }] = ops[..]
+            && let (Address(to), Address(from), 1, 1) =
+                (target.base, source.base, region.rows, region.slices)
+        {
+            let ends = [to + target.offset, from + source.offset];
+            self.short_copy = ShortCopy::download(device, ends, region.row_bytes);
+        }
+        self.short_copy.is_some()
     }
 
     /// Whether it owns some of the memory that it uses.

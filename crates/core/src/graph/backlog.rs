@@ -188,6 +188,11 @@ impl Backlog {
         self.lists.lock().submitted.iter().rev().all(|command| test(command))
     }
 
+    /// Whether it has a newest command, and that passes `test`.
+    pub fn ends_with(&self, test: impl Fn(&Command) -> bool) -> bool {
+        self.lists.lock().submitted.back().is_some_and(|command| test(command))
+    }
+
     pub fn unfinished(&self, wanted: impl Fn(&Command) -> bool) -> Commands {
         let mut lists = self.lists.lock();
         lists.retire_oldest();

@@ -147,8 +147,12 @@ impl Record {
 impl Command {
     /// The transfers to or from a device that it follows. They are in no queue.
     pub(crate) fn transfers_before(&self) -> Commands {
-        let is_transfer = |other: &&Arc<Self>| matches!(other.route, Route::Blocking(Some(_)));
-        self.slot.lock().after.iter().filter(is_transfer).cloned().collect()
+        self.slot.lock().after.iter().filter(|other| other.moves_plain_memory()).cloned().collect()
+    }
+
+    /// Whether it is a copy between a device and plain memory that no stream finishes by itself.
+    pub(crate) fn moves_plain_memory(&self) -> bool {
+        matches!(self.route, Route::Blocking(Some(_))) || self.ends_on_host
     }
 
     pub(crate) fn is_finished(&self) -> bool {

@@ -77,6 +77,13 @@ impl Draft {
         self
     }
 
+    /// Whether it is known to follow a command that is in a stream of its device.
+    fn follows_stream(&self, queue: &CommandQueue) -> bool {
+        let is_issued = |other: &Command| stream::is_issued_on(other, queue.device);
+        self.after.iter().any(|other| is_issued(other))
+            || self.order == Order::Chained && queue.backlog.ends_with(is_issued)
+    }
+
     fn make_command(&mut self, queue: &CommandQueue, accesses: &[Access<'_>]) -> Arc<Command> {
         let first = self.first.take();
         let entry = observer::has_history().then(|| {
@@ -84,6 +91,8 @@ impl Draft {
             self.is_timed |= observer::need_times() && queue.device.check_profiling().is_ok();
             entry
         });
+        let mut state = State::new(self.is_timed, queue.number as usize, queue.overlaps());
+        state.ends_on_host = self.work.ends_on_host();
         let record = |sink: Option<Arc<ErrorSink>>| Record {
             module: self.module,
             is_nested: run::is_in_command(),
@@ -91,7 +100,7 @@ impl Draft {
 
             sink: sink.or_else(|| Some(queue.sink.clone())),
             upstream: if self.after.is_empty() { Vec::new() } else { upstream(queue, &self.after) },
-            state: State::new(self.is_timed, queue.number as usize, queue.overlaps()),
+            state,
             first,
             history: entry,
             ..Record::new(self.route)
@@ -129,6 +138,12 @@ impl Draft {
         device.check().map_err(|error| queue.executor.blame(error))?;
         note_submission();
         self.work.lease.clone_from(&queue.lease);
+        if matches!(self.route, Route::Blocking(Some(_)))
+            && self.follows_stream(queue)
+            && self.work.download_in_stream(device)
+        {
+            self.route = queue.route();
+        }
         let command = self.make_command(queue, accesses);
         command.stamp(Moment::Submit, hal::now);
         let Self { route, mut work, mut after, order, .. } = self;
@@ -232,9 +247,12 @@ pub fn link(command: &Arc<Command>, work: Box<Work>, mut after: Commands) {
             }
             return false;
         }
-        let same_device = matches!((other.route, command.route), (Route::Executor(a), Route::Executor(b)) if a.issues_ahead() && a.device() == b.device());
+        let same_device = !other.ends_on_host
+            && matches!((other.route, command.route), (Route::Executor(a), Route::Executor(b))
+                if a.issues_ahead() && a.device() == b.device());
         other.precede(command, if same_device { Until::Issued } else { Until::Finished });
-        if !same_device {
+        // The maker of a hold goes on to wait, and needs no other thread to end the command.
+        if !same_device && command.holder() == 0 {
             other.hasten();
         }
         true

@@ -28,9 +28,11 @@ pub struct Inbox<C: 'static> {
     waiting: VecDeque<Waiting<C>>,
     /// The position of the newest command.
     pub newest: u64,
-    /// That command, and its queue.
+    /// That command, and its queue, which is zero for a buffer's transfer.
     pub last: Weak<Node<C>>,
     last_queue: usize,
+    /// Whether a command has gone without its event because only short copies have followed it.
+    owes_event: bool,
     /// How many commands have followed the one before since the last wait.
     chain: u64,
     pub has_completion_thread: bool,
@@ -43,6 +45,7 @@ impl<C> Inbox<C> {
             newest: 0,
             last: Weak::new(),
             last_queue: 0,
+            owes_event: false,
             chain: 0,
             has_completion_thread: false,
         }
@@ -90,7 +93,8 @@ impl<C: Client> Stream<C> {
 
         let prints = work.kernels().any(|kernel| kernel.prints());
         // The source of a small upload may be gone once its submission has returned.
-        let is_copy = matches!(work.action, Action::Memory(_));
+        let is_copy = matches!(work.action, Action::Memory(_) | Action::Transfer(_));
+        let is_brief = work.short_copy.is_some() && elsewhere.is_empty();
         let mut inbox = self.inbox.lock();
         let last = std::mem::replace(&mut inbox.last, Arc::downgrade(command));
         let last_queue = std::mem::replace(&mut inbox.last_queue, command.queue);
@@ -99,9 +103,13 @@ impl<C: Client> Stream<C> {
         // Could something come to wait for the last command but not for this one? The stream and the
         // last one's queue have a reference each. The count only has to be right often enough:
         // without an event, such a wait takes longer.
-        let records_before = last.strong_count() > 2 + harmless
-            || last_queue != command.queue
-            || inbox.newest.is_multiple_of(COMMANDS_PER_SWEEP);
+        let is_queued = last_queue != 0;
+        let wants_event = inbox.owes_event
+            || last.strong_count() > 1 + usize::from(is_queued) + harmless
+            || is_queued && last_queue != command.queue;
+        inbox.owes_event = wants_event && is_brief;
+        let records_before =
+            wants_event && !is_brief || inbox.newest.is_multiple_of(COMMANDS_PER_SWEEP);
         inbox.newest += 1;
         inbox.chain = if followed.is_some() { inbox.chain + 1 } else { 1 };
         let (position, chain) = (inbox.newest, inbox.chain);
@@ -176,7 +184,10 @@ impl<C: Client> Stream<C> {
     /// Sees to it that the command at `position` is in the stream, for a thread that will wait.
     pub(super) fn end_chain(&self, position: u64) {
         let is_in_stream = || self.flight.lock().timeline.newest() >= position;
-        self.inbox.lock().chain = 0;
+        let mut inbox = self.inbox.lock();
+        inbox.chain = 0;
+        inbox.owes_event &= position < inbox.newest;
+        drop(inbox);
         if self.is_helped.load(Ordering::Relaxed) {
             self.is_helped.store(false, Ordering::Relaxed);
             // Sleeping on the issuer's lock would take longer than the helper does.
@@ -330,10 +341,18 @@ impl<C: Client> Stream<C> {
             Action::Kernel(kernel) => kernel.borrow_scratch(self.device, scratch),
             _ => Ok(()),
         };
-        let outcome = lent
-            .and_then(|()| work.enqueue(native).or_else(|error| self.device.call(|_| Err(error))));
-        if !matches!(work.action, Action::Memory(_)) {
-            self.device.after(First::Launch);
+        let outcome = lent.and_then(|()| {
+            match &mut work.short_copy {
+                Some(copy) => copy.enqueue(self.device, native),
+                None => work.enqueue(native),
+            }
+            .or_else(|error| self.device.call(|_| Err(error)))
+        });
+        match (&work.action, &outcome) {
+            // Its successors would not wait for its end to find that out.
+            (Action::Transfer(_), Err(error)) => work.buffers[0].storage.damage(error),
+            (Action::Transfer(_) | Action::Memory(_), _) => {}
+            _ => self.device.after(First::Launch),
         }
         outcome.map_err(|error| match self.device.check() {
             Ok(()) => work.name_in(error),

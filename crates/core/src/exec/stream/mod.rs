@@ -11,9 +11,11 @@
 mod executor;
 mod inbox;
 mod set;
+mod short_copy;
 mod timeline;
 
 pub(crate) use set::Streams;
+pub(crate) use short_copy::ShortCopy;
 
 use super::{Client, Command, Moment, Work};
 use crate::device::{Device, backend::Owned, error::Result, pool::Pooled};
@@ -95,10 +97,17 @@ fn place<C: Client>(command: &Node<C>) -> Option<(&'static Stream<C>, u64)> {
     Some((stream, command.position.load(Ordering::Relaxed)))
 }
 
-/// Whether a command is in a stream of `device`.
+/// Whether `device` can order other commands after this one, because that is in a stream there.
 #[inline]
 pub(crate) fn is_issued_on<C: Client>(command: &Node<C>, device: &Device) -> bool {
-    place(command).is_some_and(|(stream, _)| stream.device == device)
+    place(command).is_some_and(|(stream, _)| stream.device == device && !command.ends_on_host)
+}
+
+/// The stream of a command, if what goes into that next would wait for nothing later.
+pub(crate) fn ending_with<C: Client>(command: &Node<C>) -> Option<&'static Stream<C>> {
+    let (stream, position) = place(command)?;
+    (!stream.is_exposed.load(Ordering::Relaxed) && stream.inbox.lock().newest == position)
+        .then_some(stream)
 }
 
 /// An event of its device that is at or after a command, while that is in a stream.
@@ -265,6 +274,7 @@ impl<C: Client> Stream<C> {
                 ),
             };
             let outcome = outcome.and(completion).and_then(|()| {
+                work.short_copy.as_ref().inspect(|copy| copy.finish());
                 let Some(times) = times else { return Ok(()) };
                 if let Some(probe) = work.probe() {
                     _ = self

@@ -142,8 +142,10 @@ impl<C: Client> Streams<C> {
             made @ ..OVERFLOW => Some(self.overflow.get(self, made)),
             _ => choices().nth(self.spread.fetch_add(1, Ordering::Relaxed) % (OVERFLOW + 1)),
         };
+        let is_free =
+            |stream: &&Stream<C>| !stream.is_exposed.load(Ordering::Relaxed) && stream.is_empty();
         (continued.map(|(stream, _)| stream))
-            .or_else(|| choices().find(|stream| stream.is_empty()))
+            .or_else(|| choices().find(is_free))
             .or_else(next)
             .unwrap_or(home)
     }

@@ -19,7 +19,8 @@ use crate::device::error::{Errc, Result, ensure};
 use crate::device::module::{Module, Object};
 use crate::device::{Allocation, Device};
 use crate::exec::Backing;
-use crate::graph::command::Command;
+use crate::graph::command::{Command, Commands};
+use crate::graph::history::Awaited;
 use crate::graph::wait::Waiter;
 use crate::graph::{run, submit};
 use falx_base::sync::{Lock, Ordering, push_pruning};
@@ -407,14 +408,16 @@ fn end(storage: &Arc<Storage>, bytes: Range<usize>, destination: Destination) {
             Destination::Elsewhere(..) => state.written,
             Destination::Adopted(_) => true,
         };
-        (state.tracker.users(&bytes).collect::<crate::graph::command::Commands>(), needed)
+        (state.tracker.users(&bytes).collect::<Commands>(), needed)
     };
     let access =
         Access { storage, bytes: bytes.clone(), write: false, discard: false, pinned: false };
-    let awaited = crate::graph::history::Awaited::buffer(&Access { write: true, ..access.clone() });
-    let mut waiter = Waiter::new();
-    users.iter().for_each(|user| _ = waiter.wait(user));
-    awaited.waited("a buffer");
+    let wait_for_users = || {
+        let awaited = Awaited::buffer(&Access { write: true, ..access.clone() });
+        let mut waiter = Waiter::new();
+        users.iter().for_each(|user| _ = waiter.wait(user));
+        awaited.waited("a buffer");
+    };
 
     let write_back = || {
         let side = match destination {
@@ -422,7 +425,10 @@ fn end(storage: &Arc<Storage>, bytes: Range<usize>, destination: Destination) {
             Destination::Adopted(device) => Side::Native(device),
             _ => Side::Host,
         };
-        let (_hold, address, waited) = access.acquire(side)?;
+        // A download that is asked for first can follow its kernel in the stream.
+        let acquired = access.acquire(side);
+        wait_for_users();
+        let (_hold, address, waited) = acquired?;
         if let (Ok(()), Destination::Elsewhere(to, write)) = (waited, &destination) {
             // SAFETY: `set_final_data` requires this, and the hold keeps the bytes current.
             to.with(|to| unsafe {
@@ -433,10 +439,9 @@ fn end(storage: &Arc<Storage>, bytes: Range<usize>, destination: Destination) {
     };
     let outcome = if needed {
         write_back()
-    } else if matches!(destination, Destination::Borrowed) {
-        storage.check_intact()
     } else {
-        Ok(())
+        wait_for_users();
+        if matches!(destination, Destination::Borrowed) { storage.check_intact() } else { Ok(()) }
     };
     if let Err(error) = outcome
         && !process::is_exiting()

@@ -13,8 +13,8 @@ use crate::device::error::{Errc, Error, Result};
 use crate::device::module::Object;
 use crate::device::pool::Pooled;
 use crate::device::{Allocation, Device, MIN_ALIGN};
-use crate::exec::{Action, Work};
-use crate::exec::{Backing, Bound};
+use crate::exec::stream::{self, ShortCopy};
+use crate::exec::{Action, Backing, Bound, Work};
 use crate::graph::command::{Command, Commands, Record, Route};
 use crate::graph::sink::ErrorSink;
 use crate::graph::wait::Waiter;
@@ -282,12 +282,12 @@ impl Storage {
         }
     }
 
-    /// Starts the transfers that make `bytes` current at `to`.
+    /// Starts the transfers that make `bytes` current at `to`, for a command that takes `route`.
     fn fetch(
         self: &Arc<Self>,
         state: &mut State,
         bytes: &Range<usize>,
-        to: Location,
+        (to, route): (Location, Route),
         ready: &mut Commands,
     ) {
         if state.tracker.is_current(bytes, |at| at == to) {
@@ -299,10 +299,14 @@ impl Storage {
                 Location::Device(index) => Some(state.devices[index].device),
                 _ => None,
             });
-            let command = Command::new(Record::of_transfer(Route::Blocking(device)));
             let mut work = Work::new(Action::Transfer(bytes.len()));
             work.buffers =
                 smallvec![self.bind(state, to, bytes.start), self.bind(state, from, bytes.start)];
+            let in_stream = device
+                .filter(|_| self.set_locked.is_none())
+                .and_then(|device| in_stream(device, &mut work, after.as_ref(), route));
+            let record = in_stream.unwrap_or_else(|| Record::of_transfer(Route::Blocking(device)));
+            let command = Command::new(record);
             submit::link(&command, work, after.into_iter().collect());
             submit::arm(&command, ready);
             command
@@ -319,17 +323,39 @@ impl Storage {
                 return;
             }
             let Ok(home) = self.home(&mut state) else { return };
-            self.fetch(&mut state, &all, home, &mut ready);
-            state
-                .tracker
-                .users(&all)
-                .filter(|user| matches!(user.route, Route::Blocking(Some(_))))
-                .collect()
+            self.fetch(&mut state, &all, (home, Route::Inline), &mut ready);
+            state.tracker.users(&all).filter(|user| user.moves_plain_memory()).collect()
         };
         run::dispatch(ready);
         let mut waiter = Waiter::draining();
         transfers.iter().for_each(|transfer| _ = waiter.wait(transfer));
     }
+}
+
+/// Has a stream of `device` take a transfer, if that is short. An upload goes where the command that needs
+/// it can follow, which takes `route`, and a download behind the `producer` of its bytes.
+fn in_stream(
+    device: &'static Device,
+    work: &mut Work,
+    producer: Option<&Arc<Command>>,
+    route: Route,
+) -> Option<Record> {
+    let (Action::Transfer(bytes), [to, from]) = (&work.action, &work.buffers[..]) else {
+        unreachable!("it is a transfer")
+    };
+    let ends = [to.place(0).address()?, from.place(0).address()?];
+    let is_upload = to.device_memory.is_some();
+    let (executor, copy) = match route {
+        Route::Executor(executor) if is_upload && executor.device() == device => {
+            (executor, ShortCopy::upload(device, ends, *bytes)?)
+        }
+        _ if is_upload => return None,
+        _ => (stream::ending_with(producer?)? as _, ShortCopy::download(device, ends, *bytes)?),
+    };
+    work.short_copy = Some(copy);
+    let mut record = Record::of_transfer(Route::Executor(executor));
+    (record.state.may_overlap, record.state.ends_on_host) = (is_upload, work.ends_on_host());
+    Some(record)
 }
 
 impl Backing for Storage {

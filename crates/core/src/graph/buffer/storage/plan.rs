@@ -143,7 +143,7 @@ impl<'a> Plan<'a> {
         for access in accesses.iter().filter(|access| !access.discard) {
             let index = self.index_of(access);
             let (storage, state, location) = &mut self.buffers[index];
-            storage.fetch(state, &access.bytes, *location, ready);
+            storage.fetch(state, &access.bytes, (*location, command.route), ready);
         }
         for access in accesses {
             let index = self.index_of(access);
