@@ -231,7 +231,8 @@ fn compile(context: &Context, target: Target, options: &Options) -> Result<Binar
         _ if is_stepwise || context.kernel.kind != KernelKind::NdRange => Ok(()),
         Target::Cpu { isa, .. } => cpu::matrix::expand(context, isa),
         Target::Nvptx { .. } => nvptx::tensor_cores::expand(context),
-        _ => Ok(()),
+        Target::Vulkan(device) => spirv::vulkan::matrices::expand(context, device),
+        Target::Spirv(_) => Ok(()),
     })?;
     context.try_pass("plain-matrices", matrix::plain::expand)?;
     if is_stepwise || !(panics && capabilities.ends_groups_at_panics) {

@@ -133,6 +133,10 @@ fn describe(info: &DeviceInfo, backend_version: &str, key: &str) -> Option<Answe
         "vendor_id" => number(info.vendor_id),
         "aspects" => bits(info.aspects.0),
         "architecture" => number(info.architecture()),
+        "matrix_tiles" => {
+            let tiles = info.target.matrix_tiles().into_iter();
+            list(tiles.flat_map(|tile| [tile.factor as u8, tile.m, tile.n, tile.k]).map(u64::from))
+        }
         "uuid" => list(info.uuid?.map(u64::from)),
         "pci_address" => text(info.pci_address.as_ref()?),
         "device_id" => number(info.device_id?),

@@ -113,9 +113,12 @@ pub(super) fn open(
         return Status::RuledOut;
     }
     let yields = backend.role == Role::LastResort && named.is_none();
-    // Nothing is compiled for it ahead of time, and such a program has kernels for other devices.
-    if yields && !supervisor().has_jit() {
-        let why = "its kernels need falx-jit, which is not there";
+    // Such a program has kernels for other devices.
+    if yields && !supervisor().has_code_for(names[0]) {
+        let why = format!(
+            "its kernels need falx-jit, which is not there, or -fsycl-targets={}",
+            names[0]
+        );
         return Status::Unavailable(hal::Error::new(hal::ErrorKind::Unsupported, why));
     }
     let served = || {

@@ -15,8 +15,8 @@ pub(crate) trait Supervisor: Sync {
         false
     }
 
-    /// Whether there is a `falx-jit`.
-    fn has_jit(&self) -> bool {
+    /// Whether there is a `falx-jit`, or some code that was compiled ahead of time for a back end.
+    fn has_code_for(&self, _backend: &str) -> bool {
         true
     }
 

@@ -312,6 +312,13 @@ pub(super) fn prebuilt(reference: &KernelRef, target: Target) -> Option<Binary> 
     usable.max_by_key(|prebuilt| prebuilt.target).map(|prebuilt| prebuilt.binary.clone())
 }
 
+/// Whether the program or a library was built with any binary for the back end of this name.
+pub(crate) fn has_prebuilt_for(backend: &str) -> bool {
+    let registry = REGISTRY.lock();
+    let images = registry.units.values().filter_map(|unit| unit.image().ok());
+    images.flat_map(|image| &image.prebuilt).any(|prebuilt| prebuilt.target.backend() == backend)
+}
+
 /// Looks at the request that would lower a kernel, and at the hashes of the images in it.
 pub(crate) fn with_request<R>(
     reference: &KernelRef,

@@ -5,7 +5,7 @@ use crate::device::backend::{Backend, Listing};
 use crate::device::{Device, Supervisor, error::Result, platform};
 use crate::graph::observer::{self, Observer};
 use crate::graph::{executors, reclaim};
-use crate::program::{jit, tuning};
+use crate::program::{jit, registry, tuning};
 use crate::tools::{check, stepwise::Stepper, trace};
 use std::sync::OnceLock;
 
@@ -40,8 +40,8 @@ impl Supervisor for Runtime {
         check::is_on()
     }
 
-    fn has_jit(&self) -> bool {
-        jit::location().is_ok_and(|path| path.exists())
+    fn has_code_for(&self, backend: &str) -> bool {
+        jit::location().is_ok_and(|path| path.exists()) || registry::has_prebuilt_for(backend)
     }
 
     fn close_at_exit(&self, backend: &'static Backend) {
