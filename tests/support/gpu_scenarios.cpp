@@ -321,6 +321,21 @@ void pooled_memory() {
   use_buffer(6 << 20);
 }
 
+template <class Function> Function *driver_function(const char *name) {
+  return reinterpret_cast<Function *>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name));
+}
+
+// Calls the driver as another library would.
+template <class Function, class... Arguments>
+int in_cuda(const char *name, Arguments... arguments) {
+  void *context = nullptr;
+  driver_function<int(void **, int)>("cuDevicePrimaryCtxRetain")(&context, 0);
+  driver_function<int(void *)>("cuCtxPushCurrent_v2")(context);
+  const int status = driver_function<Function>(name)(arguments...);
+  driver_function<int(void **)>("cuCtxPopCurrent_v2")(&context);
+  return status;
+}
+
 // The driver has 10 MiB.
 void recycled_usm() {
   sycl::queue q = gpu_queue();
@@ -335,7 +350,32 @@ void recycled_usm() {
   EXPECT(large);
   sycl::free(large, q);
   churn(10);
-  while (calls("cuMemFree_v2") < calls("allocations")) usleep(1000);
+  const auto is_all_free = [] {
+    std::size_t free = 0, total = 0;
+    in_cuda<int(std::size_t *, std::size_t *)>("cuMemGetInfo_v2", &free, &total);
+    return free == total;
+  };
+  while (!is_all_free()) usleep(1000);
+  EXPECT((calls("cuMemPoolCreate") == 0) == bool(std::getenv("PMI_RANK")));
+}
+
+// The driver has 40 MiB.
+void memory_for_a_library() {
+  sycl::queue q = gpu_queue();
+  const auto after = [](auto use_memory) {
+    const long before = calls("cuMemAllocFromPoolAsync");
+    while (calls("cuMemAllocFromPoolAsync") < before + 3) use_memory();
+    void *all = nullptr;
+    EXPECT(in_cuda<int(void **, std::size_t)>("cuMemAlloc_v2", &all, 39 << 20) == 0);
+    in_cuda<int(void *)>("cuMemFree_v2", all);
+  };
+  after([&] { sycl::free(sycl::malloc_device(2 << 20, q), q); });
+  after([&] {
+    sycl::buffer<char> buffer{17 << 20};
+    q.submit(
+        [&](sycl::handler &h) { h.single_task([a = sycl::accessor{buffer, h}] { a[0] = 1; }); });
+    q.wait_and_throw();
+  });
 }
 
 void small_uploads() {
@@ -388,23 +428,24 @@ void short_copies() {
   sycl::free(first, q);
 }
 
+// The program has run before, so its kernel is known.
+void warm_start() {
+  sycl::queue q = gpu_queue();
+  EXPECT(calls("cuStreamCreateWithPriority") == bool(std::getenv("HAS_RUN")));
+  launch(q).wait_and_throw();
+  EXPECT(calls("cuStreamCreateWithPriority") == 1);
+}
+
 void many_queues() {
   std::vector<sycl::queue> queues;
   for (int i = 0; i < 100; ++i) launch(queues.emplace_back(gpu_queue())).wait_and_throw();
   EXPECT(calls("cuStreamCreateWithPriority") == 100);
 }
 
-template <class Function> Function *driver_function(const char *name) {
-  return reinterpret_cast<Function *>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name));
-}
-
 void foreign_memory() {
   sycl::queue q = gpu_queue(sycl::property::queue::in_order{}), cpu{sycl::cpu_selector_v};
-  void *context = nullptr;
   int *data = nullptr, host = 0;
-  driver_function<int(void **, int)>("cuDevicePrimaryCtxRetain")(&context, 0);
-  driver_function<int(void *)>("cuCtxPushCurrent_v2")(context);
-  driver_function<int(int **, std::size_t)>("cuMemAlloc_v2")(&data, sizeof(int));
+  in_cuda<int(int **, std::size_t)>("cuMemAlloc_v2", &data, sizeof(int));
   EXPECT(sycl::get_pointer_type(data, q.get_context()) == sycl::usm::alloc::device);
   EXPECT(sycl::get_pointer_type(&host, q.get_context()) == sycl::usm::alloc::unknown);
   q.fill(data, 0x01020304, 1);
@@ -531,6 +572,8 @@ int main(int, char **argv) {
       SCENARIO(pooled_memory),
       SCENARIO(recycled_usm),
       SCENARIO(many_queues),
+      SCENARIO(memory_for_a_library),
+      SCENARIO(warm_start),
       SCENARIO(small_uploads),
       SCENARIO(short_copies),
       SCENARIO(native_graph),

@@ -81,6 +81,7 @@ struct State {
   std::deque<std::function<void()>> pending; // one order that is valid for all streams
   std::map<std::string, long> calls;
   std::size_t done = 0, allocated = 0;
+  std::size_t pooled = 0; // of those allocated, the bytes that the pool is known to have free
   CUresult sticky = CUDA_SUCCESS;
   bool started = false, stopped = false, injected = false, reaches_peer = false;
   bool is_context_set = false; // by a library that keeps to other rules than falx's
@@ -172,7 +173,10 @@ bool is_ours(CUdeviceptr address, std::size_t size) {
 
 char *host(CUdeviceptr address) { return reinterpret_cast<char *>(address); }
 
+void trim_pool() { state.allocated -= std::exchange(state.pooled, 0); }
+
 CUresult allocate(CUdeviceptr *address, std::size_t size, bool pinned) {
+  if (size > std::size_t(setting("STAND_IN_MEMORY", memory_size)) - state.allocated) trim_pool();
   if (size == 0 || size > std::size_t(setting("STAND_IN_MEMORY", memory_size)) - state.allocated)
     return size ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_VALUE;
   *address = CUdeviceptr(std::memset(operator new(size, alignment), 0xcd, size));
@@ -287,6 +291,7 @@ GLOBAL(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice
     return give(value, opt_in_shared);
   case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
   case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+  case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
     return give(value, 1);
   case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
     return give(value, !setting("STAND_IN_WSL", 0));
@@ -346,6 +351,30 @@ IN_CONTEXT(cuMemHostAlloc, (void **pointer, std::size_t size, unsigned flags), {
 })
 IN_CONTEXT(cuMemFree, (CUdeviceptr address), release(address, false))
 IN_CONTEXT(cuMemFreeHost, (void *pointer), release(CUdeviceptr(pointer), true))
+IN_CONTEXT(cuMemPoolCreate, (CUmemoryPool * pool, const CUmemPoolProps *properties), {
+  CUmemPoolProps expected{};
+  expected.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  expected.location = {CU_MEM_LOCATION_TYPE_DEVICE, properties->location.id};
+  require(!std::memcmp(properties, &expected, sizeof expected), "a wrong pool");
+  *pool = reinterpret_cast<CUmemoryPool>(&state.pooled);
+})
+IN_CONTEXT(cuMemPoolSetAttribute, (CUmemoryPool, CUmemPool_attribute attribute, void *),
+           require(attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, "a wrong attribute"))
+IN_CONTEXT(cuMemPoolSetAccess, (CUmemoryPool, const CUmemAccessDesc *access, std::size_t count),
+           require(count == 1 && access->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+                       access->flags == (state.reaches_peer ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+                                                            : CU_MEM_ACCESS_FLAGS_PROT_NONE),
+                   "a wrong access"))
+IN_CONTEXT(cuMemPoolTrimTo, (CUmemoryPool, std::size_t), trim_pool())
+IN_CONTEXT(cuMemAllocFromPoolAsync,
+           (CUdeviceptr * address, std::size_t size, CUmemoryPool, CUstream), trim_pool();
+           return allocate(address, size, false))
+IN_CONTEXT(cuMemFreeAsync, (CUdeviceptr address, CUstream stream), {
+  const std::size_t size = state.allocations.at(address).size;
+  release(address, false);
+  state.allocated += size;
+  enqueue(stream, [=] { state.pooled += size; });
+})
 IN_CONTEXT(cuMemPrefetchAsync, (CUdeviceptr address, std::size_t size, CUdevice, CUstream),
            if (!is_ours(address, size)) return CUDA_ERROR_INVALID_VALUE)
 IN_CONTEXT(cuMemAdvise, (CUdeviceptr, std::size_t, CUmem_advise advice, CUdevice),

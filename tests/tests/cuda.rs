@@ -84,8 +84,19 @@ tests! {
     most_commands_need_no_event: |b| b.scenario("few_events", &[]),
     buffers_reuse_memory_and_give_it_back_when_it_is_short:
         |b| b.scenario("pooled_memory", &[("STAND_IN_MEMORY", "10485760")]),
-    usm_that_is_allocated_over_and_over_is_reused_and_soon_given_back:
-        |b| b.scenario("recycled_usm", &[("STAND_IN_MEMORY", "10485760")]),
+    usm_that_is_allocated_over_and_over_is_reused_and_soon_given_back: |b| {
+        for launcher in ["NO_RANK", "PMI_RANK"] {
+            b.scenario("recycled_usm", &[("STAND_IN_MEMORY", "10485760"), (launcher, "0")]);
+        }
+    },
+    another_library_gets_the_memory_that_is_kept_for_usm_and_buffers:
+        |b| b.scenario("memory_for_a_library", &[("STAND_IN_MEMORY", "41943040")]),
+    a_queue_has_its_stream_before_the_first_launch_of_a_known_kernel: |b| {
+        let cache = b.0.path("own cache");
+        for run in ["IS_NEW", "HAS_RUN"] {
+            b.scenario("warm_start", &[("FALX_CACHE_DIR", cache.to_str().unwrap()), (run, "1")]);
+        }
+    },
     a_small_upload_follows_a_kernel_into_its_stream: |b| b.scenario("small_uploads", &[]),
     short_copies_share_the_stream_and_the_wait_of_their_kernel: |b| {
         for fail in ["", "cuMemHostAlloc 2"] {

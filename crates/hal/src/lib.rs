@@ -33,7 +33,7 @@ pub use info::{
     Aspect, Aspects, DeviceInfo, DeviceType, Execution, FpConfig, MemoryModel, PeerAccess,
     PlatformInfo, Unusable,
 };
-pub use memory::{HostMemory, Memory, MemoryKind, Place, Region, Strided};
+pub use memory::{HostMemory, Memory, MemoryKind, MemoryPool, Place, Region, Strided};
 pub use stream::{Binding, Event, KernelLaunch, Priority, Stream};
 
 use falx_image::{Binary, Kernel, abi};
@@ -86,6 +86,11 @@ pub trait Device: Any + Send + Sync {
 
     /// Allocates `size` bytes, which is not zero, aligned to `align`, which is a power of two.
     fn allocate(&self, kind: MemoryKind, size: usize, align: usize) -> Result<Box<dyn Memory>>;
+
+    /// Its driver's pool of memory, if it has one that may be used.
+    fn pool(&self) -> Option<&dyn MemoryPool> {
+        None
+    }
 
     /// How many bytes of its memory are free. It has [`Aspect::ExtIntelFreeMemory`].
     fn free_memory(&self) -> Result<u64> {

@@ -24,6 +24,16 @@ pub trait Memory: Any + Send + Sync {
     fn address(&self) -> Option<usize>;
 }
 
+/// A driver's own store of device memory. That keeps what is dropped, and so allocates quickly, but gives
+/// it up to any allocation in the process that would fail.
+pub trait MemoryPool: Send + Sync {
+    /// As [`crate::Device::allocate`], for a device's USM or its copy of a buffer.
+    fn allocate(&self, size: usize, align: usize) -> Result<Box<dyn Memory>>;
+
+    /// Frees what it keeps, for other processes.
+    fn trim(&self) -> Result<()>;
+}
+
 /// Where an operation starts to read or write.
 #[derive(Clone, Copy)]
 pub enum Place<'a> {

@@ -1,11 +1,11 @@
 //! One GPU.
 
 use crate::sys::{self, LinkAttribute, PointerAttribute};
-use crate::{context::Context, driver::Driver, event::Events, query::Query};
+use crate::{context::Context, driver::Driver, event::Events, pool::Pool, query::Query};
 use crate::{memory::Allocation, output::Output, program::Function, stream::CudaStream};
 use falx_hal::{
-    Aspect, Device, DeviceInfo, Error, ErrorKind, Memory, MemoryKind, PeerAccess, Priority,
-    Program, Result, Stream,
+    Aspect, Device, DeviceInfo, Error, ErrorKind, Memory, MemoryKind, MemoryPool, PeerAccess,
+    Priority, Program, Result, Stream,
 };
 use falx_image::{Binary, Kernel, Target};
 use std::{any::Any, ffi::c_int, sync::Arc, sync::OnceLock};
@@ -18,6 +18,7 @@ pub struct Gpu {
     shared_kind: MemoryKind,
     ordinal: c_int,
     output: OnceLock<Arc<Output>>,
+    pool: Option<Pool>,
     pub context: Arc<Context>,
     pub events: Arc<Events>,
     /// An event that is never recorded, to stand for commands that have finished.
@@ -42,7 +43,9 @@ impl Gpu {
         let shared_kind = if migrates { MemoryKind::Shared } else { MemoryKind::Host };
         let context = Arc::new(Context::new(driver, query.device));
         let events = Arc::new(Events::new(context.clone()));
+        let has_pools = query.has_pools().map_err(|failure| driver.explain(failure))?;
         Ok(Self {
+            pool: Pool::new(context.clone(), info.global_memory_bytes).filter(|_| has_pools),
             info,
             shared_bytes,
             shared_kind,
@@ -90,6 +93,10 @@ impl Device for Gpu {
     fn allocate(&self, kind: MemoryKind, size: usize, align: usize) -> Result<Box<dyn Memory>> {
         let kind = if kind == MemoryKind::Shared { self.shared_kind } else { kind };
         Ok(Box::new(Allocation::new(self.context.clone(), kind, size, align)?))
+    }
+
+    fn pool(&self) -> Option<&dyn MemoryPool> {
+        self.pool.as_ref().map(|pool| pool as _)
     }
 
     fn free_memory(&self) -> Result<u64> {
@@ -149,7 +156,8 @@ impl Device for Gpu {
                     api.cuCtxDisablePeerAccess(peer)
                 }
             }
-        })
+        })?;
+        Self::of(peer).pool.iter().try_for_each(|pool| pool.set_access(&self.context, enabled))
     }
 
     fn load(

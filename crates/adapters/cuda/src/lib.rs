@@ -13,6 +13,7 @@ mod fill;
 mod memory;
 mod native;
 mod output;
+mod pool;
 mod program;
 mod query;
 mod stream;

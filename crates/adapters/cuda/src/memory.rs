@@ -1,6 +1,6 @@
 //! Device, pinned and managed memory.
 
-use crate::{context::Context, sys};
+use crate::{context::Context, pool::Pool, sys};
 use falx_hal::{Memory, MemoryKind, Result};
 use std::sync::Arc;
 
@@ -13,12 +13,23 @@ pub struct Allocation {
     /// What the driver returned, which may lie before the first aligned address.
     base: sys::Address,
     align: usize,
+    /// The pool that it is from, if any.
+    pool: Option<Pool>,
 }
 
 impl Allocation {
+    /// How many bytes to ask the driver for.
+    pub fn padded(size: usize, align: usize) -> usize {
+        size.saturating_add(align.saturating_sub(DRIVER_ALIGN))
+    }
+
+    pub fn in_pool(context: Arc<Context>, pool: Pool, base: sys::Address, align: usize) -> Self {
+        Self { context, kind: MemoryKind::Device, base, align, pool: Some(pool) }
+    }
+
     pub fn new(context: Arc<Context>, kind: MemoryKind, size: usize, align: usize) -> Result<Self> {
         const PINNED: u32 = sys::HOST_ALLOC_PORTABLE | sys::HOST_ALLOC_DEVICE_MAP;
-        let bytes = size.saturating_add(align.saturating_sub(DRIVER_ALIGN));
+        let bytes = Self::padded(size, align);
         let mut base = 0;
         context.call(|api| {
             // SAFETY: the pointer is to a local.
@@ -39,7 +50,7 @@ impl Allocation {
                 _ => failure,
             })
         })?;
-        Ok(Self { context, kind, base, align })
+        Ok(Self { context, kind, base, align, pool: None })
     }
 }
 
@@ -54,8 +65,9 @@ impl Drop for Allocation {
         // SAFETY: the core drops memory only when nothing uses it. This can fail only on a lost
         // device, whose memory the driver takes back at exit.
         let _ = self.context.call(|api| unsafe {
-            match self.kind {
-                MemoryKind::Host => api.cuMemFreeHost(self.base),
+            match (&self.pool, self.kind) {
+                (Some(pool), _) => pool.free(api, self.base),
+                (None, MemoryKind::Host) => api.cuMemFreeHost(self.base),
                 _ => api.cuMemFree_v2(self.base),
             }
         });

@@ -52,6 +52,10 @@ impl Query {
         Ok(self.has(Attribute::ManagedMemory)? && self.has(Attribute::ConcurrentManagedAccess)?)
     }
 
+    pub fn has_pools(&self) -> Answer<bool> {
+        self.has(Attribute::MemoryPoolsSupported)
+    }
+
     fn pci_address(&self) -> Answer<String> {
         let (domain, bus) = (self.number(Attribute::PciDomain)?, self.number(Attribute::PciBus)?);
         Ok(format!("{domain:04x}:{bus:02x}:{:02x}.0", self.number(Attribute::PciDevice)?))

@@ -9,7 +9,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 pub type Address = usize;
 
 falx_hal::handles!(
-    Context, Module, Library, Kernel, Function, Stream, Event, Graph, GraphNode, GraphExec
+    Context, Module, Library, Kernel, Function, Stream, Event, Graph, GraphNode, GraphExec, Pool
 );
 
 /// A call that did not return `CUDA_SUCCESS`.
@@ -80,6 +80,12 @@ functions! {
     cuMemHostAlloc(address: *mut Address, bytes: usize, flags: c_uint);
     cuMemFree_v2(address: Address);
     cuMemFreeHost(address: Address);
+    cuMemPoolCreate(pool: *mut Pool, properties: *const PoolProperties);
+    cuMemPoolSetAttribute(pool: Pool, attribute: c_uint, value: *const u64);
+    cuMemPoolSetAccess(pool: Pool, accesses: *const Access, count: usize);
+    cuMemPoolTrimTo(pool: Pool, bytes: usize);
+    cuMemAllocFromPoolAsync(address: *mut Address, bytes: usize, pool: Pool, stream: Stream);
+    cuMemFreeAsync(address: Address, stream: Stream);
     cuMemcpyAsync(target: Address, source: Address, bytes: usize, stream: Stream);
     cuMemcpy2DAsync_v2(copy: *const Copy2D, stream: Stream);
     cuMemsetD8Async(target: Address, value: u8, count: usize, stream: Stream);
@@ -173,6 +179,7 @@ pub enum DeviceAttribute {
     PageableMemoryAccess = 88,
     ConcurrentManagedAccess = 89,
     MaxSharedMemoryPerBlockOptin = 97,
+    MemoryPoolsSupported = 115,
 }
 
 /// `CUdevice_P2PAttribute`.
@@ -212,6 +219,8 @@ pub enum JitOption {
 pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const CAPTURE_MODE_RELAXED: c_uint = 2;
 pub const SET_CAPTURE_DEPENDENCIES: c_uint = 1;
+pub const POOL_RELEASE_THRESHOLD: c_uint = 4;
+pub const ACCESS_READ_WRITE: c_uint = 3;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const MEMORY_TYPE_HOST: c_uint = 1;
 pub const MEMORY_TYPE_DEVICE: c_uint = 2;
@@ -220,6 +229,48 @@ pub const HOST_ALLOC_PORTABLE: c_uint = 1;
 pub const HOST_ALLOC_DEVICE_MAP: c_uint = 2;
 /// The values of `CUmem_advise`.
 pub const MEMORY_ADVICE: std::ops::RangeInclusive<c_int> = 1..=6;
+
+/// `CUmemLocation`.
+#[repr(C)]
+pub struct Location {
+    kind: c_uint,
+    id: c_int,
+}
+
+impl Location {
+    pub fn of(device: c_int) -> Self {
+        const DEVICE: c_uint = 1;
+        Self { kind: DEVICE, id: device }
+    }
+}
+
+/// `CUmemAccessDesc`.
+#[repr(C)]
+pub struct Access {
+    pub location: Location,
+    pub flags: c_uint,
+}
+
+/// `CUmemPoolProps`.
+#[repr(C)]
+pub struct PoolProperties {
+    allocation_type: c_uint,
+    handle_types: c_uint,
+    location: Location,
+    unused: [usize; 9],
+}
+
+impl PoolProperties {
+    pub fn on(device: c_int) -> Self {
+        const PINNED: c_uint = 1;
+        Self {
+            allocation_type: PINNED,
+            handle_types: 0,
+            location: Location::of(device),
+            unused: [0; 9],
+        }
+    }
+}
 
 /// `CUDA_KERNEL_NODE_PARAMS_v2`.
 #[repr(C)]

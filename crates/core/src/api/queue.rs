@@ -61,8 +61,9 @@ impl Queue {
         if options.profiling {
             device.check_profiling()?;
         }
-        let commands = CommandQueue::new(context, device, options, handler, stream)?;
+        // A device that has kernels by now gets the queue's stream ready too.
         crate::program::preload::start(device);
+        let commands = CommandQueue::new(context, device, options, handler, stream)?;
         Ok(Arc::new(Self {
             commands,
             graph: Lock::default(),

@@ -3,10 +3,10 @@
 pub use crate::device::usm::{Found, find, find_any};
 
 use crate::device::error::{Errc, Result, ensure};
-use crate::device::pool::recycler::{History, Request};
+use crate::device::pool::recycler::{Freed, Request};
 use crate::device::usm::{self, Record};
-use crate::device::{Allocation, Device, context::Context};
-use crate::graph::{observer, reclaim, submit};
+use crate::device::{Device, context::Context};
+use crate::graph::{observer, reclaim};
 use falx_hal::{Aspect, MemoryKind};
 use std::sync::Arc;
 
@@ -80,26 +80,10 @@ pub fn free(address: usize) -> Result<()> {
         match (unclaimed, history) {
             (None, _) => {}
             (Some(memory), None) => reclaim::after_commands(device, memory, bytes, since),
-            (memory, Some(history)) => {
-                reclaim::after_commands(device, Freed { memory, device, history }, bytes, since)
+            (Some(memory), Some(history)) => {
+                reclaim::after_commands(device, Freed::new(device, memory, history), bytes, since)
             }
         }
     }
     Ok(())
-}
-
-/// Memory that is offered for recycling when this is dropped.
-struct Freed {
-    memory: Option<Allocation>,
-    device: &'static Device,
-    history: History,
-}
-
-impl Drop for Freed {
-    fn drop(&mut self) {
-        let device = self.device;
-        if self.memory.take().is_some_and(|memory| device.recycle(memory, self.history)) {
-            submit::spawn(Default::default(), || device.expire_usm());
-        }
-    }
 }

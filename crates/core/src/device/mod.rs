@@ -233,9 +233,14 @@ impl Device {
         }
     }
 
+    /// Whether there has been a call of that kind.
+    pub(crate) fn has_had(&self, first: First) -> bool {
+        self.firsts[first as usize].load(Ordering::Relaxed)
+    }
+
     /// Makes a call in which a driver may also start threads, the first time.
     fn first<R>(&self, first: First, call: impl FnOnce() -> Result<R>) -> Result<R> {
-        if self.firsts[first as usize].load(Ordering::Relaxed) {
+        if self.has_had(first) {
             return call();
         }
         os::as_parent_of_threads(call).inspect(|_| self.after(first))

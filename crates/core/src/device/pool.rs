@@ -8,15 +8,17 @@ pub(crate) mod recycler;
 
 use super::supervisor;
 use crate::device::error::{Errc, Result};
-use crate::device::{Allocation, Device};
+use crate::device::{Allocation, Device, MIN_ALIGN};
 use falx_base::sync::{AtomicUsize, Lock};
 use falx_hal::{self as hal, MemoryKind};
+use recycler::{Freed, History, Request};
 use std::collections::VecDeque;
 
 /// A pool keeps at most this fraction of a device's memory, which other libraries cannot ask back.
 const SHARE_OF_MEMORY: u64 = 8;
-/// What a pool keeps of the host's memory, whose own allocator is quick for large blocks.
-const HOST_BYTES: u64 = 16 << 20;
+/// What it keeps of the host's memory, whose own allocator is quick for large blocks, and of a device
+/// whose driver can keep those.
+const FEW_BYTES: u64 = 16 << 20;
 const MAX_BLOCKS: usize = 128;
 
 /// A device's unused memory.
@@ -24,7 +26,7 @@ const MAX_BLOCKS: usize = 128;
 pub struct MemoryPool {
     /// Oldest first.
     blocks: Lock<VecDeque<Block>>,
-    pub(crate) usm: recycler::Recycler,
+    recycler: recycler::Recycler,
     /// How many downloads could have gained from a block of pinned memory.
     pub(crate) short_downloads: AtomicUsize,
 }
@@ -33,11 +35,27 @@ struct Block {
     allocation: Allocation,
     kind: MemoryKind,
     size: usize,
+    /// Only one that is too large to be kept here has any.
+    history: Option<History>,
 }
 
 impl Block {
+    fn new(device: &'static Device, request: Request) -> Result<Self> {
+        let Request { kind, size, align } = request;
+        let is_large =
+            size as u64 > FEW_BYTES && kind != MemoryKind::Host && device.has_drivers_pool();
+        let (recycled, history) = is_large.then(|| device.take_recycled(request)).flatten().unzip();
+        let allocation =
+            recycled.flatten().map_or_else(|| device.allocate(kind, size, align), Ok)?;
+        Ok(Self { allocation, kind, size, history })
+    }
+
     fn free(self, device: &'static Device) {
-        supervisor().retire(device, Box::new(self.allocation), self.size);
+        let memory: Box<dyn Send> = match self.history {
+            Some(history) => Box::new(Freed::new(device, self.allocation, history)),
+            None => Box::new(self.allocation),
+        };
+        supervisor().retire(device, memory, self.size);
     }
 }
 
@@ -65,14 +83,15 @@ impl Pooled {
         };
         let block = match reused {
             Some(block) => device.check().map(|()| block)?,
-            None => Block { allocation: device.allocate(kind, size, align)?, kind, size },
+            None => Block::new(device, Request { kind, size, align: align.max(MIN_ALIGN) })?,
         };
         Ok(Self { block: Some(block), owner: Some(device) })
     }
 
     /// Wraps memory of the user's, which never enters a pool.
     pub fn foreign(allocation: Allocation) -> Self {
-        Self { block: Some(Block { allocation, kind: MemoryKind::Buffer, size: 0 }), owner: None }
+        let block = Block { allocation, kind: MemoryKind::Buffer, size: 0, history: None };
+        Self { block: Some(block), owner: None }
     }
 
     pub fn size(&self) -> usize {
@@ -97,7 +116,10 @@ impl Drop for Pooled {
         let Some((device, block)) = self.owner.zip(self.block.take()) else { return };
         let info = &device.info;
         let on_host = info.uses_host_memory || block.kind == MemoryKind::Host;
-        let limit = if on_host { HOST_BYTES } else { info.global_memory_bytes / SHARE_OF_MEMORY };
+        let limit = match on_host || device.has_drivers_pool() {
+            true => FEW_BYTES,
+            false => info.global_memory_bytes / SHARE_OF_MEMORY,
+        };
         if block.size as u64 > limit {
             return block.free(device);
         }
@@ -136,6 +158,6 @@ impl Device {
     /// Frees the memory that it keeps for later, and returns whether there was any.
     pub fn release_unused_memory(&self) -> bool {
         let blocks = std::mem::take(&mut *self.pool.blocks.lock());
-        supervisor().free_retired(self) | self.pool.usm.clear() | !blocks.is_empty()
+        supervisor().free_retired(self) | self.release_recycled() | !blocks.is_empty()
     }
 }

@@ -32,6 +32,9 @@ pub(crate) trait Supervisor: Sync {
     /// Drops something of a device's that no command uses, when that waits for no kernel.
     fn retire(&self, _device: &'static Device, _resource: Box<dyn Send>, _bytes: usize) {}
 
+    /// Has `task` run on a thread that may block.
+    fn spawn(&self, _task: Box<dyn FnOnce() + Send>) {}
+
     /// Whether a device has no command in it.
     fn is_idle(&self, _device: &'static Device) -> bool {
         true

@@ -235,7 +235,8 @@ fn forgoes_facts(
 /// Whatever makes a survey fail, lowering fails too, and explains it.
 fn survey(reference: &KernelRef, kernel: &Kernel, device: &'static Device) -> Survey {
     let subject = Subject::new(reference, device, &None).named(kernel);
-    Compiler::find().and_then(|compiler| compiler.survey(subject)).unwrap_or_default()
+    let ask = || Compiler::find().and_then(|compiler| compiler.survey(subject)).ok();
+    preload::survey(reference, kernel, device).or_else(ask).unwrap_or_default()
 }
 
 /// A kernel's code that suits every launch with `constants`. Bundles share it, so that asking for

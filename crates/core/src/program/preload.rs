@@ -5,7 +5,7 @@ use super::registry::{self, Holder, Unread};
 use super::{background, features, profile, tuning, variants::Variant};
 use crate::device::Device;
 use falx_base::sync::Ordering;
-use falx_image::{Kernel, abi::KernelRef, jit::Specialisation};
+use falx_image::{Kernel, abi::KernelRef, facts::Survey, jit::Specialisation};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -69,4 +69,14 @@ pub(super) fn find(
 ) -> Option<Variant> {
     let holder = Holder::of(reference).filter(|holder| holder.kernel == *kernel)?;
     holder.with_entry(|entry| entry.find(device, wanted).cloned())?
+}
+
+/// The survey that such a variant has been made from, which spares a first launch the cache.
+pub(super) fn survey(reference: &KernelRef, kernel: &Kernel, device: &Device) -> Option<Survey> {
+    let holder = Holder::of(reference).filter(|holder| *holder.kernel == *kernel)?;
+    holder.with_entry(|entry| {
+        let mut own = entry.variants.iter().filter(|variant| variant.device == device);
+        let facts = own.find_map(|variant| variant.specialisation.as_ref()?.facts.as_ref())?;
+        Some(Survey { fields: facts.fields.iter().map(|(field, _)| *field).collect() })
+    })?
 }

@@ -60,6 +60,10 @@ impl Supervisor for Runtime {
         reclaim::when_idle(device, resource, bytes);
     }
 
+    fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
+        crate::graph::submit::spawn(Default::default(), task);
+    }
+
     fn is_idle(&self, device: &'static Device) -> bool {
         executors::of(device).is_idle()
     }

@@ -1,8 +1,8 @@
 //! A stream as the executor of the queues whose home it is.
 
 use super::{Stream, place};
-use crate::device::Device;
 use crate::device::error::{Error, Result};
+use crate::device::{Device, First};
 use crate::exec::node::{Node, Nodes};
 use crate::exec::{Action, Client, Command, Executor, GUEST, Lease, Work, kernel::KernelRun};
 use falx_base::sync::Ordering;
@@ -14,7 +14,12 @@ impl<C: Client> Executor<C> for Stream<C> {
     }
 
     fn for_queue(&'static self, priority: Priority) -> &'static dyn Executor<C> {
-        self.set.assign(priority)
+        let stream = self.set.assign(priority);
+        // Until then the driver may not have started the device, which takes far longer.
+        if self.device.has_had(First::Load) {
+            stream.warm_up();
+        }
+        stream
     }
 
     fn issues_ahead(&self) -> bool {

@@ -30,6 +30,8 @@ use timeline::{Retired, Timeline};
 
 /// How often the completion thread looks at a stream whose commands nothing is waiting for.
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
+/// How many more times it looks at an idle stream, since waking it would hold up the next launch.
+const IDLE_POLLS: u32 = 250;
 /// It leaves a stream to a thread that issues this many commands between two looks, which does better
 /// without a rival for the driver's locks.
 const BUSY_COMMANDS: u64 = 16;
@@ -161,6 +163,20 @@ impl<C: Client> Stream<C> {
             self.flight.lock().tail = tail.map(|tail| Arc::new(Owned::new(self.device, tail)));
         }
         Ok(native.as_deref_mut().expect("it has just been made"))
+    }
+
+    /// Does what would otherwise hold up its first command by some tenths of a millisecond.
+    fn warm_up(&'static self) {
+        // A stream that is locked is in use. If it cannot be opened, its first command says why.
+        let Some(mut issuer) = self.issuer.try_lock().ok().filter(|own| own.native.is_none())
+        else {
+            return;
+        };
+        _ = self.device.call(|adapter| self.open(&mut issuer.native, adapter).map(drop));
+        drop(issuer);
+        if !std::mem::replace(&mut self.inbox.lock().has_completion_thread, true) {
+            self.set.start_completion_thread(self);
+        }
     }
 
     /// Swaps the driver's stream, while it has no commands, for one of the user's or for none.
@@ -296,7 +312,7 @@ impl<C: Client> Stream<C> {
 
     /// The completion thread's work: ends commands as the device completes them, until it falls idle.
     fn complete(&self) {
-        let mut seen = 0;
+        let (mut seen, mut idle_polls) = (0, 0);
         loop {
             let mut ready = Nodes::new();
             let mut flight = self.flight.lock();
@@ -316,12 +332,15 @@ impl<C: Client> Stream<C> {
                 let mut inbox = self.inbox.lock();
                 let (newest, flight) = (inbox.newest, self.flight.lock());
                 let is_called = flight.timeline.is_wanted() || flight.needs_help;
-                if newest == seen && newest == flight.timeline.ended() {
+                let is_idle = newest == seen && newest == flight.timeline.ended();
+                idle_polls = if is_idle { idle_polls + 1 } else { 0 };
+                if is_idle && (idle_polls > IDLE_POLLS || !self.set.may_linger(self)) {
                     inbox.has_completion_thread = false;
                     return;
                 }
                 drop((flight, inbox));
-                if newest - std::mem::replace(&mut seen, newest) < BUSY_COMMANDS && !is_called {
+                let is_busy = newest - std::mem::replace(&mut seen, newest) >= BUSY_COMMANDS;
+                if !is_idle && !is_busy && !is_called {
                     self.sweep(newest, &mut ready);
                 }
             }

@@ -9,7 +9,7 @@ use falx_base::sched::task_pool::TaskPool;
 use falx_base::sync::{AtomicBool, AtomicUsize, Lock, Ordering};
 use falx_base::{fork, thread_group::ThreadGroup};
 use falx_hal::{self as hal, Priority};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, atomic::AtomicPtr};
 use std::time::Duration;
 
 /// How many streams are the homes of queues: as many kernels as the largest GPUs run at once.
@@ -37,6 +37,8 @@ pub struct Streams<C: 'static> {
     spare: Lock<Vec<Spare>>,
     spread: AtomicUsize,
     completion_threads: ThreadGroup<TaskPool<&'static Stream<C>>>,
+    /// The stream that was the last to get a completion thread.
+    latest: AtomicPtr<Stream<C>>,
     has_helper: AtomicBool,
     /// Whether a thread is writing out what kernels print.
     has_printer: AtomicBool,
@@ -89,6 +91,7 @@ impl<C: Client> Streams<C> {
             spare: Lock::default(),
             spread: AtomicUsize::new(0),
             completion_threads: ThreadGroup::new(c"falx-stream"),
+            latest: AtomicPtr::default(),
             has_helper: AtomicBool::new(false),
             has_printer: AtomicBool::new(false),
             generation: fork::generation(),
@@ -162,10 +165,17 @@ impl<C: Client> Streams<C> {
     }
 
     pub(super) fn start_completion_thread(&'static self, stream: &'static Stream<C>) {
+        self.latest.store(std::ptr::from_ref(stream).cast_mut(), Ordering::Relaxed);
         self.completion_threads.push(|| COMPLETION_THREADS, stream, |_, stream| stream.complete());
     }
 
+    /// Whether the completion thread of `stream` is the one that may stay for a while when it is idle.
+    pub(super) fn may_linger(&self, stream: &Stream<C>) -> bool {
+        std::ptr::eq(self.latest.load(Ordering::Relaxed), stream)
+    }
+
     pub(super) fn stop(&self) {
+        self.latest.store(std::ptr::null_mut(), Ordering::Relaxed);
         self.completion_threads.take().inspect(|pool| pool.stop());
     }
 

@@ -46,8 +46,9 @@ impl Access<'_> {
         let (hold, mut after, mut ready) = (Hold::new(), Commands::new(), Commands::new());
         let bound = Plan::new(std::slice::from_ref(self), side, None)?
             .record(&hold.0, &mut after, &mut ready);
-        submit::link(&hold.0, Box::default(), after.clone());
+        // A transfer that had a successor as it entered a stream would wake the completion thread.
         run::dispatch(ready);
+        submit::link(&hold.0, Box::default(), after.clone());
         let (mut waiter, awaited) = (Waiter::new(), crate::graph::history::Awaited::buffer(self));
         let waited = after
             .iter()
