@@ -93,11 +93,10 @@ impl Program {
 
     /// Has Intel's compiler build each kernel for an integrated, a consumer and a data-centre GPU.
     fn compiles_for_intel_gpus(&self) -> Result<(), &'static str> {
-        self.is_for_gpus_too()?;
         slow()?;
         let sandbox = Sandbox::new();
         opencl::ocloc(&sandbox)?;
-        let text = self.show(&sandbox, "--spirv");
+        let text = self.show(&sandbox, &["--spirv"]);
         for (number, kernel) in text.split("; kernel ").skip(1).enumerate() {
             // The runtime refuses a kernel that requires a size which the device lacks.
             if kernel.contains(" SubgroupSize ") && !kernel.contains(" SubgroupSize 16\n") {
@@ -144,12 +143,17 @@ impl Program {
 
     /// Validates each kernel as a GPU gets it, and has Mesa's driver for AMD compile it without a card.
     fn compiles_for_radv(&self) -> Result<(), &'static str> {
-        self.is_for_gpus_too()?;
         static COMPILER: OnceLock<Sandbox> = OnceLock::new();
         let loader = vulkan::file("layers/lib/libvulkan.so.1")?;
         let compiler = vulkan::built(&COMPILER, "vulkan_compile.cpp", &[loader.to_str().unwrap()])?;
         let (sandbox, shaders) = (Sandbox::new(), Sandbox::new());
-        self.show(&shaders, "--vulkan");
+        if stem(&self.source) == "matrices" {
+            // Cooperative matrices need whole sub-groups.
+            let text = self.show(&shaders, &["--vulkan", "--group-size", "32", "1", "1"]);
+            assert!(text.contains("OpCooperativeMatrixMulAddKHR"));
+        } else {
+            self.show(&shaders, &["--vulkan"]);
+        }
         let files = entries(&shaders.path(""));
         for file in &files {
             let mut validate = sandbox.command(vulkan::file("layers/bin/spirv-val")?);
@@ -164,15 +168,15 @@ impl Program {
         Ok(())
     }
 
-    fn is_for_gpus_too(&self) -> Result<(), &'static str> {
-        require(stem(&self.source) != "helpers", "only the CPU keeps big functions out of line")
-    }
-
     /// Lowers each kernel to SPIR-V in a numbered file of `folder`, and gives the listing.
-    fn show(&self, folder: &Sandbox, target: &str) -> String {
+    fn show(&self, folder: &Sandbox, target: &[&str]) -> String {
         let mut show = folder.command(prefix().join("lib/falx/falx-jit"));
-        let shown =
-            show.arg("show").arg(self.built().path("main")).args([target, "--output", "."]).run();
+        let shown = show
+            .arg("show")
+            .arg(self.built().path("main"))
+            .args(target)
+            .args(["--output", "."])
+            .run();
         // The listing ends at a kernel that SPIR-V devices are known to lack.
         let is_expected =
             ["no such kernel", "reads a clock"].iter().any(|why| shown.stderr.contains(why));
@@ -181,7 +185,6 @@ impl Program {
     }
 
     fn lowers_to_valid_ptx(&self) -> Result<(), &'static str> {
-        self.is_for_gpus_too()?;
         let ptxas = nvidia_file("bin/ptxas")?;
         let sandbox = self.built();
         let targets = format!("-fsycl-targets=nvidia_gpu_sm_{SM}");

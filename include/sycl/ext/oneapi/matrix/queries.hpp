@@ -9,6 +9,17 @@
 
 namespace sycl {
 inline namespace _V1 {
+
+namespace detail::matrices {
+// Four numbers for each product that the driver offers: 0 for factors of `half`, 1 for signed bytes
+// or 2 for unsigned ones, and then M, N and K.
+struct tiles {
+  using return_type = std::vector<std::size_t>;
+  using describes = sycl::device;
+  static constexpr const char *key = "matrix_tiles";
+};
+} // namespace detail::matrices
+
 namespace ext::oneapi::experimental {
 
 namespace matrix {
@@ -63,16 +74,23 @@ struct matrix_combinations {
   using return_type = std::vector<matrix::combination>;
   using describes = sycl::device;
 
-  // NVIDIA GPUs have the shapes of CUDA's WMMA, and other devices all up to those of Intel's AMX.
+  // A driver's own shapes count where it tells any. Otherwise NVIDIA GPUs have those of CUDA's
+  // WMMA, and other devices all up to those of Intel's AMX.
   template <class Device> static return_type of(const Device &asked) {
     using type = matrix::matrix_type;
     const bool is_nvidia =
         sycl::detail::matches(asked.template get_info<architecture>(), arch_category::nvidia_gpu);
+    const auto tiles = asked.template get_info<sycl::detail::matrices::tiles>();
     return_type all;
     const auto add = [&](std::size_t bytes, type a, type b, type c, type d) {
       const auto shape = [&](std::size_t m, std::size_t n, std::size_t k) {
         all.push_back({0, 0, 0, m, n, k, a, b, c, d});
       };
+      constexpr type factors[] = {type::fp16, type::sint8, type::uint8};
+      const std::size_t before = all.size();
+      for (std::size_t at = 0; at < tiles.size(); at += 4)
+        if (factors[tiles[at]] == a && a == b) shape(tiles[at + 1], tiles[at + 2], tiles[at + 3]);
+      if (all.size() != before) return;
       if (!is_nvidia)
         all.push_back({16, 16, 64 / bytes, 0, 0, 0, a, b, c, d});
       else if (bytes > 2)
