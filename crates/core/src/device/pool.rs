@@ -35,16 +35,16 @@ struct Block {
     allocation: Allocation,
     kind: MemoryKind,
     size: usize,
-    /// Only one that is too large to be kept here has any.
+    /// It has one if the driver may keep it once there is no room here.
     history: Option<History>,
 }
 
 impl Block {
     fn new(device: &'static Device, request: Request) -> Result<Self> {
         let Request { kind, size, align } = request;
-        let is_large =
-            size as u64 > FEW_BYTES && kind != MemoryKind::Host && device.has_drivers_pool();
-        let (recycled, history) = is_large.then(|| device.take_recycled(request)).flatten().unzip();
+        let is_for_driver = kind != MemoryKind::Host && device.has_drivers_pool();
+        let (recycled, history) =
+            is_for_driver.then(|| device.take_recycled(request)).flatten().unzip();
         let allocation =
             recycled.flatten().map_or_else(|| device.allocate(kind, size, align), Ok)?;
         Ok(Self { allocation, kind, size, history })
