@@ -27,8 +27,8 @@ const TEAM: &str = "_team";
 const BUSY_THREADS: u64 = 1024;
 /// How many threads' worth of blocks a multiprocessor gets when blocks loop over work-groups.
 const LOOPING_THREADS: u64 = 64 * BUSY_THREADS;
-/// The same if the blocks gather their groups' atomic updates, which gains with each further group.
-const DEFERRING_THREADS: u64 = 4 * BUSY_THREADS;
+/// How many work-groups a block gets at least if it gathers their atomic updates, and the GPU stays busy.
+const DEFERRED_GROUPS: u64 = 4;
 
 /// What the lowering tells the adapter, in a comment on the first line of the PTX. Images store
 /// that line, so its words keep their meanings.
@@ -278,9 +278,11 @@ impl<Handle: Copy> Entries<Handle> {
         let mut grid = launch.groups;
         if how.loops_over_groups {
             // A GPU starts blocks more slowly than it runs such short ones.
-            let each = if self.hints.defers_updates { DEFERRING_THREADS } else { LOOPING_THREADS };
-            let blocks = self.multiprocessors * each / u64::from(threads);
-            grid[0] = grid[0].min(blocks.div_ceil(grid[1] * grid[2]));
+            let [fewest, most] = [BUSY_THREADS, LOOPING_THREADS].map(|each| {
+                (self.multiprocessors * each / u64::from(threads)).div_ceil(grid[1] * grid[2])
+            });
+            let turns = if self.hints.defers_updates { DEFERRED_GROUPS } else { 1 };
+            grid[0] = grid[0].min(grid[0].div_ceil(turns).clamp(fewest, most));
         }
         let fits = threads <= entry.max_threads && (0..3).all(|axis| grid[axis] <= MAX_GRID[axis]);
         fits.then(|| Shape::new(entry.handle, grid.map(|size| size as u32), block))
@@ -431,6 +433,15 @@ mod tests {
             Shape { shared_bytes: 2048, ..Shape::new("team", [5, 1, 1], [64, 1, 1]) }
         );
         assert_eq!(shape(2047), Shape::new("plain", [5, 1, 1], [1; 3]));
+    }
+
+    #[test]
+    fn blocks_that_gather_updates_take_several_groups_while_the_gpu_stays_busy() {
+        let how = Coarsening { loops_over_groups: true, ..ALONG_ROWS };
+        let mut kernel = entries(KernelKind::NdRange, 32, Some(how));
+        kernel.hints.defers_updates = true;
+        let blocks = |count| kernel.choose(&groups([256, 1, 1], [count, 1, 1]), 0).unwrap().grid[0];
+        assert_eq!([2000, 40_000, 4_000_000].map(blocks), [1600, 10_000, 102_400]);
     }
 
     #[test]
