@@ -123,6 +123,39 @@ TEST_CASE("an unsigned index may wrap in lanes that are masked off") {
   });
 }
 
+TEST_CASE("high bits are set or flipped in an index, also where the lanes cross a power of two") {
+  for (const int shift : {0, 5})
+    each<uint32_t>([=, in = first<uint32_t>(), high = noise[1] % 4](int i, uint32_t *out) {
+      out[i] =
+          in[(i + shift) | high << 7] + in[(i + shift) ^ 192] + in[high << 8 ^ (2 * i + shift)];
+    });
+}
+
+TEST_CASE("three bytes of an aligned word are read together") {
+  struct alignas(4) pixel {
+    uint8_t red, green, blue;
+  };
+  each<uint32_t>([in = last<pixel>(items), pick = first<uint16_t>()](int i, uint32_t *out) {
+    const pixel &far = in[pick[i] % items], &own = in[i];
+    out[i] = far.red + 3 * far.green + 5 * far.blue + own.red * own.green * own.blue;
+  });
+}
+
+TEST_CASE("lanes that leave a loop early keep their results, also when it starts anew") {
+  each<uint32_t>([in = first<uint32_t>()](int i, uint32_t *out) {
+    uint32_t sum = i;
+    for (int round = 0; round < 3 + i % 2; round++) {
+      uint32_t bits = in[i + round] >> i % 29, steps = 0;
+      do {
+        sum = 3 * sum + bits, steps++;
+        if (sum % 61 == 0) break;
+      } while (bits >>= 2);
+      sum ^= steps;
+    }
+    out[i] = sum;
+  });
+}
+
 TEST_CASE("a quotient by a common divisor is exact") {
   for (const int by : {3, 49, -98, 65537, INT32_MAX})
     each<int64_t>(

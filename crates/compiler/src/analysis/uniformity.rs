@@ -170,10 +170,11 @@ impl Shapes {
         }
     }
 
-    /// An instruction's inputs, with the bound of a minimum or maximum last.
+    /// An instruction's inputs, with the bound of a minimum or maximum last, and the bits to set or flip.
     pub fn ordered_inputs(&self, of: Value) -> Vec<Value> {
         let mut inputs = of.inputs();
-        if clamp_name(of).is_some() && self.of(inputs[0]) == Shape::UNIFORM {
+        let commutes = clamp_name(of).is_some() || of.is(LLVMOr) || of.is(LLVMXor);
+        if commutes && self.of(inputs[0]) == Shape::UNIFORM {
             inputs.swap(0, 1);
         }
         inputs
@@ -275,12 +276,26 @@ impl Shapes {
             {
                 Some((-stride, Proviso::Ends))
             }
+            // Bits above those in which the lanes differ, as in `group << 8 | local` or `i ^ 64`.
+            LLVMOr | LLVMXor if below(trailing_zeros(inputs[1])) => Some((stride, Proviso::Ends)),
             LLVMURem | LLVMSRem if divides_rows => Some((1, Proviso::Ends)),
             LLVMUDiv | LLVMSDiv if divides_rows => Some((0, Proviso::Ends)),
             LLVMCall if clamp_name(of).is_some() => Some((stride, Proviso::Unchanged)),
             _ => None,
         }
     }
+}
+
+/// How many of an integer's lowest bits are sure to be zero.
+fn trailing_zeros(value: Value) -> u32 {
+    let constant = || value.operand(1).as_int();
+    let zeros = match value.opcode() {
+        Some(LLVMShl) => constant().map(|shift| shift as u32),
+        Some(LLVMMul | LLVMAnd) => constant().map(i64::trailing_zeros),
+        Some(LLVMSExt | LLVMZExt | LLVMTrunc) => Some(trailing_zeros(value.operand(0))),
+        _ => value.as_int().map(i64::trailing_zeros),
+    };
+    zeros.unwrap_or(0)
 }
 
 /// The intrinsic's name, if this takes the minimum or maximum of integers.

@@ -55,6 +55,13 @@ fn decline_unless(b: &Builder, holds: Value) {
 }
 
 impl Plan<'_> {
+    /// What a phi takes from the block with this number.
+    fn incoming(&self, phi: Value, from: usize) -> Value {
+        let mut incoming = phi.incoming().into_iter();
+        let edge = incoming.find(|&(_, block)| self.cfg.number(block) == Some(from));
+        edge.expect("a phi has a value for each edge").0
+    }
+
     /// Whether a block computes so little that a test of its mask would take longer, and may be left
     /// out. No other block may count on that test.
     fn runs_for_no_lanes(&self, number: usize) -> bool {
@@ -161,6 +168,7 @@ impl Control {
                 let taken = b.freeze(emitter.vector(condition));
                 send(0, b.and(*mask, taken));
                 send(1, b.and(*mask, b.not(taken)));
+                self.keep_results_in_place(emitter, number, condition);
                 b.jump(self.place(next[0]));
             }
             Some(condition) => {
@@ -204,6 +212,35 @@ impl Control {
         b.move_to(otherwise);
     }
 
+    /// A loop that lanes leave one by one mostly hands on the last of what it carries, such as a sum. If the
+    /// lanes that have left keep that in the loop's own variable, it needs one register and not two.
+    fn keep_results_in_place(&self, emitter: &Emitter, latch: usize, condition: Value) {
+        let (Emitter { plan, b, .. }, cfg) = (emitter, &emitter.plan.cfg);
+        let [header, exit] = match cfg.successors[latch][..] {
+            [header, exit] | [exit, header] if header <= latch && exit > latch => [header, exit],
+            _ => return,
+        };
+        // Otherwise lanes may wait there while the loop starts anew, or go round without a blend.
+        let follows = cfg.predecessors[exit] == [latch]
+            && cfg.loops_around(exit).eq(cfg.loops_around(header).skip(1));
+        if !follows || plan.shapes.may_agree(condition) {
+            return;
+        }
+        for result in cfg.blocks[exit].phis() {
+            let value = plan.incoming(result, latch);
+            let carries = |&phi: &Value| {
+                emitter.shape(phi) == Shape::Varying && plan.incoming(phi, latch) == value
+            };
+            let Some(carried) = cfg.blocks[header].phis().into_iter().find(carries) else {
+                continue;
+            };
+            let kept = emitter.blend(emitter.mask, emitter.vector(value), emitter.vector(carried));
+            for variable in [carried, result].into_iter().filter_map(|phi| self.phis[&phi].vector) {
+                b.store(kept, variable);
+            }
+        }
+    }
+
     /// Has `lanes` wait at the block `to`, with the values that its phis take from `from`.
     fn send(&self, emitter: &Emitter, from: usize, to: usize, lanes: Value) {
         let Emitter { plan, b, .. } = emitter;
@@ -211,10 +248,7 @@ impl Control {
             variable.add(emitter, lanes);
         }
         for phi in plan.cfg.blocks[to].phis() {
-            let mut incoming = phi.incoming().into_iter();
-            let (value, _) = incoming
-                .find(|&(_, block)| plan.cfg.number(block) == Some(from))
-                .expect("a phi has a value for each edge");
+            let value = plan.incoming(phi, from);
             let variables = self.phis[&phi];
             if let Some(variable) = variables.base {
                 b.store(emitter.base(value), variable);

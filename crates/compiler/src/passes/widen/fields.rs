@@ -172,6 +172,8 @@ impl Plan<'_> {
         let stride = self.shapes.of(address).stride().filter(|&stride| stride > 0);
         let most = stride.unwrap_or(i64::MAX).min(4 * i64::from(self.simd.register_lanes()));
         let with_words_of = |word: i64| {
+            // The rest of an aligned word is in the same page as its start.
+            let may_read_on = is_load && i64::from(first.align()) >= word;
             let (mut end, mut best) = (0, None);
             for (count, Field { access, bytes, .. }) in (1..).zip(fields) {
                 let (from, to) = (bytes.start.checked_sub(start)?, bytes.end.checked_sub(start)?);
@@ -182,7 +184,9 @@ impl Plan<'_> {
                     break;
                 }
                 end = end.max(to);
-                best = if count > 1 && end % word == 0 { Some((count, end / word)) } else { best };
+                if count > 1 && (end % word == 0 || may_read_on) {
+                    best = Some((count, (end + word - 1) / word));
+                }
             }
             let (count, words) = best?;
             let period = stride.filter(|stride| stride % word == 0).map(|stride| stride / word);

@@ -19,6 +19,8 @@ impl Plan<'_> {
         let is_row_end = |own: &Value| own.is_division() && self.shapes.of(*own).is_likely();
         let registers = match () {
             _ if self.structures.values().any(|own| own.period.is_none() && own.words > 1) => 1,
+            // More lanes wait longer for the slowest, and gathers gain nothing from them.
+            _ if self.has_uneven_loop() && self.goes_lane_by_lane() => 1,
             _ if latency::is_one_chain(self.function) && self.near.is_empty() => 4,
             _ if length > cost::cpu::MAX_TWO_REGISTER_INSTRUCTIONS => 1,
             _ if 4 * self.carried_words() > self.simd.registers() => 2,
@@ -48,16 +50,22 @@ impl Plan<'_> {
 
     /// Whether lanes have addresses or numbers of rounds of their own, so that one lane may be faster.
     pub fn is_uneven(&self) -> bool {
-        let is_apart = |own: Value| {
-            self.pattern(own) == Some(Pattern::Scattered) || self.vectors(own).is_none()
-        };
-        let leaves_early = |(&header, &latch): (&usize, &usize)| {
+        self.goes_lane_by_lane() || self.has_uneven_loop()
+    }
+
+    fn goes_lane_by_lane(&self) -> bool {
+        self.function
+            .instructions()
+            .into_iter()
+            .any(|own| self.pattern(own) == Some(Pattern::Scattered) || self.vectors(own).is_none())
+    }
+
+    fn has_uneven_loop(&self) -> bool {
+        self.cfg.latch.iter().any(|(&header, &latch)| {
             let test = self.cfg.blocks[latch].terminator().condition();
             self.schedule.is_divergent_loop[header]
                 && !test.is_some_and(|test| self.shapes.may_agree(test))
-        };
-        self.function.instructions().into_iter().any(is_apart)
-            || self.cfg.latch.iter().any(leaves_early)
+        })
     }
 
     /// Widening loses where most of the work is done lane by lane anyway, above all in loops whose
