@@ -17,14 +17,15 @@ pub static TUNING: Pool = Pool::new(2);
 pub static SPECULATION: Pool = Pool::new(1);
 static IS_STOPPED: AtomicBool = AtomicBool::new(false);
 
-/// Threads that take tasks in order.
+/// Threads that take the most urgent task first, and of equals the oldest.
 pub struct Pool {
     state: Lock<State>,
     cores_per_thread: usize,
 }
 
 struct State {
-    tasks: VecDeque<os::Body>,
+    /// With their urgency, in the order in which they are taken.
+    tasks: VecDeque<(u64, os::Body)>,
     threads: usize,
     /// That of the threads, which a `fork` leaves behind.
     generation: usize,
@@ -59,14 +60,20 @@ impl Pool {
         (platform::cores() / self.cores_per_thread).clamp(1, 8)
     }
 
-    /// Has `task` run after those before it, or never if the runtime stops or the system gives no thread.
+    /// Has `task` run before all that have an urgency.
     pub fn push(&'static self, task: impl FnOnce() + Send + 'static) {
+        self.push_with_urgency(u64::MAX, task);
+    }
+
+    /// Has `task` run in its turn, or never if the runtime stops or the system gives no thread.
+    pub fn push_with_urgency(&'static self, urgency: u64, task: impl FnOnce() + Send + 'static) {
         if !is_running() {
             return;
         }
         let width = self.width();
         let mut state = self.state.lock();
-        state.tasks.push_back(Box::new(task));
+        let place = state.tasks.partition_point(|earlier| earlier.0 >= urgency);
+        state.tasks.insert(place, (urgency, Box::new(task)));
         let needs_thread = *state.threads() < width;
         state.threads += usize::from(needs_thread);
         drop(state);
@@ -80,7 +87,7 @@ impl Pool {
     fn serve(&self) {
         loop {
             let mut state = self.state.lock();
-            let Some(task) = is_running().then(|| state.tasks.pop_front()).flatten() else {
+            let Some((_, task)) = is_running().then(|| state.tasks.pop_front()).flatten() else {
                 state.threads -= 1;
                 return;
             };

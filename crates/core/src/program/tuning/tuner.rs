@@ -264,9 +264,15 @@ impl Tuner {
                 self.note(state);
             }
             let tuner = Arc::downgrade(self);
+            // Most is to be gained where most time goes, and from the first candidates.
+            let urgency = state.search.used_ns / state.search.trials.len() as u64;
             let compile = move || _ = tuner.upgrade().map(|tuner| tuner.compile(trial));
             fork::outside_locks(move || {
-                if is_shuffled { compile() } else { background::TUNING.push(compile) }
+                if is_shuffled {
+                    compile()
+                } else {
+                    background::TUNING.push_with_urgency(urgency, compile)
+                }
             });
         }
     }
@@ -274,7 +280,8 @@ impl Tuner {
     fn compile(self: &Arc<Self>, trial: usize) {
         let state = self.state.lock();
         let wanted = self.origin.specialisation_of(&state.search, trial);
-        let terms = background::terms(NICENESS_PER_RUN * state.search.runs as i32);
+        let terms =
+            background::terms(NICENESS_PER_RUN * state.search.runs.saturating_sub(1) as i32);
         let needs_survey = state.search.trials[trial].is_exact() && state.search.steady.is_none();
         drop(state);
         let compiler = self.origin.compiler.in_background(terms);
