@@ -148,6 +148,7 @@ fn run_passes(unit: Unit, passes: &str, machine: LLVMTargetMachineRef, loops: Lo
     let vectorise = loops == Loops::Vectorise;
     // Named alone, `instcombine` aborts unless one round reaches a fixed point.
     let passes = passes.replace("instcombine", "instcombine<no-verify-fixpoint>");
+    let passes = release::spell_passes(passes);
     let options = ffi!(LLVMCreatePassBuilderOptions());
     ffi!(LLVMPassBuilderOptionsSetLoopVectorization(options, vectorise.into()));
     ffi!(LLVMPassBuilderOptionsSetLoopInterleaving(options, vectorise.into()));

@@ -30,6 +30,11 @@ pub fn version() -> String {
     format!("{major}.{minor}.{patch}")
 }
 
+/// A list of passes as this release spells it.
+pub(super) fn spell_passes(passes: String) -> String {
+    if numbers()[0] < 23 { passes } else { passes.replace("gvn<no-pre", "gvn<no-scalar-pre") }
+}
+
 /// Undoes what only later releases' passes do, so that falx's own meet the same forms with each.
 pub(super) fn after_passes(functions: impl FnOnce() -> Vec<Value>) {
     if numbers()[0] < 23 {
