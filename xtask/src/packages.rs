@@ -1,4 +1,4 @@
-//! Installs packages: Debian's, in the system or in a folder, and conda-forge's.
+//! Installs packages: Debian's, in the system or in a folder, conda-forge's and Python's.
 
 use crate::command::{Run, is_installed, step};
 use crate::project::files_below;
@@ -85,6 +85,13 @@ pub fn unpack_with_dependencies(release: &str, package: &str, root: &Path) -> Re
     archives
         .filter(|file| file.extension() == Some("deb".as_ref()))
         .try_for_each(|archive| Command::new("dpkg-deb").arg("-x").arg(archive).arg(root).run())
+}
+
+/// Installs Python packages in `folder`.
+pub fn pip_install(folder: &Path, packages: &[&str]) -> Result<()> {
+    let mut pip = Command::new("pip3");
+    pip.args(["install", "--no-compile", "--only-binary=:all:", "--target"]).arg(folder);
+    pip.args(packages).env("PIP_ROOT_USER_ACTION", "ignore").run()
 }
 
 fn conda_client() -> Option<&'static str> {

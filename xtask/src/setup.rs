@@ -1,24 +1,24 @@
 //! Finds out which tools are missing, says so, and installs them.
 
-use crate::command::{Run, is_installed, step};
-use crate::packages::{self, conda_install, unpack_with_dependencies};
+use crate::command::{is_installed, step};
+use crate::packages::{self, conda_install, pip_install, unpack_with_dependencies};
 use crate::project::Project;
 use crate::{arm, cross::Std, llvm, windows};
 use anyhow::{Context, Result};
 use std::{
     env, fs,
     path::{Path, PathBuf},
-    process::Command,
 };
 
 const NVIDIA_WHEELS: [&str; 2] =
     ["nvidia-cuda-nvcc-cu12==12.9.86", "nvidia-cuda-runtime-cu12==12.9.79"];
+const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 const DPCPP_PACKAGES: [&str; 2] = ["dpcpp_linux-64=2025.3", "intel-opencl-rt=2025.3"];
 const OPENCL_PACKAGES: [&str; 3] = ["intel-opencl-rt=2025.3", "pocl-cpu=7.1", "spirv-tools"];
 const VULKAN_PACKAGES: [&str; 4] =
     ["libvulkan-headers", "libvulkan-loader", "spirv-tools", "vulkan-validation-layers=1.4.341"];
-/// What stands in for Debian's formatter, checkers and build tools.
-const TEST_TOOLS: [&str; 15] = [
+/// What stands in for Debian's linters, checkers and build tools.
+const TEST_TOOLS: [&str; 17] = [
     "clangxx=22",
     "clang-format=22",
     "compiler-rt=22",
@@ -32,17 +32,24 @@ const TEST_TOOLS: [&str; 15] = [
     "git",
     "make",
     "ninja",
+    "pip",
     "pkg-config",
+    "shellcheck",
     "valgrind",
 ];
+
+const MPI_HEADER: &str = match cfg!(target_arch = "aarch64") {
+    true => "/usr/lib/aarch64-linux-gnu/openmpi/include/mpi.h",
+    false => "/usr/lib/x86_64-linux-gnu/openmpi/include/mpi.h",
+};
 
 /// Something that a task needs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     /// What it takes to build falx and to use it.
     Compiler,
-    /// The C++ formatter.
-    Formatter,
+    /// What checks C++, Python and shell scripts.
+    Linters,
     /// Valgrind, gdb and the sanitisers' libraries.
     Checkers,
     /// libdevice, and for tests `ptxas` and `cuda.h`.
@@ -81,7 +88,11 @@ type Package = (&'static str, &'static str);
 impl Need {
     fn packages(self) -> &'static [Package] {
         match self {
-            Self::Formatter => &[("clang-format-22", "clang-format-22")],
+            Self::Linters => &[
+                ("clang-format-22", "clang-format-22"),
+                ("shellcheck", "shellcheck"),
+                ("python3-pip", "pip3"),
+            ],
             Self::Checkers => &[
                 ("g++", "g++"),
                 ("clang-22", "clang++-22"),
@@ -119,7 +130,7 @@ impl Need {
                 ("python3-dev", "/usr/bin/python3-config"),
                 ("python3-numpy", "/usr/lib/python3/dist-packages/numpy"),
                 ("pybind11-dev", "/usr/include/pybind11"),
-                ("libopenmpi-dev", "/usr/lib/x86_64-linux-gnu/openmpi/include/mpi.h"),
+                ("libopenmpi-dev", MPI_HEADER),
                 ("openmpi-bin", "mpirun"),
             ],
             Self::Offload => {
@@ -149,6 +160,9 @@ impl Need {
     /// The part that does not come from Debian, if that is missing.
     fn missing_download(self, project: &Project) -> Option<String> {
         match self {
+            Self::Linters if !python_linters(project).exists() => {
+                Some(format!("the Python packages {}", PYTHON_LINTERS.join(" and ")))
+            }
             Self::Nvidia if !nvidia_tools(project).exists() => Some(format!(
                 "libdevice, ptxas and cuda.h, under NVIDIA's licence, from its Python packages \
                  {} (44 MB)",
@@ -183,9 +197,10 @@ impl Need {
         }
     }
 
-    /// Installs that part. Tasks go on without all but DPC++, and say what they leave out.
+    /// Installs that part. Tasks go on without all but the linters and DPC++, and say what they leave out.
     fn download(self, project: &Project) -> Result<()> {
         let optional = match self {
+            Self::Linters => return download_python_linters(project),
             Self::Nvidia => download_nvidia_tools(project),
             Self::Windows => Std::download(project, windows::TARGET),
             Self::Arm => Std::download(project, arm::TARGET),
@@ -255,7 +270,7 @@ pub fn ensure(project: &Project, needs: &[Need]) -> Result<()> {
 fn do_without_apt(project: &Project, needs: &[Need]) -> Result<()> {
     let (in_conda, others): (Vec<_>, Vec<_>) = (needs.iter())
         .filter(|need| !need.is_met())
-        .partition(|need| matches!(need, Need::Formatter | Need::Checkers | Need::BuildTools));
+        .partition(|need| matches!(need, Need::Linters | Need::Checkers | Need::BuildTools));
     let absent: Vec<_> =
         others.into_iter().flat_map(|need: Need| need.missing_packages()).collect();
     if !absent.is_empty() {
@@ -279,6 +294,18 @@ fn do_without_apt(project: &Project, needs: &[Need]) -> Result<()> {
     Ok(())
 }
 
+/// The folder of the packages that check Python, once they are installed.
+pub fn python_linters(project: &Project) -> PathBuf {
+    project.tools.join("python-linters")
+}
+
+fn download_python_linters(project: &Project) -> Result<()> {
+    let staging = tempfile::tempdir_in(&project.tools)?;
+    let folder = staging.path().join("packages");
+    pip_install(&folder, &PYTHON_LINTERS)?;
+    Ok(fs::rename(folder, python_linters(project))?)
+}
+
 /// The folder that has NVIDIA's `bin/ptxas`, `include/cuda.h` and `nvvm/libdevice`, once they are installed.
 pub fn nvidia_tools(project: &Project) -> PathBuf {
     project.tools.join("nvidia")
@@ -286,15 +313,9 @@ pub fn nvidia_tools(project: &Project) -> PathBuf {
 
 fn download_nvidia_tools(project: &Project) -> Result<()> {
     let staging = tempfile::tempdir_in(&project.tools)?;
-    Command::new("pip3")
-        .args(["install", "--no-deps", "--no-compile", "--only-binary=:all:", "--target"])
-        .arg(staging.path())
-        .args(NVIDIA_WHEELS)
-        .env("PIP_ROOT_USER_ACTION", "ignore")
-        .run()
-        .context(
-            "without libdevice, kernels that call maths functions cannot run on NVIDIA GPUs",
-        )?;
+    pip_install(staging.path(), &[&["--no-deps"], &NVIDIA_WHEELS[..]].concat()).context(
+        "without libdevice, kernels that call maths functions cannot run on NVIDIA GPUs",
+    )?;
     let tools = staging.path().join("nvidia/cuda_nvcc");
     let licence = NVIDIA_WHEELS[0].replace('-', "_").replace("==", "-") + ".dist-info/licenses";
     fs::rename(staging.path().join(licence).join("License.txt"), tools.join("License.txt"))?;
