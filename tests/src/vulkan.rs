@@ -17,7 +17,8 @@ pub fn file(name: &str) -> Result<PathBuf, &'static str> {
 
 /// Shows a program one of Mesa's drivers, `lvp` or `radeon`, and no other device.
 pub fn environment(driver: &str) -> Result<Environment, &'static str> {
-    let libraries = [file("layers/lib")?, file("mesa/usr/lib/x86_64-linux-gnu")?];
+    let libraries =
+        [file("layers/lib")?, file(&format!("mesa/usr/lib/{}-linux-gnu", std::env::consts::ARCH))?];
     Ok(vec![
         ("LD_LIBRARY_PATH", env::join_paths(libraries).expect("they are plain paths")),
         (

@@ -144,6 +144,7 @@ fn the_spirv_built_ins_of_libraries_work_and_others_are_refused_by_name() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn intels_compiler_has_the_scalar_intrinsics_in_immintrin() {
     let sandbox = Sandbox::new();
     sandbox.write("a.cpp", "#include <immintrin.h>\nint main() { return _bit_scan_reverse(1); }");

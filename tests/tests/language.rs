@@ -43,6 +43,7 @@ fn a_debug_build_takes_an_extern_template_and_a_constant_with_a_destructor() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn x86_intrinsics_compute_in_kernels_what_they_do_on_the_host() {
     let sandbox = Sandbox::new();
     let options = ["-O1", "-msse4.1", "-fsycl-targets=cuda"];

@@ -1,4 +1,6 @@
-//! What a release has compiled works with every later one.
+//! What a release has compiled works with every later one. The objects are for x86-64.
+
+#![cfg(target_arch = "x86_64")]
 
 use falx_tests::*;
 

@@ -40,16 +40,20 @@ pub struct Options {
 }
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
-    let mut needs =
-        [lint::NEEDS, &[Need::Checkers, Need::Nvidia, Need::OpenCl, Need::Offload]].concat();
+    // Intel's drivers exist only for x86-64, and elsewhere Wine cannot run programs for it.
+    let is_x86 = cfg!(target_arch = "x86_64");
+    let mut needs = [lint::NEEDS, &[Need::Checkers, Need::Nvidia, Need::Offload]].concat();
     needs.extend([Need::BuildTools, Need::Vulkan]);
+    needs.extend(is_x86.then_some(Need::OpenCl));
     if options.slow {
-        needs.extend([Need::Ecosystem, Need::GpuDrivers]);
+        needs.push(Need::Ecosystem);
+        needs.extend(is_x86.then_some(Need::GpuDrivers));
     }
-    if !options.no_windows {
+    let runs_wine = !options.no_windows && is_x86;
+    if runs_wine {
         needs.extend([Need::Windows, Need::Wine]);
     }
-    let emulates_arm = !options.no_arm && !cfg!(target_arch = "aarch64");
+    let emulates_arm = !options.no_arm && is_x86;
     if emulates_arm {
         needs.extend([Need::Arm, Need::Qemu]);
         needs.extend([Need::ArmLlvm, Need::NewQemu].into_iter().filter(|_| options.slow));
@@ -78,16 +82,14 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     // CI must not pass by leaving OpenCL, Vulkan or Windows out. Elsewhere their tests are listed as skipped.
     let required = std::env::var_os("CI").is_some();
     let opencl = setup::opencl(project);
-    cargo.envs((required || opencl.exists()).then_some(("FALX_TEST_OPENCL", opencl)));
+    cargo.envs((required && is_x86 || opencl.exists()).then_some(("FALX_TEST_OPENCL", opencl)));
     let vulkan = setup::vulkan(project);
     cargo.envs((required || vulkan.exists()).then_some(("FALX_TEST_VULKAN", vulkan)));
     let drivers =
         Some(setup::gpu_drivers(project)).filter(|folder| options.slow && folder.exists());
     cargo.envs(drivers.map(|folder| ("FALX_TEST_GPU_DRIVERS", folder)));
     let has_windows = || Need::Windows.is_met() && Need::Wine.is_met();
-    if !options.no_windows
-        && (required || has_windows() && Std::find(project, windows::TARGET).is_some())
-    {
+    if runs_wine && (required || has_windows() && Std::find(project, windows::TARGET).is_some()) {
         windows::install(project, &prefix)?;
         cargo.env("FALX_TEST_WINDOWS", "1");
     }

@@ -23,7 +23,7 @@ fn check(seed: u64) {
     compile.succeeds();
     sandbox.cxx().args(["main.o", "-o", "main"]).succeeds();
 
-    let widths = [(Isa::Sse2, 1), (Isa::Sse2, 4), (Isa::Avx2, 8), (best_isa(), 16)];
+    let widths = [(Isa::ALL[0], 1), (Isa::ALL[0], 4), (Isa::ALL[1], 8), (best_isa(), 16)];
     for (isa, lanes) in widths.into_iter().filter(|(isa, _)| *isa <= best_isa()) {
         let mut main = sandbox.command("./main");
         main.env("ONEAPI_DEVICE_SELECTOR", "cpu:*").env("FALX_CPU_ISA", isa.name());
