@@ -3,6 +3,7 @@
 use super::{Brand, Elements, PhaseArgs, Place};
 use crate::args::{Args, Bound, ForGroup};
 use crate::kernel::builtins::{__falx_steady, along};
+use crate::kernel::image;
 use crate::sealed::Sealed;
 use crate::shape::{Triple, each, linear, saturating_volume, unravel, volume};
 use crate::submission::Submission;
@@ -60,7 +61,13 @@ impl<T: Data, S: Shape, const FILLED: bool> Args for LocalMemory<T, S, FILLED> {
     fn bind(self, to: &mut Submission<'_>) -> Result<Self> {
         const { assert!(align_of::<T>() <= MEMORY_ALIGN, "local memory cannot be aligned so far") };
         let bytes = saturating_volume(self.shape.padded(1)).saturating_mul(size_of::<T>().max(1));
-        Ok(Self { offset: to.group.local_memory(bytes, align_of::<T>().max(8)), ..self })
+        let offset = to.group.local_memory(bytes, align_of::<T>().max(8));
+        // The empty trip of `loops::columns` must not seem to reach into the next array.
+        let has_room = offset.saturating_add(bytes) <= to.queue.device().local_memory_bytes() / 16;
+        if has_room && image::embedded().is_none() {
+            to.group.local_memory(size_of::<T>(), 1);
+        }
+        Ok(Self { offset, ..self })
     }
 }
 

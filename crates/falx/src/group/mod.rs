@@ -37,6 +37,7 @@ mod collectives;
 mod exchange;
 mod item;
 mod local;
+mod loops;
 mod output;
 mod phase;
 mod private;
@@ -67,6 +68,8 @@ mod place {
         pub size: Triple,
         pub rank: usize,
         pub local_memory: *mut u8,
+        /// On the host, the largest `usize`, which the optimiser must not know. See [`loops::columns`].
+        pub no_limit: usize,
     }
 
     impl Place {
@@ -197,11 +200,9 @@ impl<'g, S: Shape> Group<'g, S> {
         }
         let extent = each(|d| if d + S::RANK < 3 { extent[d].min(1) } else { extent[d] });
         for slice in 0..extent[0] {
-            for row in 0..extent[1] {
-                for column in 0..extent[2] {
-                    run([slice, row, column]);
-                }
-            }
+            loops::rows(extent[1], |row| {
+                loops::columns(extent[2], place.no_limit, |column| run([slice, row, column]));
+            });
         }
     }
 

@@ -88,6 +88,7 @@ where
             size: along(S::RANK, 1, |axis| builtin::__falx_local_size(axis)),
             rank: S::RANK,
             local_memory: builtin::__falx_local_memory(),
+            no_limit: usize::MAX,
         };
         // SAFETY: each work-item of the group runs this, with the same values.
         let args = unsafe { self.args.ready_for_group(&place) };
@@ -99,9 +100,10 @@ where
         let sizes =
             |by_axis: [u64; 3]| S::from_padded(reversed(by_axis).map(|n| n as usize)).padded(1);
         let (count, size) = (sizes(launch.groups), sizes(launch.local));
+        let no_limit = std::hint::black_box(usize::MAX);
         for group in part {
             let id = unravel(S::RANK, count, group);
-            let place = Place { id, count, size, rank: S::RANK, local_memory };
+            let place = Place { id, count, size, rank: S::RANK, local_memory, no_limit };
             // SAFETY: each group is in one part, and the local memory is this thread's.
             let args = unsafe { self.args.for_group(&place) };
             (self.function)(&mut Group::new(place), args);
