@@ -21,9 +21,7 @@ fn count(queue: &Queue, values: &Buffer<u8>, counts: &mut Buffer<u32>) -> falx::
                 let bins = &bins[..BINS];
                 rows.iter().for_each(|row| _ = bins[usize::from(row[item.local()])].fetch_add(1));
             });
-            group.each(&counts, |item, counts| {
-                _ = counts[item.local()].fetch_add(bins[item.local()])
-            });
+            group.each(&counts, |item, counts| counts[item.local()].accumulate(bins[item.local()]));
         },
     )
 }

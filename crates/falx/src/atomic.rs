@@ -2,7 +2,7 @@
 
 use crate::kernel::builtins::{self as builtin, RELAXED};
 use crate::op::{BitAnd, BitOr, BitXor, Combine};
-use crate::{Data, Number, is_device};
+use crate::{Data, Number, is_device, pending};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::{cell::UnsafeCell, fmt};
 
@@ -121,6 +121,17 @@ impl<T: Number, const LOCAL: bool> Atomic<T, LOCAL> {
                 Word::Narrow(word) => word.fetch_add(value.to_word() as u32, Relaxed).into(),
                 Word::Wide(word) => word.fetch_add(value.to_word(), Relaxed),
             })
+        }
+
+        /// Adds, by the time that the kernel ends. Under plain cargo each thread first sums its own additions, which is far faster than [`Atomic::fetch_add`].
+        "six[0].accumulate(3)" => 9;
+        pub fn accumulate(&self, value: T) {
+            if is_device() || LOCAL {
+                self.fetch_add(value);
+                return;
+            }
+            // SAFETY: `LOCAL` is false, so this is its own type.
+            pending::add(unsafe { &*std::ptr::from_ref(self).cast() }, value);
         }
 
         /// Subtracts, and returns the old value.

@@ -75,6 +75,7 @@ mod number;
 pub mod op;
 mod outcome;
 mod panics;
+mod pending;
 mod pointer;
 mod queue;
 mod random;

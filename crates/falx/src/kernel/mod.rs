@@ -17,7 +17,7 @@ use crate::outcome::Outcome;
 use crate::panics::{guard, watch_panics};
 use crate::shape::{Triple, each};
 use crate::submission::Submission;
-use crate::{Event, Queue, Result};
+use crate::{Event, Queue, Result, pending};
 use falx_core::command::LaunchShape;
 use falx_image::abi::{KernelRef, Launch, Unit};
 use falx_image::{Document, Image, KernelKind, Prebuilt, Target};
@@ -137,7 +137,9 @@ impl<K: Kernel> Native<K> {
         unsafe {
             let Self { kernel, outcome } = &*closure.cast();
             let name = Some(type_name::<K::Function>());
-            guard(&**outcome, name, &mut || run(kernel, launch, part.clone(), local));
+            guard(&**outcome, name, &mut || {
+                pending::during(|| run(kernel, launch, part.clone(), local))
+            });
         }
     }
 }

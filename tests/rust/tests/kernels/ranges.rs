@@ -154,3 +154,23 @@ fn scans_keep_the_order_of_an_operation_that_does_not_commute() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn accumulated_sums_arrive_by_the_end_of_the_kernel() -> Result<()> {
+    // The second size is more than a thread holds back.
+    for (queue, bins) in [(Queue::new()?, 5), (Queue::new()?, 3000)] {
+        let (mut counts, mut halves) = (Buffer::filled(bins, 1i32)?, Buffer::filled(bins, 0.0f32)?);
+        queue.for_each(
+            300_000,
+            (counts.atomic(), halves.atomic()),
+            move |i, (counts, halves)| {
+                counts[i % bins].accumulate(-1);
+                halves[i % bins].accumulate(0.5);
+            },
+        )?;
+        let each = 300_000 / bins as i32;
+        assert_eq!(counts.to_vec()?, vec![1 - each; bins]);
+        assert_eq!(halves.to_vec()?, vec![each as f32 / 2.0; bins]);
+    }
+    Ok(())
+}
