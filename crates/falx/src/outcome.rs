@@ -134,6 +134,12 @@ impl Outcome {
         self.settle(0)?.map_or(Ok(()), |failure| Err(failure.report()))
     }
 
+    /// Whether it is without a failure, once it is settled.
+    pub fn has_succeeded(&self) -> Option<bool> {
+        let state = lock(&self.state);
+        (state.pending == 0).then(|| state.failure.is_none())
+    }
+
     /// Whether all that a command uses is sound. It is for the command itself to ask, as it starts.
     pub fn may_start(&self) -> Result<bool> {
         Ok(self.settle(1)?.is_none())

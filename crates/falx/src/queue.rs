@@ -1,5 +1,6 @@
 //! Queues, and host tasks.
 
+use crate::algorithms::chain::Spares;
 use crate::args::{Args, ForHost, InTask};
 use crate::failure::Unreported;
 use crate::graph::Recording;
@@ -33,6 +34,7 @@ pub(crate) struct Shared {
     pub core: Arc<falx_core::Queue>,
     pub unreported: Arc<Unreported>,
     pub recording: Option<Recording>,
+    pub chains: Spares,
     aside: OnceLock<Queue>,
 }
 
@@ -213,7 +215,8 @@ impl Shared {
         unreported: Arc<Unreported>,
         recording: Option<Recording>,
     ) -> Queue {
-        let shared = Arc::new(Self { core, unreported, recording, aside: OnceLock::new() });
+        let (chains, aside) = Default::default();
+        let shared = Arc::new(Self { core, unreported, recording, chains, aside });
         Queue { shared, after: Vec::new() }
     }
 

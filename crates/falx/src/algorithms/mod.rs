@@ -4,7 +4,7 @@
 //! each work-group takes a *tile*, and the tiles pass their results along in one launch. Blocks serve
 //! for whatever tiles cannot.
 
-mod chain;
+pub(crate) mod chain;
 mod histogram;
 mod reduce;
 pub(crate) mod scan;

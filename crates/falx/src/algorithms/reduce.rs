@@ -108,7 +108,9 @@ impl Queue {
         let (inputs, mut results) = ((values.flat(), offsets.flat()), results.flat_mut());
         let mean = values.len() / count.max(1);
         if const { suits_tiles::<T>() } && mean >= 16 && tile_lanes(self.device()).is_some() {
-            let size = (mean / 32).next_power_of_two().clamp(32, GROUP);
+            // Small groups waste the least, unless they are too few to fill the device.
+            let filling = (1024 * self.device().compute_units() / count.max(1)).min(mean);
+            let size = (mean / 32).max(filling).next_power_of_two().clamp(32, GROUP);
             let args = (inputs, results.per_group());
             return self.for_each_group(
                 count * size,

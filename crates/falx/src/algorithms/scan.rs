@@ -214,7 +214,10 @@ fn scan<K: Data + PartialEq, T: Data, S: Scan<T>>(
     inclusive: bool,
 ) -> Result<Event> {
     if const { suits_tiles::<T>() } && tile_lanes(queue.device()).is_some() {
-        return in_tiles(queue, keys, values, op, inclusive);
+        let tiles = values.len().div_ceil(GROUP * items::<T>());
+        return Chain::run::<Carry<S::Head, T>>(queue, tiles, |chain, state| {
+            in_tiles(queue, (chain, state), keys, values, op, inclusive)
+        });
     }
     in_blocks(queue, keys, values, op, inclusive)
 }
@@ -289,6 +292,7 @@ pub(super) fn scan_totals<T: Data>(
 /// work-item scans a run of it.
 fn in_tiles<K: Data + PartialEq, T: Data, S: Scan<T>>(
     queue: &Queue,
+    (chain, state): (Chain, &mut Buffer<u64>),
     keys: Option<Slice<K>>,
     mut values: SliceMut<T>,
     op: S,
@@ -296,7 +300,6 @@ fn in_tiles<K: Data + PartialEq, T: Data, S: Scan<T>>(
 ) -> Result<Event> {
     let (length, size) = (values.len(), GROUP * items::<T>());
     let tiles = length.div_ceil(size);
-    let (chain, mut state) = Chain::new::<Carry<S::Head, T>>(queue, tiles)?;
     // SAFETY: the first phase writes all of both.
     let stages = unsafe {
         (local_uninit::<T, _>(size), local_uninit::<u8, _>(size * usize::from(keys.is_some())))

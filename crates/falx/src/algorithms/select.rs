@@ -166,8 +166,11 @@ fn select<T: Data, const BOTH: bool>(
     {
         // SAFETY: the last tile writes it. If that fails, the host gets whatever the device holds.
         let mut result = unsafe { Buffer::uninit(1)? };
+        let outputs = Outputs { kept, rest, count: &mut result };
         let event =
-            in_tiles::<T, BOTH>(queue, input, Outputs { kept, rest, count: &mut result }, keep)?;
+            Chain::run::<u32>(queue, length.div_ceil(GROUP * items::<T>()), |chain, state| {
+                in_tiles::<T, BOTH>(queue, (chain, state), input, outputs, keep)
+            })?;
         return Ok(Reduction { event, result });
     }
     let mut result = Buffer::filled(1, 0)?;
@@ -292,12 +295,12 @@ fn in_blocks<T: Data, const BOTH: bool>(
 /// work-item tests a run of it. What it keeps gathers at the start there, and the rest at the end.
 fn in_tiles<T: Data, const BOTH: bool>(
     queue: &Queue,
+    (chain, state): (Chain, &mut Buffer<u64>),
     input: Slice<T>,
     Outputs { mut kept, mut rest, count }: Outputs<T>,
     keep: impl Keep<T>,
 ) -> Result<Event> {
     let tiles = input.len().div_ceil(GROUP * items::<T>());
-    let (chain, mut state) = Chain::new::<u32>(queue, tiles)?;
     let outputs = (kept.unchecked(), rest.as_mut().map(|rest| rest.unchecked()), count.unchecked());
     // SAFETY: the kernel reads only what it has written, unless a work-item panics, and any bits do.
     let stage = unsafe { local_uninit::<T, _>(GROUP * items::<T>()) };

@@ -200,3 +200,28 @@ fn random_numbers_are_those_of_philox_on_every_device() -> Result<()> {
     assert!(moment(1)?.abs() < 0.05 && (moment(2)? - 1.0).abs() < 0.05);
     Ok(())
 }
+
+#[test]
+fn a_scan_sees_nothing_of_earlier_ones() -> Result<()> {
+    let (queue, n) = (Queue::new()?, 20_000);
+    let mut all = [Buffer::filled(n, 0u32)?, Buffer::filled(n, 0)?];
+    let scan = |queue: &Queue, all: &mut Buffer<u32>, value| {
+        queue.fill(all, value).and_then(|_| queue.inclusive_scan(all, Sum))
+    };
+    for value in 1..5 {
+        all.iter_mut().try_for_each(|all| scan(&queue, all, value).map(drop))?;
+        for all in &all {
+            assert!(all.as_slice()?.iter().zip(1..).all(|(&sum, count)| sum == value * count));
+        }
+        // This one inherits a failure, which the next must not.
+        queue.for_each(n, &mut all[0], |i, _| assert!(i != 7))?;
+        assert!(queue.inclusive_scan(&mut all[0], Sum)?.wait().is_err());
+    }
+    let [_, all] = &mut all;
+    let graph = queue.record(|queue| queue.inclusive_scan(all, Sum))?;
+    for value in 1..3 {
+        queue.fill(all, value).and_then(|_| graph.replay(&mut *all))?;
+        assert_eq!(all.as_slice()?[n - 1], value * n as u32);
+    }
+    Ok(())
+}
