@@ -33,6 +33,9 @@ pub trait Shape: Size<Index = Self> + Eq + Send + Sync + 'static + Sealed {
 
 /// A [`Shape`] of `D` dimensions.
 ///
+/// Like the length of a `Vec`, it has no other integer than `usize`. With a second one, Rust would
+/// take `let n = 1 << 20` for an `i32`, and arithmetic on `n` could overflow.
+///
 /// ```
 /// # use falx::*;
 /// fn zeros<const D: usize>(shape: impl Rank<D>) -> Result<Buffer<f32, D>> {
