@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
-const TARGET: &str = "x86_64-unknown-linux-gnu";
+const TARGETS: [&str; 2] = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"];
 
 /// What is kept beside an rlib. It is written first, as cargo starts on the crate's dependents early.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -64,8 +64,9 @@ pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
     let own = format!("{}-unknown-linux-gnu", env::consts::ARCH);
     let target = invocation.values("--target").next().unwrap_or(&own);
     ensure!(
-        target == TARGET,
-        "`cargo falx` builds only for {TARGET}; use plain cargo for {target}"
+        TARGETS.contains(&target),
+        "`cargo falx` builds only for {}; use plain cargo for {target}",
+        TARGETS.join(" and ")
     );
     let is_linked = invocation.makes(&["bin", "cdylib", "dylib", "proc-macro"]);
     ensure!(
@@ -94,7 +95,8 @@ pub fn run(rustc: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
     }
     if is_linked {
         let object = scratch.path().join("falx-image.o");
-        fs::write(&object, image_object(&crates(rustc, bitcode, note.dependencies)?)?)?;
+        let crates = crates(rustc, target, bitcode, note.dependencies)?;
+        fs::write(&object, image_object(&crates, target)?)?;
         compile.arg(OsString::from_iter([OsStr::new("-Clink-arg="), object.as_os_str()]));
         // This leaves room for the search path that `falx deploy` writes.
         let lib = env::var_os(INSTALL).unwrap_or_default();
@@ -122,10 +124,11 @@ fn finish(compile: &mut Command) -> Result<ExitCode> {
 }
 
 /// Everything that a crate is linked with.
-fn crates(rustc: &OsStr, own: PathBuf, mut pending: Vec<PathBuf>) -> Result<Crates> {
-    let folder = output(Command::new(rustc).arg("--print=target-libdir"))?;
-    let mut standard: Vec<_> =
-        fs::read_dir(folder.trim_end())?.flatten().map(|file| file.path()).collect();
+fn crates(rustc: &OsStr, target: &str, own: PathBuf, mut pending: Vec<PathBuf>) -> Result<Crates> {
+    let folder = output(Command::new(rustc).args(["--print=target-libdir", "--target", target]))?;
+    // There is no such folder where cargo builds the standard library, as one of the dependencies.
+    let files = fs::read_dir(folder.trim_end()).into_iter().flatten().flatten();
+    let mut standard: Vec<_> = files.map(|file| file.path()).collect();
     standard.retain(|path| path.extension().is_some_and(|extension| extension == "rlib"));
     // They are read in turn until a symbol is found, which is nearly always in `core`.
     standard.sort_by_key(|path| (!path.to_string_lossy().contains("/libcore-"), path.clone()));

@@ -54,6 +54,19 @@ pub const ACQUIRE: u32 = 1;
 pub const IN_GROUP: u32 = 2;
 pub const IN_DEVICE: u32 = 3;
 
+#[cfg(all(falx_devices, target_arch = "x86_64"))]
+macro_rules! return_zero {
+    () => {
+        "xor eax, eax; ret"
+    };
+}
+#[cfg(all(falx_devices, target_arch = "aarch64"))]
+macro_rules! return_zero {
+    () => {
+        "mov x0, 0; ret"
+    };
+}
+
 /// Declares the built-ins. Host code mentions them too, where it never gets, so each has a stand-in.
 macro_rules! builtins {
     ($($(#[doc = $doc:literal])* $safety:ident fn $name:ident($($parameter:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
@@ -63,9 +76,10 @@ macro_rules! builtins {
         }
         #[cfg(falx_devices)]
         std::arch::global_asm!(
+            ".p2align 2",
             $(concat!(".weak ", stringify!($name), "; .hidden ", stringify!($name)),)*
             $(concat!(stringify!($name), ":"),)*
-            "xor eax, eax; ret",
+            return_zero!(),
         );
         $(builtins!(@ $safety $name($($type),*) $($result)?);)*
     };

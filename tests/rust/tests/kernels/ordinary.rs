@@ -85,3 +85,16 @@ fn a_captured_number_beside_a_reference_is_not_taken_for_one() -> Result<()> {
     assert_eq!(out.as_slice()?, [7, 10, 4, 7]);
     Ok(())
 }
+
+#[cfg(target_arch = "aarch64")]
+crate::agree_with_the_host! {
+    neon_intrinsics: |i: usize, x: f32| {
+        use std::arch::aarch64::*;
+        // SAFETY: every 64-bit Arm processor has NEON, and each array has a vector's elements.
+        unsafe {
+            let (a, b) = (vld1q_f32([x, f32::NAN, 9.0, -x].as_ptr()), vdupq_n_f32(i as f32));
+            let with_nan = vmaxvq_f32(vminq_f32(a, b)).is_nan();
+            vaddvq_f32(vrndnq_f32(vmaxnmq_f32(a, b))) + vminnmvq_f32(a) + f32::from(with_nan)
+        }
+    };
+}

@@ -1,6 +1,6 @@
 //! Replaces what code has for the host's processor and for the host's debug builds.
 
-use super::{is_from, readable, sse};
+use super::{is_from, neon, readable, sse};
 use crate::ir::{Builder, Module, Opcode, Value};
 
 /// Answers `falx::is_device` before anything is inlined, so that no time goes on the host's branches.
@@ -58,27 +58,35 @@ fn replacement(module: &Module, instruction: Value) -> Option<Value> {
     if callee.is_assembly() {
         return replace_assembly(instruction, &callee.to_string());
     }
-    match callee.name().strip_prefix("llvm.x86.")? {
-        "sse2.pause" => Some(instruction),
-        name => sse::portable(
-            &Builder::before(instruction),
-            name,
-            &instruction.arguments(),
-            instruction.ty(),
-        ),
+    let name = callee.name();
+    let (b, arguments) = (Builder::before(instruction), instruction.arguments());
+    match name.strip_prefix("llvm.")?.split_once('.')? {
+        ("x86", "sse2.pause") | ("aarch64", "isb") => Some(instruction),
+        ("x86", name) => sse::portable(&b, name, &arguments, instruction.ty()),
+        ("aarch64", name) => neon::portable(&b, name, &arguments),
+        _ => None,
     }
 }
 
-/// Knows the empty assembly of `black_box`, and the square root that `libm` inlines in optimised builds.
+/// Knows the empty assembly of `black_box`, and the instructions that `libm` inlines in optimised builds.
 fn replace_assembly(call: Value, assembly: &str) -> Option<Value> {
     let words: Vec<_> =
         assembly.split('"').nth(1)?.split([' ', ',']).filter(|word| !word.is_empty()).collect();
     match (&words[..], &call.arguments()[..]) {
         ([], _) if call.ty().is_void() => Some(call),
-        (["sqrtss" | "sqrtsd", to, from], &[x])
-            if to == from && x.ty() == call.ty() && x.ty().is_float() =>
+        ([instruction, to, first, rest @ ..], operands)
+            if to == first
+                && operands.len() == rest.len() + 1
+                && rest.is_sorted_by(|a, b| a < b && to < a)
+                && operands.iter().all(|x| x.ty() == call.ty() && x.ty().is_float()) =>
         {
-            Some(Builder::before(call).intrinsic("sqrt", &[x]))
+            let intrinsic = match (*instruction, operands.len()) {
+                ("sqrtss" | "sqrtsd" | "fsqrt", 1) => "sqrt",
+                ("frintn", 1) => "rint",
+                ("fmadd", 3) => "fma",
+                _ => return None,
+            };
+            Some(Builder::before(call).intrinsic(intrinsic, operands))
         }
         _ => None,
     }

@@ -9,6 +9,7 @@ mod check;
 mod host;
 mod iterators;
 mod libraries;
+mod neon;
 mod panics;
 mod phases;
 mod recursion;
@@ -38,9 +39,10 @@ pub struct Crates {
     pub standard: Vec<PathBuf>,
 }
 
-/// An ELF object that defines `__falx_image`: the address and the size of the crates' device image.
-pub fn image_object(crates: &Crates) -> Result<Vec<u8>, Error> {
-    let machine = Machine::new("x86_64-unknown-linux-gnu", "x86-64", "");
+/// An ELF object for `triple` that defines `__falx_image`: the address and the size of the crates'
+/// device image.
+pub fn image_object(crates: &Crates, triple: &str) -> Result<Vec<u8>, Error> {
+    let machine = Machine::new(triple, "", "");
     let empty = || Module::parse(b"").inspect(|module| machine.adopt(module)).map_err(Error::Bug);
     // As in C++, what is kept for debuggers must not get code refused.
     let has_mirrors = Cell::new(false);
