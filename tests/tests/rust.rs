@@ -190,20 +190,41 @@ fn every_crate_that_would_be_published_can_be_packaged() -> Skip {
 }
 
 /// Where the toolchain has no library for a target, this builds the source that `xtask` has fetched.
-fn plain_cargo_checks_for(target: &str) -> Skip {
+fn cargo_for(target: &str, arguments: &str) -> Result<Command, &'static str> {
     slow()?;
-    let mut check = cargo(&format!("check -p falx --target {target}"));
+    let mut cargo = cargo(&format!("{arguments} --target {target}"));
     let libraries =
         Command::new("rustc").args(["--print=target-libdir", "--target", target]).succeeds();
     if !Path::new(libraries.stdout.trim()).exists() {
         let source =
             env::var_os("FALX_TEST_RUST_SOURCE").ok_or("no library; run `rustup target add`")?;
-        check
-            .arg("-Zbuild-std=std")
+        cargo
+            .arg("-Zbuild-std=std,panic_unwind")
             .env("RUSTC_BOOTSTRAP", "1")
             .env("__CARGO_TESTS_ONLY_SRC_ROOT", source);
     }
-    check.run_within(BUILD_LIMIT).succeeded();
+    Ok(cargo)
+}
+
+fn plain_cargo_checks_for(target: &str) -> Skip {
+    cargo_for(target, "check -p falx")?.run_within(BUILD_LIMIT).succeeded();
+    Ok(())
+}
+
+/// This machine's `falx-jit` lowers them.
+fn every_kernel_runs_on_arm_under_qemu() -> Skip {
+    require(env::var_os("FALX_TEST_ARM").is_some(), "no tools for Arm; run `cargo xtask test`")?;
+    let arguments = "falx test --release -p falx-rust-tests --no-run --test kernels -F ecosystem";
+    let mut build = cargo_for("aarch64-unknown-linux-gnu", arguments)?;
+    let linker = "-Clinker=clang-22 -Clink-arg=--target=aarch64-linux-gnu -Clink-arg=-fuse-ld=lld";
+    build.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS", linker);
+    let kernels = executable(&build.run_within(BUILD_LIMIT).succeeded().stderr, "kernels");
+    for processor in ["cortex-a72", "max,pauth=off,sve-max-vq=2"] {
+        let sandbox = Sandbox::new();
+        let mut qemu = sandbox.command("qemu-aarch64");
+        qemu.args(["-L", "/usr/aarch64-linux-gnu", "-cpu", processor]).arg(&kernels);
+        qemu.envs(only("cpu:*")).run_within(BUILD_LIMIT).succeeded().says("test result: ok");
+    }
     Ok(())
 }
 
@@ -217,6 +238,7 @@ fn main() -> ExitCode {
         the_examples_run_both_ways,
         a_crate_outside_the_checkout_runs_both_ways,
         every_crate_that_would_be_published_can_be_packaged,
+        every_kernel_runs_on_arm_under_qemu,
     ];
     for name in ["kernels", "lifecycle"] {
         trials.push(trial(format!("{name}_on_the_cpu"), move || pass(built(name), only("cpu:*"))));
