@@ -21,6 +21,14 @@ const COMPILER_SUITES: [&str; 9] = [
     "rust",
 ];
 
+/// The tests that need a linker, a C++ library or coverage tools of clang's own release. Set-up
+/// installs those only for the oldest.
+const FOR_THE_OLDEST_LLVM: [&str; 3] = [
+    "link_time_optimisation_works",
+    "the_algorithms_of_libcxx_work_in_kernels",
+    "an_assertion_survives_the_sanitisers_and_coverage_is_readable",
+];
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Run only the tests whose names contain this, and no lints
@@ -104,6 +112,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     }
 
     step("Running the tests");
+    leave_out_for(project.choose_llvm()?.release, &mut cargo);
     let failures = tempfile::tempdir()?;
     let mut outcome = cargo.env("FALX_TEST_FAILURES", failures.path()).run();
     if options.slow && outcome.is_ok() {
@@ -126,9 +135,20 @@ fn with_later_llvm(project: &Project, first: &Command, options: &Options) -> Res
         cargo.envs(first.get_envs().filter_map(|(name, value)| Some((name, value?))));
         cargo.env("FALX_TEST_PREFIX", later.own_prefix()).env_remove("FALX_TEST_SLOW");
         cargo.args(["--workspace", "--no-fail-fast"]).args(&options.filter);
-        cargo.args(COMPILER_SUITES.iter().flat_map(|suite| ["--test", suite])).run()?;
+        cargo.args(COMPILER_SUITES.iter().flat_map(|suite| ["--test", suite]));
+        leave_out_for(release, &mut cargo).run()?;
+        later.cargo("test").args(["-p", "falx-compiler"]).args(&options.filter).run()?;
     }
     Ok(())
+}
+
+/// Ends the arguments of `cargo test` with the tests that cannot run with this release of LLVM.
+fn leave_out_for(release: u32, cargo: &mut Command) -> &mut Command {
+    if release != *RELEASES.start() {
+        eprintln!("warning: with LLVM {release}, {} are left out", FOR_THE_OLDEST_LLVM.join(", "));
+        cargo.arg("--").args(FOR_THE_OLDEST_LLVM.iter().flat_map(|test| ["--skip", test]));
+    }
+    cargo
 }
 
 /// Shows why tests failed once more, because thousands of lines have followed.

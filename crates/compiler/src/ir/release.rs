@@ -32,7 +32,11 @@ pub fn version() -> String {
 
 /// A list of passes as this release spells it.
 pub(super) fn spell_passes(passes: String) -> String {
-    if numbers()[0] < 23 { passes } else { passes.replace("gvn<no-pre", "gvn<no-scalar-pre") }
+    if numbers()[0] < 23 {
+        return passes;
+    }
+    // LLVM 23 leaves the merging of returns to `simplifycfg`, which must come first in such a list.
+    passes.replace("gvn<no-pre", "gvn<no-scalar-pre").replace(",mergereturn", "")
 }
 
 /// Undoes what only later releases' passes do, so that falx's own meet the same forms with each.

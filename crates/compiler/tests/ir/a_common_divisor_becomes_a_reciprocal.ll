@@ -1,7 +1,7 @@
 ; RUN CHECK range 1 avx512x16 cut
-; CHECK: fdiv double 1.0
-; CHECK-NOT: fdiv <
-; CHECK: fmul <16 x double>
+; CHECK: fdiv {{(nnan )?}}double 1.0
+; CHECK-NOT: fdiv {{(nnan )?}}<
+; CHECK: fmul {{(nnan )?}}<16 x double>
 define void @kernel(ptr %closure) {
 start:
   %from = load ptr, ptr %closure

@@ -1,8 +1,8 @@
 ; RUN CHECK range 1 avx512 widened
-; CHECK: fmul <64 x float>
+; CHECK: fmul {{(nnan )?}}<64 x float>
 ; RUN TWO range 1 avx512 widened
 ; CHOOSE TWO lanes=32
-; TWO: fmul <32 x float>
+; TWO: fmul {{(nnan )?}}<32 x float>
 ; RUN ONE range 1 avx512 cut
 ; CHOOSE ONE lanes=1
 ; ONE: define i32 @falx.step.Range.1(

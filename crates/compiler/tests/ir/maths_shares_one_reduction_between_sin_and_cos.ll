@@ -1,7 +1,7 @@
 ; RUN CHECK range 1 avx512x16 optimised
 ; The multiplication by 2/π comes once before both results are stored.
-; CHECK: 0x3FE45F3060000000
-; CHECK-NOT: 0x3FE45F3060000000
+; CHECK: {{0x3FE45F3060000000|f0x3F22F983}}
+; CHECK-NOT: {{0x3FE45F3060000000|f0x3F22F983}}
 ; CHECK: {{store <16 x float>|masked.store}}
 define void @kernel(ptr %closure) {
   %data = load ptr, ptr %closure
