@@ -18,7 +18,7 @@ pub struct Machine {
 fn find_target(triple: &str) -> Result<LLVMTargetRef, String> {
     // Each back end takes time to start, so only the one that is asked for does.
     macro_rules! start {
-            ($($step:ident)*) => {{
+            ($($step:path)*) => {{
                 static STARTED: Once = Once::new();
                 STARTED.call_once(|| ffi!({ $($step();)* }))
             }};
@@ -35,6 +35,7 @@ fn find_target(triple: &str) -> Result<LLVMTargetRef, String> {
         _ => start!(
             LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTarget
             LLVMInitializeNVPTXTargetMC LLVMInitializeNVPTXAsmPrinter
+            release::configure_nvptx
         ),
     }
     let (mut target, mut message) = (ptr::null_mut(), ptr::null_mut());

@@ -30,6 +30,15 @@ pub fn version() -> String {
     format!("{major}.{minor}.{patch}")
 }
 
+/// Keeps LLVM 23 from making a loop of each atomic addition of `float`s on NVIDIA GPUs, for the sake
+/// of subnormal numbers. A pass of falx's has seen to those.
+pub(super) fn configure_nvptx() {
+    if numbers()[0] >= 23 {
+        let words = [c"falx".as_ptr(), c"-nvptx-allow-ftz-atomics".as_ptr()];
+        ffi!(llvm_sys::support::LLVMParseCommandLineOptions(2, words.as_ptr(), c"".as_ptr()));
+    }
+}
+
 /// A list of passes as this release spells it.
 pub(super) fn spell_passes(passes: String) -> String {
     if numbers()[0] < 23 {

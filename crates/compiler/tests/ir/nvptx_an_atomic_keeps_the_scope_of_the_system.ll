@@ -1,7 +1,7 @@
 ; RUN CHECK single 1 sm_70 assembly
 ; CHECK: atom.relaxed.sys{{(.global)?}}.add.u32
 ; CHECK: atom.relaxed.sys{{(.global)?}}.max.s64
-; CHECK: atom.global.add.u32
+; CHECK: atom{{(.relaxed.gpu)?}}.global.add.u32
 ; An ordered update reaches the host in any case. Its fences do not, and neither does a load.
 ; CHECK: fence.{{.*}}.gpu
 ; CHECK: atom.relaxed.sys{{(.global)?}}.add.u32

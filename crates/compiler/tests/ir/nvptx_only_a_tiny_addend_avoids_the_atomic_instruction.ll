@@ -1,8 +1,8 @@
 ; RUN CHECK nd_range 1 sm_90 assembly 64 1 1
 ; CHECK-NOT: setp
-; CHECK: atom.shared.add.f32
+; CHECK: atom{{(.relaxed.cta)?}}.shared.add.f32
 ; CHECK: setp.{{.*}}.f32 {{.*}}0f0D000000
-; CHECK-DAG: atom.global.add.f32
+; CHECK-DAG: atom{{(.relaxed.gpu)?}}.global.add.f32
 ; CHECK-DAG: atom.relaxed.gpu.global.cas.b32
 declare float @__falx_atomic_f32(i32, ptr, float, i32, i32)
 define void @kernel(ptr %closure) {

@@ -3,7 +3,7 @@
 ; CPU-NOT: lock
 
 ; RUN GPU nd_range 1 sm_90 assembly 64 1 1
-; GPU: atom.shared.add.u32
+; GPU: atom{{(.relaxed.cta)?}}.shared.add.u32
 ; GPU: fence.acq_rel.gpu
 ; GPU: atom.relaxed.sys{{(.global)?}}.add.u32
 ; GPU: fence.acq_rel.gpu
