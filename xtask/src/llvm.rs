@@ -63,8 +63,8 @@ fn from_conda(release: u32, sysroot: &str) -> Result<()> {
         .or_else(|_| packages::conda_install(&prefix, &[&clang, sysroot]))
 }
 
-/// Has Cargo build with `llvm`.
-pub fn configure(cargo: &mut Command, llvm: &Llvm) {
+/// Has Cargo build with `llvm`, either for an install or for tests and lints.
+pub fn configure(cargo: &mut Command, llvm: &Llvm, is_for_install: bool) {
     // The variable makes Cargo notice a change. The usual case goes without, so that a plain `cargo`
     // finds nothing to build again.
     let is_usual = |found: Llvm| found.release == *RELEASES.start() && found.clang == llvm.clang;
@@ -72,7 +72,8 @@ pub fn configure(cargo: &mut Command, llvm: &Llvm) {
         cargo.env(falx_llvm::CLANG, &llvm.clang);
     }
     // Programs will be linked against that clang's C library, so the runtime must need no newer one.
-    if llvm.is_from_conda() {
+    // Tests keep the linker of `cargo xtask` itself, or each would build the other's crates again.
+    if llvm.is_from_conda() && is_for_install {
         cargo.env(linker_variable(), llvm.library.with_file_name("../bin/clang"));
     }
 }

@@ -90,7 +90,9 @@ impl Project {
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.arg(subcommand).current_dir(&self.source).env("CARGO_TARGET_DIR", &self.build);
-        self.llvm.get().inspect(|chosen| llvm::configure(&mut cargo, chosen));
+        self.llvm
+            .get()
+            .inspect(|chosen| llvm::configure(&mut cargo, chosen, subcommand == "build"));
         cargo.envs(self.variables.iter().cloned());
         cargo
     }
