@@ -361,8 +361,6 @@ TEST_CASE("a long chain of different small kernels runs each once, in order") {
   sycl::free(state, q);
 }
 
-int main() { return check::run_cases(); }
-
 TEST_CASE("short copies keep their places among kernels, however many there have been") {
   sycl::queue q(check::queue().get_device(), sycl::property::queue::in_order{});
   int *const cell = sycl::malloc_device<int>(1, q);
@@ -380,3 +378,48 @@ TEST_CASE("short copies keep their places among kernels, however many there have
   CHECK(carried == 4950 && in_buffer == 166650);
   sycl::free(cell, q);
 }
+
+// A GPU starts such loads before the stores of earlier rounds.
+TEST_CASE("a loop in a small launch reads what its earlier rounds have written") {
+  constexpr size_t items = 64, row = 256;
+  const numbers data(1);
+  auto want = data.copy();
+  const auto walk = [](auto *to, const unsigned *from, size_t item, int rounds) {
+    to += item * row * sizeof *from / sizeof *to, from += item * row;
+    for (int k = 0; k < rounds; ++k) to[k] = from[k] * 3 + 1;
+  };
+  const auto run = [&](auto element, int shift, int rounds) {
+    const auto moved = [=](unsigned *all) {
+      return reinterpret_cast<decltype(element) *>(all + 8) + shift;
+    };
+    for (size_t item = 0; item < items; ++item)
+      walk(moved(want.data()), want.data() + 8, item, rounds);
+    const auto kernel = [=, to = moved(data.data()), from = data.data() + 8](sycl::nd_item<1> at) {
+      walk(to, from, at.get_global_id(0), rounds);
+    };
+    check::queue().parallel_for(sycl::nd_range<1>(items, 32), kernel).wait();
+  };
+  for (const int rounds : {1, 9, 36, 77})
+    for (const int shift : {-3, 0, 1, 5, 31, 100})
+      run(0u, shift, rounds), run(std::uint8_t{}, shift, rounds);
+  CHECK(data.copy() == want);
+}
+
+// On a GPU, each may start while the one before it runs.
+TEST_CASE("each of a chain of small launches sees all of the one before") {
+  sycl::queue q(check::queue().get_device(), sycl::property::queue::in_order{});
+  for (const size_t n : {256, 8192}) {
+    constexpr unsigned links = 600;
+    const shared_array<unsigned> even(n, 0), odd(n, 0);
+    unsigned *from = even.data(), *to = odd.data();
+    for (unsigned link = 0; link < links; ++link, std::swap(from, to))
+      q.parallel_for(sycl::nd_range<1>(n, 64), [=](sycl::nd_item<1> item) {
+        const size_t i = item.get_global_id(0);
+        to[i] = std::min(from[n - 1 - i], from[(i + 64) % n]) + 1;
+      });
+    q.wait();
+    CHECK(std::all_of(even.begin(), even.end(), [](unsigned value) { return value == links; }));
+  }
+}
+
+int main() { return check::run_cases(); }

@@ -301,6 +301,28 @@ void gathered_launches() {
   EXPECT(calls("in order") == launched && calls("cuLaunchKernel") <= launched - 3 * 19);
 }
 
+// A large launch that only reads one of its arrays does not wait, and no launch in a graph starts
+// early.
+void overlapping_launches() {
+  namespace ext = sycl::ext::oneapi::experimental;
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
+  constexpr std::size_t large = 1 << 18;
+  int *const from = sycl::malloc_device<int>(large, q), *const to =
+                                                            sycl::malloc_device<int>(large, q);
+  const auto copy = [&](std::size_t n) {
+    q.parallel_for(n, [=](std::size_t i) { to[i] = from[i]; });
+  };
+  for (int i = 0; i < 1000; ++i) copy(i % 40 == 0 ? large : 7);
+  q.wait_and_throw();
+  EXPECT(calls("early launches") > 0);
+  ext::command_graph graph{q};
+  graph.begin_recording(q);
+  copy(7), copy(7);
+  graph.end_recording();
+  q.ext_oneapi_graph(graph.finalize()).wait_and_throw();
+  sycl::free(from, q), sycl::free(to, q);
+}
+
 // The driver has 10 MiB.
 void pooled_memory() {
   sycl::queue q = gpu_queue();
@@ -578,6 +600,7 @@ int main(int, char **argv) {
       SCENARIO(short_copies),
       SCENARIO(native_graph),
       SCENARIO(gathered_launches),
+      SCENARIO(overlapping_launches),
       SCENARIO(foreign_memory),
       SCENARIO(busy_gpu),
       SCENARIO(freed_in_use),

@@ -34,10 +34,12 @@
 struct CUctx_st {};
 struct CUgraphNode_st {
   std::size_t operation = 0;
+  bool starts_early = false;
 };
 struct CUgraph_st {
   std::vector<std::function<void()>> operations;
   std::deque<CUgraphNode_st> nodes;
+  int starts = 0; // the kernels of a line that follow none
   CUgraphNode add_node() { return &nodes.emplace_back(); }
 };
 struct CUgraphExec_st {
@@ -54,6 +56,7 @@ struct CUevent_st {
 };
 struct CUfunc_st {
   int max_dynamic_shared = 48 << 10;
+  bool waits = false; // for the kernel before it
 };
 struct CUmod_st {
   std::string ptx;
@@ -420,6 +423,7 @@ IN_CONTEXT(cuModuleUnload, (CUmodule module), delete module)
 IN_CONTEXT(cuModuleGetFunction, (CUfunction * function, CUmodule module, const char *name), {
   if (module->ptx.find(".entry " + std::string{name} + '(') == std::string::npos)
     return CUDA_ERROR_NOT_FOUND;
+  module->function.waits = module->ptx.find("griddepcontrol.wait") != std::string::npos;
   *function = &module->function;
 })
 IN_CONTEXT(cuFuncGetAttribute, (int *value, CUfunction_attribute attribute, CUfunction), {
@@ -472,6 +476,21 @@ IN_CONTEXT(cuLaunchKernel,
              enqueue(stream, kernel({function, gx, gy, gz, bx, by, bz, shared, parameters, extra,
                                      nullptr, nullptr}));
            })
+
+CUresult CUDAAPI cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction function, void **parameters,
+                                  void **extra) {
+  require(c->numAttrs == 1 &&
+              c->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+              c->attrs->value.programmaticStreamSerializationAllowed == 1,
+          "a wrong attribute");
+  require(function->waits && !c->hStream->capture, "a kernel starts too early");
+  {
+    const std::lock_guard lock{state.mutex};
+    ++state.calls["early launches"];
+  }
+  return cuLaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY,
+                        c->blockDimZ, c->sharedMemBytes, c->hStream, parameters, extra);
+}
 
 IN_CONTEXT(cuStreamCreateWithPriority, (CUstream * stream, unsigned flags, int priority), {
   state.calls["urgent streams"] += priority < 0;
@@ -531,15 +550,30 @@ IN_CONTEXT(cuGraphAddKernelNode,
            (CUgraphNode * node, CUgraph graph, const CUgraphNode *after, std::size_t count,
             const CUDA_KERNEL_NODE_PARAMS *launch),
            {
-             require(graph->nodes.empty() ? !count : count == 1 && *after == &graph->nodes.back(),
+             require(!count || (count == 1 && *after == &graph->nodes.back()),
                      "the nodes are not in a line");
+             graph->starts += !count;
              (*node = graph->add_node())->operation = graph->operations.size();
              graph->operations.push_back(kernel(*launch));
            })
+IN_CONTEXT(cuGraphAddDependencies_v2,
+           (CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+            const CUgraphEdgeData *edge, std::size_t count),
+           {
+             require(count == 1 && (*from)->operation + 1 == (*to)->operation,
+                     "the nodes are not in a line");
+             require(edge->from_port == CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC && !edge->to_port &&
+                         edge->type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC,
+                     "a wrong edge");
+             (*to)->starts_early = true;
+             --graph->starts;
+           })
 IN_CONTEXT(cuGraphExecKernelNodeSetParams,
            (CUgraphExec instance, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *launch),
+           require(!node->starts_early || launch->func->waits, "a kernel starts too early"),
            instance->operations.at(node->operation) = kernel(*launch))
 IN_CONTEXT(cuGraphInstantiateWithFlags, (CUgraphExec * instance, CUgraph graph, unsigned long long),
+           require(graph->starts <= 1, "the nodes are not in a line"),
            *instance = new CUgraphExec_st{graph->operations})
 IN_CONTEXT(cuGraphDestroy, (CUgraph graph), delete graph)
 IN_CONTEXT(cuGraphExecDestroy, (CUgraphExec instance), delete instance)

@@ -64,6 +64,13 @@ tests! {
             b.scenario("gathered_launches", &[("STAND_IN_ORDER", "50"), ("STAND_IN_FAIL", fail)]);
         }
     },
+    only_kernels_that_wait_for_the_one_before_start_early: |b| {
+        let hopper = ("STAND_IN_MAJOR", "9");
+        if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1) {
+            b.scenario("gathered_launches", &[hopper, ("STAND_IN_ORDER", "50")]);
+        }
+        b.scenario("overlapping_launches", &[hopper]);
+    },
     every_kind_of_usm_is_filled_and_copied: |b| b.scenario("usm", &[]),
     a_buffer_moves_between_the_gpu_and_the_cpu: |b| b.scenario("buffers", &[]),
     a_refused_pitch_is_copied_row_by_row:

@@ -9,7 +9,8 @@
 //! that is not. `STAGE` is the name of a pass or a stage to stop after, or `only=PASS` to run that
 //! pass alone on the file. With `refused` as its stage, lowering must fail, and the expectations
 //! are of the error. With a line `; PANICS`, its failed assertions count as Rust's panics.
-//! A line `; CHOOSE PREFIX lanes=8,jam=2` makes choices for the compiler.
+//! A line `; CHOOSE PREFIX lanes=8,jam=2` makes choices for the compiler. With a line `; HALF_WARPS`, the
+//! kernel requires sub-groups of 16.
 
 use falx_compiler::{Job, Options};
 use falx_image::Target;
@@ -66,6 +67,9 @@ fn check(path: &Path, text: &str, run: &str) -> Result<(), Failed> {
         ..Specialisation::default()
     });
     let mut image = outlined.image().unwrap();
+    if text.contains("\n; HALF_WARPS") {
+        image.kernels[0].attributes.push(falx_image::Attribute::SubGroupSize(16));
+    }
     let marked = text.contains("\n; PANICS").then(|| mark_as_rust(image.bitcode));
     image.bitcode = marked.as_deref().unwrap_or(image.bitcode);
     let job = Job {

@@ -44,6 +44,8 @@ pub struct Hints {
     pub ignores_groups: bool,
     /// Whether a block of the coarse entry makes the atomic updates of all its work-groups as one.
     pub defers_updates: bool,
+    /// Whether it waits for the kernel before it in its stream, and so may start before that has ended.
+    pub overlaps: bool,
 }
 
 /// The threads that run the work-group of a hierarchical kernel.
@@ -77,7 +79,9 @@ impl Hints {
         });
         let range = self.ignores_groups.then(|| " range=1".to_owned());
         let defers = self.defers_updates.then(|| " defers=1".to_owned());
-        let words: String = [coarse, width, team, range, defers].into_iter().flatten().collect();
+        let overlaps = self.overlaps.then(|| " overlaps=1".to_owned());
+        let words: String =
+            [coarse, width, team, range, defers, overlaps].into_iter().flatten().collect();
         format!("{}{words}\n", Self::MARK)
     }
 
@@ -100,8 +104,9 @@ impl Hints {
             _ => None,
         };
         let block_width = get("width=").filter(|&width| width != 0);
-        let [ignores_groups, defers_updates] = ["range=", "defers="].map(|key| get(key) == Some(1));
-        Self { coarse, block_width, team, ignores_groups, defers_updates }
+        let [ignores_groups, defers_updates, overlaps] =
+            ["range=", "defers=", "overlaps="].map(|key| get(key) == Some(1));
+        Self { coarse, block_width, team, ignores_groups, defers_updates, overlaps }
     }
 }
 
@@ -222,6 +227,11 @@ impl<Handle: Copy> Entries<Handle> {
     /// The entry that runs one work-item in each thread.
     pub fn plain(&self) -> &Entry<Handle> {
         &self.plain
+    }
+
+    /// As in [`Hints`].
+    pub fn overlaps(&self) -> bool {
+        self.hints.overlaps
     }
 
     /// The largest work-group that the kernel can have.
@@ -372,9 +382,10 @@ mod tests {
             team: Some(Team { block: [8, 4, 2], shared_bytes: 0 }),
             ignores_groups: true,
             defers_updates: true,
+            overlaps: true,
         };
-        let stored =
-            b"// falx: items=4 axis=1 loops=0 width=8 team_x=8 team_y=4 team_z=2 range=1 defers=1 later=1\n";
+        let stored = b"// falx: items=4 axis=1 loops=0 width=8 team_x=8 team_y=4 team_z=2 range=1 \
+              defers=1 overlaps=1 later=1\n";
         assert_eq!(Hints::of(stored), hints);
         assert_eq!(Hints::of(hints.header().as_bytes()), hints);
         assert_eq!(Hints::of(b"// falx: items=0 axis=1 loops=0\n"), Hints::default());

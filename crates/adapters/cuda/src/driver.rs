@@ -1,5 +1,6 @@
 //! Loads and starts NVIDIA's driver, and explains its errors.
 
+use crate::overlap::Overlap;
 use crate::sys::{Api, Failure, code};
 use falx_hal::{Error, ErrorKind, Result, library};
 use std::{env, ffi::CStr, ffi::c_int, fmt, path::Path, ptr};
@@ -25,6 +26,7 @@ impl fmt::Display for Version {
 pub struct Driver {
     pub api: Api,
     pub version: Version,
+    pub overlap: Option<Overlap>,
     library: &'static library::Library,
 }
 
@@ -43,7 +45,8 @@ impl Driver {
             (library, Api::resolve(library).map_err(lacking)?)
         };
 
-        let mut driver = Self { api, version: Version(0), library };
+        let mut driver = Self { api, version: Version(0), overlap: None, library };
+        driver.overlap = Overlap::of(&driver);
         // SAFETY: the flags must be zero, and the pointer is to a local.
         let started = unsafe {
             driver.api.cuInit(0).and_then(|()| driver.api.cuDriverGetVersion(&mut driver.version.0))

@@ -13,6 +13,7 @@ mod fill;
 mod memory;
 mod native;
 mod output;
+mod overlap;
 mod pool;
 mod program;
 mod query;

@@ -5,7 +5,7 @@
 
 use crate::output::{self, Output};
 use crate::sys::{self, FunctionAttribute, JitOption};
-use crate::{context::Context, device::Gpu};
+use crate::{context::Context, device::Gpu, overlap::Overlap};
 use falx_hal::{Device, Error, ErrorKind, KernelLaunch, Program, Result};
 use falx_image::nvptx::{Entries, Entry, Shape};
 use falx_image::{Binary, Kernel};
@@ -183,7 +183,8 @@ impl Function {
         let is_large = local + self.static_shared_bytes > DEFAULT_SHARED_BYTES;
         let (module, parameters, opt_in) =
             (&self.module, [closure, sizes], is_large.then_some(limit));
-        Ok(Call { module, shape, local, parameters, opt_in })
+        let overlap = module.context.driver.overlap.filter(|_| self.entries.overlaps());
+        Ok(Call { module, shape, local, parameters, opt_in, overlap })
     }
 }
 
@@ -196,6 +197,8 @@ pub struct Call<'a> {
     parameters: [*const c_void; 2],
     /// The limit on shared memory to ask for first, if the default is too low.
     pub opt_in: Option<u32>,
+    /// How it may start before the kernel in front of it has ended, if it may.
+    pub overlap: Option<Overlap>,
 }
 
 impl Call<'_> {
@@ -208,6 +211,9 @@ impl Call<'_> {
         self.module.context.call(|api| unsafe {
             if let Some(limit) = self.opt_in {
                 api.cuFuncSetAttribute(f, FunctionAttribute::MaxDynamicSharedBytes, limit as i32)?;
+            }
+            if let Some(overlap) = self.overlap {
+                return overlap.launch(&self.as_node(), stream);
             }
             api.cuLaunchKernel(f, gx, gy, gz, bx, by, bz, self.local, stream, parameters, extra)
         })

@@ -26,10 +26,10 @@ pub struct CudaStream {
     is_borrowed: bool,
     is_capturing: bool,
 
-    /// One for each number of launches that have been started together.
-    chains: BTreeMap<usize, Chain>,
-    /// For each other number, the launches that have come so since the last of those was made.
-    misses: BTreeMap<usize, usize>,
+    /// One for each number of launches that have been started together, and for whether they overlap.
+    chains: BTreeMap<(usize, bool), Chain>,
+    /// For each other kind, the launches that have come so since the last of those was made.
+    misses: BTreeMap<(usize, bool), usize>,
 }
 
 impl CudaStream {
@@ -138,28 +138,33 @@ fn address_of(place: Strided<'_>) -> Result<Address> {
 
 impl Stream for CudaStream {
     unsafe fn launch(&mut self, launch: KernelLaunch<'_>) -> Result<()> {
+        let mut call = self.call(&launch)?;
+        // In a graph, what it follows need not be a kernel.
+        call.overlap.take_if(|_| self.is_capturing);
         // SAFETY: the caller keeps the same contract.
-        unsafe { self.call(&launch)?.launch(self.handle) }
+        unsafe { call.launch(self.handle) }
     }
 
     unsafe fn launch_together(&mut self, launches: &[KernelLaunch<'_>]) -> bool {
-        if !self.chains.contains_key(&launches.len()) {
-            let misses = self.misses.entry(launches.len()).or_default();
+        let plain = |launch| self.call(launch).ok().filter(|call| call.opt_in.is_none());
+        let Some(calls) = launches.iter().map(plain).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        let overlap = calls.iter().map(|call| call.overlap).reduce(Option::and).flatten();
+        let kind = (calls.len(), overlap.is_some());
+        if !self.chains.contains_key(&kind) {
+            let misses = self.misses.entry(kind).or_default();
             *misses += launches.len();
             if *misses < LAUNCHES_FOR_A_CHAIN {
                 return false;
             }
             self.misses.clear();
         }
-        let plain = |launch| self.call(launch).ok().filter(|call| call.opt_in.is_none());
-        let Some(calls) = launches.iter().map(plain).collect::<Option<Vec<_>>>() else {
-            return false;
-        };
         // SAFETY: the caller keeps the same contract, and the context is current.
         let launched = self.context.call(|api| unsafe {
-            let chain = match self.chains.entry(calls.len()) {
+            let chain = match self.chains.entry(kind) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(Chain::new(api, &calls)?),
+                Entry::Vacant(new) => new.insert(Chain::new(api, &calls, overlap)?),
             };
             chain.launch(api, &calls, self.handle)
         });

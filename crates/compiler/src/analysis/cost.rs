@@ -169,6 +169,14 @@ pub mod gpu {
     pub const UNROLLED_INSTRUCTIONS: [u32; 2] = [256, 1024];
     /// More rounds at once would only lengthen the loop that takes the rest.
     pub const MAX_UNROLLED_ROUNDS: u32 = 32;
+    /// That loop is unrolled this many times less.
+    pub const REMAINDER_FACTOR: u32 = 4;
+    /// The most that a thread loads ahead of its stores, which is a quarter of its registers.
+    pub const MAX_EARLY_BYTES: u64 = 256;
+    /// Fewer waits for memory than these are not worth the tests of addresses.
+    pub const MIN_WAITS_FOR_EARLY_LOADS: usize = 3;
+    /// Each load is tested against each array that is written.
+    pub const MAX_ARRAYS_FOR_EARLY_LOADS: usize = 3;
     /// A larger private array would crowd all else out of a thread's 255 registers.
     pub const MAX_REGISTER_ARRAY_BYTES: u64 = 512;
     /// A shorter kernel without loops needs few registers, whatever it is allowed.

@@ -11,6 +11,9 @@ impl Value {
         let Some(callee) = self.callee() else {
             return self.access().is_some() || self.is_atomic();
         };
+        if !callee.is_function() {
+            return true;
+        }
         let (index, kind) = (LLVMAttributeFunctionIndex, attribute_kind("memory"));
         let effects = ffi!(LLVMGetEnumAttributeAtIndex(callee.0, index, kind));
         effects.is_null() || ffi!(LLVMGetEnumAttributeValue(effects)) != 0

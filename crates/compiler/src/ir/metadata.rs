@@ -73,16 +73,30 @@ impl Value {
 
     /// Has the loop that this branch closes unrolled some `times`, or else in full.
     pub fn hint_unroll(self, times: Option<u32>) {
-        let hint = match times.map(|times| ffi!(LLVMValueAsMetadata(Self::i32(times).0))) {
-            Some(times) => node(&[text("llvm.loop.unroll.count"), times]),
-            None => node(&[text("llvm.loop.unroll.full")]),
-        };
+        match times {
+            Some(times) => self.hint_unroll_in_steps(&[times]),
+            None => self.set_loop_hints(vec![node(&[text("llvm.loop.unroll.full")])]),
+        }
+    }
+
+    /// Has it unrolled by the first of `counts`, and the loop for the remaining rounds by the next.
+    pub fn hint_unroll_in_steps(self, counts: &[u32]) {
+        let hints = counts.iter().rev().fold(Vec::new(), |remainder: Vec<_>, &count| {
+            let count = ffi!(LLVMValueAsMetadata(Self::i32(count).0));
+            let then = [&[text("llvm.loop.unroll.followup_remainder")], &remainder[..]].concat();
+            let then = (!remainder.is_empty()).then(|| node(&then));
+            [node(&[text("llvm.loop.unroll.count"), count])].into_iter().chain(then).collect()
+        });
+        self.set_loop_hints(hints);
+    }
+
+    fn set_loop_hints(self, hints: Vec<LLVMMetadataRef>) {
         // A loop's node names itself first.
         let stand_in = ffi!(LLVMTemporaryMDNode(context(), std::ptr::null_mut(), 0));
         // Only a loop that is known to end has a count of rounds when its step is a variable.
         const ENDS: &str = "llvm.loop.mustprogress";
         let ends = self.has_loop_hint(ENDS).then(|| node(&[text(ENDS)]));
-        let own = node(&[stand_in, hint].into_iter().chain(ends).collect::<Vec<_>>());
+        let own = node(&[stand_in].into_iter().chain(hints).chain(ends).collect::<Vec<_>>());
         ffi!(LLVMMetadataReplaceAllUsesWith(stand_in, own));
         ffi!(LLVMSetMetadata(self.0, id("llvm.loop"), LLVMMetadataAsValue(context(), own)));
     }
@@ -95,6 +109,14 @@ impl Value {
     /// Says that nothing changes what this load reads.
     pub fn promise_invariance(self) {
         self.set_metadata("invariant.load", &[]);
+    }
+
+    pub fn forget_invariance(self) {
+        self.remove_metadata("invariant.load");
+    }
+
+    pub fn is_invariant(self) -> bool {
+        self.is_marked("invariant.load")
     }
 
     /// Says that this access stays `inside` some regions of memory and `outside` others. Regions

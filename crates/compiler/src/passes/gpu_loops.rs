@@ -10,6 +10,9 @@ const HOIST: &str = "sroa,early-cse,correlated-propagation,instcombine,simplifyc
     loop-mssa(loop-rotate,licm),instcombine,loop(indvars)";
 const UNROLL: &str = "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,gvn,loop-mssa(licm),\
     correlated-propagation,instcombine,dse,simplifycfg,adce,lower-switch,mergereturn,loop-simplify,lcssa";
+/// Each run of LLVM's pass leaves the loops that it makes to the next.
+pub const UNROLL_REMAINDERS: &str =
+    "function(loop-unroll<O1>,loop-unroll<O1>,early-cse,instcombine,simplifycfg)";
 
 /// Longer code than this would lose more in the instruction cache than an array gains in registers.
 const MAX_UNROLLED_INSTRUCTIONS: u64 = 4000;
@@ -105,9 +108,15 @@ pub fn is_small(context: &Context) -> bool {
         < cost::gpu::SPARSE_LAUNCH_ITEMS
 }
 
+/// The same, or the code is made for a launch that is too small for facts.
+pub fn is_sparse(context: &Context) -> bool {
+    is_small(context)
+        || context.facts.is_none() && context.settings.is_some() && context.group_size.is_some()
+}
+
 /// Unrolls the innermost loops of all entry points further than LLVM does, which starts more
-/// loads before any is waited for.
-pub fn unroll(context: &Context, entries: &[Value]) {
+/// loads before any is waited for. Tells whether [`UNROLL_REMAINDERS`] has work after the optimiser.
+pub fn unroll(context: &Context, entries: &[Value], is_sparse: bool) -> bool {
     let mut loops = Vec::new();
     for &entry in entries {
         context.machine().run_on(entry, "sroa,early-cse,simplifycfg,adce,loop-simplify");
@@ -128,15 +137,24 @@ pub fn unroll(context: &Context, entries: &[Value]) {
     budgets.retain(|&budget| outcome(budget).iter().any(|&rounds| rounds > 1));
     budgets.dedup_by_key(|&mut budget| outcome(budget));
     if budgets.is_empty() {
-        return;
+        return false;
     }
-    // Too few threads to hide latency must have more loads in flight instead.
-    let most = if is_small(context) { u32::MAX } else { cost::gpu::UNROLLED_INSTRUCTIONS[0] };
+    // Too few threads to hide latency must have more loads in flight instead. A launch without
+    // facts is as a rule too short to repay the longer compilation.
+    let is_long = is_sparse && context.facts.is_some();
+    let most = if is_long { u32::MAX } else { cost::gpu::UNROLLED_INSTRUCTIONS[0] };
     let default = budgets.iter().copied().rfind(|&budget| budget <= most).unwrap_or(0);
     let budget = context.choose("unroll", default, [0].into_iter().chain(budgets));
+    let mut has_remainders = false;
     for (branch, size) in loops {
-        Some(rounds(budget, size))
-            .filter(|&own| own > 1)
-            .inspect(|&own| branch.hint_unroll(Some(own)));
+        // A short loop runs only in the remainder, and few threads need that to be unrolled too.
+        let smaller = |count: &u32| is_sparse.then_some(count / cost::gpu::REMAINDER_FACTOR);
+        let counts = std::iter::successors(Some(rounds(budget, size)), smaller);
+        let counts: Vec<_> = counts.take_while(|&count| count > 1).collect();
+        has_remainders |= counts.len() > 1;
+        if !counts.is_empty() {
+            branch.hint_unroll_in_steps(&counts);
+        }
     }
+    has_remainders
 }

@@ -13,6 +13,7 @@ mod context;
 pub mod contraction;
 pub mod debug;
 pub mod device_global;
+pub mod early_loads;
 pub mod facts;
 pub mod faults;
 pub mod gpu_loops;

@@ -1,4 +1,5 @@
 ; RUN REDUX nd_range 1 sm_90 assembly 256 1 1
+; FACTS REDUX 1048576
 ; REDUX: // falx: items=4 axis=0 loops=1
 ; REDUX: redux.sync.add
 ; REDUX: bar.sync

@@ -1,4 +1,5 @@
 ; RUN CHECK nd_range 1 sm_90 assembly 256 1 1
+; FACTS CHECK 1048576
 ; PANICS
 ; CHECK: // falx: items=4 axis=0 loops=0
 ; CHECK-LABEL: _coarse(

@@ -1,6 +1,6 @@
 ; RUN LARGE range 1 sm_90 assembly
 ; FACTS LARGE 1000000 @0 @1 @2
-; LARGE: // falx:{{$}}
+; LARGE: // falx: overlaps=1{{$}}
 ; LARGE-NOT: {{\.nc|_coarse|minnctapersm}}
 
 ; A launch that cannot fill the GPU may use more registers.

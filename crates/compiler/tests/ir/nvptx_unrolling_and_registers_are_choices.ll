@@ -10,11 +10,11 @@
 ; USUAL-NOT: .minnctapersm
 ; USUAL-COUNT-17: ld.global.nc.b32
 
-; A launch that cannot fill the GPU starts more loads at once without being asked.
+; A launch that cannot fill the GPU starts more loads at once without being asked, also in the rounds that remain.
 ; RUN SPARSE range 1 sm_90 assembly
 ; FACTS SPARSE 5000 @0 @1 1000
 ; SPARSE: .minnctapersm 1
-; SPARSE-COUNT-17: ld.global.nc.b32
+; SPARSE-COUNT-42: ld.global.b32
 define void @kernel(ptr %closure) {
 start:
   %out = load ptr, ptr %closure

@@ -1,6 +1,7 @@
 //! Starts several launches with one call. The driver takes a tenth as long to change a graph's node
 //! as to launch a kernel, and the GPU goes from node to node three times as fast.
 
+use crate::overlap::Overlap;
 use crate::program::{Call, Module};
 use crate::sys::{self, Api, Failure};
 use std::sync::Arc;
@@ -23,8 +24,12 @@ impl Chain {
     /// Makes one as long as `calls`, which is not empty.
     ///
     /// # Safety
-    /// Their context is current.
-    pub unsafe fn new(api: &Api, calls: &[Call<'_>]) -> Result<Self, Failure> {
+    /// Their context is current. With `overlap`, it is only ever given calls that have one.
+    pub unsafe fn new(
+        api: &Api,
+        calls: &[Call<'_>],
+        overlap: Option<Overlap>,
+    ) -> Result<Self, Failure> {
         let mut graph = sys::Graph::default();
         // SAFETY: the pointers are to locals, and the driver copies the kernels' parameters.
         unsafe {
@@ -32,9 +37,14 @@ impl Chain {
             let (mut nodes, mut executable) = (Vec::<Node>::new(), sys::GraphExec::default());
             let added = calls.iter().try_for_each(|call| {
                 let mut handle = sys::GraphNode::default();
+                let last = nodes.last().map(|last| &last.handle);
+                let plain = last.filter(|_| overlap.is_none());
                 let (after, count) =
-                    nodes.last().map_or((std::ptr::null(), 0), |last| (&raw const last.handle, 1));
+                    plain.map_or((std::ptr::null(), 0), |last| (&raw const *last, 1));
                 api.cuGraphAddKernelNode_v2(&mut handle, graph, after, count, &call.as_node())?;
+                if let Some((overlap, &last)) = overlap.zip(last) {
+                    overlap.link(graph, [last, handle])?;
+                }
                 nodes.push(Node {
                     handle,
                     first: call.module.clone(),

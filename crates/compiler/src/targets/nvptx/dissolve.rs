@@ -1,8 +1,9 @@
 //! Turns a kernel whose work-groups only number its work-items into one over a plain range.
 //!
-//! Its blocks may then have any shape, and a thread may run neighbours with wide accesses.
+//! Its blocks may then have any shape, and a thread may run neighbours with wide accesses. Groups that
+//! are half a warp may also keep their collectives, and two of them then share a warp.
 
-use super::warp;
+use super::{half_warps, warp};
 use crate::analysis::cfg::Cfg;
 use crate::ir::{Builder, Builtin, Opcode::*, Value};
 use crate::passes::{Context, gpu_loops};
@@ -11,14 +12,22 @@ use falx_image::{Attribute, KernelKind};
 
 const TIDY: &str = "early-cse,instcombine,correlated-propagation,instcombine,loop-simplify,lcssa";
 
-/// Returns the size that the groups had, if they are gone.
-pub fn dissolve(context: &Context) -> Option<[u32; 3]> {
+/// Work-groups that are gone.
+#[derive(Clone, Copy)]
+pub struct Dissolved {
+    pub size: [u32; 3],
+    /// Whether each still needs half a warp, with one work-item in each thread.
+    pub has_lanes: bool,
+}
+
+pub fn dissolve(context: &Context) -> Option<Dissolved> {
     let Context { module, kernel, .. } = context;
     let size = context.group_size.filter(|_| kernel.kind == KernelKind::NdRange)?;
     let instructions = context.work_item().instructions();
+    let has_lanes = half_warps::is_whole_group(context) && instructions.iter().any(is_of_lanes);
     let is_possible = context.size_bound(0) <= MAX_GRID[0]
         && !kernel.attributes.contains(&Attribute::HiddenGroups)
-        && !instructions.iter().copied().any(needs_group)
+        && instructions.iter().all(|own| !needs_group(*own) || has_lanes && is_of_lanes(own))
         && !may_wait(context.work_item());
     if !is_possible {
         return None;
@@ -34,7 +43,7 @@ pub fn dissolve(context: &Context) -> Option<[u32; 3]> {
         gpu_loops::has_any(context.work_item()) || instructions.iter().any(|i| i.is_atomic());
     let keeps =
         divides || is_narrow || is_long && (kernel.dimensions > 1 || module.uses(Builtin::GroupId));
-    if context.choose("groups", keeps.into(), [0, 1]) == 1 {
+    if context.choose("groups", (keeps && !has_lanes).into(), [0, 1]) == 1 {
         return None;
     }
 
@@ -50,9 +59,22 @@ pub fn dissolve(context: &Context) -> Option<[u32; 3]> {
             call.replace(b.binary(opcode, whole, Value::i64(size.into())));
         }
     }
+    for call in module.calls_of(Builtin::SubGroupLocalId) {
+        let lane = "llvm.nvvm.read.ptx.sreg.laneid";
+        call.replace(Builder::before(call).call_named(lane, call.ty(), &[]));
+    }
+    module
+        .calls_of(Builtin::SubGroupSize)
+        .into_iter()
+        .for_each(|call| call.replace(Value::i32(WARP)));
     gpu_loops::bound_ids(context);
     context.machine().run_on(context.work_item(), TIDY);
-    Some(size)
+    Some(Dissolved { size, has_lanes })
+}
+
+fn is_of_lanes(&instruction: &Value) -> bool {
+    matches!(instruction.builtin(), Some(Builtin::SubGroupLocalId | Builtin::SubGroupSize))
+        || warp::is_collective(instruction) && !warp::is_group_barrier(instruction)
 }
 
 fn needs_group(instruction: Value) -> bool {

@@ -4,7 +4,7 @@ use super::warp;
 use crate::analysis::cost;
 use crate::ir::Builtin;
 use crate::passes::coarsen::{self, Layout, Spacing, WORK_ITEMS};
-use crate::passes::gpu_loops::{self, is_small};
+use crate::passes::gpu_loops;
 use crate::passes::{Context, WORK_ITEM, position};
 use falx_image::nvptx::{Coarsening, MAX_GRID, RANGE_THREADS, Team, WARP};
 use falx_image::{KernelKind, abi};
@@ -13,10 +13,15 @@ use falx_image::{KernelKind, abi};
 const MAX_RESIDENT_BLOCKS: u32 = 16;
 
 /// All threads of a `team` stand for the one work-item of a hierarchical kernel.
-pub fn add(context: &Context, coarse: Option<(Layout, Coarsening)>, team: Option<Team>) {
+pub fn add(
+    context: &Context,
+    coarse: Option<(Layout, Coarsening)>,
+    team: Option<Team>,
+    is_sparse: bool,
+) {
     let plain = context.symbol();
     let coarse_name = Coarsening::entry_name(&plain);
-    let resident = if team.is_some() { 0 } else { resident_threads(context) };
+    let resident = if team.is_some() { 0 } else { resident_threads(context, is_sparse) };
     if context.kernel.kind == KernelKind::NdRange {
         let name = team.map_or(plain.clone(), |team| team.entry_name(&plain));
         add_group_kernel(context, &name, None, team.map(|team| team.block), resident);
@@ -38,14 +43,14 @@ pub fn add(context: &Context, coarse: Option<(Layout, Coarsening)>, team: Option
 /// How many threads a multiprocessor must have registers for, or zero to leave that to the driver's
 /// compiler, which saves registers in the hope of many. If threads are sparse, only loads that start
 /// early can hide latency, and that takes registers.
-fn resident_threads(context: &Context) -> u32 {
-    let (work_item, default) = (context.work_item(), u32::from(is_small(context)));
+fn resident_threads(context: &Context, is_sparse: bool) -> u32 {
+    let (work_item, default) = (context.work_item(), u32::from(is_sparse));
     let size: usize = work_item.instructions().into_iter().map(coarsen::weight).sum();
     if size < cost::gpu::MIN_CROWDED_INSTRUCTIONS && !gpu_loops::has_any(work_item) {
         return default;
     }
     let default = super::tensor_cores::resident_threads(context).unwrap_or(default);
-    let others: &[u32] = if is_small(context) { &[0] } else { &[1, 2048] };
+    let others: &[u32] = if is_sparse { &[0] } else { &[1, 2048] };
     context.choose("resident", default, others.iter().copied())
 }
 

@@ -15,10 +15,22 @@ pub fn sub_group_size(context: &Context) -> u32 {
     if required == Some(HALF_WARP) { HALF_WARP } else { WARP }
 }
 
+/// Whether a work-group is one such sub-group, so that it would leave half of its warp idle.
+pub fn is_whole_group(context: &Context) -> bool {
+    sub_group_size(context) == HALF_WARP && context.group_size == Some([HALF_WARP, 1, 1])
+}
+
 pub fn split(context: &Context) -> Result<(), Error> {
     let module = &context.module;
     if sub_group_size(context) == WARP {
         return Ok(());
+    }
+    if is_whole_group(context) {
+        // Nothing then concerns the other half of the warp, which another group may get.
+        for builtin in [Builtin::Reduce, Builtin::Scan, Builtin::Broadcast] {
+            let narrow = |call: Value| call.set_operand(0, Value::i32(Group::Sub as u32));
+            module.calls_of(builtin).into_iter().for_each(narrow);
+        }
     }
     collectives::expand(module, &ThroughWarps)?;
     shuffles::expand(module, HALF_WARP);
@@ -46,6 +58,7 @@ fn in_warp(context: &Context, call: Value, builtin: Builtin) -> Option<Value> {
     let barrier = |members| b.builtin(Builtin::MaskedBarrier, Type::void(), &[raise(members)]);
     Some(match builtin {
         Builtin::SubGroupLocalId => b.and(lane(), Value::i32(HALF_WARP - 1)),
+        Builtin::SubGroupId if is_whole_group(context) => Value::i32(0),
         Builtin::SubGroupId => {
             let upper = b.binary(LLVMUDiv, lane(), half);
             b.add(b.mul(b.position(Builtin::SubGroupId), Value::i32(2)), upper)

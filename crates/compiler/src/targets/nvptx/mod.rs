@@ -11,6 +11,7 @@ mod dissolve;
 mod entry;
 mod float_atomics;
 mod half_warps;
+mod overlap;
 mod rounding;
 mod sincos;
 mod small_arrays;
@@ -26,9 +27,10 @@ use crate::analysis::{axes, cost};
 use crate::ir::{Builder, Builtin, Machine, Module};
 use crate::passes::atomics::{self, Scope};
 use crate::passes::{
-    Capabilities, Context, Observer, alignment, coarsen, collectives, constants, gpu_loops, maths,
-    non_uniform, phases, position, read_only, wide_integers,
+    Capabilities, Context, Observer, alignment, coarsen, collectives, constants, early_loads,
+    gpu_loops, maths, non_uniform, phases, position, read_only, wide_integers,
 };
+use dissolve::Dissolved;
 use falx_image::{Binary, Kernel, KernelKind, Target, abi, nvptx};
 
 /// The driver compiles PTX for this architecture to all later ones.
@@ -87,6 +89,8 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
     let team = context.pass("teams", teams::spread);
     lower_work_item(context, sm)?;
     let dissolved = context.pass("dissolve-groups", dissolve::dissolve);
+    // Half a warp for a whole row of data makes few threads, with long loops.
+    let is_sparse = gpu_loops::is_sparse(context) || dissolved.is_some_and(|own| own.has_lanes);
     let as_range = dissolved.map(|_| Kernel { kind: KernelKind::Range, ..kernel.clone() });
     let as_range = as_range.as_ref().map(|kernel| Context {
         module: context.module.clone(),
@@ -95,7 +99,7 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
         ..*context
     });
     let context = as_range.as_ref().unwrap_or(context);
-    let hints = add_entries(context, team, dissolved);
+    let mut hints = add_entries(context, team, dissolved, is_sparse);
 
     let (module, machine, entry) = (&context.module, context.machine(), context.symbol());
     let is_entry =
@@ -105,21 +109,23 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
         context.try_pass("entry-without-team", |context| {
             let alone = Context { module: alone, observer: &Observer::default(), ..*context };
             lower_work_item(&alone, sm)?;
-            add_entries(&alone, None, None);
+            add_entries(&alone, None, None, is_sparse);
             alone.module.internalize(|name| name == entry);
             module.link(alone.module).map_err(Error::Bug)
         })?;
     }
-    context.pass("unroll", |context| {
-        let mut entries = module.definitions();
-        entries.retain(|function| is_entry(&function.name()));
-        gpu_loops::unroll(context, &entries)
-    });
+    let mut entries = module.definitions();
+    entries.retain(|function| is_entry(&function.name()));
+    let is_unrolled = context.pass("unroll", |_| gpu_loops::unroll(context, &entries, is_sparse));
     context.try_pass("link-libraries", |context| link_libraries(context, options))?;
     context.pass("optimise", |_| {
         module.internalize(is_entry);
         machine.run_vectorising(module, "globaldce,default<O3>");
     });
+    if is_unrolled {
+        context.llvm("unroll-remainders", gpu_loops::UNROLL_REMAINDERS);
+    }
+    context.pass("early-loads", |_| early_loads::hoist(context, &entries, is_sparse));
     context.pass("block-moves", block_moves::widen);
     context.pass("constant-bank", constant_bank::fill);
     context.pass("aggregate-atomics", aggregate::expand);
@@ -127,6 +133,7 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
     context.pass_then("system-atomics", system_atomics::expand, "always-inline");
     // Between here and the GPU, a loop that `goto` enters in the middle can be compiled wrongly.
     context.llvm("make-reducible", "function(lower-switch,fix-irreducible)");
+    hints.overlaps = context.pass("overlap", |_| overlap::allow(context, &entries, is_sparse));
     context.stage("optimised")?;
 
     let ptx = context.generate(|| machine.assembly(module).map_err(Error::Bug))?;
@@ -166,11 +173,12 @@ fn lower_work_item(context: &Context, sm: u32) -> Result<(), Error> {
     Ok(())
 }
 
-/// Wraps the work-item in entry points. `dissolved` is the size of the groups that it has had.
+/// Wraps the work-item in entry points.
 fn add_entries(
     context: &Context,
     team: Option<nvptx::Team>,
-    dissolved: Option<[u32; 3]>,
+    dissolved: Option<Dissolved>,
+    is_sparse: bool,
 ) -> nvptx::Hints {
     let block_width = (context.kernel.kind == KernelKind::Range && context.kernel.dimensions > 1)
         .then(|| block_width(context, dissolved));
@@ -180,11 +188,13 @@ fn add_entries(
         is_group_barrier: warp::is_group_barrier,
         is_collective: warp::is_collective,
     };
-    let may_coarsen =
-        team.is_none() && !gpu_loops::is_small(context) && !tensor_cores::are_used(&context.module);
+    let may_coarsen = team.is_none()
+        && !is_sparse
+        && !dissolved.is_some_and(|own| own.has_lanes)
+        && !tensor_cores::are_used(&context.module);
     let coarse =
         context.pass("coarsen", |context| may_coarsen.then(|| coarsen::add(context, &gpu))?);
-    context.pass("wrap", |context| entry::add(context, coarse, team));
+    context.pass("wrap", |context| entry::add(context, coarse, team, is_sparse));
     let defers_updates = context.pass("defer-atomics", |context| {
         let entry = context.module.function(&nvptx::Coarsening::entry_name(&context.symbol()));
         let loops = coarse.is_some_and(|(_, how)| how.loops_over_groups);
@@ -196,18 +206,21 @@ fn add_entries(
         block_width: block_width.filter(|&width| width < nvptx::RANGE_THREADS),
         team,
         ignores_groups: dissolved.is_some(),
+        overlaps: false,
     }
 }
 
 /// The most threads that a block should have along axis 0, in a range with further axes.
-fn block_width(context: &Context, dissolved: Option<[u32; 3]>) -> u32 {
+fn block_width(context: &Context, dissolved: Option<Dissolved>) -> u32 {
     let (narrow, widest) = (cost::gpu::NARROW_BLOCK_THREADS, nvptx::RANGE_THREADS);
-    let given = dissolved.map(|[width, ..]| width.next_power_of_two().min(widest));
+    let given = dissolved.map(|own| own.size[0].next_power_of_two().min(widest));
     let default = match axes::walks_across_rows(&context.module) {
         true => given.unwrap_or(narrow),
         false => given.map_or(widest, |width| width.max(nvptx::WARP)),
     };
-    context.choose("width", default, [nvptx::WARP, widest, narrow])
+    let keeps_lanes =
+        |width: &u32| dissolved.is_none_or(|own| !own.has_lanes || *width >= own.size[0]);
+    context.choose("width", default, [nvptx::WARP, widest, narrow].into_iter().filter(keeps_lanes))
 }
 
 /// Each multiprocessor counts its own cycles, so the device's scope takes the timer in nanoseconds.
