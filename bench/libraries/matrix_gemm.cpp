@@ -1,10 +1,16 @@
 // Square matrix product of halves with joint_matrix: straight from global memory, and staged in
-// local memory. matrix_gemm.cu has the same tiling in CUDA's WMMA.
+// local memory. matrix_gemm.cu has the same tiling in CUDA's WMMA. With -DPLAIN_MATRIX it is
+// ordinary sub-group code, for a CPU.
 #include "../harness.hpp"
+#include "plain_matrix.hpp"
 
 namespace {
 
+#ifdef PLAIN_MATRIX
+using namespace plain_matrix;
+#else
 using namespace sycl::ext::oneapi::experimental::matrix;
+#endif
 using sycl::half, sycl::sub_group;
 
 // A work-group of 4 x 2 sub-groups computes 128 x 128 results, and each sub-group 2 x 4 tiles.
