@@ -115,8 +115,14 @@ pub fn is_sparse(context: &Context) -> bool {
 }
 
 /// Unrolls the innermost loops of all entry points further than LLVM does, which starts more
-/// loads before any is waited for. Tells whether [`UNROLL_REMAINDERS`] has work after the optimiser.
-pub fn unroll(context: &Context, entries: &[Value], is_sparse: bool) -> bool {
+/// loads before any is waited for.
+pub fn unroll(context: &Context, entries: &[Value]) {
+    unroll_in_steps(context, entries, false);
+}
+
+/// The same, and if `is_sparse` for the rounds that remain too. Tells whether that leaves work for
+/// [`UNROLL_REMAINDERS`] after the optimiser.
+pub fn unroll_in_steps(context: &Context, entries: &[Value], is_sparse: bool) -> bool {
     let mut loops = Vec::new();
     for &entry in entries {
         context.machine().run_on(entry, "sroa,early-cse,simplifycfg,adce,loop-simplify");
@@ -141,8 +147,11 @@ pub fn unroll(context: &Context, entries: &[Value], is_sparse: bool) -> bool {
     }
     // Too few threads to hide latency must have more loads in flight instead. A launch without
     // facts is as a rule too short to repay the longer compilation.
-    let is_long = is_sparse && context.facts.is_some();
-    let most = if is_long { u32::MAX } else { cost::gpu::UNROLLED_INSTRUCTIONS[0] };
+    let most = match () {
+        () if is_small(context) || is_sparse && context.facts.is_some() => u32::MAX,
+        () if !is_sparse && loops.iter().any(|&(branch, _)| is_ragged(branch)) => 0,
+        () => cost::gpu::UNROLLED_INSTRUCTIONS[0],
+    };
     let default = budgets.iter().copied().rfind(|&budget| budget <= most).unwrap_or(0);
     let budget = context.choose("unroll", default, [0].into_iter().chain(budgets));
     let mut has_remainders = false;
@@ -157,4 +166,11 @@ pub fn unroll(context: &Context, entries: &[Value], is_sparse: bool) -> bool {
         }
     }
     has_remainders
+}
+
+/// Whether data decides when a loop ends, as in the rows of a sparse matrix. Most of those are short.
+fn is_ragged(branch: Value) -> bool {
+    let parameters = branch.block().function().parameters();
+    let is_data = |own: Value| own.is(LLVMLoad) && !parameters.contains(&own.operand(0).origin());
+    slice::in_registers(branch.condition()).into_iter().any(is_data)
 }

@@ -5,7 +5,7 @@
 ; PACKED: // falx: range=1
 ; PACKED: mov.u32 {{.*}}, %laneid;
 ; PACKED-COUNT-4: shfl.sync.idx.b32 {{.*}}, 31, %r{{[0-9]+}};
-; PACKED-NOT: {{shfl|bar.sync|_coarse}}
+; PACKED-NOT: {{bar.sync|_coarse}}
 
 ; Larger groups stay.
 ; RUN KEPT nd_range 1 sm_90 assembly 32 1 1

@@ -116,7 +116,8 @@ pub fn lower(context: &Context, sm: u32, options: &Options) -> Result<Binary, Er
     }
     let mut entries = module.definitions();
     entries.retain(|function| is_entry(&function.name()));
-    let is_unrolled = context.pass("unroll", |_| gpu_loops::unroll(context, &entries, is_sparse));
+    let is_unrolled =
+        context.pass("unroll", |_| gpu_loops::unroll_in_steps(context, &entries, is_sparse));
     context.try_pass("link-libraries", |context| link_libraries(context, options))?;
     context.pass("optimise", |_| {
         module.internalize(is_entry);

@@ -76,8 +76,7 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
     let entry = context.wrap("wrap", |context| entry::add(context, &groups));
     // A processor has no latency to hide, and its driver is slow over long code.
     if !features.contains(Features::LOCKSTEP) {
-        context
-            .pass("unroll", |_| gpu_loops::unroll(context, &[entry], gpu_loops::is_small(context)));
+        context.pass("unroll", |context| gpu_loops::unroll(context, &[entry]));
     }
     context.llvm("optimise", OPTIMISE);
 
