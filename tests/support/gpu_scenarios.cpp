@@ -391,7 +391,7 @@ void memory_for_a_library() {
     EXPECT(in_cuda<int(void **, std::size_t)>("cuMemAlloc_v2", &all, 39 << 20) == 0);
     in_cuda<int(void *)>("cuMemFree_v2", all);
   };
-  after([&] { sycl::free(sycl::malloc_device(2 << 20, q), q); });
+  after([&] { sycl::free(sycl::malloc_device(5 << 20, q), q); });
   after([&] {
     sycl::buffer<char> buffer{17 << 20};
     q.submit(

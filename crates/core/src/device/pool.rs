@@ -42,7 +42,7 @@ struct Block {
 impl Block {
     fn new(device: &'static Device, request: Request) -> Result<Self> {
         let Request { kind, size, align } = request;
-        let is_for_driver = kind != MemoryKind::Host && device.has_drivers_pool();
+        let is_for_driver = device.driver_can_keep(kind);
         let (recycled, history) =
             is_for_driver.then(|| device.take_recycled(request)).flatten().unzip();
         let allocation =
@@ -114,12 +114,9 @@ impl std::ops::Deref for Pooled {
 impl Drop for Pooled {
     fn drop(&mut self) {
         let Some((device, block)) = self.owner.zip(self.block.take()) else { return };
-        let info = &device.info;
-        let on_host = info.uses_host_memory || block.kind == MemoryKind::Host;
-        let limit = match on_host || device.has_drivers_pool() {
-            true => FEW_BYTES,
-            false => info.global_memory_bytes / SHARE_OF_MEMORY,
-        };
+        let on_host = device.info.uses_host_memory || block.kind == MemoryKind::Host;
+        let limit =
+            if on_host { FEW_BYTES } else { device.room_to_keep(block.kind, SHARE_OF_MEMORY) };
         if block.size as u64 > limit {
             return block.free(device);
         }

@@ -4,6 +4,7 @@
 //! is free. If the driver has a [pool](falx_hal::MemoryPool), that keeps it, and other libraries in the
 //! process get it when they need it. They cannot ask for what is kept here, so that is little.
 
+use super::FEW_BYTES;
 use crate::device::{Allocation, Device, backend::Owned, supervisor};
 use falx_base::fork;
 use falx_base::sync::Lock;
@@ -13,6 +14,8 @@ use std::time::{Duration, Instant};
 
 /// It keeps at most this fraction of a device's memory by itself.
 const SHARE_OF_MEMORY: u64 = 128;
+/// It keeps blocks of up to this size even if the driver could, which takes five times as long.
+const SMALL_BYTES: usize = 4 << 20;
 /// How many blocks it keeps, and how many freed sizes it remembers.
 const MAX_BLOCKS: usize = 64;
 /// How long a block is kept. A slower loop spends under a hundredth of its time in the driver.
@@ -81,10 +84,10 @@ impl Freed {
 impl Drop for Freed {
     fn drop(&mut self) {
         let (device, History { request, keeper }) = (self.device, self.history);
+        let room = device.room_to_keep(request.kind, SHARE_OF_MEMORY);
         let (mut state, now) = (device.pool.recycler.0.lock(), Instant::now());
         let bytes = state.kept.iter().fold(request.size, |sum, block| sum + block.0.size);
-        let has_room = state.kept.len() < MAX_BLOCKS
-            && bytes as u64 <= device.info.global_memory_bytes / SHARE_OF_MEMORY;
+        let has_room = state.kept.len() < MAX_BLOCKS && bytes as u64 <= room;
         let keeper = keeper.filter(|&keeper| keeper == Keeper::Driver || has_room);
         if keeper == Some(Keeper::Recycler) {
             state.kept.extend(self.memory.take().map(|memory| (request, now, memory)));
@@ -125,8 +128,13 @@ impl Device {
         self.call(|adapter| adapter.pool().map(call).transpose()).ok()?
     }
 
-    pub(super) fn has_drivers_pool(&self) -> bool {
-        self.with_drivers_pool(|_| Ok(())).is_some()
+    pub(super) fn driver_can_keep(&self, kind: MemoryKind) -> bool {
+        kind != MemoryKind::Host && self.with_drivers_pool(|_| Ok(())).is_some()
+    }
+
+    /// How many bytes falx may keep by itself: few if the driver can, and else a `share` of the device's.
+    pub(super) fn room_to_keep(&self, kind: MemoryKind, share: u64) -> u64 {
+        if self.driver_can_keep(kind) { FEW_BYTES } else { self.info.global_memory_bytes / share }
     }
 
     fn trim_drivers_pool(&self) {
@@ -142,7 +150,7 @@ impl Device {
     }
 
     fn take(&self, request: Request) -> (Option<Allocation>, History) {
-        let is_for_driver = request.kind != MemoryKind::Host && self.has_drivers_pool();
+        let is_for_driver = request.size > SMALL_BYTES && self.driver_can_keep(request.kind);
         let mut state = self.pool.recycler.0.lock();
         let index = state.kept.iter().rposition(|block| block.0.serves(request));
         if let Some((request, _, allocation)) = index.and_then(|index| state.kept.remove(index)) {
