@@ -323,6 +323,17 @@ void overlapping_launches() {
   sycl::free(from, q), sycl::free(to, q);
 }
 
+void lone_launches() {
+  sycl::queue q = gpu_queue(sycl::property::queue::in_order{});
+  int launched = 0;
+  const auto step = [&] { return q.single_task([number = launched++] { (void)number; }); };
+  for (int i = 0; i < 1000; ++i) step().wait_and_throw();
+  const long graphs = calls("cuGraphLaunch");
+  EXPECT(graphs > 700 && calls("cuGraphInstantiateWithFlags") == 1);
+  for (int i = 0; i < 100; ++i) step(), step().wait_and_throw();
+  EXPECT(calls("cuGraphLaunch") <= graphs + 1 && calls("in order") == launched);
+}
+
 // The driver has 10 MiB.
 void pooled_memory() {
   sycl::queue q = gpu_queue();
@@ -596,6 +607,7 @@ int main(int, char **argv) {
       SCENARIO(many_queues),
       SCENARIO(memory_for_a_library),
       SCENARIO(warm_start),
+      SCENARIO(lone_launches),
       SCENARIO(small_uploads),
       SCENARIO(short_copies),
       SCENARIO(native_graph),

@@ -71,6 +71,8 @@ tests! {
         }
         b.scenario("overlapping_launches", &[hopper]);
     },
+    a_launch_between_two_waits_goes_as_a_graph_once_that_has_paid:
+        |b| b.scenario("lone_launches", &[("STAND_IN_ORDER", "1")]),
     every_kind_of_usm_is_filled_and_copied: |b| b.scenario("usm", &[]),
     a_buffer_moves_between_the_gpu_and_the_cpu: |b| b.scenario("buffers", &[]),
     a_refused_pitch_is_copied_row_by_row:

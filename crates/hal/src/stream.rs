@@ -56,8 +56,9 @@ pub trait Stream: Any + Send {
     /// Runs a kernel.
     unsafe fn launch(&mut self, launch: KernelLaunch<'_>) -> Result<()>;
 
-    /// Runs kernels one after another, if it has a quicker way than launching each. If it returns
-    /// false it has started none, and the core launches them singly, which brings out any error.
+    /// Runs kernels one after another, or one that is about to be waited for, if it has a quicker way
+    /// than [`Self::launch`]. If it returns false it has started none, and the core launches them singly,
+    /// which brings out any error.
     /// They have no bindings, because all their buffers have addresses.
     unsafe fn launch_together(&mut self, _launches: &[KernelLaunch<'_>]) -> bool {
         false

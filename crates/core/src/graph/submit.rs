@@ -162,6 +162,8 @@ impl Draft {
             if let Some(closure) = &mut work.closure {
                 closure.patch(&work.buffers);
             }
+            // An upload that is in a stream by then does not hold the command back.
+            run::dispatch(std::mem::take(&mut ready));
         }
 
         if let Route::Executor(executor) = route {

@@ -11,6 +11,7 @@ use crate::exec::node::{Node, Nodes};
 use crate::exec::{Action, Client, Command, Work};
 use falx_base::sync::{Ordering, prefetch, spin_until};
 use falx_hal::{self as hal, native::Handle};
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
@@ -35,6 +36,9 @@ pub struct Inbox<C: 'static> {
     owes_event: bool,
     /// How many commands have followed the one before since the last wait.
     chain: u64,
+    /// How many launches there have been since then, and whether there was just one before it.
+    launches: u64,
+    had_one_launch: bool,
     pub has_completion_thread: bool,
 }
 
@@ -47,6 +51,8 @@ impl<C> Inbox<C> {
             last_queue: 0,
             owes_event: false,
             chain: 0,
+            launches: 0,
+            had_one_launch: false,
             has_completion_thread: false,
         }
     }
@@ -58,6 +64,8 @@ pub struct Waiting<C: 'static> {
     elsewhere: Vec<Event>,
     /// Whether the command before it gets an event.
     records_before: bool,
+    /// Whether it is likely to be the only launch between two waits.
+    is_alone: bool,
     is_timed: bool,
 }
 
@@ -112,6 +120,8 @@ impl<C: Client> Stream<C> {
             wants_event && !is_brief || inbox.newest.is_multiple_of(COMMANDS_PER_SWEEP);
         inbox.newest += 1;
         inbox.chain = if followed.is_some() { inbox.chain + 1 } else { 1 };
+        inbox.launches += u64::from(!is_copy);
+        let is_alone = !is_copy && inbox.launches == 1 && inbox.had_one_launch;
         let (position, chain) = (inbox.newest, inbox.chain);
         if !after.is_empty() {
             command.slot.lock().after = after;
@@ -122,7 +132,7 @@ impl<C: Client> Stream<C> {
         let is_wanted = command.issue(ready);
         let is_timed = command.times.is_some() || work.probe().is_some();
         let issued = Issued { command: command.clone(), work, outcome: Ok(()), times: None };
-        inbox.waiting.push_back(Waiting { issued, elsewhere, records_before, is_timed });
+        inbox.waiting.push_back(Waiting { issued, elsewhere, records_before, is_alone, is_timed });
         self.has_mail.store(true, Ordering::Relaxed);
         let is_full = inbox.waiting.len() >= MAX_WAITING;
         let is_helped = self.is_helped.load(Ordering::Relaxed);
@@ -185,6 +195,9 @@ impl<C: Client> Stream<C> {
     pub(super) fn end_chain(&self, position: u64) {
         let is_in_stream = || self.flight.lock().timeline.newest() >= position;
         let mut inbox = self.inbox.lock();
+        if inbox.launches != 0 {
+            inbox.had_one_launch = std::mem::take(&mut inbox.launches) == 1;
+        }
         inbox.chain = 0;
         inbox.owes_event &= position < inbox.newest;
         drop(inbox);
@@ -231,22 +244,27 @@ impl<C: Client> Stream<C> {
         }
     }
 
-    /// Hands the driver the launches at the front of `batch` in one call, if it takes them so.
+    /// Hands the driver the launches at the front of `batch` in one call, if it takes them so. That way
+    /// is also the quicker for a launch that is going to be waited for, but leaves a longer gap to the next.
     fn put_together(
         &self,
         native: &mut Option<Box<dyn hal::Stream>>,
         batch: &mut VecDeque<Waiting<C>>,
     ) -> bool {
-        if batch.len() < FEWEST_TOGETHER || self.is_exposed.load(Ordering::Relaxed) {
+        let is_alone = batch.front().is_some_and(|first| first.is_alone);
+        let fewest = if is_alone { 1 } else { FEWEST_TOGETHER };
+        if batch.len() < fewest || self.is_exposed.load(Ordering::Relaxed) {
             return false;
         }
-        let launches: Vec<_> = batch.iter().take(MAX_WAITING).map_while(Waiting::bare).collect();
+        let launches: SmallVec<[_; 1]> =
+            batch.iter().take(MAX_WAITING).map_while(Waiting::bare).collect();
         let count = launches.len();
         // SAFETY: each command's work is kept until the stream has passed it.
         let launch = |native: &mut dyn hal::Stream| unsafe { native.launch_together(&launches) };
-        if count < FEWEST_TOGETHER || !native.as_deref_mut().is_some_and(launch) {
+        if count < fewest || !native.as_deref_mut().is_some_and(launch) {
             return false;
         }
+        drop(launches);
         self.device.after(First::Launch);
         batch.drain(..count).for_each(|waiting| _ = self.admit(waiting, Ok(None)));
         true
@@ -257,7 +275,7 @@ impl<C: Client> Stream<C> {
         &self,
         native: &mut dyn hal::Stream,
         scratch: &mut Option<Arc<Pooled>>,
-        Waiting { issued, elsewhere, records_before, is_timed }: &mut Waiting<C>,
+        Waiting { issued, elsewhere, records_before, is_timed, .. }: &mut Waiting<C>,
     ) -> hal::Result<Option<Event>> {
         if *records_before && self.flight.lock().timeline.has_uncovered() {
             self.record(native)?;
