@@ -192,7 +192,7 @@ impl Device {
                 return state.watcher = None;
             };
             let is_old = |time: &Instant| time.elapsed() >= LIFETIME;
-            let block = state.kept.pop_front_if(|block| is_old(&block.1));
+            let block = times[0].filter(is_old).and_then(|_| state.kept.pop_front());
             let has_surplus = state.pool_filled.take_if(|time| is_old(time)).is_some();
             drop(state);
             if let Some((request, _, block)) = block {
