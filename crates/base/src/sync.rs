@@ -170,7 +170,8 @@ impl Drop for Turn<'_> {
 ///
 /// It soon starts to yield, as the thread that it waits for may need this very core. Where yields
 /// hand the core to other work for a whole time slice, sleeping is quicker: the thread then does
-/// not spin for a while, and for longer each time that it finds the core still crowded.
+/// not spin for a while, and for longer each time that it finds the core still crowded. It never yields to
+/// a helper that is to get only idle time.
 pub fn spin_until(pauses: u32, mut done: impl FnMut() -> bool) -> bool {
     const KEEP_CORE_NS: u64 = 3_000;
     const GIVE_UP_NS: u64 = 100_000;
@@ -187,7 +188,7 @@ pub fn spin_until(pauses: u32, mut done: impl FnMut() -> bool) -> bool {
         if now - start > GIVE_UP_NS || now < break_end {
             return false;
         }
-        if now - start > KEEP_CORE_NS {
+        if now - start > KEEP_CORE_NS && !crate::os::has_idle_helper() {
             std::thread::yield_now();
             let back = falx_hal::now();
             if back - now > TIME_SLICE_NS {

@@ -3,7 +3,8 @@
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::os::unix::{io::AsRawFd, io::OwnedFd, net::UnixStream};
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 /// How often a silent child is looked at.
@@ -28,13 +29,7 @@ pub fn converse(
     // In a group of its own it gets none of the signals that the process may mean to survive.
     let mut child = command.process_group(0).spawn()?;
     drop(command);
-    if let Some(background) = background {
-        // SAFETY: neither call has any conditions.
-        unsafe {
-            let own = libc::getpriority(libc::PRIO_PROCESS, 0);
-            libc::setpriority(libc::PRIO_PROCESS, child.id(), own + background.niceness);
-        }
-    }
+    let _idling = background.filter(|terms| terms.is_idle).map(|_| Idling::begin(&child));
 
     // A `fork` on another thread may have copied the child's end, which then never closes.
     let mut is_alive = || {
@@ -67,6 +62,24 @@ pub fn converse(
             Err(error) if is_pause(&error) && was_alive => was_alive = is_alive(),
             _ => return Ok((output, child.wait().ok())),
         }
+    }
+}
+
+/// Counts a child that gets only idle time.
+struct Idling;
+
+impl Idling {
+    fn begin(child: &Child) -> Self {
+        // SAFETY: the parameters are plain numbers, which must be zero for this policy.
+        unsafe { libc::sched_setscheduler(child.id() as _, libc::SCHED_IDLE, &std::mem::zeroed()) };
+        super::IDLE_HELPERS.fetch_add(1, Ordering::Relaxed);
+        Self
+    }
+}
+
+impl Drop for Idling {
+    fn drop(&mut self) {
+        super::IDLE_HELPERS.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

@@ -14,13 +14,23 @@ pub use system::*;
 /// What a new thread runs.
 pub type Body = Box<dyn FnOnce() + Send>;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 /// Terms for a helper program that nothing waits for.
 #[derive(Clone, Copy)]
 pub struct Background {
-    /// How much lower its priority is than the process's, as `nice` counts.
-    pub niceness: i32,
+    /// Whether it gets only the time that a core would be idle for. `nice` is not enough for that: the
+    /// scheduler then leaves it a core, and puts two of the program's threads on another.
+    pub is_idle: bool,
     /// It is killed soon after this has become false.
     pub is_wanted: fn() -> bool,
+}
+
+/// How many helpers run with [`Background::is_idle`].
+static IDLE_HELPERS: AtomicUsize = AtomicUsize::new(0);
+
+pub(crate) fn has_idle_helper() -> bool {
+    IDLE_HELPERS.load(Ordering::Relaxed) != 0
 }
 
 /// The stack of a runtime thread, on which kernels and host tasks run. Untouched pages are free.

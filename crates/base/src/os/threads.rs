@@ -117,6 +117,7 @@ pub(super) fn end_all(stop: fn(), patient: impl Fn() -> bool) {
 
 /// Forgets the threads, which a `fork` has left behind.
 pub fn forget_threads() {
+    super::IDLE_HELPERS.store(0, SeqCst);
     RUNNING.store(0, SeqCst);
     LAST_TO_END.store(0, SeqCst);
     // The child of a host task is the user's process, and must be able to take signals.

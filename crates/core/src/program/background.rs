@@ -27,16 +27,19 @@ struct State {
     /// With their urgency, in the order in which they are taken.
     tasks: VecDeque<(u64, os::Body)>,
     threads: usize,
+    /// How many callers of [`Pool::gather`] are keeping threads from starting.
+    holds: usize,
     /// That of the threads, which a `fork` leaves behind.
     generation: usize,
 }
 
 impl State {
-    fn threads(&mut self) -> &mut usize {
+    /// Forgets the threads that a `fork` has left behind.
+    fn renewed(&mut self) -> &mut Self {
         if std::mem::replace(&mut self.generation, fork::generation()) != self.generation {
-            self.threads = 0;
+            (self.threads, self.holds) = (0, 0);
         }
-        &mut self.threads
+        self
     }
 }
 
@@ -45,13 +48,14 @@ pub fn is_running() -> bool {
 }
 
 /// The terms for a compiler that a task starts.
-pub fn terms(niceness: i32) -> os::Background {
-    os::Background { niceness, is_wanted: is_running }
+pub fn terms(is_idle: bool) -> os::Background {
+    os::Background { is_idle, is_wanted: is_running }
 }
 
 impl Pool {
     const fn new(cores_per_thread: usize) -> Self {
-        let state = Lock::new(State { tasks: VecDeque::new(), threads: 0, generation: 0 });
+        let state =
+            Lock::new(State { tasks: VecDeque::new(), threads: 0, holds: 0, generation: 0 });
         Self { state, cores_per_thread }
     }
 
@@ -70,14 +74,31 @@ impl Pool {
         if !is_running() {
             return;
         }
-        let width = self.width();
         let mut state = self.state.lock();
         let place = state.tasks.partition_point(|earlier| earlier.0 >= urgency);
         state.tasks.insert(place, (urgency, Box::new(task)));
-        let needs_thread = *state.threads() < width;
-        state.threads += usize::from(needs_thread);
         drop(state);
-        if needs_thread
+        self.start_thread();
+    }
+
+    /// Starts none of the tasks that `push_all` pushes before it has returned, so that the most urgent is first.
+    pub fn gather(&'static self, push_all: impl FnOnce()) {
+        self.state.lock().renewed().holds += 1;
+        push_all();
+        let mut state = self.state.lock();
+        state.holds = state.renewed().holds.saturating_sub(1);
+        let count = state.tasks.len();
+        drop(state);
+        (0..count.min(self.width())).for_each(|_| self.start_thread());
+    }
+
+    fn start_thread(&'static self) {
+        let width = self.width();
+        let mut state = self.state.lock();
+        let is_due = state.renewed().threads < width && state.holds == 0;
+        state.threads += usize::from(is_due);
+        drop(state);
+        if is_due
             && (os::threads_were_killed() || !os::spawn(c"falx-compile", Box::new(|| self.serve())))
         {
             self.state.lock().threads -= 1;
@@ -106,7 +127,7 @@ pub fn stop() {
     for pool in [&TUNING, &SPECULATION] {
         let tasks = std::mem::take(&mut pool.state.lock().tasks);
         drop(tasks);
-        while *pool.state.lock().threads() != 0 && start.elapsed() < STOP_LIMIT {
+        while pool.state.lock().renewed().threads != 0 && start.elapsed() < STOP_LIMIT {
             std::thread::sleep(Duration::from_micros(200));
         }
     }

@@ -96,9 +96,14 @@ impl Compiler {
         }
         let (start, key) = (hal::now(), self.key::<T>(subject)?);
         let is_wanted = || self.jit.is_wanted();
-        let _turn = Lowering::begin(key, is_wanted);
-        let _turn_among_processes =
-            self.cache.as_ref().and_then(|cache| Turn::take(cache, &key, is_wanted));
+        // Nobody must wait for a compiler that may get no time.
+        let _turns = (!self.jit.is_idle()).then(|| {
+            let among_threads = Lowering::begin(key, is_wanted);
+            (
+                self.cache.as_ref().and_then(|cache| Turn::take(cache, &key, is_wanted)),
+                among_threads,
+            )
+        });
         if let Some(answer) = self.cached(subject) {
             return Ok(answer);
         }

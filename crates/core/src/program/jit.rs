@@ -116,6 +116,11 @@ impl Jit {
         is_current.then(|| Self { background: Some(terms), ..self.clone() })
     }
 
+    /// Whether it may be kept from running for any length of time.
+    pub fn is_idle(&self) -> bool {
+        self.background.is_some_and(|terms| terms.is_idle)
+    }
+
     /// Whether its answers are still of use.
     pub fn is_wanted(&self) -> bool {
         self.background.is_none_or(|terms| (terms.is_wanted)())

@@ -18,7 +18,12 @@ pub fn start(device: &'static Device) {
     if device.is_preloaded.swap(true, Ordering::Relaxed) || !tuning::is_on(device) {
         return;
     }
-    let Ok(compiler) = Compiler::find() else { return };
+    if let Ok(compiler) = Compiler::find() {
+        background::TUNING.gather(|| load_known(compiler, device));
+    }
+}
+
+fn load_known(compiler: Compiler, device: &'static Device) {
     let mut known = registry::images().into_iter().flat_map(|image| {
         let used = profile::take_used(&compiler, &image.checksum, device);
         used.into_iter().map(move |identity| (image, identity))

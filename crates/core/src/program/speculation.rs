@@ -19,8 +19,6 @@ const NEIGHBOURS: [isize; 6] = [1, 2, 3, 4, -1, -2];
 /// Each guess that a launch bears out pays for so many more. A program starts with the credit of four.
 const GUESSES_PER_HIT: usize = 3;
 const FIRST_CREDIT: usize = 4 * GUESSES_PER_HIT;
-/// A launch may come to wait for such a compiler.
-const NICENESS: i32 = 3;
 
 static HISTORY: Lock<History> = Lock::new(History::new());
 
@@ -134,7 +132,8 @@ fn ask(
     question: Question,
 ) -> Option<()> {
     let is_still_due = HISTORY.lock().kernels.get(&name(holder)) == Some(&Fate::Guessed);
-    let compiler = compiler.in_background(background::terms(NICENESS)).filter(|_| is_still_due)?;
+    // A launch may come to wait for it.
+    let compiler = compiler.in_background(background::terms(false)).filter(|_| is_still_due)?;
     let reference = holder.reference();
     let subject = Subject { is_guess: true, ..Subject::new(&reference, device, &None) };
     match &question {

@@ -18,9 +18,6 @@ const LONG_NS: u64 = 1_000_000;
 /// A program may submit thousands of launches before one ends. So many pairs of them may wait for a
 /// candidate that could be slow.
 const PAIRS_IN_FLIGHT: usize = 3;
-/// The compiler's priority drops by this with each run that has not ended the search, so a program whose
-/// runs are too short for it soon gives only its idle time.
-const NICENESS_PER_RUN: i32 = 3;
 
 pub(super) struct Tuner {
     origin: Arc<Origin>,
@@ -280,8 +277,8 @@ impl Tuner {
     fn compile(self: &Arc<Self>, trial: usize) {
         let state = self.state.lock();
         let wanted = self.origin.specialisation_of(&state.search, trial);
-        let terms =
-            background::terms(NICENESS_PER_RUN * state.search.runs.saturating_sub(1) as i32);
+        // A program whose first run has not ended the search gives only its idle time from then on.
+        let terms = background::terms(state.search.runs > 1);
         let needs_survey = state.search.trials[trial].is_exact() && state.search.steady.is_none();
         drop(state);
         let compiler = self.origin.compiler.in_background(terms);
