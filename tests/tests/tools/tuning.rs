@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 
 static TUNED: Program = Program::new("tuned", &["-O2"]);
+static MANY: Program = Program::new("many", &["-O2"]);
 
 pub fn all() -> Vec<Trial> {
     trials![
@@ -13,11 +14,21 @@ pub fn all() -> Vec<Trial> {
         candidates_that_share_launches_give_the_same_bits,
         exit_ends_a_compilation_instead_of_waiting_for_it,
         a_second_run_loads_its_kernels_when_the_device_opens,
+        a_first_run_of_many_kernels_stops_surveying_and_a_second_compiles_none,
     ]
 }
 
 fn tuned(sandbox: &Sandbox) -> Command {
     on_cpu(sandbox.command(TUNED.path()))
+}
+
+/// What a trace calls it.
+const SURVEY: &str = "survey of a kernel";
+
+/// What a program prints, and its trace.
+fn traced(sandbox: &Sandbox, command: &mut Command) -> (String, String) {
+    let printed = command.env("FALX_TRACE", "trace.json").succeeds().stdout;
+    (printed, fs::read_to_string(sandbox.path("trace.json")).unwrap())
 }
 
 fn explain(sandbox: &Sandbox) -> Outcome {
@@ -98,13 +109,18 @@ fn exit_ends_a_compilation_instead_of_waiting_for_it() -> Verdict {
 fn a_second_run_loads_its_kernels_when_the_device_opens() -> Verdict {
     let sandbox = Sandbox::new();
     sandbox.write("enough", "");
-    // What the runtime asked about the first kernel, in order.
-    let questions = || {
-        tuned(&sandbox).env("FALX_TRACE", "trace.json").succeeds();
-        let trace = fs::read_to_string(sandbox.path("trace.json")).unwrap();
-        ["survey of a kernel", "compiled kernel"].map(|product| trace.find(product).unwrap())
-    };
-    let ([survey, code], [later_survey, later_code]) = (questions(), questions());
-    assert!(survey < code && later_code < later_survey);
+    // A launch that finds its kernel loaded needs no survey.
+    let surveys = || traced(&sandbox, &mut tuned(&sandbox)).1.matches(SURVEY).count();
+    assert_eq!([surveys(), surveys()], [1, 0]);
+    Ok(())
+}
+
+fn a_first_run_of_many_kernels_stops_surveying_and_a_second_compiles_none() -> Verdict {
+    let sandbox = Sandbox::new();
+    let run = || traced(&sandbox, &mut on_cpu(sandbox.command(MANY.path())));
+    let (printed, trace) = run();
+    assert_eq!((&*printed, trace.matches(SURVEY).count()), ("4083 33554419\n", 6));
+    let (again, trace) = run();
+    assert!(again == printed && !trace.contains("JIT: "), "{again}{trace}");
     Ok(())
 }
