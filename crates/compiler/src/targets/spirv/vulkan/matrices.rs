@@ -5,7 +5,7 @@
 //! lie in [arrays](Tiles) that only the emitter declares, and the matrices' own storage stays unused.
 
 use crate::Error;
-use crate::analysis::provenance::roots;
+use crate::analysis::{cfg, cfg::Cfg, provenance::roots, slice};
 use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Module, Opcode::*, Type, Value, flow};
 use crate::passes::Context;
 use crate::passes::collectives::{Group, barrier, shuffle};
@@ -16,6 +16,7 @@ use falx_image::vulkan::{Factor, Features, Tile, Vulkan};
 use spirv::Op;
 
 const ROLES: [Use; 3] = [Use::A, Use::B, Use::Accumulator];
+const PLACES: &str = "falx.places";
 /// A driver may compute the offset of a tile's last line in 32 bits.
 const MAX_STRIDE: u64 = 1 << 22;
 
@@ -101,7 +102,7 @@ pub fn expand(context: &Context, target: Vulkan) -> Result<(), Error> {
     if module.uses(Builtin::MatrixPlace) || module.uses(Builtin::MatrixFetch) {
         // Those may be asked for where only some of the sub-group are.
         let start = Builder::at_start(context.work_item().entry());
-        ROLES.into_iter().for_each(|role| form.load_places(&start, role));
+        ROLES.into_iter().for_each(|role| form.ask_for_places(&start, role));
     }
     form.replace_elements()?;
     matrix::expand(context, &form)
@@ -173,23 +174,9 @@ impl Grids<'_> {
         Tiles { tile: self.tile, role, length: 2, number: role as u16 }
     }
 
-    /// With a stride of zero, every line of a tile is read from the same numbers.
-    fn load_places(&self, b: &Builder, role: Use) {
-        /// It makes each a normal floating-point number, which no move can change.
-        const EXPONENT: u8 = 0x3c;
-        let (module, tiles) = (&self.context.module, self.places(role));
-        let bytes = carrier(self.tile, role).bytes() as usize;
-        let name = format!("falx.places.{bytes}");
-        let table = module.variable(&name).unwrap_or_else(|| {
-            let element = |number| [number, EXPONENT, 0, EXPONENT].into_iter().take(bytes);
-            let all: Vec<_> = (0..Tile::LONGEST_SIDE).flat_map(element).collect();
-            module.add_constant(&name, Value::bytes(&all)).aligned(16)
-        });
-        for (index, layout) in (0..).zip([Layout::ColumnMajor, Layout::RowMajor]) {
-            let rest = [index, layout as u32, 0].map(Value::i32);
-            let operands = [&[table, tiles.operand()], &rest[..]];
-            instruction(b, Op::CooperativeMatrixLoadKHR, Type::void(), &operands);
-        }
+    /// [`load_places`] does it, once passes no longer ask which memory the kernel touches.
+    fn ask_for_places(&self, b: &Builder, role: Use) {
+        b.call_named(PLACES, Type::void(), &[self.places(role).operand()]);
     }
 
     /// How many elements of each tile a work-item has.
@@ -349,7 +336,7 @@ impl Form for Grids<'_> {
     fn transfer(&self, b: &Builder, transfer: &Transfer) {
         let Kind { element, role, .. } = transfer.matrix.kind;
         let by_elements = || {
-            self.load_places(b, role);
+            self.ask_for_places(b, role);
             transfer.by_elements(b, self);
             self.replace_elements().expect("the kinds are valid");
             None
@@ -396,7 +383,82 @@ impl Form for Grids<'_> {
     }
 }
 
+/// Fills the tiles that tell where each element is. With a stride of zero, every line of a tile is read
+/// from the same numbers.
+pub fn load_places(module: &Module) {
+    /// It makes each a normal floating-point number, which no move can change.
+    const EXPONENT: u8 = 0x3c;
+    for call in module.calls(PLACES) {
+        let (b, tiles) = (Builder::before(call), call.operand(0));
+        let bytes = module.size_of(Tiles::of(tiles).component()) as usize;
+        let name = format!("{PLACES}.{bytes}");
+        let table = module.variable(&name).unwrap_or_else(|| {
+            let element = |number| [number, EXPONENT, 0, EXPONENT].into_iter().take(bytes);
+            let all: Vec<_> = (0..Tile::LONGEST_SIDE).flat_map(element).collect();
+            module.add_constant(&name, Value::bytes(&all)).aligned(16)
+        });
+        for (index, layout) in (0..).zip([Layout::ColumnMajor, Layout::RowMajor]) {
+            let rest = [index, layout as u32, 0].map(Value::i32);
+            instruction(&b, Op::CooperativeMatrixLoadKHR, Type::void(), &[&[table, tiles], &rest]);
+        }
+        call.erase();
+    }
+}
+
+/// Has each loop over elements work on copies of its tiles. A driver keeps a variable in memory if any
+/// index into it is not constant, and that must not happen to the tiles that are multiplied.
+pub fn visit_copies(function: Value) {
+    let Some(cfg) = Cfg::new(function) else { return };
+    let mut numbers = (0..u16::MAX).rev();
+    for header in (0..cfg.blocks.len()).filter(|&header| visits_elements(&cfg, header)) {
+        let (inside, entry) =
+            (&cfg.blocks[header..=cfg.latch[&header]], cfg.blocks[cfg.dominator[header]]);
+        let mut exits: Vec<_> = inside.iter().flat_map(|block| block.successors()).collect();
+        exits.retain(|exit| !inside.contains(exit));
+        let mut calls: Vec<_> = inside.iter().flat_map(|block| block.instructions()).collect();
+        calls.retain(|&call| {
+            matches!(Instruction::of(call), Some(Instruction::Matrix(_))) && !is_length(call)
+        });
+        let is_plain = |call: &Value| {
+            matches!(Instruction::of(*call), Some(Instruction::Matrix(Op::Load | Op::Store)))
+                && call.operand(1).is_constant()
+        };
+        let ([exit], true) = (&exits[..], calls.iter().all(is_plain)) else { continue };
+        for tile in cfg::reach(calls.iter().map(|call| [0, 1].map(|at| call.operand(at))), |_| None)
+        {
+            let number = numbers.next().expect("no kernel has that many");
+            let copy = [Tiles { length: 1, number, ..Tiles::of(tile[0]) }.operand(), Value::i32(0)];
+            instruction(
+                &Builder::before(entry.terminator()),
+                Op::CopyObject,
+                Type::void(),
+                &[&copy, &tile],
+            );
+            let own: Vec<_> =
+                calls.iter().filter(|call| call.arguments().starts_with(&tile)).collect();
+            if own.iter().any(|call| call.ty().is_void()) {
+                instruction(
+                    &Builder::at_start(*exit),
+                    Op::CopyObject,
+                    Type::void(),
+                    &[&tile, &copy],
+                );
+            }
+            own.iter().for_each(|call| (0..2).for_each(|at| call.set_operand(at, copy[at])));
+        }
+    }
+}
+
+/// Whether a block is the header of an innermost loop over the elements of tiles.
+pub fn visits_elements(cfg: &Cfg, header: usize) -> bool {
+    let Some(blocks) = cfg.latch.get(&header).map(|&latch| header..=latch) else { return false };
+    let tests = cfg.blocks[blocks.clone()].iter().filter_map(|own| own.terminator().condition());
+    let is_near = |value: Value| value.is(LLVMICmp) || value.is_binary();
+    cfg.loop_of[blocks].iter().all(|&own| own == Some(header))
+        && slice::backward(tests, is_near).into_iter().any(is_length)
+}
+
 /// Whether `value` is a work-item's number of elements in a tile.
-pub fn is_length(value: Value) -> bool {
+fn is_length(value: Value) -> bool {
     matches!(Instruction::of(value), Some(Instruction::Matrix(Op::CooperativeMatrixLengthKHR)))
 }

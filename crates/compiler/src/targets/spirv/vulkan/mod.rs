@@ -69,6 +69,7 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
     }
     context.pass("barrier-loop", |_| barrier_loop::allow_failures(module));
     context.pass("barriers", |context| ordering::expand_barriers(context, &groups));
+    context.pass("matrix-places", |_| matrices::load_places(module));
     context.pass("sequence", ordering::order_sequentially);
     context.pass("bound-ids", gpu_loops::bound_ids);
     context.pass("simplify-loops", gpu_loops::simplify);
@@ -116,6 +117,7 @@ pub fn lower(context: &Context, target: Vulkan) -> Result<Binary, Error> {
     context.pass("merge-accesses", |_| {
         module.run("function(instsimplify,early-cse,dce,load-store-vectorizer,loop-simplify)")
     });
+    context.pass("visit-copies", |_| matrices::visit_copies(entry));
     context.pass("repeat-elements", |_| memory::repeat_elements(entry));
     context.llvm("close-loops", "function(dce,lcssa)");
     let merges =

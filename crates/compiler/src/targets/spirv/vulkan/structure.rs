@@ -5,7 +5,7 @@
 //! flag has been set. So work-items that part join again as early as they can.
 
 use super::matrices;
-use crate::analysis::{cfg::Cfg, slice};
+use crate::analysis::cfg::Cfg;
 use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
 use crate::passes::barriers;
 use crate::targets::spirv::Refusal;
@@ -152,7 +152,10 @@ impl Structure {
             return self.block(block);
         }
         let [head, latch, exit] = [(); 3].map(|()| self.b.new_block());
-        self.merges.insert(head, Merge::Loop { exit, latch, unrolls: self.visits_tiles(block) });
+        self.merges.insert(
+            head,
+            Merge::Loop { exit, latch, unrolls: matrices::visits_elements(&self.cfg, block) },
+        );
         self.b.jump(head);
         self.b.move_to(head);
         self.b.jump(self.cfg.blocks[block]);
@@ -162,17 +165,6 @@ impl Structure {
         self.b.move_to(exit);
         targets.remove(&Target::Round(block));
         self.follow(&self.after[block].clone(), targets)
-    }
-
-    /// Whether a loop is an innermost one over the elements of cooperative matrices. Those stay in
-    /// registers only if the driver, which alone knows their number, unrolls it.
-    fn visits_tiles(&self, header: usize) -> bool {
-        let (cfg, blocks) = (&self.cfg, header..=self.cfg.latch[&header]);
-        let tests =
-            cfg.blocks[blocks.clone()].iter().filter_map(|own| own.terminator().condition());
-        let is_near = |value: Value| value.is(Opcode::LLVMICmp) || value.is_binary();
-        cfg.loop_of[blocks].iter().all(|&own| own == Some(header))
-            && slice::backward(tests, is_near).into_iter().any(matrices::is_length)
     }
 
     /// The same, within the loop that it is the header of, if any.

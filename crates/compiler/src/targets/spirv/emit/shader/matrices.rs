@@ -40,6 +40,10 @@ impl Emitter<'_, Shader<'_>> {
                 let operands = operands![self.within_tiles(path, ty)?, self.value(value)?];
                 self.code.state(Section::Function, op, operands);
             }
+            (Op::CopyObject, _) => {
+                let source = self.load_tile(&arguments[2..])?;
+                self.define_tile(&arguments[..2], op, operands![source])?;
+            }
             (Op::CooperativeMatrixMulAddKHR, _) => {
                 let (result, inputs) = arguments.split_at(2);
                 let inputs = inputs.chunks(2).map(|tile| self.load_tile(tile).map(Operand::from));
