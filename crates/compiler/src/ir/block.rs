@@ -55,17 +55,18 @@ impl Block {
         Self(ffi!(LLVMInsertBasicBlockInContext(context(), self.0, c"".as_ptr())))
     }
 
+    /// Has it go on to `new` wherever it went on to `old`. No phi changes.
+    pub fn redirect(self, old: Block, new: Block) {
+        for (index, _) in (0..).zip(self.successors()).filter(|own| own.1 == old) {
+            ffi!(LLVMSetSuccessor(self.terminator().0, index, new.0));
+        }
+    }
+
     /// Moves everything before `instruction` to a new block, which takes over the predecessors and
     /// is returned without a terminator. The phis of the successors stay valid.
     pub fn split_off_head(self, instruction: Value) -> Block {
         let head = self.insert_before();
-        for predecessor in self.predecessors() {
-            for (index, successor) in predecessor.successors().into_iter().enumerate() {
-                if successor == self {
-                    ffi!(LLVMSetSuccessor(predecessor.terminator().0, index as u32, head.0));
-                }
-            }
-        }
+        self.predecessors().into_iter().for_each(|predecessor| predecessor.redirect(self, head));
         let builder = Builder::at_end(head);
         while let Some(first) = self.first().filter(|&first| first != instruction) {
             builder.take(first);

@@ -18,6 +18,7 @@ mod lockstep;
 mod narrow;
 mod pinning;
 mod print;
+mod rare;
 mod spaces;
 mod strides;
 mod unaligned;
@@ -115,6 +116,8 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
         context.pass("join-narrow", |_| narrow::join_accesses(module, entry));
         let arguments = Arguments::new(context.kernel.closure_size, target.features);
         context.pass("reveal-strides", |_| strides::reveal(entry, arguments));
+        let zero = || strides::hidden_zero(entry, arguments);
+        context.pass_then("skip-rare", |_| rare::make_loops(entry, zero), "function(mem2reg)");
     }
     let spins = Cfg::new(entry).is_some_and(|cfg| locks::spins(&cfg));
     context.try_pass("legalise-atomics", |_| {

@@ -58,14 +58,19 @@ fn hide_row_starts(entry: Value, arguments: Arguments) {
     let terms =
         slice::backward(addresses.flat_map(|address| address.operands().split_off(1)), is_sum);
 
-    let top = Builder::at_start(entry.entry());
-    let size = 8 * arguments.launch + std::mem::offset_of!(Launch, local);
-    let size = top.load(Type::int(64), top.offset(entry.parameters()[0], Value::i64(size as u64)));
-    let zero = top.binary(LLVMAShr, size, Value::i64(63));
+    let zero = hidden_zero(entry, arguments);
     for &start in instructions.iter().filter(|&value| is_start(value) && terms.contains(value)) {
         let b = Builder::before(start);
         start.replace(b.xor(b.copy(start, &start.inputs()), b.resize(zero, start.ty())));
     }
+}
+
+/// A zero of 64 bits that the driver cannot see to be one: the sign of a work-group's size.
+pub fn hidden_zero(entry: Value, arguments: Arguments) -> Value {
+    let top = Builder::at_start(entry.entry());
+    let size = 8 * arguments.launch + std::mem::offset_of!(Launch, local);
+    let size = top.load(Type::int(64), top.offset(entry.parameters()[0], Value::i64(size as u64)));
+    top.binary(LLVMAShr, size, Value::i64(63))
 }
 
 /// An index and a shift of up to three places that give this number of bytes.

@@ -1,11 +1,13 @@
-//! Tells a driver how many work-items of a range kernel to run side by side.
+//! Tells a driver how many work-items of a kernel to run side by side.
 
+use super::instruction::Instruction;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::slice;
-use crate::ir::{Opcode::*, Value};
+use crate::ir::{Block, Opcode::*, Value};
 use crate::passes::{Context, maths};
 use falx_image::KernelKind;
 use falx_image::spirv::{Features, Spirv};
+use spirv::{BuiltIn, Op};
 
 #[derive(Clone, Copy)]
 pub enum Width {
@@ -27,17 +29,24 @@ pub fn choose(
 ) -> Width {
     if context.kernel.kind == KernelKind::Range && spins {
         Width::Alone
-    } else if context.kernel.kind != KernelKind::Range
-        || !target.features.contains(Features::DOUBLE_WIDTH)
-    {
+    } else if sub_group_size > 1 || !target.features.contains(Features::DOUBLE_WIDTH) {
         Width::SubGroups(sub_group_size)
-    } else if has_uneven_loop_of_gathers(entry) {
+    } else if is_independent(entry) && has_uneven_loop_of_gathers(entry) {
         Width::Scalar
-    } else if mostly_computes(context, entry) {
+    } else if context.kernel.kind == KernelKind::Range && mostly_computes(context, entry) {
         Width::SubGroups(2 * target.sub_group_size)
     } else {
         Width::SubGroups(sub_group_size)
     }
+}
+
+/// Whether work-items have nothing to do with the others of their group. Programs with volatile
+/// accesses may count on lockstep.
+fn is_independent(entry: Value) -> bool {
+    let is_barrier =
+        |call| matches!(Instruction::of(call), Some(Instruction::Core(Op::ControlBarrier)));
+    let is_shared = |access: Value| access.access().is_some() && access.is_volatile();
+    !entry.instructions().into_iter().any(|own| is_barrier(own) || is_shared(own))
 }
 
 /// Whether a kernel waits on chains of arithmetic, which a second vector of work-items can overlap,
@@ -49,8 +58,8 @@ fn mostly_computes(context: &Context, entry: Value) -> bool {
         && !instructions.iter().any(|value| value.is(LLVMAlloca))
 }
 
-/// Whether data decides how long a loop runs, and where it reads. In a vector, every work-item would
-/// wait for the longest, with a slow gather in each round.
+/// Whether data decides how long a loop runs, and it reads where data says or along a row of its own. In
+/// a vector, every work-item would wait for the longest, with a slow gather in each round.
 fn has_uneven_loop_of_gathers(entry: Value) -> bool {
     let Some(cfg) = Cfg::new(entry) else { return false };
     let is_data = |load: &Value| load.operand(0).origin() != entry.parameters()[0];
@@ -58,12 +67,32 @@ fn has_uneven_loop_of_gathers(entry: Value) -> bool {
         let blocks = &cfg.blocks[header..=latch];
         let is_inside = |load: &Value| blocks.contains(&load.block());
         let gathers = |load: Value| {
-            load.is(LLVMLoad) && loads_behind(load.operand(0), false).iter().any(is_inside)
+            load.is(LLVMLoad)
+                && (loads_behind(load.operand(0), false).iter().any(is_inside)
+                    || walks_own_row(load.operand(0), blocks[0]))
         };
         let is_uneven = |condition: Value| loads_behind(condition, true).iter().any(is_data);
         blocks.iter().flat_map(|block| block.instructions()).any(gathers)
             && blocks[latch - header].terminator().condition().is_some_and(is_uneven)
     })
+}
+
+/// Whether an address goes on from a pointer that starts at a place for each work-item, and takes constant
+/// steps in the loop that `header` starts.
+fn walks_own_row(address: Value, header: Block) -> bool {
+    let pointer = address.origin();
+    let is_id = |value| {
+        matches!(Instruction::of(value), Some(Instruction::Read(BuiltIn::GlobalInvocationId)))
+    };
+    let is_step = |value: Value| {
+        value.is(LLVMGetElementPtr)
+            && value.operand(0) == pointer
+            && value.operands()[1..].iter().all(|by| by.is_constant())
+    };
+    pointer.is(LLVMPHI)
+        && pointer.block() == header
+        && pointer.operands().into_iter().any(is_step)
+        && slice::in_registers([pointer]).into_iter().any(is_id)
 }
 
 /// The loads that a value is computed from.
