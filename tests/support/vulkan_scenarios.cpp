@@ -104,7 +104,7 @@ template <int Depth> [[gnu::always_inline]] int walk(const volatile int *steps, 
 TEST_CASE("fma is exact in float, and quotients and roots nearly always") {
   check_arithmetic<float, std::uint32_t>();
 }
-TEST_CASE("so they are in double") { check_arithmetic<double, std::uint64_t>(); }
+TEST_CASE("fma is exact in double, and so on") { check_arithmetic<double, std::uint64_t>(); }
 
 TEST_CASE("a kernel follows pointers that the host has stored, and the host those that it stores") {
   struct node {
@@ -131,6 +131,29 @@ TEST_CASE("only a device that maps memory at its pointers has shared USM") {
   CHECK_EQ(queue().get_device().has(sycl::aspect::usm_shared_allocations), is_mapped);
   if (!is_mapped)
     CHECK_THROWS(sycl::errc::feature_not_supported, sycl::malloc_shared<int>(1, queue()));
+}
+
+TEST_CASE("launches that may overlap still wait for those that they depend on") {
+  constexpr int count = 300;
+  const auto churn = [](unsigned x, int rounds) {
+    for (int round = 0; round < rounds; ++round) x = (x ^ x >> 9) * 2654435761u + 1;
+    return x;
+  };
+  sycl::queue unordered(queue().get_context(), queue().get_device(), rethrow);
+  std::vector<unsigned> wanted(count);
+  const device_array<unsigned> cells(wanted);
+  std::vector<sycl::event> events(1);
+  std::mt19937 random(5);
+  for (int own = 1; own < count; ++own) {
+    const int one = random() % own, other = own - 1 - random() % std::min(own, 6);
+    const int rounds = random() % 3 == 0 ? 20'000 : 1;
+    wanted[own] = churn(wanted[one] + 3 * wanted[other], rounds);
+    events.push_back(unordered.single_task({events[one], events[other]}, [=, at = cells.data] {
+      at[own] = churn(at[one] + 3 * at[other], rounds);
+    }));
+  }
+  unordered.wait_and_throw();
+  CHECK(cells.read() == wanted);
 }
 
 TEST_CASE("a failed assertion reaches the host") {
@@ -241,9 +264,26 @@ TEST_CASE("long copies and fills go through many stages") {
   CHECK(all.read() == wanted);
 }
 
+// Prints more than the ring holds, and then a little more. Each call that succeeds is a line.
+int flood() {
+  std::vector<char> text(900'000, 'x');
+  text.back() = 0;
+  const device_array<char> line(text);
+  const device_array<int> results{std::vector<int>(80)};
+  queue().parallel_for(results.size, [line = line.data, results = results.data](sycl::id<1> i) {
+    results[i] = std::printf("%s%c", line, '\n');
+  });
+  const auto all = results.read();
+  const auto dropped = std::count(all.begin(), all.end(), -1);
+  queue().single_task([=, line = line.data] { std::printf("%s, %d\n", line, int(dropped)); });
+  queue().wait_and_throw();
+  return 0;
+}
+
 // With the argument `lost`, the device is to be lost at the first launch.
-int main(int argc, char **) {
+int main(int argc, char **argv) {
   if (argc == 1) return check::run_cases();
+  if (argv[1] == std::string("flood")) return flood();
   check::cases = {{"a lost device is an exception, then and later", [] {
                      CHECK_THROWS(sycl::errc::runtime, queue().single_task([] {}).wait_and_throw());
                      CHECK_THROWS(sycl::errc::runtime, queue().single_task([] {}).wait_and_throw());

@@ -200,19 +200,25 @@ impl Dispatch {
 
 /// The ring in which kernels leave the calls of `printf`, counted in words of 32 bits.
 ///
-/// A call reserves its words, waits until the host has consumed what was there, writes its bytes from
-/// the second word on, and then stores one more than their number in the first. The host leaves zeros.
-/// The bytes are the format and the arguments. A string is a zero, its characters and a zero, and
-/// a number is its size and its bytes.
+/// Host and device see each other's writes only between dispatches, so no kernel can wait for room. A call
+/// reserves its words, and is dropped if they are not free. Its first word is the number of its bytes,
+/// which are the format and the arguments. A string is a zero, its characters and a zero, and a number is
+/// its size and its bytes.
 pub mod output {
     /// The word that counts those which the host has consumed.
     pub const CONSUMED: usize = 0;
-    /// The word that counts those which kernels have reserved.
-    pub const RESERVED: usize = 32;
+    /// The word that has that count as it was when the launch began.
+    pub const FREED: usize = 64;
+    /// The word that counts those which calls have reserved. A launch begins with those written.
+    pub const RESERVED: usize = 65;
+    /// The word that counts those which calls have written. They come before any that were dropped.
+    pub const WRITTEN: usize = 66;
+    /// The word that counts the calls that were dropped.
+    pub const DROPPED: usize = 67;
     /// The first word of the ring itself.
-    pub const START: usize = 64;
+    pub const START: usize = 128;
     /// Its length; a power of two.
-    pub const WORDS: usize = 1 << 19;
+    pub const WORDS: usize = 1 << 24;
     /// A call that has more bytes prints nothing, and fails.
     pub const MAX_CALL_BYTES: usize = 1 << 20;
 }

@@ -80,7 +80,6 @@ impl Device for VulkanDevice {
         self.opened().and_then(|context| context.output.get()).is_some_and(|output| output.poll())
     }
 
-    /// Kernels that print run one after another, so all that those which have ended wrote is at the ring's front.
     fn flush_output(&self) {
         self.poll_output();
     }

@@ -122,7 +122,13 @@ impl VulkanProgram {
         (dispatch.group_items, dispatch.frames) =
             (items.into(), frames.as_ref().map_or(0, |all| all.pointer as u64));
 
+        let output = context.output.get().filter(|_| shader.prints);
+        let output = output
+            .map(|output| output.prepare_launch().map(|counts| (output, counts)))
+            .transpose()?;
+
         let mut recorder = context.queue.record()?;
+        output.iter().for_each(|(output, _)| output.begin_launch(&mut recorder));
         recorder.bind(pipeline);
         for (index, (first_group, [x, y, z])) in grids(groups, limits).enumerate() {
             dispatch.first_group = first_group;
@@ -132,8 +138,8 @@ impl VulkanProgram {
                 arguments.read(0, &mut bytes);
                 transfer::upload(context, &mut recorder, copy.clone(), &bytes);
             }
-            // Dispatches use the same frames in turn, and kernels print in the order of the queue.
-            if copy.is_some() || frames.is_some() || shader.prints {
+            // Dispatches use the same copy and the same frames in turn.
+            if copy.is_some() || frames.is_some() {
                 recorder.follow(Stage::Compute);
             } else if index == 0 {
                 recorder.follow_epoch(after);
@@ -161,6 +167,7 @@ impl VulkanProgram {
                 context.api.cmd_dispatch(recorder.commands, x, y, z);
             }
         }
+        output.into_iter().for_each(|(output, counts)| output.end_launch(&mut recorder, counts));
         frames.into_iter().for_each(|frames| recorder.keep(frames));
         Ok(recorder)
     }

@@ -234,6 +234,19 @@ pub fn upload(context: &Context, recorder: &mut Recorder, memory: Arc<Allocation
     recorder.keep(memory);
 }
 
+/// Copies words of 32 bits, each given by its index in `target` and in `source`.
+pub fn copy_words(
+    context: &Context,
+    recorder: &mut Recorder,
+    target: &Allocation,
+    source: &Allocation,
+    moves: [(usize, usize); 2],
+) {
+    let runs =
+        moves.map(|(target, source)| Run { target: 4 * target, source: 4 * source, bytes: 4 });
+    record_copy(context, recorder, target.location, source.location, runs.into_iter());
+}
+
 /// The device repeats only aligned words. Any other pattern is staged, and doubled until it fills a row.
 pub fn fill(
     context: &'static Context,

@@ -2,60 +2,50 @@
 ; lowest bit is `A`.
 
 declare ptr @falx_ring()
-declare i64 @falx_ballot(i1) convergent
 
-; A call goes through its arguments twice: to count its bytes, and to write them once there is room.
-; The work-items of a sub-group leave together. One that left the loop to write would wait there for
-; the others, which may be waiting for the host to consume what it has yet to write.
-define i32 @falx_printf(ptr %format, ptr %arguments) alwaysinline convergent {
+; A call goes through its arguments twice, in one loop: to count its bytes, and then to write them.
+define i32 @falx_printf(ptr %format, ptr %arguments) alwaysinline {
 start:
   %ring = call ptr @falx_ring()
-  %consumed.at = getelementptr i32, ptr %ring, i64 @CONSUMED@
+  %freed.at = getelementptr i32, ptr %ring, i64 @FREED@
   %reserved.at = getelementptr i32, ptr %ring, i64 @RESERVED@
+  %written.at = getelementptr i32, ptr %ring, i64 @WRITTEN@
+  %dropped.at = getelementptr i32, ptr %ring, i64 @DROPPED@
   %words.at = getelementptr i32, ptr %ring, i64 @START@
   br label %round
 round:
-  ; 0: to be counted; 1: reserved; 2: written; 3: too long.
-  %stage = phi i32 [ 0, %start ], [ %next.stage, %end ]
-  %first = phi i32 [ 0, %start ], [ %next.first, %end ]
-  %words = phi i32 [ 0, %start ], [ %next.words, %end ]
-  %consumed = load atomic i32, ptr %consumed.at syncscope("device") acquire, align 4
-  %last = add i32 %first, %words
-  %ahead = sub i32 %last, %consumed
-  %has_room = icmp ule i32 %ahead, @WORDS@
-  %is_reserved = icmp eq i32 %stage, 1
-  %writes = and i1 %is_reserved, %has_room
-  %counts = icmp eq i32 %stage, 0
-  %works = or i1 %counts, %writes
-  br i1 %works, label %work, label %end
-work:
+  %writes = phi i1 [ false, %start ], [ true, %accept ]
+  %first = phi i32 [ 0, %start ], [ %ticket, %accept ]
   %bytes = call i32 @falx_send(ptr %format, ptr %arguments, ptr %words.at, i32 %first, i1 %writes)
-  br i1 %writes, label %publish, label %measure
+  br i1 %writes, label %done, label %measure
 measure:
+  ; Once the ring is full, the count must not go on until it wraps.
+  %freed = load i32, ptr %freed.at
+  %reserved = load atomic i32, ptr %reserved.at syncscope("device") monotonic, align 4
+  %used = sub i32 %reserved, %freed
+  %is_full = icmp uge i32 %used, @WORDS@
   %is_too_long = icmp ugt i32 %bytes, @MAX_CALL_BYTES@
-  br i1 %is_too_long, label %end, label %reserve
+  %fails = or i1 %is_full, %is_too_long
+  br i1 %fails, label %drop, label %reserve
 reserve:
   %padded = add i32 %bytes, 7
   %needed = lshr i32 %padded, 2
   %ticket = atomicrmw add ptr %reserved.at, i32 %needed syncscope("device") monotonic
-  br label %end
-publish:
-  %place = urem i32 %first, @WORDS@
+  %last = add i32 %ticket, %needed
+  %ahead = sub i32 %last, %freed
+  %has_room = icmp ule i32 %ahead, @WORDS@
+  br i1 %has_room, label %accept, label %drop
+accept:
+  %written = atomicrmw add ptr %written.at, i32 %needed syncscope("device") monotonic
+  %place = urem i32 %ticket, @WORDS@
   %header.at = getelementptr i32, ptr %words.at, i32 %place
-  %header = add i32 %bytes, 1
-  store atomic i32 %header, ptr %header.at syncscope("device") release, align 4
-  br label %end
-end:
-  %next.stage = phi i32 [ %stage, %round ], [ 3, %measure ], [ 1, %reserve ], [ 2, %publish ]
-  %next.first = phi i32 [ %first, %round ], [ 0, %measure ], [ %ticket, %reserve ], [ 0, %publish ]
-  %next.words = phi i32 [ %words, %round ], [ 0, %measure ], [ %needed, %reserve ], [ 0, %publish ]
-  %waits = icmp eq i32 %next.stage, 1
-  %waiting = call i64 @falx_ballot(i1 %waits)
-  %all_done = icmp eq i64 %waiting, 0
-  br i1 %all_done, label %done, label %round
+  store i32 %bytes, ptr %header.at
+  br label %round
+drop:
+  %dropped = atomicrmw add ptr %dropped.at, i32 1 syncscope("device") monotonic
+  ret i32 -1
 done:
-  %result = sub i32 2, %next.stage
-  ret i32 %result
+  ret i32 0
 }
 
 ; Counts the bytes of a call, and writes them if asked to. An item is the format or an argument: a
@@ -63,12 +53,15 @@ done:
 define internal i32 @falx_send(ptr %format, ptr %arguments, ptr %words, i32 %first, i1 %writes) alwaysinline {
 start:
   %count.at = alloca i32
+  ; The last four bytes. Each store crosses the bus by itself, so only whole words are stored.
+  %word.at = alloca i32
   %text.at = alloca ptr
   %offset.at = alloca i32
   ; Within a conversion: the size of an integer, which is 0 outside one, and the precision, or -1.
   %integer.at = alloca i32
   %precision.at = alloca i32
   store i32 0, ptr %count.at
+  store i32 0, ptr %word.at
   store ptr %format, ptr %text.at
   store i32 0, ptr %offset.at
   store i32 0, ptr %integer.at
@@ -87,15 +80,16 @@ put:
   %count = load i32, ptr %count.at
   %counted = add i32 %count, 1
   store i32 %counted, ptr %count.at
-  br i1 %writes, label %write, label %written
+  %older = load i32, ptr %word.at
+  %newest = zext i8 %byte to i32
+  %word = call i32 @llvm.fshr.i32(i32 %newest, i32 %older, i32 8)
+  store i32 %word, ptr %word.at
+  %part = urem i32 %counted, 4
+  %is_whole = icmp eq i32 %part, 0
+  %stores = and i1 %writes, %is_whole
+  br i1 %stores, label %write, label %written
 write:
-  %header = shl i32 %first, 2
-  %content = add i32 %header, 4
-  %position = add i32 %content, %count
-  %ring_bytes = shl i32 @WORDS@, 2
-  %place = urem i32 %position, %ring_bytes
-  %to = getelementptr i8, ptr %words, i32 %place
-  store i8 %byte, ptr %to
+  call void @falx_put(ptr %words, i32 %first, i32 %count, i32 %word)
   br label %written
 written:
   %after = add i32 %index, 1
@@ -208,5 +202,26 @@ found:
   br label %item
 done:
   %total = load i32, ptr %count.at
+  br i1 %writes, label %flush, label %leave
+flush:
+  %last = sub i32 %total, 1
+  %tail = load i32, ptr %word.at
+  %lacking = mul i32 %total, -8
+  %gap = and i32 %lacking, 24
+  %last.word = lshr i32 %tail, %gap
+  call void @falx_put(ptr %words, i32 %first, i32 %last, i32 %last.word)
+  br label %leave
+leave:
   ret i32 %total
+}
+
+; Stores the word that has the byte `%index` of a call.
+define internal void @falx_put(ptr %words, i32 %first, i32 %index, i32 %word) alwaysinline {
+  %content = add i32 %first, 1
+  %within = udiv i32 %index, 4
+  %position = add i32 %content, %within
+  %place = urem i32 %position, @WORDS@
+  %to = getelementptr i32, ptr %words, i32 %place
+  store i32 %word, ptr %to
+  ret void
 }

@@ -2,17 +2,17 @@
 //! [`output`] describes.
 
 use super::entry;
-use crate::ir::{Builder, Builtin, Module, Type};
-use crate::targets::spirv::instruction::{Instruction, scope};
+use crate::ir::{Builder, Builtin, Module};
 use falx_image::vulkan::{Dispatch, output};
-use spirv::{Op, Scope};
 
 pub fn link(module: &Module) {
     let Some(print) = module.function(Builtin::Vprintf.symbol()) else { return };
     print.set_name("falx_printf");
     let letters = |letters: &str| letters.bytes().map(|letter| 1u64 << (letter - b'A')).sum();
     let numbers = [
-        ("CONSUMED", output::CONSUMED as u64),
+        ("FREED", output::FREED as u64),
+        ("WRITTEN", output::WRITTEN as u64),
+        ("DROPPED", output::DROPPED as u64),
         ("RESERVED", output::RESERVED as u64),
         ("START", output::START as u64),
         ("WORDS", output::WORDS as u64),
@@ -31,15 +31,6 @@ pub fn link(module: &Module) {
         call.replace(entry::dispatched(
             &Builder::before(call),
             std::mem::offset_of!(Dispatch, output),
-        ));
-    }
-    for call in module.calls("falx_ballot") {
-        let (ballot, operands) =
-            (Op::GroupNonUniformBallot, [scope(Scope::Subgroup), call.operand(0)]);
-        call.replace(Instruction::Core(ballot).call(
-            &Builder::before(call),
-            Type::int(64),
-            &operands,
         ));
     }
 }
