@@ -11,6 +11,7 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -28,6 +29,12 @@ PFN_vkGetInstanceProcAddr loader() {
   static const auto function = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
       dlsym(dlopen(std::getenv("SHIM_LOADER"), RTLD_NOW), "vkGetInstanceProcAddr"));
   return function;
+}
+
+// NVIDIA's driver has a destructor that must not run in a forked child either.
+const pid_t owner = getpid();
+[[gnu::destructor]] void take_apart() {
+  if (getpid() != owner) std::abort();
 }
 
 std::atomic<VkInstance> instance;

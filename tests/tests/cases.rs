@@ -84,8 +84,8 @@ fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
 fn on_lavapipe(case: &Case) -> Result<(), &'static str> {
     let environment = vulkan::shimmed("placed")?;
     let hangs = ["unload_with_work_pending", "load_while_another_thread_starts"];
-    require(!hangs.contains(&case.name()), "the driver's thread calls dlopen for a first launch")?;
-    if !case.name().starts_with("exit_") {
+    require(!hangs.contains(&case.name()), "LLVM calls dlopen on the driver's own thread")?;
+    if !["exit_", "fork_after_use"].iter().any(|start| case.name().starts_with(start)) {
         slow()?;
     }
     for _ in 0..repeats().div_ceil(3) {

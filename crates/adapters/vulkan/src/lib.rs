@@ -8,6 +8,8 @@ mod clock;
 mod context;
 mod device;
 mod error;
+#[cfg(target_os = "linux")]
+mod fork;
 mod memory;
 mod module;
 mod output;
@@ -53,6 +55,13 @@ struct Instance {
 }
 
 fn open() -> Result<Box<dyn Adapter>> {
+    #[cfg(target_os = "linux")]
+    return fork::with_drivers(find_devices);
+    #[cfg(not(target_os = "linux"))]
+    find_devices()
+}
+
+fn find_devices() -> Result<Box<dyn Adapter>> {
     let instance = &*Box::leak(Box::new(start()?));
     // SAFETY: the instance is valid.
     let handles = match unsafe { instance.api.enumerate_physical_devices() } {

@@ -191,7 +191,12 @@ impl Drop for Allocation {
 
 impl Block {
     fn new(context: &'static Context, is_on_host: bool, bytes: usize) -> Result<Self> {
-        let Context { api, heaps, .. } = context;
+        let Context { api, heaps, physical, .. } = context;
+        let most = physical.properties.limits.max_memory_allocation_count;
+        if lock(&heaps.table).blocks.len() >= most as usize {
+            let why = format!("the driver allows only {most} large allocations at once");
+            return Err(Error::new(ErrorKind::OutOfMemory, why));
+        }
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER
             | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
             | vk::BufferUsageFlags::TRANSFER_SRC
@@ -209,7 +214,7 @@ impl Block {
             let mut flags = vk::MemoryAllocateFlagsInfo::default()
                 .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
             let info = (vk::MemoryAllocateInfo::default().allocation_size(needs.size))
-                .memory_type_index(memory_type(&context.physical, &needs, is_on_host)?)
+                .memory_type_index(memory_type(physical, &needs, is_on_host)?)
                 .push_next(&mut flags);
             block.memory = api.allocate_memory(&info, None).of("vkAllocateMemory")?;
             api.bind_buffer_memory(buffer, block.memory, 0).of("vkBindBufferMemory")?;
@@ -225,9 +230,13 @@ impl Block {
 
     /// Gives the host's address.
     fn map(&mut self) -> Result<usize> {
-        let Context { api, heaps, .. } = self.context;
+        let Context { api, heaps, physical, .. } = self.context;
         let mut start = std::ptr::null_mut();
         if heaps.mapping == Mapping::Placed {
+            if !self.pointer.is_multiple_of(physical.placed_map_align.max(1)) {
+                let why = "the driver gives memory an address that the host cannot map it at";
+                return Err(Error::new(ErrorKind::Unsupported, why));
+            }
             let mut place = vk::MemoryMapPlacedInfoEXT::default()
                 .placed_address(std::ptr::with_exposed_provenance_mut(self.pointer));
             let info = (vk::MemoryMapInfoKHR::default().flags(vk::MemoryMapFlags::PLACED_EXT))

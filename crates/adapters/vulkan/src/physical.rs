@@ -28,6 +28,8 @@ pub struct Physical {
     pub pci: Option<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>>,
     /// Each maker tells this in an extension of its own, if at all.
     pub compute_units: Option<u32>,
+    /// What the address of a placed map must be a multiple of, or zero.
+    pub placed_map_align: usize,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     /// The queue family to compute with, after its index.
     pub family: Option<(u32, vk::QueueFamilyProperties)>,
@@ -86,6 +88,7 @@ impl Physical {
             properties_1_3,
             pci: None,
             compute_units: None,
+            placed_map_align: 0,
             memory,
             family,
             features,
@@ -128,6 +131,10 @@ impl Physical {
         (self.properties_1_1, self.properties_1_2, self.properties_1_3) =
             (self.read(), self.read(), self.read());
         self.pci = self.read_from(ext::pci_bus_info::NAME);
+        let maps = self.read_from::<vk::PhysicalDeviceMapMemoryPlacedPropertiesEXT>(
+            ext::map_memory_placed::NAME,
+        );
+        self.placed_map_align = maps.map_or(0, |own| own.min_placed_memory_map_alignment as usize);
         let nvidia = self.read_from::<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(
             nv::shader_sm_builtins::NAME,
         );
