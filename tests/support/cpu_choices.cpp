@@ -156,6 +156,53 @@ TEST_CASE("lanes that leave a loop early keep their results, also when it starts
   });
 }
 
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+
+TEST_CASE("the phases of a hierarchical kernel share variables and keep private ones") {
+  constexpr std::size_t groups = 70, rows = 3, columns = 24, size = rows * columns;
+  struct tally {
+    uint32_t count = 5;
+  };
+  const auto *in = first<uint32_t>();
+  const auto fold = [](const uint32_t *row, std::size_t own) {
+    uint32_t sum = 0;
+    for (std::size_t k = 0; k <= own; k++) sum = 3 * sum + row[k];
+    return sum;
+  };
+  const auto device = [=](uint32_t *out) {
+    queue.submit([&](sycl::handler &h) {
+      const auto kernel = [=](sycl::group<2> group) {
+        const std::size_t start = group.get_group_linear_id() * size;
+        uint32_t shared[size];
+        sycl::private_memory<uint32_t, 2> kept(group);
+        sycl::private_memory<tally, 2> visits(group);
+        out[start] += 1;
+        group.parallel_for_work_item([&](sycl::h_item<2> item) {
+          const std::size_t own = item.get_local().get_linear_id();
+          shared[own] = in[start + own] + out[start], kept(item) = own;
+        });
+        group.parallel_for_work_item(sycl::range<2>(2 * rows, columns), [&](sycl::h_item<2> item) {
+          kept(item) += fold(shared, item.get_physical_local().get_linear_id());
+          visits(item).count++;
+        });
+        group.parallel_for_work_item([&](sycl::h_item<2> item) {
+          out[start + item.get_local().get_linear_id()] = kept(item) * visits(item).count;
+        });
+      };
+      h.parallel_for_work_group(sycl::range<2>(groups / 2, 2), sycl::range<2>(rows, columns),
+                                kernel);
+    });
+  };
+  compare<uint32_t>(device, [=](uint32_t *out) {
+    for (std::size_t start = 0; start < groups * size; start += size) {
+      uint32_t shared[size];
+      for (std::size_t own = 0; own < size; own++) shared[own] = in[start + own] + out[start] + 1;
+      for (std::size_t own = 0; own < size; own++)
+        out[start + own] = (own + 2 * fold(shared, own)) * 7;
+    }
+  });
+}
+
 TEST_CASE("a quotient by a common divisor is exact") {
   for (const int by : {3, 49, -98, 65537, INT32_MAX})
     each<int64_t>(

@@ -14,7 +14,7 @@ fn kernels_give_the_hosts_results_and_the_same_bits_with_every_choice() {
     let best = best_isa();
     let mut runs = vec![(best, "lanes=1,defer=0")];
     // Both levels fuse, and these kernels call no maths function.
-    runs.extend((best == Isa::Avx512).then_some((Isa::Avx2, "near=2,axis-order=0,tiles=0")));
+    runs.extend((best == Isa::Avx512).then_some((Isa::Avx2, "near=2,axis-order=0,tiles=0,team=0")));
     if slow().is_ok() {
         runs.extend([(best, "shuffle"), (best, "lanes=64,near=2"), (best, "lanes=4,near=0")]);
     }

@@ -33,6 +33,7 @@ pub mod rematerialise;
 pub mod shuffles;
 pub mod specialization;
 pub mod step;
+pub mod teams;
 pub mod wide_integers;
 pub mod widen;
 

@@ -105,12 +105,12 @@ fn run(
     observer: &Observer,
 ) -> Result<Binary, Error> {
     let machine = machine(target)?;
-    let context = Context {
+    let mut context = Context {
         machine: machine.as_ref(),
         ..open(module, kernel, target, specialisation, observer)?
     };
     let fault_sites = prepare(&context, specialisation, &needs)?;
-    Ok(Binary { fault_sites, ..compile(&context, target, options)? })
+    Ok(Binary { fault_sites, ..compile(&mut context, target, options)? })
 }
 
 fn capabilities(target: Target) -> Capabilities {
@@ -211,8 +211,8 @@ fn prepare(
 }
 
 /// The passes that fit the kernel to a target and a launch, and then the target's own.
-fn compile(context: &Context, target: Target, options: &Options) -> Result<Binary, Error> {
-    let Context { module, capabilities, observer, .. } = context;
+fn compile(context: &mut Context, target: Target, options: &Options) -> Result<Binary, Error> {
+    let Context { module, capabilities, observer, .. } = &*context;
     let is_explained = observer.wanted == Some(EXPLAINED);
     let is_checked = capabilities.runs_stepwise && options.checks;
     let is_debugged =

@@ -6,6 +6,7 @@ use super::panics::PANICKED;
 use super::regions;
 use super::space::Space;
 use super::step::{Layout, Step};
+use super::teams::Team;
 use super::unroll_and_jam::{self, Jam};
 use crate::analysis::cost;
 use crate::ir::Builtin;
@@ -27,16 +28,18 @@ pub fn add(
     space: &Space,
     steps: &[Step],
     deferred: Option<Deferred>,
+    team: Option<Team>,
     has_scouts: bool,
 ) -> Binary {
     let lanes = steps[0].lanes;
     let private_bytes = steps.iter().map(|step| step.kept.private_bytes).max().unwrap_or_default();
     let common_bytes = steps.iter().map(|step| step.kept.common_bytes).max().unwrap_or_default();
     let has_barriers = steps.iter().any(|step| step.regions > 1);
-    // A frame has the exchange slots, the deferred additions, the region at which each sub-group
+    // A frame has the exchange slots, the deferred additions or a team's variables, the region at which each sub-group
     // waits, and then the private memory. Without barriers, sub-groups take turns with one piece of
     // that.
-    let states_start = SLOT_BYTES + deferred.map_or(0, Deferred::bytes);
+    let states_start =
+        SLOT_BYTES + deferred.map_or(0, Deferred::bytes) + team.map_or(0, Team::bytes);
     let most_items = context.group_items().unwrap_or(abi::MAX_CPU_GROUP_ITEMS);
     let states = if has_barriers { 4 * u64::from(most_items.div_ceil(lanes)) } else { 0 };
     let private_start = (states_start + states).next_multiple_of(ALIGN);

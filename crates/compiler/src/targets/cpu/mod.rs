@@ -23,6 +23,7 @@ mod space;
 mod split_masks;
 mod step;
 mod stepwise;
+mod teams;
 mod unroll_and_jam;
 mod vector_maths;
 mod width;
@@ -32,7 +33,9 @@ use crate::Error;
 use crate::analysis::length;
 use crate::ir::{Builder, Builtin, Module};
 use crate::passes::atomics::{self, Scope};
-use crate::passes::{Capabilities, Context, collectives, maths, non_uniform, position, widen};
+use crate::passes::{
+    Capabilities, Context, collectives, maths, non_uniform, phases, position, widen,
+};
 pub use architecture::machine;
 use architecture::tune;
 use falx_image::{Binary, Isa, Target, abi};
@@ -51,7 +54,7 @@ pub const CAPABILITIES: Capabilities = Capabilities {
         fences: false,
     },
     unrolls_barrier_loops: true,
-    spreads_phases: false,
+    spreads_phases: true,
     runs_stepwise: true,
     ends_groups_at_panics: true,
 };
@@ -74,7 +77,7 @@ pub struct Cpu {
 /// [`step::build`] lists the passes that make each step, and [`stepwise::lower`] those for the
 /// checker and for debuggers.
 pub fn lower(
-    context: &Context,
+    context: &mut Context,
     cpu: &Cpu,
     lanes: Option<u32>,
     is_stepwise: bool,
@@ -82,6 +85,10 @@ pub fn lower(
     if let Some(lanes) = lanes.filter(|lanes| !Target::CPU_LANES.contains(lanes)) {
         return Err(Error::BadInput(format!("the CPU device has no sub-groups of {lanes}")));
     }
+    let team = context.pass("teams", |context| (!is_stepwise).then(|| teams::spread(context))?);
+    context.pass("serialise-phases", phases::serialise);
+    context.group_size = team.map(|team| team.size).or(context.group_size);
+    let context = &*context;
     let (module, machine, work_item) = (&context.module, context.machine(), context.work_item());
     let (length, demanded) = (length::of(work_item), width::demanded(context, cpu.isa, lanes));
 
@@ -131,7 +138,8 @@ pub fn lower(
     let binary = context.pass("driver", |context| {
         let has_scouts =
             is_scalar && module.function(&steps[0].name).is_some_and(lookahead::wants_scouts);
-        let binary = driver::add(context, space, &steps, deferred, has_scouts);
+        let binary = driver::add(context, space, &steps, deferred, team, has_scouts);
+        let binary = team.into_iter().fold(binary, |binary, team| team.fit_frame(binary));
         module.internalize(|name| name == binary.entry);
         module.run("globaldce");
         tune(module, cpu.isa);
