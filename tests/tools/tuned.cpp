@@ -43,7 +43,7 @@ int main(int count, char **) {
   auto both = [&](int columns) {
     auto rows = launch<class Large>(q, ROWS, columns);
     if (has_small)
-      for (Row row : launch<class Small>(q, 300, 10 * columns)) rows.push_back(row);
+      for (Row row : launch<class Small>(q, 200, 10 * columns)) rows.push_back(row);
     return rows;
   };
   const auto first = both(300);

@@ -156,10 +156,11 @@ impl Target {
         if let Self::Vulkan(device) = self { device.tiles().collect() } else { Vec::new() }
     }
 
-    /// A launch of fewer work-items loses little by starting without facts about its arguments. On a GPU
-    /// there is none such, as a launch that is too brief for the tuner would never get them.
-    pub fn modest_launch_items(self) -> u64 {
-        if matches!(self, Self::Cpu { .. }) { 1 << 16 } else { 0 }
+    /// A smaller launch would lose more by looking at its arguments than it could gain. One within the range
+    /// loses little by starting without facts. A GPU has none such, as a launch that is too brief for the
+    /// tuner would never get them.
+    pub fn items_for_facts(self) -> std::ops::Range<u64> {
+        if matches!(self, Self::Cpu { .. }) { 256..1 << 16 } else { 4096..4096 }
     }
 
     /// Whether kernels can read a clock.

@@ -14,8 +14,6 @@ use std::{mem::MaybeUninit, sync::Arc};
 const MAX_VARIANTS: usize = 8;
 /// How many variants with specialization constants a kernel keeps. The cache has the others.
 const MAX_VARIANTS_WITH_CONSTANTS: usize = 64;
-/// Smaller launches would lose more by looking at their arguments than they could gain.
-const LARGE_LAUNCH_ITEMS: u64 = 4096;
 
 /// What a launch gives its kernel.
 pub(crate) struct Arguments<'a> {
@@ -53,7 +51,7 @@ impl Arguments<'_> {
 
     /// Whether it is small enough to start without facts.
     pub(super) fn is_modest(&self, device: &Device) -> bool {
-        self.items() < device.info.target.modest_launch_items()
+        self.items() < device.info.target.items_for_facts().end
     }
 
     /// What code for it is compiled for, given what is to be known of its arguments.
@@ -186,7 +184,7 @@ impl Entry {
         if let Some(prebuilt) = variants.clone().next().filter(|first| first.is_prebuilt) {
             return run(prebuilt);
         }
-        let is_large = arguments.items() >= LARGE_LAUNCH_ITEMS
+        let is_large = arguments.items() >= device.info.target.items_for_facts().start
             && !(self.forgoes_facts && arguments.is_modest(device));
         let survey = match &self.survey {
             _ if !is_large => None,
