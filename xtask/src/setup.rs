@@ -114,7 +114,7 @@ impl Need {
                 ("lld-22", "ld.lld-22"),
             ],
             Self::Qemu => &[("qemu-user", "qemu-aarch64")],
-            Self::Wine => &[("wine", "wine"), ("wine64", "/usr/lib/wine/wine64")],
+            Self::Wine => &[("wine", "wine"), ("wine64", "/usr/lib/wine/wine64"), ("xvfb", "Xvfb")],
             Self::BuildTools => &[
                 ("cmake", "cmake"),
                 ("make", "make"),

@@ -34,6 +34,10 @@ fn check(seed: u64) {
     if let Ok(environment) = vulkan::shimmed("placed") {
         vulkan::validated(sandbox.command("./main").envs(environment)).unwrap().printed_ok();
     }
+    if has_gpu() {
+        let mut main = sandbox.command("./main");
+        main.env_remove("VK_DRIVER_FILES").env("ONEAPI_DEVICE_SELECTOR", "vulkan:gpu").prints_ok();
+    }
     // The drivers take long to compile these, and so does every level at once.
     let is_long_run = slow().is_ok() || env::var_os("FALX_TEST_SEEDS").is_some();
     if is_long_run {
