@@ -53,19 +53,44 @@ pub(super) fn after_passes(functions: impl FnOnce() -> Vec<Value>) {
     if numbers()[0] < 23 {
         return;
     }
-    // LLVM 23 turns the atomic addition of a negated value into a subtraction.
-    let instructions = functions().into_iter().flat_map(Value::instructions);
-    for update in instructions.filter(|instruction| instruction.is(Opcode::LLVMAtomicRMW)) {
-        let (b, amount) = (Builder::before(update), update.operand(1));
-        let (addition, negated) = match update.rmw_operation() {
-            RmwOp::LLVMAtomicRMWBinOpSub => {
-                (RmwOp::LLVMAtomicRMWBinOpAdd, b.sub(amount.ty().zero(), amount))
-            }
-            RmwOp::LLVMAtomicRMWBinOpFSub => (RmwOp::LLVMAtomicRMWBinOpFAdd, b.negate_real(amount)),
-            _ => continue,
-        };
-        update.set_operand(1, negated);
-        ffi!(LLVMSetAtomicRMWBinOp(update.0, addition));
+    for instruction in functions().into_iter().flat_map(Value::instructions) {
+        match instruction.opcode() {
+            Some(Opcode::LLVMAtomicRMW) => restore_addition(instruction),
+            Some(Opcode::LLVMShl | Opcode::LLVMLShr | Opcode::LLVMAShr) => bound_shift(instruction),
+            _ => {}
+        }
+    }
+}
+
+/// LLVM 23 turns the atomic addition of a negated value into a subtraction.
+fn restore_addition(update: Value) {
+    let (b, amount) = (Builder::before(update), update.operand(1));
+    let (addition, negated) = match update.rmw_operation() {
+        RmwOp::LLVMAtomicRMWBinOpSub => {
+            (RmwOp::LLVMAtomicRMWBinOpAdd, b.sub(amount.ty().zero(), amount))
+        }
+        RmwOp::LLVMAtomicRMWBinOpFSub => (RmwOp::LLVMAtomicRMWBinOpFAdd, b.negate_real(amount)),
+        _ => return,
+    };
+    update.set_operand(1, negated);
+    ffi!(LLVMSetAtomicRMWBinOp(update.0, addition));
+}
+
+/// LLVM 23 shifts a vector's unused lanes by more than their width. Its code generator for x86-64
+/// then takes them for zero, although it fills them with the sign, and so gives wrong results.
+fn bound_shift(shift: Value) {
+    let (amounts, ty) = (shift.operand(1), shift.ty());
+    if !ty.is_vector() || !amounts.is_constant() {
+        return;
+    }
+    let lanes = (0..ty.lanes()).map(|lane| amounts.member(lane)).collect::<Option<Vec<_>>>();
+    let is_beyond = |amount: i64| !(0..ty.scalar().bits().into()).contains(&amount);
+    let bound = |amount: Value| match amount.as_int().is_some_and(is_beyond) {
+        true => amount.ty().zero(),
+        false => amount,
+    };
+    if let Some(lanes) = lanes {
+        shift.set_operand(1, Value::vector(lanes.into_iter().map(bound)));
     }
 }
 
