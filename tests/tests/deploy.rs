@@ -134,7 +134,8 @@ fn a_python_module_is_imported_from_its_folder() -> Skip {
     let headers = sandbox.command("/usr/bin/python3-config").arg("--includes").succeeds().stdout;
     let mut compile = sandbox.cxx();
     compile.args(headers.split_whitespace()).args(["-shared", "-fPIC", "-o", "squares.so"]);
-    compile.arg(project.join("squares.cpp")).succeeds();
+    // conda-forge's clang would not look for Debian's pybind11.
+    compile.args(["-idirafter", "/usr/include"]).arg(project.join("squares.cpp")).succeeds();
     deploy(&sandbox, "squares.so".as_ref(), &[]).succeeded();
     fs::remove_file(sandbox.path("squares.so")).unwrap();
     let folder = moved(&sandbox);
