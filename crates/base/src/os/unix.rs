@@ -83,6 +83,9 @@ pub fn is_inside_exit() -> bool {
     found
 }
 
+/// Whether the exit handlers of libraries are in one list with the program's.
+pub const LIBRARIES_SHARE_EXIT_HANDLERS: bool = true;
+
 /// Whether this is the thread that runs `main`, and `exit` destroys its thread-locals first.
 pub fn thread_locals_start_exit() -> bool {
     // SAFETY: neither call has any conditions. glibc has `gettid` itself only since 2.30.

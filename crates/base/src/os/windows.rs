@@ -67,6 +67,10 @@ pub fn at_exit(handler: extern "C" fn()) {
     }
 }
 
+/// Each DLL has a list of its own, which runs after the program's. And `exit` holds the lock of the
+/// program's throughout, so a thread that it waits for must not add to that.
+pub const LIBRARIES_SHARE_EXIT_HANDLERS: bool = false;
+
 /// Has `last` called as late as other threads still live, and keeps the runtime loaded until then.
 pub fn at_end(last: extern "C" fn()) {
     module_at(at_end as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN);

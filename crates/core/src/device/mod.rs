@@ -228,7 +228,8 @@ impl Device {
     /// Moves the back end's exit handler ahead of what the driver registered in a first call.
     pub(crate) fn after(&self, first: First) {
         let done = &self.firsts[first as usize];
-        if !done.load(Ordering::Relaxed) && !done.swap(true, Ordering::Relaxed) {
+        let is_first = !done.load(Ordering::Relaxed) && !done.swap(true, Ordering::Relaxed);
+        if is_first && os::LIBRARIES_SHARE_EXIT_HANDLERS {
             self.backend.close_at_exit();
         }
     }

@@ -309,7 +309,7 @@ fn load(
     is_waiting: bool,
 ) -> Result<Variant> {
     let program = Program::load(kernel, device, binary, compiler.cache.as_ref())?;
-    let is_tuned = tuning::is_on(device) && program.binary.entry != falx_image::stepwise::ENTRY;
+    let is_tuned = tuning::keeps_records() && program.binary.entry != falx_image::stepwise::ENTRY;
     let tuning = is_tuned.then(|| Holder::of(reference)).flatten().map(|holder| {
         let (specialisation, program) = (specialisation.clone(), program.clone());
         tuning::Tuning::resume(

@@ -10,12 +10,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// For so long after the first kernel, the thread that opens the device loads them itself. A GPU takes
-/// code only while it is idle, which it may never be again.
+/// code only while it is idle, which it may never be again. Where nothing runs in the background, that
+/// thread loads them all.
 const IN_FOREGROUND: Duration = Duration::from_millis(30);
 
 /// Starts to load, unless that has been done for the device.
 pub fn start(device: &'static Device) {
-    if device.is_preloaded.swap(true, Ordering::Relaxed) || !tuning::is_on(device) {
+    if device.is_preloaded.swap(true, Ordering::Relaxed) || !tuning::keeps_records() {
         return;
     }
     if let Ok(compiler) = Compiler::find() {
@@ -34,7 +35,7 @@ fn load_known(compiler: Compiler, device: &'static Device) {
     }
     let start = Instant::now();
     for (image, identity) in known {
-        if start.elapsed() < IN_FOREGROUND {
+        if start.elapsed() < IN_FOREGROUND || !tuning::is_on(device) {
             load(&compiler, image, identity, device);
         } else {
             let compiler = compiler.clone();

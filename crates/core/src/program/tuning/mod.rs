@@ -26,11 +26,15 @@ use tuner::Tuner;
 /// A launch has fewer than `16^16` work-items.
 const SIZE_CLASSES: usize = 16;
 
+/// Whether the variants that a run uses are noted, so that the next can load them ahead of their launches.
+pub(super) fn keeps_records() -> bool {
+    !matches!(Mode::current(), Mode::Fixed(_)) && !supervisor().checks_kernels()
+}
+
 /// Whether anything is compiled or loaded for a device in the background. A driver that compiles on
 /// threads of its own may register destructors there, and must have nothing to do as the process ends.
 pub(super) fn is_on(device: &Device) -> bool {
-    !matches!(Mode::current(), Mode::Fixed(_))
-        && !supervisor().checks_kernels()
+    keeps_records()
         && !device.backend.compiles_late()
         && device.info.aspects.has(Aspect::QueueProfiling)
 }
@@ -39,14 +43,17 @@ pub(super) fn is_on(device: &Device) -> bool {
 /// class of sizes has its own.
 pub(crate) struct Tuning {
     origin: Arc<Origin>,
+    /// Without this it only notes the variant's use.
+    is_on: bool,
     tuners: [OnceLock<Arc<Tuner>>; SIZE_CLASSES],
 }
 
 impl Tuning {
     /// Takes up the searches of earlier runs, and loads their winners.
     pub(super) fn resume(origin: Origin, is_waiting: bool) -> Arc<Self> {
-        let tuning = Self { origin: Arc::new(origin), tuners: Default::default() };
-        if *Mode::current() == Mode::Measure {
+        let is_on = is_on(origin.program.device);
+        let tuning = Self { origin: Arc::new(origin), is_on, tuners: Default::default() };
+        if is_on && *Mode::current() == Mode::Measure {
             for search in tuning.origin.place().searches() {
                 let cell = tuning.tuners.get(usize::from(search.size_class));
                 cell.inspect(|cell| {
@@ -78,7 +85,8 @@ impl Tuning {
     #[inline]
     pub(super) fn code(&self, arguments: &Arguments, seen: Option<&[Fact]>) -> Option<Code> {
         let items = arguments.launch.global.iter().product();
-        if self.origin.program.is_trivial(items) && *Mode::current() != Mode::Shuffle {
+        if !self.is_on || self.origin.program.is_trivial(items) && *Mode::current() != Mode::Shuffle
+        {
             return None;
         }
         let class = items.ilog2() / 4;
