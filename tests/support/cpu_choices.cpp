@@ -203,6 +203,25 @@ TEST_CASE("the phases of a hierarchical kernel share variables and keep private 
   });
 }
 
+TEST_CASE("quotients and remainders of 64 bits are exact, whatever the sizes of their operands") {
+  each<uint64_t>([in = first<uint64_t>()](int i, uint64_t *out) {
+    const uint64_t y = in[2 * i] >> i % 64 | 1, any = i % 7 ? in[2 * i + 1] >> i / 64 % 40 : ~0ull;
+    // A multiple of the divisor, or next to one.
+    const uint64_t x = i % 3 ? any : any / y * y - i % 2;
+    const int64_t s = i % 11 ? x : INT64_MIN, t = int64_t(y >> 1 | 2) * (i & 4 ? -1 : 1);
+    out[4 * i] = x / y, out[4 * i + 1] = (x % ((y + 1) | 2)) ^ (x / 1000000007);
+    out[4 * i + 2] = s / t, out[4 * i + 3] = int64_t(x ^ y) % t;
+  });
+}
+
+TEST_CASE("functions of half give what they give on the host") {
+  each<sycl::half>([in = first<uint16_t>()](int i, sycl::half *out) {
+    const sycl::half x = in[i] / 64.f - 500, y = in[i + 1] / 64.f;
+    out[2 * i] = sycl::fmax(sycl::floor(x), sycl::sqrt(y)),
+            out[2 * i + 1] = sycl::fmin(x, sycl::round(y));
+  });
+}
+
 TEST_CASE("a quotient by a common divisor is exact") {
   for (const int by : {3, 49, -98, 65537, INT32_MAX})
     each<int64_t>(

@@ -300,7 +300,6 @@ fn trailing_zeros(value: Value) -> u32 {
 
 /// The intrinsic's name, if this takes the minimum or maximum of integers.
 pub fn clamp_name(call: Value) -> Option<&'static str> {
-    let callee = call.callee_name()?;
-    let name = callee.strip_prefix("llvm.")?.split('.').next()?;
+    let name = call.intrinsic_name()?;
     ["smin", "smax", "umin", "umax"].into_iter().find(|known| *known == name)
 }

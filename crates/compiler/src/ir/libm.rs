@@ -40,6 +40,11 @@ impl Function {
 }
 
 impl Value {
+    /// The first word of the intrinsic that this calls, such as `sqrt` for `llvm.sqrt.f32`.
+    pub fn intrinsic_name(self) -> Option<String> {
+        Some(self.callee_name()?.strip_prefix("llvm.")?.split('.').next()?.to_owned())
+    }
+
     /// Whether a call may give an approximate result, as under `-ffast-math`.
     pub fn allows_approximation(self) -> bool {
         self.fast_math_flags() & llvm_sys::LLVMFastMathApproxFunc != 0

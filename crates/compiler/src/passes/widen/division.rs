@@ -5,7 +5,7 @@
 //! a reciprocal.
 
 use super::Emitter;
-use crate::ir::{IntPredicate::LLVMIntNE, Opcode::*, Type, Value};
+use crate::ir::{IntPredicate::*, Opcode, Opcode::*, Type, Value};
 
 impl Emitter<'_> {
     /// What the division or remainder `like` gives for these vectors.
@@ -39,6 +39,9 @@ impl Emitter<'_> {
         let high = b.binary(LLVMLShr, b.freeze(b.or(x, y)), x.ty().constant(31));
         let is_large = self.any(b.and(self.mask, b.compare(LLVMIntNE, high, high.ty().zero())));
         let large = || {
+            if bits == 64 && self.plan.simd.has_long_integers() {
+                return Some(self.divide_long(opcode, x, y));
+            }
             let safe = if y.is_constant() { y } else { b.select(self.mask, y, y.ty().constant(1)) };
             Some(b.binary(opcode, b.select(self.mask, x, x.ty().zero()), safe))
         };
@@ -48,5 +51,34 @@ impl Emitter<'_> {
             Some(b.resize(by_doubles(narrow_x, narrow_y, true), x.ty()))
         };
         b.choose(is_large, large, small).expect("both ways give one")
+    }
+
+    /// Each step takes a quotient that is too small by at most one part in 2^49, and one. So after two the
+    /// remainder is less than twice the divisor.
+    fn divide_long(&self, opcode: Opcode, x: Value, y: Value) -> Value {
+        /// It outweighs the five roundings of a step.
+        const LESS: f64 = 1.0 - 4.0 * f64::EPSILON;
+        let (b, ty, doubles) = (&self.b, x.ty(), Type::double().vector(self.plan.lanes));
+        let is_signed = matches!(opcode, LLVMSDiv | LLVMSRem);
+        let sign =
+            |x: Value| if is_signed { b.binary(LLVMAShr, x, ty.constant(63)) } else { ty.zero() };
+        let negate_if = |sign, x| b.sub(b.binary(LLVMXor, x, sign), sign);
+        let (mut rest, divisor) = (negate_if(sign(x), x), negate_if(sign(y), y));
+        let reciprocal =
+            b.binary(LLVMFDiv, doubles.real(LESS), b.cast(LLVMUIToFP, divisor, doubles));
+        let mut quotient = ty.zero();
+        for _ in 0..2 {
+            let part = b.binary(LLVMFMul, b.cast(LLVMUIToFP, rest, doubles), reciprocal);
+            let part = b.cast(LLVMFPToUI, part, ty);
+            (quotient, rest) = (b.add(quotient, part), b.sub(rest, b.mul(part, divisor)));
+        }
+        let is_short = b.compare(LLVMIntUGE, rest, divisor);
+        match opcode {
+            LLVMUDiv | LLVMSDiv => {
+                let quotient = b.add(quotient, b.resize(is_short, ty));
+                negate_if(b.binary(LLVMXor, sign(x), sign(y)), quotient)
+            }
+            _ => negate_if(sign(x), b.select(is_short, b.sub(rest, divisor), rest)),
+        }
     }
 }

@@ -53,6 +53,8 @@ pub trait Simd {
     fn has_fast_masks(&self) -> bool;
     /// Whether there are masked loads and stores of elements with this many bytes at all.
     fn can_mask(&self, bytes: u64) -> bool;
+    /// Whether vectors of 64-bit integers can be multiplied, and converted to and from `double`.
+    fn has_long_integers(&self) -> bool;
     /// The intrinsic that picks words from one register, by the low bits of those of another.
     fn permutation(&self) -> Option<&'static str>;
     /// The name of the form of the function `scalar` for vectors of type `ty`, if it has one.

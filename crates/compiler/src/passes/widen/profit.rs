@@ -19,8 +19,7 @@ impl Plan<'_> {
         let is_row_end = |own: &Value| own.is_division() && self.shapes.of(*own).is_likely();
         let registers = match () {
             _ if self.structures.values().any(|own| own.period.is_none() && own.words > 1) => 1,
-            // More lanes wait longer for the slowest, and gathers gain nothing from them.
-            _ if self.has_uneven_loop() && self.goes_lane_by_lane() => 1,
+
             _ if latency::is_one_chain(self.function) && self.near.is_empty() => 4,
             _ if length > cost::cpu::MAX_TWO_REGISTER_INSTRUCTIONS => 1,
             _ if 4 * self.carried_words() > self.simd.registers() => 2,

@@ -11,6 +11,7 @@ mod demote_atomics;
 mod driver;
 mod exchange;
 mod explain;
+mod halves;
 mod lookahead;
 pub mod matrix;
 mod order;
@@ -155,6 +156,9 @@ pub fn lower(
     }
     if !cpu.isa.has_masks() {
         context.pass_then("split-masks", |_| split_masks::run(module, cpu.isa), "function(adce)");
+    }
+    if !cpu.isa.is_arm() {
+        context.pass("promote-halves", |_| halves::promote(module));
     }
     if let Some(length) = length {
         context.pass("state-length", |_| {

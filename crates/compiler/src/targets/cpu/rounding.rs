@@ -26,7 +26,7 @@ fn settle_in(function: Value, isa: Isa) {
     products.iter().for_each(|(division, _)| division.erase());
     for old in all() {
         let (b, inputs) = (Builder::before(old), old.inputs());
-        old.replace(match intrinsic(old).as_deref() {
+        old.replace(match old.intrinsic_name().as_deref() {
             // `half` has no such instruction, and its products are exact as `float`s.
             Some("fmuladd") if old.ty() == Type::half() => {
                 let [x, y, z] = [0, 1, 2].map(|at| b.cast(LLVMFPExt, inputs[at], Type::float()));
@@ -55,10 +55,6 @@ fn settle_in(function: Value, isa: Isa) {
     contraction::forbid(function, !0);
 }
 
-fn intrinsic(call: Value) -> Option<String> {
-    Some(call.callee_name()?.strip_prefix("llvm.")?.split('.').next()?.to_owned())
-}
-
 fn allows(value: Value, flags: u32) -> bool {
     value.fast_math_flags() & flags != 0
 }
@@ -69,7 +65,7 @@ fn as_product(division: Value) -> Option<Value> {
         (Builder::before(division), division.ty(), [0, 1].map(|at| division.operand(at)));
     let times = |x, y| b.binary(LLVMFMul, x, y);
     let rsqrt = |root: Value| {
-        let suits = intrinsic(root).as_deref() == Some("sqrt") && ty == Type::float();
+        let suits = root.intrinsic_name().as_deref() == Some("sqrt") && ty == Type::float();
         let number = Number { ty, signed: true };
         (suits && root.allows_approximation())
             .then(|| b.builtin_for(Builtin::Rsqrt, number, &[root.operand(0)]))

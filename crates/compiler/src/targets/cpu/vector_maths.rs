@@ -24,6 +24,10 @@ impl Simd for Cpu {
         !matches!(self.isa, Isa::Sse2 | Isa::Neon) && (bytes >= 4 || self.isa != Isa::Avx2)
     }
 
+    fn has_long_integers(&self) -> bool {
+        self.isa.has_masks()
+    }
+
     fn permutation(&self) -> Option<&'static str> {
         match self.isa {
             Isa::Avx512 => Some("llvm.x86.avx512.permvar.si.512"),
