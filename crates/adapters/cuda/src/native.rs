@@ -110,10 +110,10 @@ impl Native for Gpu {
     }
 
     fn enter(&self) -> Result<()> {
-        let (driver, context) = (self.context.driver, sys::Context(self.own(Class::Context)?));
+        let driver = self.context.driver;
         // SAFETY: the context is retained for good.
-        unsafe { driver.api.cuCtxPushCurrent_v2(context) }
-            .map_err(|failure| driver.explain(failure))
+        let push = |context| unsafe { driver.api.cuCtxPushCurrent_v2(context) };
+        self.context.handle().and_then(push).map_err(|failure| driver.explain(failure))
     }
 
     fn leave(&self) {

@@ -10,11 +10,11 @@ use crate::device::module::Module;
 use crate::device::native::Reference;
 use crate::graph::buffer::Accessor;
 use falx_base::sync::{AtomicUsize, Lock, Ordering};
-use std::{collections::BTreeMap, ffi::c_void, sync::Arc};
+use std::{ffi::c_void, sync::Arc};
 
 /// The scopes of the tasks that are running. Users hold only tickets, so that a handle which
 /// outlives its task gives an error.
-static RUNNING: Lock<BTreeMap<u32, Arc<Scope>>> = Lock::new(BTreeMap::new());
+static RUNNING: Lock<Vec<Arc<Scope>>> = Lock::new(Vec::new());
 
 /// What a running task may use. The handles that it gives are lent until the task ends.
 pub struct Scope {
@@ -22,14 +22,14 @@ pub struct Scope {
     pub ticket: u32,
     pub(super) queue: Arc<Queue>,
     native_queue: Handle,
-    required: Arc<[Arc<Accessor>]>,
+    required: Vec<Arc<Accessor>>,
     lent: Lock<Vec<Reference>>,
 }
 
 impl Scope {
     /// The scope of a running task.
     pub fn of(ticket: u32) -> Result<Arc<Self>> {
-        let scope = RUNNING.lock().get(&ticket).cloned();
+        let scope = RUNNING.lock().iter().find(|scope| scope.ticket == ticket).cloned();
         scope.ok_or_else(|| {
             Errc::Invalid.because("an interop_handle can be used only while its host task runs")
         })
@@ -131,7 +131,7 @@ fn in_scope<T: Task>(
     task: T,
 ) -> impl Fn(*mut u8, Option<Handle>) -> Result<()> + Send + Sync + use<T> {
     static TICKETS: AtomicUsize = AtomicUsize::new(0);
-    let (queue, required) = (group.queue().clone(), Arc::<[_]>::from(group.required()));
+    let (queue, required) = (group.queue().clone(), group.required().to_vec());
     move |closure, joined| {
         let scope = Arc::new(Scope {
             ticket: TICKETS.fetch_add(1, Ordering::Relaxed) as u32,
@@ -141,9 +141,9 @@ fn in_scope<T: Task>(
             lent: Lock::default(),
         });
         queue.device.native(|native| native.enter())?;
-        RUNNING.lock().insert(scope.ticket, scope.clone());
+        RUNNING.lock().push(scope.clone());
         let outcome = with_joined(&queue, joined, || task(closure, Some(&scope)));
-        RUNNING.lock().remove(&scope.ticket);
+        RUNNING.lock().retain(|other| other.ticket != scope.ticket);
         // Even a task that threw may have left work that uses its buffers.
         let finished = queue.device.native(|native| {
             native.leave();
