@@ -118,8 +118,8 @@ fn dpcpps_names_options_and_cache_variables_work_and_so_does_pkg_config() -> Ski
 
 /// The project has a stand-in for oneMath.
 fn programs_for_onemkl_find_onemath_or_say_how_to_get_it() -> Skip {
-    const RESULTS: &str =
-        "float 42;dot 123;bfloat16 23 44 99 45 88;batches 21 86 40 8;int 32274129;refused";
+    const RESULTS: &str = "float 42;dot 123;bfloat16 23 44 99 45 88;batches 21 86 40 8;solved 7 86 8 8;\
+        int 32274129;refused";
     let sandbox = copy_of("mkl");
     let (root, remedy) = (sandbox.path("one math"), "set ONEMATH_ROOT");
     let cmake = || {

@@ -56,6 +56,12 @@ int main() {
       .wait();
   show("batches", sums, 4);
 
+  blas::trsm_batch(q, oneapi::mkl::side::left, oneapi::mkl::uplo::upper, plain,
+                   oneapi::mkl::diag::nonunit, 1, 1, 2, shared<float>({6, 10}), 1, 1, sums, 1, 2, 2,
+                   blas::compute_mode::standard)
+      .wait();
+  show("solved", sums, 4);
+
   // No `float` holds this sum.
   constexpr int k = 2001;
   sycl::buffer<std::int8_t> bytes{shared(std::vector<std::int8_t>(k, 127)), k};

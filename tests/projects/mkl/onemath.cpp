@@ -10,6 +10,11 @@ void dot(sycl::queue &, int n, sycl::buffer<float> &x, int incx, sycl::buffer<fl
   for (int i = 0; i < n; ++i) sum[0] += left[at(i, incx)] * right[at(i, incy)];
 }
 
+sycl::event trsm(sycl::queue &queue, side, uplo, transpose, diag, int, int, float alpha,
+                 const float *a, int, float *b, int, const std::vector<sycl::event> &after) {
+  return queue.single_task(after, [=] { *b *= alpha / *a; });
+}
+
 #define GEMM(T)                                                                                    \
   void gemm(sycl::queue &, transpose transa, transpose transb, int m, int n, int k, T alpha,       \
             sycl::buffer<T> &a, int lda, sycl::buffer<T> &b, int ldb, T beta, sycl::buffer<T> &c,  \

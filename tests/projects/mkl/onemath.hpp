@@ -1,4 +1,5 @@
-// Stands in for oneMath's headers, with a plain `dot` and a plain column-major `gemm`.
+// Stands in for oneMath's headers, with a plain `dot`, a plain column-major `gemm`, and a `trsm` of
+// 1 by 1.
 #pragma once
 
 #include <sycl/sycl.hpp>
@@ -9,7 +10,10 @@
 
 #define ROUTINES                                                                                   \
   void gemm_batch(), gemm_bias(), gemmt(), hemm(), her2k(), herk(), symm(), syr2k(), syrk(),       \
-      syrk_batch(), trmm(), trsm(), trsm_batch();                                                  \
+      syrk_batch(), trmm(), trsm_batch();                                                          \
+  sycl::event trsm(sycl::queue &, side, uplo, transpose, diag, int m, int n, float alpha,          \
+                   const float *a, int lda, float *b, int ldb,                                     \
+                   const std::vector<sycl::event> &after);                                         \
   void dot(sycl::queue &, int n, sycl::buffer<float> &x, int incx, sycl::buffer<float> &y,         \
            int incy, sycl::buffer<float> &result);                                                 \
   void gemm(sycl::queue &, transpose, transpose, int m, int n, int k, float alpha,                 \
@@ -20,6 +24,9 @@
             sycl::buffer<double> &c, int ldc);
 
 namespace oneapi::math {
+enum class side { left };
+enum class uplo { upper };
+enum class diag { nonunit };
 enum class transpose { nontrans, trans };
 
 struct invalid_argument : std::logic_error {

@@ -2,6 +2,7 @@
 // take a compute mode, and there are more types.
 #pragma once
 
+#include <oneapi/mkl/blas_solve.hpp>
 #include <oneapi/mkl/blas_widened.hpp>
 #include <oneapi/mkl/types.hpp>
 
@@ -41,13 +42,15 @@ template <class T> auto unless_mode(T &&argument) {
 }
 } // namespace falx_detail
 
-#define FALX_WITH_MODE(layout, name)                                                               \
-  using math::blas::layout::name;                                                                  \
+#define FALX_TAKE_MODE(layout, name)                                                               \
   template <class... Args, std::enable_if_t<(falx_detail::is_mode<Args> || ...), int> = 0>         \
   auto name(Args &&...arguments) {                                                                 \
     return std::apply([](auto &&...rest) { return layout::name(rest...); },                        \
                       std::tuple_cat(falx_detail::unless_mode(arguments)...));                     \
   }
+#define FALX_WITH_MODE(layout, name)                                                               \
+  using math::blas::layout::name;                                                                  \
+  FALX_TAKE_MODE(layout, name)
 #define FALX_LAYOUT(layout)                                                                        \
   namespace layout {                                                                               \
   using namespace math::blas::layout;                                                              \
@@ -64,12 +67,13 @@ template <class T> auto unless_mode(T &&argument) {
   FALX_WITH_MODE(layout, syrk_batch)                                                               \
   FALX_WITH_MODE(layout, trmm)                                                                     \
   FALX_WITH_MODE(layout, trsm)                                                                     \
-  FALX_WITH_MODE(layout, trsm_batch)                                                               \
+  FALX_TAKE_MODE(layout, trsm_batch)                                                               \
   }
 FALX_LAYOUT(column_major)
 FALX_LAYOUT(row_major)
 #undef FALX_LAYOUT
 #undef FALX_WITH_MODE
+#undef FALX_TAKE_MODE
 
 using namespace column_major;
 
