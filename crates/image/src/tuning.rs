@@ -20,9 +20,10 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// Whether it changes which work a part of a launch on the CPU stands for. Its name says so.
-    pub fn changes_order(&self) -> bool {
-        self.name.ends_with("-order")
+    /// Whether its values cannot be compared on parts of one launch on the CPU. An order changes which work
+    /// a part stands for, and atomics that are not deferred are slow only when other threads make them too.
+    pub fn needs_whole_launch(&self) -> bool {
+        self.name.ends_with("-order") || self.name == "defer"
     }
 }
 

@@ -8,6 +8,7 @@
 use super::demote_atomics;
 use crate::analysis::cfg;
 use crate::analysis::provenance::Region;
+use crate::analysis::slice;
 use crate::ir::{Block, Builder, Builtin, Module, Opcode, Ordering, RmwOp, Type, Value};
 use crate::passes::Context;
 use crate::passes::step::{Parameters, SLOT_BYTES};
@@ -97,7 +98,14 @@ impl Deferred {
                     || instruction.marks_lifetime()
             }
         };
-        (after(&updates).all(is_blind) && context.choose("defer", 1, [0]) == 1).then_some(own)
+        after(&updates).all(is_blind).then_some(())?;
+        let taken = context.choose("defer", 1, [0]);
+        // Threads that all updated one counter at once would be a hundred times as slow, even in a trial.
+        let parts = slice::backward(updates.iter().map(|own| own.operand(0)), |_| true);
+        let varies = parts
+            .iter()
+            .any(|part| part.is(Opcode::LLVMPHI) || part.builtin().is_some_and(Builtin::is_id));
+        (context.choose("defer", taken, varies.then_some(0)) == 1).then_some(own)
     }
 
     fn has_lists(self) -> bool {

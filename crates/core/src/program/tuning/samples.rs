@@ -11,7 +11,8 @@ pub const MARGIN: f32 = 0.98;
 const FEWEST: usize = 3;
 /// With this many, the median decides.
 const MOST: usize = 64;
-/// A challenger that takes twice as long on work of this length is not worth a second look.
+/// A challenger that takes twice as long on work of this length is not worth a second look. On less, it
+/// must take four times as long, twice.
 const LONG_NS: f32 = 1e7;
 
 /// The time of a challenger beside that of another code.
@@ -37,7 +38,9 @@ pub fn verdict(samples: &[Sample], best: f32) -> Option<f32> {
         sorted.iter().find(is_past).or(sorted.last()).map(|sample| sample.time)
     };
     let median = quantile(0.5)?;
-    if sorted.len() >= MOST || total >= LONG_NS && sorted[0].time > 2.0 * best {
+    let is_hopeless = total >= LONG_NS && sorted[0].time > 2.0 * best
+        || sorted.len() > 1 && sorted[0].time > 4.0 * best;
+    if sorted.len() >= MOST || is_hopeless {
         return Some(median);
     }
     // Samples of little weight count for less than one.
@@ -80,6 +83,11 @@ mod tests {
     #[test]
     fn a_quiet_clock_mostly_needs_three_pairs() {
         assert!((0..200).filter(|&seed| duel(0.9, 0.01, seed).1 == FEWEST).count() > 130);
+    }
+
+    #[test]
+    fn a_challenger_that_takes_ten_times_as_long_mostly_gets_two_pairs() {
+        assert!((0..200).filter(|&seed| duel(10.0, 0.33, seed).1 == 2).count() > 170);
     }
 
     #[test]

@@ -85,13 +85,13 @@ impl Trial {
             || self.choices.iter().any(|choice| choice.name == name && choice.taken == value)
     }
 
-    /// Whether the two mean the same work by the same part of a launch, and so may share one.
-    pub(super) fn has_order_of(&self, other: &Self) -> bool {
-        fn order(trial: &Trial) -> impl Iterator<Item = (&str, u32)> {
-            let own = trial.choices.iter().filter(|choice| choice.changes_order());
+    /// Whether each may run some parts of one launch.
+    pub(super) fn may_share_launch(&self, other: &Self) -> bool {
+        fn fixed(trial: &Trial) -> impl Iterator<Item = (&str, u32)> {
+            let own = trial.choices.iter().filter(|choice| choice.needs_whole_launch());
             own.map(|choice| (&*choice.name, choice.taken))
         }
-        order(self).eq(order(other))
+        fixed(self).eq(fixed(other))
     }
 }
 

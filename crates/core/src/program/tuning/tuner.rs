@@ -371,7 +371,7 @@ impl Tuner {
                 let Search { trials, best, .. } = &state.search;
                 state.candidates[trial].pairs_in_flight < PAIRS_IN_FLIGHT
                     && (is_idle || !program.code.needs_upload())
-                    && !(is_split && trials[trial].has_order_of(&trials[*best]))
+                    && !(is_split && trials[trial].may_share_launch(&trials[*best]))
             })?;
             state.next = Some(second);
             Some(first)
@@ -383,7 +383,7 @@ impl Tuner {
     pub fn turn_for_part(self: &Arc<Self>, start: Start) -> Option<(Turn, Option<Turn>)> {
         let mut state = Some(self.state.lock()).filter(|state| state.suits(start))?;
         let may_mix = |state: &State, trial: usize| {
-            state.search.trials[trial].has_order_of(&state.search.trials[start.trial])
+            state.search.trials[trial].may_share_launch(&state.search.trials[start.trial])
         };
         let (champion, program) = state.champion();
         if !may_mix(&state, champion) {
