@@ -15,6 +15,7 @@ mod processor;
 mod special;
 mod trigonometry;
 
+pub use kit::less_product;
 pub use library::{choose_forms, define, vector_form};
 pub use processor::{Processor, TABLE_LENGTH};
 
