@@ -6,12 +6,9 @@ use std::{process::ExitCode, sync::LazyLock};
 type Skip = Result<(), &'static str>;
 
 static SCENARIOS: LazyLock<Sandbox> = LazyLock::new(|| {
-    let sandbox = Sandbox::new();
-    sandbox
-        .cxx()
-        .args(["-std=c++20", "-O1", "-o", "main"])
-        .arg(support("vulkan_scenarios.cpp"))
-        .succeeds();
+    let (sandbox, source) = (Sandbox::new(), support("vulkan_scenarios.cpp"));
+    sandbox.cxx().args(["-std=c++20", "-O1", "-c", "-o", "main.o"]).arg(source).succeeds();
+    sandbox.cxx().args(["main.o", "-o", "main"]).succeeds();
     sandbox
 });
 
@@ -32,6 +29,16 @@ fn scenarios_pass_where_it_is_mapped_elsewhere() -> Skip {
     scenarios_pass(vulkan::shimmed("apart")?)
 }
 
+/// Such code trusts no driver to fuse or to divide exactly.
+fn scenarios_pass_when_compiled_ahead_of_time() -> Skip {
+    let environment = vulkan::shimmed("placed")?;
+    SCENARIOS.cxx().args(["-fsycl-targets=vulkan", "main.o", "-o", "ahead"]).succeeds();
+    let mut ahead = SCENARIOS.command("./ahead");
+    vulkan::validated(ahead.envs(environment).env("FALX_JIT", SCENARIOS.path("absent")))?
+        .printed_ok();
+    Ok(())
+}
+
 fn scenarios_pass_on_a_gpu() -> Skip {
     require(has_gpu(), "no NVIDIA GPU")?;
     SCENARIOS
@@ -48,13 +55,37 @@ fn a_lost_device_is_an_exception() -> Skip {
     Ok(())
 }
 
-fn a_program_without_the_jit_is_offered_no_device() -> Skip {
-    let sandbox = Sandbox::new();
-    let mut list = sandbox.falx();
-    list.arg("ls").envs(vulkan::environment("lvp")?).env_remove("ONEAPI_DEVICE_SELECTOR");
-    list.succeeds().says("[vulkan:0]");
-    let listing = list.env("FALX_JIT", sandbox.path("absent")).succeeds().stdout;
-    assert!(!listing.contains("[vulkan:0]"), "{listing}");
+fn calls_of_printf_beyond_the_ring_are_dropped_whole_and_reported() -> Skip {
+    slow()?;
+    let mut main = SCENARIOS.command("./main");
+    let outcome = vulkan::validated(main.arg("flood").envs(vulkan::shimmed("placed")?))?;
+    let line = "x".repeat(899_999);
+    assert!(outcome.stderr.contains("has dropped 6 calls of printf"), "{}", outcome.stderr);
+    let lines = outcome.stdout.lines().filter(|own| own.starts_with('x'));
+    assert!(lines.eq(vec![line.clone(); 74].into_iter().chain([line + ", 6"])));
+    Ok(())
+}
+
+fn a_program_without_the_jit_is_offered_a_device_only_if_it_has_shaders() -> Skip {
+    let (sandbox, environment) = (Sandbox::new(), vulkan::environment("lvp")?);
+    let source = r#"
+        #include <sycl/sycl.hpp>
+        int main() {
+          for (const sycl::device &device : sycl::device::get_devices())
+            if (device.get_backend() == sycl::backend::ext_falx_vulkan) {
+              sycl::queue(device).single_task([] {}).wait_and_throw();
+              return std::puts("ok") < 0;
+            }
+          std::puts("none");
+        }"#;
+    sandbox.cxx().arg(sandbox.write("main.cpp", source)).arg("-c").succeeds();
+    let mut main = sandbox.command("./a.out");
+    main.envs(environment).env_remove("ONEAPI_DEVICE_SELECTOR");
+    sandbox.cxx().arg("main.o").succeeds();
+    main.prints_ok();
+    main.env("FALX_JIT", sandbox.path("absent")).succeeds().says("none");
+    sandbox.cxx().args(["-fsycl-targets=vulkan", "main.o"]).succeeds();
+    main.prints_ok();
     Ok(())
 }
 
@@ -78,9 +109,11 @@ fn main() -> ExitCode {
         scenarios_pass_where_the_addresses_are_the_hosts,
         scenarios_pass_where_memory_is_mapped_at_its_pointers,
         scenarios_pass_where_it_is_mapped_elsewhere,
+        scenarios_pass_when_compiled_ahead_of_time,
         scenarios_pass_on_a_gpu,
         a_lost_device_is_an_exception,
-        a_program_without_the_jit_is_offered_no_device,
+        calls_of_printf_beyond_the_ring_are_dropped_whole_and_reported,
+        a_program_without_the_jit_is_offered_a_device_only_if_it_has_shaders,
         a_missing_loader_or_driver_is_explained,
     ])
 }

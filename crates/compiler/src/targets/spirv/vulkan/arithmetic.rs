@@ -85,7 +85,7 @@ pub fn refine(module: &Module, function: Value, features: Features) {
         // `float` has twice the digits of `half` and two more, so a second rounding does no harm.
         let wide = if ty == Type::half() { Type::float() } else { ty };
         let input = |index| Real { builder: b, value: convert(b, old.operand(index), wide) };
-        let format = Format::of(module, wide, features.contains(subnormal));
+        let format = Format::of(module, wide, features, subnormal);
         let name = old.callee_name().unwrap_or_default();
         let new = if old.is(LLVMFDiv) {
             match is_good_enough {
@@ -134,15 +134,17 @@ struct Format {
     lowest: i32,
     digits: i32,
     has_subnormals: bool,
+    features: Features,
 }
 
 impl Format {
-    fn of(module: &Module, ty: Type, has_subnormals: bool) -> Self {
+    fn of(module: &Module, ty: Type, features: Features, subnormal: Features) -> Self {
         let (bits, fraction) = (module.bits_of(ty), fraction_bits(module.bits_of(ty)));
         Self {
             lowest: 2 - (1 << (bits - fraction - 2)),
             digits: fraction as i32 + 1,
-            has_subnormals,
+            has_subnormals: features.contains(subnormal),
+            features,
         }
     }
 
@@ -151,8 +153,13 @@ impl Format {
         0..self.digits / 26
     }
 
-    /// Corrects the product with the reciprocal by its remainder. With a fused `Fma` the result is
-    /// correctly rounded, unless it is subnormal or all but halfway between two numbers.
+    /// `from` - x · y, without rounding the product.
+    fn remainder<'a>(&self, from: Real<'a>, x: Real<'a>, y: Real<'a>) -> Real<'a> {
+        maths::less_product(&self.features, from, x, y)
+    }
+
+    /// Corrects the product with the reciprocal by its remainder. The result is correctly
+    /// rounded, unless it is subnormal or all but halfway between two numbers.
     fn quotient<'a>(&self, x: Real<'a>, y: Real<'a>) -> Real<'a> {
         let (b, power) = (x.builder, |exponent| x.constant(2f64.powi(exponent)));
         let size = y.with_intrinsic("fabs", &[]);
@@ -165,7 +172,7 @@ impl Format {
         let reciprocal =
             self.steps().fold(estimate, |r, _| r.mul_add((-y).mul_add(r, power(0)), r));
         let rough = x * reciprocal;
-        let corrected = (-y).mul_add(rough, x).mul_add(reciprocal, rough);
+        let corrected = self.remainder(x, y, rough).mul_add(reciprocal, rough);
         // With an infinity or a zero anywhere, the correction is no number or loses a sign.
         let is_sound = b.compare_real(LLVMRealONE, corrected.value, x.constant(0.0).value);
         corrected.when(is_sound, x * estimate)
@@ -174,14 +181,14 @@ impl Format {
     /// Corrects the product with the inverse root in the same way.
     fn root<'a>(&self, x: Real<'a>) -> Real<'a> {
         let power = |exponent| x.constant(2f64.powi(exponent));
-        // The remainder must not underflow.
-        let is_tiny = x.less_than(power(self.lowest + 2 * self.digits));
-        let scaled = (x * power(4 * self.digits)).when(is_tiny, x);
+        // The remainder must not underflow, and the square, if it is rounded, not overflow.
+        let is_tiny = x.less_than(power(self.lowest + 2 * self.digits + 2));
+        let scaled = x * power(4 * self.digits).when(is_tiny, power(-2));
         let step = |r: Real<'a>, _| (r * 0.5).mul_add((-(scaled * r)).mul_add(r, power(0)), r);
         let inverse = self.steps().fold(shading(Glsl::InverseSqrt, scaled), step);
         let rough = scaled * inverse;
-        let root = (-rough).mul_add(rough, scaled).mul_add(inverse * 0.5, rough);
-        let root = (root * power(-2 * self.digits)).when(is_tiny, root);
+        let root = self.remainder(scaled, rough, rough).mul_add(inverse * 0.5, rough);
+        let root = root * power(-2 * self.digits).when(is_tiny, power(1));
         let is_own_root =
             x.builder.or(x.equals(x.constant(0.0)), x.equals(x.constant(f64::INFINITY)));
         x.when(is_own_root, x.constant(f64::NAN).when(x.less_than(x.constant(0.0)), root))
