@@ -20,8 +20,20 @@ fn widen_indices(entry: Value) {
         let is_long = |value: Value| value.ty() == Type::int(64);
         let new = match old.operands()[..] {
             [base, bytes] if old.is(LLVMGetElementPtr) && old.indexed_type() == Type::int(8) => {
-                let scaled = is_long(bytes).then(|| scaled(&b, bytes)).flatten();
+                let scaled = Some(bytes).filter(|&bytes| is_long(bytes)).and_then(scaled);
                 scaled.map(|(index, shift)| b.index(Type::int(8 << shift), base, &[index]))
+            }
+            // That is an `int`, extended and scaled in one.
+            [raised, by] if is_long(old) && (old.is(LLVMAShr) || old.is(LLVMLShr)) => {
+                let extension = Extension { b: &b, is_signed: old.is(LLVMAShr) };
+                by.as_int().filter(|by| (29..=32).contains(by)).and_then(|by| {
+                    let index = extension.of_upper_half(raised, MAX_DEPTH)?;
+                    Some(if by == 32 {
+                        index
+                    } else {
+                        b.binary(LLVMShl, index, Value::i64(32 - by as u64))
+                    })
+                })
             }
             [narrow] if is_long(old) && (is_signed || old.is(LLVMZExt)) => {
                 let extension = Extension { b: &b, is_signed };
@@ -74,18 +86,9 @@ pub fn hidden_zero(entry: Value, arguments: Arguments) -> Value {
 }
 
 /// An index and a shift of up to three places that give this number of bytes.
-fn scaled(b: &Builder, bytes: Value) -> Option<(Value, u32)> {
-    let places = |shift: Value| shift.is_binary().then(|| shift.operand(1).as_int()).flatten();
-    let (by, inner) = (places(bytes)?, bytes.operand(0));
-    match (bytes.opcode()?, by) {
-        (LLVMShl, 1..=3) => Some((inner, by as u32)),
-        // That is an `int`, extended and scaled in one.
-        (LLVMAShr, 29..=31) if inner.is(LLVMShl) && places(inner) == Some(32) => {
-            let narrow = b.resize(inner.operand(0), Type::int(32));
-            Some((b.cast(LLVMSExt, narrow, bytes.ty()), 32 - by as u32))
-        }
-        _ => None,
-    }
+fn scaled(bytes: Value) -> Option<(Value, u32)> {
+    let by = bytes.is(LLVMShl).then(|| bytes.operand(1).as_int())??;
+    (1..=3).contains(&by).then(|| (bytes.operand(0), by as u32))
 }
 
 /// Extends a narrow integer to 64 bits.
@@ -121,6 +124,23 @@ impl Extension<'_> {
             LLVMOr => self.b.add(x, y),
             opcode => self.b.binary(opcode, x, y),
         }
+    }
+
+    /// The upper half of a sum whose terms have nothing in their lower halves.
+    fn of_upper_half(&self, value: Value, depth: u32) -> Option<Value> {
+        let term = |at| self.of_upper_half(value.operand(at), depth.checked_sub(1)?);
+        let upper = match (value.opcode(), value.as_int()) {
+            (_, Some(number)) if number as u32 == 0 => Value::i64((number >> 32) as u64),
+            (Some(LLVMShl), _) if value.operand(1).as_int() == Some(32) => value.operand(0),
+            (Some(LLVMAdd), _) => self.b.add(term(0)?, term(1)?),
+            _ if value.is_disjoint_or() => self.b.add(term(0)?, term(1)?),
+            _ => return None,
+        };
+        Some(if self.is_exact(value) {
+            upper
+        } else {
+            self.of_leaf(self.b.resize(upper, Type::int(32)))
+        })
     }
 
     fn of_leaf(&self, value: Value) -> Value {

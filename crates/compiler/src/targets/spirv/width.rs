@@ -31,7 +31,7 @@ pub fn choose(
         Width::Alone
     } else if sub_group_size > 1 || !target.features.contains(Features::DOUBLE_WIDTH) {
         Width::SubGroups(sub_group_size)
-    } else if is_independent(entry) && has_uneven_loop_of_gathers(entry) {
+    } else if is_independent(context, entry) && has_uneven_loop_of_gathers(entry) {
         Width::Scalar
     } else if context.kernel.kind == KernelKind::Range && mostly_computes(context, entry) {
         Width::SubGroups(2 * target.sub_group_size)
@@ -40,13 +40,15 @@ pub fn choose(
     }
 }
 
-/// Whether work-items have nothing to do with the others of their group. Programs with volatile
-/// accesses may count on lockstep.
-fn is_independent(entry: Value) -> bool {
+/// Whether work-items have nothing to do with the others of their group. Programs with local memory
+/// may count on lockstep, even without barriers.
+fn is_independent(context: &Context, entry: Value) -> bool {
     let is_barrier =
         |call| matches!(Instruction::of(call), Some(Instruction::Core(Op::ControlBarrier)));
-    let is_shared = |access: Value| access.access().is_some() && access.is_volatile();
-    !entry.instructions().into_iter().any(|own| is_barrier(own) || is_shared(own))
+    let has_groups = context.kernel.kind == KernelKind::NdRange;
+    !has_groups
+        || entry.parameters()[1].users().is_empty()
+            && !entry.instructions().into_iter().any(is_barrier)
 }
 
 /// Whether a kernel waits on chains of arithmetic, which a second vector of work-items can overlap,
