@@ -4,6 +4,7 @@ use crate::clock::Clock;
 use crate::sys::{self, Failure, Owned, Status};
 use falx_hal::{Error, ErrorKind, Event, Result};
 use opencl_sys::*;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// A short command ends sooner than a driver can put a thread to sleep and wake it.
@@ -53,6 +54,47 @@ impl Command {
         let queued = stamp(CL_PROFILING_COMMAND_QUEUED)?;
         let offset = self.offset.get_or_init(|| clock.offset(queued, *enqueued_at));
         Ok((i128::from(stamp(which)?.max(queued)) + offset).max(1) as u64)
+    }
+}
+
+/// How many commands a queue has been given, and how many of those a [`Tail`] has seen to end.
+#[derive(Default)]
+pub struct Progress {
+    given: AtomicU64,
+    ended: AtomicU64,
+}
+
+impl Progress {
+    /// The driver has taken a command.
+    pub fn count(&self) {
+        self.given.fetch_add(1, Ordering::Release);
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.ended.load(Ordering::Acquire) == self.given.load(Ordering::Relaxed)
+    }
+}
+
+/// The end of a queue. Intel's CPU runtime has a thread that finishes a queue help with the work, but
+/// not always one that waits for a marker, which leaves a core idle.
+pub struct Tail(pub Arc<Owned<sys::Queue>>, pub Arc<Progress>);
+
+impl Event for Tail {
+    fn is_complete(&self) -> Result<bool> {
+        unreachable!("the core only waits for a tail")
+    }
+
+    fn wait(&self) -> Result<()> {
+        let Self(queue, progress) = self;
+        let given = progress.given.load(Ordering::Acquire);
+        // SAFETY: the queue is alive.
+        unsafe { queue.api.clFinish(queue.handle()) }?;
+        progress.ended.fetch_max(given, Ordering::Release);
+        Ok(())
+    }
+
+    fn time(&self) -> Result<u64> {
+        unreachable!("the core only waits for a tail")
     }
 }
 

@@ -1,9 +1,10 @@
 //! An in-order command queue.
 
-use crate::event::{ClEvent, Command, Opening};
+use crate::event::{ClEvent, Command, Opening, Progress, Tail};
 use crate::sys::{self, Owned, Status};
 use crate::{device::ClDevice, error::foreign, platform::Version, program::ClKernel, query::Usm};
 use falx_hal::{DeviceType, Event, KernelLaunch, Region, Result, Stream, Strided};
+use falx_image::spirv::Features;
 use opencl_sys::*;
 use std::{any::Any, cell::Cell, ptr, sync::Arc};
 
@@ -23,6 +24,7 @@ pub struct ClStream {
     timed_queue: Option<Owned<sys::Queue>>,
     /// The span that a timed event has opened, and that the next one closes.
     span: Option<Span>,
+    progress: Arc<Progress>,
 }
 
 struct Span {
@@ -53,9 +55,9 @@ impl ClStream {
 
     /// Uses an in-order queue of the device in its context.
     pub fn adopt(device: ClDevice, queue: Owned<sys::Queue>) -> Self {
-        let (stands_for, last, was_marked, timed_queue, span) = Default::default();
+        let (stands_for, last, was_marked, timed_queue, span, progress) = Default::default();
         let (queue, is_shared) = (Arc::new(queue), Cell::new(true));
-        Self { device, queue, stands_for, is_shared, last, was_marked, timed_queue, span }
+        Self { device, queue, stands_for, is_shared, last, was_marked, timed_queue, span, progress }
     }
 
     /// The queue, for others to use too.
@@ -66,6 +68,15 @@ impl ClStream {
 
     /// Makes one `clEnqueue…` call, given the queue and where to put an event.
     pub fn enqueue(&mut self, call: impl FnOnce(sys::Queue, *mut sys::Event) -> Status) -> Status {
+        let outcome = self.enqueue_in_span(call);
+        self.progress.count();
+        outcome
+    }
+
+    fn enqueue_in_span(
+        &mut self,
+        call: impl FnOnce(sys::Queue, *mut sys::Event) -> Status,
+    ) -> Status {
         self.last = None;
         let Some(span) = &mut self.span else {
             let queue = self.queue.handle();
@@ -84,7 +95,9 @@ impl ClStream {
     /// Whether all its commands are known to be complete.
     pub fn is_idle(&self) -> bool {
         let is_complete = |last: &Command| last.is_complete().unwrap_or(false);
-        !self.is_shared.get() && self.last.as_deref().is_some_and(is_complete)
+        !self.is_shared.get()
+            && self.span.is_none()
+            && (self.progress.is_idle() || self.last.as_deref().is_some_and(is_complete))
     }
 
     /// Sends the commands to a device, whose driver may otherwise hold them back. One that runs
@@ -137,6 +150,7 @@ impl ClStream {
         // SAFETY: the queue is alive.
         unsafe { self.queue.api.clFlush(queue) }?;
         self.last = Some(self.marker(self.queue.handle(), Some(&last))?);
+        self.progress.count();
         Ok(ClEvent::new(last, None))
     }
 }
@@ -199,6 +213,12 @@ impl Stream for ClStream {
             }
         }
         Ok(Box::new(event?))
+    }
+
+    fn tail(&mut self) -> Option<Box<dyn Event>> {
+        let is_intels_cpu =
+            self.device.description.target.features.contains(Features::DOUBLE_WIDTH);
+        is_intels_cpu.then(|| Box::new(Tail(self.queue.clone(), self.progress.clone())) as _)
     }
 
     fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
