@@ -83,7 +83,8 @@ fn on_opencl(case: &Case, runtime: Runtime) -> Result<(), &'static str> {
 
 fn on_lavapipe(case: &Case) -> Result<(), &'static str> {
     let environment = vulkan::shimmed("placed")?;
-    let hangs = ["unload_with_work_pending", "load_while_another_thread_starts"];
+    let hangs =
+        ["load_while_another_thread_starts", "unload_keeps_final_data", "unload_with_work_pending"];
     require(!hangs.contains(&case.name()), "LLVM calls dlopen on the driver's own thread")?;
     if !["exit_", "fork_after_use"].iter().any(|start| case.name().starts_with(start)) {
         slow()?;

@@ -1,11 +1,12 @@
-//! Runs the programs of `tests/windows`, and the CUDA and OpenCL back ends for Windows, under Wine.
+//! Runs the programs of `tests/windows`, and the CUDA, OpenCL and Vulkan back ends for Windows, under Wine.
 
 use falx_tests::*;
 use std::{
     env, fs,
+    io::{BufRead, BufReader},
     path::PathBuf,
-    process::{Command, ExitCode},
-    sync::OnceLock,
+    process::{Child, Command, ExitCode, Stdio},
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
@@ -14,7 +15,7 @@ const MINGW: &str = "x86_64-w64-mingw32-g++-posix";
 const TARGET: &str = "--target=x86_64-w64-mingw32";
 
 static WINDOWS: Toolchain = Toolchain {
-    falx_flags: &[TARGET],
+    falx_flags: &[TARGET, "-fsycl-targets=vulkan"],
     plain: &[MINGW],
     library_extension: "dll",
     program: "main.exe",
@@ -32,11 +33,21 @@ fn wine_command(sandbox: &Sandbox, program: &str) -> Command {
     // A crash must end the program, and not start a debugger or an installer.
     // Wine would put its own OpenCL.dll in the place of any file of that name.
     command.env("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=;opencl=n");
+    command.env("WINEDEBUG", "-all,err+module").env_remove("FALX_CUDA_LIBRARY");
+    command.env("DISPLAY", &DISPLAY.get_or_init(start_display).0);
     command
-        .env("WINEDEBUG", "-all,err+module")
-        .env_remove("DISPLAY")
-        .env_remove("FALX_CUDA_LIBRARY");
-    command
+}
+
+/// Wine reaches Vulkan through its driver for X11, so it gets a display of its own.
+static DISPLAY: OnceLock<(String, Mutex<Child>)> = OnceLock::new();
+
+fn start_display() -> (String, Mutex<Child>) {
+    let mut server = Command::new("Xvfb");
+    server.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset"]);
+    let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb");
+    let mut number = String::new();
+    BufReader::new(server.stdout.take().unwrap()).read_line(&mut number).unwrap();
+    (format!(":{}", number.trim()), Mutex::new(server))
 }
 
 static STARTED: OnceLock<()> = OnceLock::new();
@@ -70,6 +81,37 @@ fn passes_repeatedly(case: &Case) -> Result<(), &'static str> {
     for _ in 0..repeats() {
         wine_command(case.built(), "wine").arg("main.exe").run_within(LIMIT).printed_ok();
     }
+    Ok(())
+}
+
+fn passes_on_lavapipe(case: &Case) -> Result<(), &'static str> {
+    let environment = vulkan::environment("lvp")?;
+    start_wine()?;
+    let mut wine = wine_command(case.built(), "wine");
+    let outcome = wine.envs(environment).arg("main.exe").run_within(LIMIT);
+    // These submit in the last destructors. On Windows a driver has been let go by then.
+    if ["dll_works_under_loader_lock", "exit_global_owner"].contains(&case.name()) {
+        outcome.says("the vulkan back end has shut down");
+    } else {
+        outcome.printed_ok();
+    }
+    Ok(())
+}
+
+fn vulkan_is_loaded_safely_and_runs_kernels() -> Result<(), &'static str> {
+    start_wine()?;
+    let (sandbox, environment) = (Sandbox::new(), vulkan::environment("lvp")?);
+    mingw_library(&sandbox, "decoy.cpp").arg("vulkan-1.dll").succeeds();
+    let mut compile = sandbox.cxx();
+    compile.args(WINDOWS.falx_flags).args(["-std=c++20", "-O1", "-o", "main.exe"]);
+    compile.arg(support("vulkan_scenarios.cpp")).succeeds();
+
+    let mut wine = wine_command(&sandbox, "wine");
+    // MinGW's own `fma` is not exact.
+    wine.env("CHECK_EXCEPT", "fma is exact");
+    wine.envs(environment).arg("main.exe").run_within(3 * LIMIT).printed_ok();
+    wine.env("FALX_VULKAN_LIBRARY", windows_path(&sandbox, "vulkan-1.dll"));
+    wine.run_within(LIMIT).says("the decoy was loaded");
     Ok(())
 }
 
@@ -152,22 +194,35 @@ const PORTABLE_CASES: [&str; 3] = [
 fn main() -> ExitCode {
     let portable = PORTABLE_CASES.map(|name| repository().join("tests/cases").join(name));
     let cases = entries(&repository().join("tests/windows")).into_iter().chain(portable);
-    let cases = cases.map(|source| Case::new(source, &WINDOWS));
+    let cases: Vec<_> = cases.map(|source| Arc::new(Case::new(source, &WINDOWS))).collect();
     let mut trials = vec![
         trial(
             "windows::the_driver_is_loaded_safely_and_let_go_in_time",
             the_driver_is_loaded_safely_and_let_go_in_time,
         ),
         trial("windows::the_opencl_loader_is_loaded_safely", the_opencl_loader_is_loaded_safely),
+        trial(
+            "windows::vulkan_is_loaded_safely_and_runs_kernels",
+            vulkan_is_loaded_safely_and_runs_kernels,
+        ),
     ];
-    trials.extend(
-        cases.map(|case| {
-            trial(format!("windows::{}", case.name()), move || passes_repeatedly(&case))
-        }),
-    );
+    let ways: [(_, fn(&Case) -> _); 2] =
+        [("cpu", passes_repeatedly), ("lavapipe", passes_on_lavapipe)];
+    for (way, test) in ways {
+        for case in cases.iter().map(Arc::clone) {
+            trials.push(trial(format!("windows::{}::{way}", case.name()), move || test(&case)));
+        }
+    }
+    drop(cases);
     let status = run_trials(trials);
     if STARTED.get().is_some() {
         wine_command(&Sandbox::new(), "wineserver").arg("-k").run();
+    }
+    if let Some((_, server)) = DISPLAY.get() {
+        // Unlike `Child::kill`, this lets it remove its socket and its lock.
+        let mut server = server.lock().unwrap();
+        Command::new("kill").arg(server.id().to_string()).succeeds();
+        server.wait().unwrap();
     }
     status
 }
