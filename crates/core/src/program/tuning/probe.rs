@@ -17,12 +17,17 @@ pub(super) struct Pair {
     trials: [usize; 2],
     /// For each, its nanoseconds and its units of work.
     times: [OnceLock<[u64; 2]>; 2],
+    is_of_parts: bool,
 }
 
 impl Pair {
-    pub fn begin(tuner: &Arc<Tuner>, sides: [(usize, &Arc<Program>); 2]) -> [Turn; 2] {
+    pub fn begin(
+        tuner: &Arc<Tuner>,
+        sides: [(usize, &Arc<Program>); 2],
+        is_of_parts: bool,
+    ) -> [Turn; 2] {
         let (tuner, trials) = (Arc::downgrade(tuner), sides.map(|side| side.0));
-        let pair = Arc::new(Self { tuner, trials, times: Default::default() });
+        let pair = Arc::new(Self { tuner, trials, times: Default::default(), is_of_parts });
         [0, 1].map(|side| Turn { program: sides[side].1.clone(), pair: Some((pair.clone(), side)) })
     }
 
@@ -31,7 +36,11 @@ impl Pair {
             self.times[side].get().map(|time| time.map(|number| number.max(1) as f32))
         };
         let ([rival, rival_units], [own, units]) = (pace(0)?, pace(1)?);
-        Some(Sample { time: own / units / (rival / rival_units), weight: own.min(rival) })
+        Some(Sample {
+            time: own / units / (rival / rival_units),
+            weight: own.min(rival),
+            is_of_parts: self.is_of_parts,
+        })
     }
 }
 

@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 pub const MARGIN: f32 = 0.98;
 /// Fewer pairs say nothing of their noise.
 const FEWEST: usize = 3;
+/// The same for parts of a launch, of which one may have ten times the work of the next.
+const FEWEST_PARTS: usize = 10;
 /// With this many, the median decides.
 const MOST: usize = 64;
-/// A challenger that takes twice as long on work of this length is not worth a second look. On less, it
-/// must take four times as long, twice.
+/// A challenger that takes twice as long on a launch of this length is not worth a second look.
+/// Otherwise it must take four times as long, in over half of the fewest pairs.
 const LONG_NS: f32 = 1e7;
 
 /// The time of a challenger beside that of another code.
@@ -22,6 +24,8 @@ pub struct Sample {
     pub time: f32,
     /// The shorter of the two times in nanoseconds, which no interruption has added to.
     pub weight: f32,
+    /// Whether the two ran parts of a launch, and not whole ones.
+    pub is_of_parts: bool,
 }
 
 /// The challenger's time, once that is clearly on one side of the `best`. It needs enough `samples`.
@@ -38,8 +42,10 @@ pub fn verdict(samples: &[Sample], best: f32) -> Option<f32> {
         sorted.iter().find(is_past).or(sorted.last()).map(|sample| sample.time)
     };
     let median = quantile(0.5)?;
-    let is_hopeless = total >= LONG_NS && sorted[0].time > 2.0 * best
-        || sorted.len() > 1 && sorted[0].time > 4.0 * best;
+    let are_parts = sorted.iter().any(|sample| sample.is_of_parts);
+    let (fewest, least) = (if are_parts { FEWEST_PARTS } else { FEWEST }, sorted[0].time / best);
+    let is_hopeless =
+        !are_parts && total >= LONG_NS && least > 2.0 || 2 * sorted.len() > fewest && least > 4.0;
     if sorted.len() >= MOST || is_hopeless {
         return Some(median);
     }
@@ -50,7 +56,7 @@ pub fn verdict(samples: &[Sample], best: f32) -> Option<f32> {
     let (low, high) = (quantile(tail)?, quantile(1.0 - tail)?);
     let doubt = (high - low) * 2.0 / count;
     let is_clear = high + doubt < MARGIN * best || low - doubt > MARGIN * best;
-    (is_clear && count.round() as usize >= FEWEST).then_some(median)
+    (is_clear && count.round() as usize >= fewest).then_some(median)
 }
 
 #[cfg(test)]
@@ -67,7 +73,11 @@ mod tests {
                     + if random.u8(..20) == 0 { 3e6 } else { 0.0 }
             };
             let (best, challenger) = (run(1.0), run(time));
-            samples.push(Sample { time: challenger / best, weight: best.min(challenger) });
+            samples.push(Sample {
+                time: challenger / best,
+                weight: best.min(challenger),
+                is_of_parts: false,
+            });
             if let Some(found) = verdict(&samples, 1.0) {
                 return (found, samples.len());
             }
@@ -90,9 +100,29 @@ mod tests {
         assert!((0..200).filter(|&seed| duel(10.0, 0.33, seed).1 == 2).count() > 170);
     }
 
+    fn part(time: f32, weight: f32) -> Sample {
+        Sample { time, weight, is_of_parts: true }
+    }
+
+    #[test]
+    fn parts_whose_work_differs_by_thirty_times_do_not_hide_a_gain_of_three() {
+        let wins = |seed| {
+            let (mut random, mut samples) = (fastrand::Rng::with_seed(seed), Vec::new());
+            loop {
+                let mut work = || if random.bool() { 3e7 } else { 1e6 };
+                let (best, challenger) = (work(), 0.3 * work());
+                samples.push(part(challenger / best, f32::min(best, challenger)));
+                if let Some(found) = verdict(&samples, 1.0) {
+                    return found < MARGIN;
+                }
+            }
+        };
+        assert!((0..200).filter(|&seed| wins(seed)).count() >= 198);
+    }
+
     #[test]
     fn parts_without_work_do_not_outvote_those_with_some() {
-        let (idle, busy) = (Sample { time: 0.5, weight: 50.0 }, Sample { time: 1.3, weight: 1e6 });
+        let (idle, busy) = (part(0.5, 50.0), part(1.3, 1e6));
         let samples = [[idle; 10], [idle; 10], [busy; 10]].concat();
         assert_eq!(verdict(&samples, 1.0), Some(1.3));
     }

@@ -248,7 +248,11 @@ mod tests {
                 search.trials[trial].choices = choices(&search.trials[trial].settings);
                 while search.trials[trial].is_open() {
                     let time = time(&search.trials[trial]) / time(&search.trials[search.best]);
-                    search.add(trial, search.best, Sample { time, weight: 1e5 });
+                    search.add(
+                        trial,
+                        search.best,
+                        Sample { time, weight: 1e5, is_of_parts: false },
+                    );
                 }
             }
         }

@@ -331,6 +331,7 @@ impl Tuner {
     fn pair(
         self: &Arc<Self>,
         state: &mut State,
+        is_of_parts: bool,
         suits: impl Fn(&State, usize, &Program) -> bool,
     ) -> Option<[Turn; 2]> {
         let (rival, champion) = state.champion();
@@ -350,7 +351,7 @@ impl Tuner {
                 )
             }),
         }?;
-        let mut turns = Pair::begin(self, [(rival, champion), (challenger, program)]);
+        let mut turns = Pair::begin(self, [(rival, champion), (challenger, program)], is_of_parts);
         random.shuffle(&mut turns);
         state.random = random;
         state.candidates[challenger].pairs_in_flight += 1;
@@ -367,7 +368,7 @@ impl Tuner {
     ) -> Option<Turn> {
         let mut state = Some(self.state.lock()).filter(|state| state.suits(start))?;
         state.next.take().or_else(|| {
-            let [first, second] = self.pair(&mut state, |state, trial, program| {
+            let [first, second] = self.pair(&mut state, false, |state, trial, program| {
                 let Search { trials, best, .. } = &state.search;
                 state.candidates[trial].pairs_in_flight < PAIRS_IN_FLIGHT
                     && (is_idle || !program.code.needs_upload())
@@ -390,7 +391,7 @@ impl Tuner {
             return None;
         }
         let alone = (Turn::alone(program), None);
-        let pair = self.pair(&mut state, |state, trial, _| may_mix(state, trial));
+        let pair = self.pair(&mut state, true, |state, trial, _| may_mix(state, trial));
         Some(pair.map_or(alone, |[first, second]| (first, Some(second))))
     }
 
