@@ -86,11 +86,16 @@ impl Group<'_> {
             && !self.queue.is_recording()
             && self.capture.is_none()
             && device.call(|adapter| Ok(adapter.uploads_at_once(size))).is_ok_and(|does| does);
+        // A processor's driver copies such memory as its own, in a stream and without waiting.
+        let owns_plain_memory =
+            device.info.has_few_threads() && device.info.aspects.has(Aspect::UsmSystemAllocations);
         let operation = MemoryOperation {
             is_hint: matches!(first, MemoryOp::Prefetch { .. } | MemoryOp::Advise { .. }),
             device_uses_host_memory: device.info.uses_host_memory,
             touches_device_memory: has_buffer || reachable > 0,
-            touches_plain_memory: reachable < addresses.len() && !is_small_upload,
+            touches_plain_memory: reachable < addresses.len()
+                && !is_small_upload
+                && !owns_plain_memory,
         };
         let route = match decision::place(operation) {
             Place::Nowhere => {
