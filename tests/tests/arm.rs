@@ -173,7 +173,13 @@ fn arms_own_falx_jit_writes_the_same_code() -> Skip {
     for target in [["--isa", "neon"], ["--isa", "sve256"], ["--sm", "90"]] {
         let [theirs, ours] = folders.each_ref().map(|folder| {
             let mut show = sandbox.command(folder.join("falx/falx-jit"));
-            show.args(["show", "main"]).args(target).run_within(LIMIT).succeeded().stdout
+            let code =
+                show.args(["show", "main"]).args(target).run_within(LIMIT).succeeded().stdout;
+            // LLVM writes the variables of PTX in an order that changes from run to run.
+            let (mut variables, rest): (Vec<_>, Vec<_>) =
+                code.lines().map(str::to_owned).partition(|line| line.starts_with(".global "));
+            variables.sort();
+            (variables, rest)
         });
         assert_eq!(theirs, ours);
     }
