@@ -14,6 +14,21 @@ bool is_aligned(const void *pointer, std::size_t align) {
   return pointer && reinterpret_cast<std::uintptr_t>(pointer) % align == 0;
 }
 
+TEST_CASE("a size that is freed and allocated over and over never overlaps what is still in use") {
+  constexpr std::size_t count = 600'000;
+  sycl::queue q;
+  for (int round = 0; round < 6; ++round) {
+    int *blocks[] = {sycl::malloc_device<int>(count, q), sycl::malloc_device<int>(count, q)};
+    for (int which = 0; which < 2; ++which) q.fill(blocks[which], 2 * round + which, count).wait();
+    for (int which = 0; which < 2; ++which) {
+      int last = -1;
+      q.copy(blocks[which] + count - 1, &last, 1).wait();
+      CHECK_EQ(last, 2 * round + which);
+      sycl::free(blocks[which], q);
+    }
+  }
+}
+
 TEST_CASE("a kernel works in every kind of memory") {
   sycl::queue q{sycl::property::queue::in_order()};
   for (alloc kind : kinds) {

@@ -10,12 +10,17 @@ use falx_base::fork;
 use falx_base::sync::Lock;
 use falx_hal::{MemoryKind, MemoryPool};
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 /// It keeps at most this fraction of a device's memory by itself.
 const SHARE_OF_MEMORY: u64 = 128;
 /// It keeps blocks of up to this size even if the driver could, which takes five times as long.
 const SMALL_BYTES: usize = 4 << 20;
+/// What it keeps for a device that works in the host's memory. The C library keeps smaller blocks itself, and
+/// gives these back to the system or not as its heap happens to lie. Larger ones always come zeroed, which some
+/// programs count on.
+const HOST_BYTES: Range<usize> = 2 << 20..32 << 20;
 /// How many blocks it keeps, and how many freed sizes it remembers.
 const MAX_BLOCKS: usize = 64;
 /// How long a block is kept. A slower loop spends under a hundredth of its time in the driver.
@@ -142,11 +147,14 @@ impl Device {
     }
 
     /// Memory for `request` if it can be had quickly, and the history. It gives nothing if such memory is
-    /// never recycled: the host's allocator is quick, and shared memory carries its advice and its place.
+    /// never recycled. A GPU's shared memory carries its advice and its place.
     #[inline]
     pub(crate) fn take_recycled(&self, request: Request) -> Option<(Option<Allocation>, History)> {
-        (!self.info.uses_host_memory && request.kind != MemoryKind::Shared)
-            .then(|| self.take(request))
+        let suits = match self.info.uses_host_memory {
+            true => HOST_BYTES.contains(&request.size),
+            false => request.kind != MemoryKind::Shared,
+        };
+        suits.then(|| self.take(request))
     }
 
     fn take(&self, request: Request) -> (Option<Allocation>, History) {
