@@ -82,6 +82,12 @@ template <class Wide> struct widened {
   }
 };
 
+// Each call in a queue holds its own copies, so one whose copies are large ends before the next.
+template <class... Copies> sycl::event bound_memory(sycl::event done, const Copies &...copies) {
+  if ((copies.data.byte_size() + ...) > 1 << 20) done.wait();
+  return done;
+}
+
 template <class Operand, class Result>
 sycl::event dot(sycl::queue &queue, std::int64_t n, Operand x, std::int64_t incx, Operand y,
                 std::int64_t incy, Result result, const events &after) {
@@ -94,7 +100,7 @@ sycl::event dot(sycl::queue &queue, std::int64_t n, Operand x, std::int64_t incx
   wide_y.load(queue, y, after);
   math::blas::column_major::dot(queue, n, wide_x.data, incx < 0 ? -1 : 1, wide_y.data,
                                 incy < 0 ? -1 : 1, sum.data);
-  return sum.store(queue, result, after);
+  return bound_memory(sum.store(queue, result, after), wide_x, wide_y);
 }
 
 // The column-major product. A `double` holds every sum of 8-bit products exactly.
@@ -118,7 +124,7 @@ sycl::event gemm(sycl::queue &queue, transpose transa, transpose transb, std::in
   math::blas::column_major::gemm(
       queue, transa, transb, m, n, k, Wide{alpha}, wide_a.data, wide_a.leading_dimension(),
       wide_b.data, wide_b.leading_dimension(), Wide{beta}, wide_c.data, wide_c.leading_dimension());
-  return wide_c.store(queue, c, after);
+  return bound_memory(wide_c.store(queue, c, after), wide_a, wide_b, wide_c);
 }
 
 } // namespace oneapi::mkl::blas::falx_detail
