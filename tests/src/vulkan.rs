@@ -66,7 +66,9 @@ pub fn validated(command: &mut Command) -> Result<Outcome, &'static str> {
     command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
     command.env("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true");
     command.env("VK_KHRONOS_VALIDATION_LOG_FILENAME", &log);
-    let outcome = command.run_within(LIMIT);
+    let mut outcome = command.run_within(LIMIT);
+    let is_programs = |line: &&str| !line.starts_with("Validation Layer Info - Logging");
+    outcome.stdout = outcome.stdout.split_inclusive('\n').filter(is_programs).collect();
     // The layers make the file as they start.
     let messages =
         fs::read_to_string(log).unwrap_or_else(|_| panic!("no layers have run: {outcome}"));
