@@ -86,12 +86,19 @@ fn on_lavapipe(case: &Case) -> Result<(), &'static str> {
     let hangs =
         ["load_while_another_thread_starts", "unload_keeps_final_data", "unload_with_work_pending"];
     require(!hangs.contains(&case.name()), "LLVM calls dlopen on the driver's own thread")?;
-    if !["exit_", "fork_after_use"].iter().any(|start| case.name().starts_with(start)) {
+    let run = || {
+        let mut main = case.built().command("./main");
+        main.envs(environment.clone());
+        main
+    };
+    // The layers have threads, memory and output of their own, which some of the others would see.
+    if ["exit_", "fork_after_use"].iter().any(|start| case.name().starts_with(start)) {
+        vulkan::validated(&mut run())?.printed_ok();
+    } else {
         slow()?;
     }
-    for _ in 0..repeats().div_ceil(3) {
-        let mut main = case.built().command("./main");
-        main.envs(environment.clone()).run_within(3 * LIMIT).printed_ok();
+    for _ in 0..slow().map_or(0, |()| repeats().div_ceil(3)) {
+        run().run_within(3 * LIMIT).printed_ok();
     }
     Ok(())
 }

@@ -61,8 +61,7 @@ fn calls_of_printf_beyond_the_ring_are_dropped_whole_and_reported() -> Skip {
     let outcome = vulkan::validated(main.arg("flood").envs(vulkan::shimmed("placed")?))?;
     let line = "x".repeat(899_999);
     assert!(outcome.stderr.contains("has dropped 6 calls of printf"), "{}", outcome.stderr);
-    let lines = outcome.stdout.lines().filter(|own| own.starts_with('x'));
-    assert!(lines.eq(vec![line.clone(); 74].into_iter().chain([line + ", 6"])));
+    assert!(outcome.stdout == format!("{line}\n").repeat(74) + &line + ", 6\n");
     Ok(())
 }
 
