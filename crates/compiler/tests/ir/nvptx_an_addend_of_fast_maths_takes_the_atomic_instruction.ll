@@ -1,6 +1,6 @@
 ; RUN CHECK nd_range 1 sm_90 assembly 64 1 1
 ; CHECK-NOT: cas
-; CHECK: atom.global.add.f32
+; CHECK: atom{{(.relaxed.gpu)?}}.global.add.f32
 ; CHECK-NOT: cas
 declare float @__falx_atomic_f32(i32, ptr, float, i32, i32)
 define void @kernel(ptr %closure) {
