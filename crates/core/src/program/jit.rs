@@ -18,7 +18,7 @@ pub const VARIABLE: &str = "FALX_JIT";
 const DIAGNOSTIC_BYTES: usize = 4000;
 
 /// How often it is started for one request, if signals from outside keep ending it.
-const TRIES: u32 = 3;
+const TRIES: u32 = 8;
 
 /// The `lib` folder of the install that an embedded runtime uses, if one was named.
 pub(crate) static INSTALL: OnceLock<Option<&'static Path>> = OnceLock::new();
