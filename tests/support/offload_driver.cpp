@@ -170,7 +170,6 @@ CUresult CUDAAPI cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, u
 #define UNUSED_AS_IS(name) UNUSED(unused_##name, #name)
 UNUSED_AS_IS(cuCtxGetDevice)
 UNUSED_AS_IS(cuMemAllocAsync)
-UNUSED_AS_IS(cuMemFreeAsync)
 UNUSED_AS_IS(cuMemcpyDtoH_v2)
 UNUSED_AS_IS(cuMemcpyHtoD_v2)
 UNUSED_AS_IS(cuMemcpyPeerAsync)
