@@ -71,7 +71,16 @@ struct Idling;
 impl Idling {
     fn begin(child: &Child) -> Self {
         // SAFETY: the parameters are plain numbers, which must be zero for this policy.
-        unsafe { libc::sched_setscheduler(child.id() as _, libc::SCHED_IDLE, &std::mem::zeroed()) };
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::sched_setscheduler(child.id() as _, libc::SCHED_IDLE, &std::mem::zeroed())
+        };
+        // SAFETY: the parameters are plain numbers.
+        #[cfg(not(target_os = "linux"))]
+        unsafe {
+            libc::setpriority(libc::PRIO_PROCESS, child.id() as _, 19)
+        };
+
         super::IDLE_HELPERS.fetch_add(1, Ordering::Relaxed);
         Self
     }
