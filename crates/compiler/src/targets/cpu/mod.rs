@@ -111,7 +111,7 @@ pub fn lower(
     let (widths, deferred) =
         (Widths::of(context, space, cpu.isa), deferred::Deferred::find(context));
     let width = demanded.unwrap_or_else(|| widths.first(context));
-    context.pass("bound-ids", |context| space.bound_ids(context));
+    context.pass("bound-ids", |context| space.bound_ids(context, team));
     let partials = context.pass("partials", Partials::expand);
     context.pass("split-helpers", |_| widen::split_helper_calls(module));
     context.try_pass("collectives", |_| collectives::expand(module, &exchange::InTurn))?;

@@ -1,6 +1,7 @@
 //! Lays the driver's loops over a launch: which axis the lanes lie along, and what runs after what.
 
 use super::order;
+use super::teams::Team;
 use crate::analysis::axes::{self, Walk};
 use crate::analysis::{cost, locks};
 use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Opcode, Value};
@@ -183,11 +184,15 @@ impl Space {
     }
 
     /// Tells LLVM how large the work-item's ids can be, so that it sees when an `int` holds them.
-    pub fn bound_ids(&self, context: &Context) {
+    pub fn bound_ids(&self, context: &Context, team: Option<Team>) {
         for builtin in [Builtin::GlobalId, Builtin::GroupId, Builtin::LocalId] {
             for id in context.module.calls_of(builtin) {
                 let Some(axis @ 0..3) = id.operand(0).as_int() else { continue };
-                let launch = context.size_bound(self.axes[axis as usize]);
+                let along = self.axes[axis as usize];
+                // A hierarchical kernel's launch has one work-item for each team.
+                let members = team.map_or(1, |team| team.size[along].into());
+                let launch = context.size_bound(along).saturating_mul(members);
+
                 let group = self.group_size.map(|size| u64::from(size[axis as usize]));
                 let end = match builtin {
                     Builtin::LocalId => {
