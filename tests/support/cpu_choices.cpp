@@ -159,7 +159,7 @@ TEST_CASE("lanes that leave a loop early keep their results, also when it starts
 #pragma clang diagnostic ignored "-Wdeprecated-declarations"
 
 TEST_CASE("the phases of a hierarchical kernel share variables and keep private ones") {
-    // With this many groups, the compiler is told how large the launch is.
+  // With this many groups, the compiler is told how large the launch is.
   constexpr std::size_t groups = 700, rows = 3, columns = 24, size = rows * columns;
   struct tally {
     uint32_t count = 5;
