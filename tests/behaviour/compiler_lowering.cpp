@@ -255,6 +255,45 @@ TEST_CASE("one kernel runs with more group sizes than it is specialised for") {
   sycl::free(got, q);
 }
 
+// A driver may run one work-item ahead, to see which barrier comes next. It adds its own to loops.
+TEST_CASE("each work-item runs once in a group whose rows have only one") {
+  sycl::queue q;
+  int *data = sycl::malloc_shared<int>(64, q);
+  const auto runs_once = [&](int items, auto launch) {
+    std::fill_n(data, 64, 0);
+    data[60] = 3;
+    launch().wait_and_throw();
+    for (int i = 0; i < items; ++i) CHECK_EQ(data[i], 1);
+  };
+  const auto count = [=](std::size_t own, auto then) {
+    if (data[60] > 1) {
+      ++data[own];
+      if (data[61] == 7) return;
+    }
+    then();
+  };
+  const auto loop = [=] {
+    for (int i = 0, end = data[62]; i < end; ++i) data[32 + i] += data[48 + i];
+  };
+  runs_once(1, [&] { return q.single_task([=] { count(0, loop); }); });
+  runs_once(1, [&] { return q.parallel_for(1, [=](sycl::id<1>) { count(0, loop); }); });
+  // The last of these sizes get the general code.
+  for (std::size_t rows : {2, 3, 4, 5, 6, 7, 8, 9, 1, 12}) {
+    const sycl::nd_range<2> group({rows, 1}, {rows, 1});
+    runs_once(rows, [&] {
+      return q.parallel_for(group, [=](sycl::nd_item<2> it) { count(it.get_local_id(0), loop); });
+    });
+    runs_once(rows, [&] {
+      return q.parallel_for(group, [=](sycl::nd_item<2> it) {
+        count(it.get_local_id(0), [&] { sycl::group_barrier(it.get_group()), loop(); });
+      });
+    });
+  }
+  const sycl::nd_range<1> one(1, 1);
+  runs_once(1, [&] { return q.parallel_for(one, [=](sycl::nd_item<1>) { count(0, loop); }); });
+  sycl::free(data, q);
+}
+
 TEST_CASE("a kernel may have very many barriers in a row") {
   sycl::queue q;
   unsigned *cells = sycl::malloc_shared<unsigned>(80, q);

@@ -22,13 +22,13 @@ struct Device {
   cl_kernel kernel;
   cl_mem result;
 
-  Device() {
+  explicit Device(
+      const char *source = "kernel void k(global float *y, float x) { *y = tgamma(x); }") {
     cl_platform_id platform;
     clGetPlatformIDs(1, &platform, nullptr);
     clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &id, nullptr);
     context = clCreateContext(nullptr, 1, &id, nullptr, nullptr, nullptr);
     queue = clCreateCommandQueue(context, id, 0, nullptr);
-    const char *source = "kernel void k(global float *y, float x) { *y = tgamma(x); }";
     cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
     clBuildProgram(program, 1, &id, "", nullptr, nullptr);
     kernel = clCreateKernel(program, "k", nullptr);
@@ -36,7 +36,7 @@ struct Device {
     clSetKernelArg(kernel, 0, sizeof result, &result);
   }
 
-  float gamma(float x) const {
+  float run(float x) const {
     const size_t items = 1;
     clSetKernelArg(kernel, 1, sizeof x, &x);
     clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, nullptr, 0, nullptr, nullptr);
@@ -62,10 +62,20 @@ int main(int argc, char **argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
   char cache[] = "cacheXXXXXX";
   setenv("POCL_CACHE_DIR", fs::absolute(mkdtemp(cache)).c_str(), 1);
-  const auto compute = [] { Device().gamma(1); };
+  const auto compute = [] { Device().run(1); };
 
   if (mode == "tgamma") {
-    std::printf("%g, where -0 is due\n", Device().gamma(-200.5f));
+    std::printf("%g, where -0 is due\n", Device().run(-200.5f));
+  } else if (mode == "twice") {
+    const Device device(R"(kernel void k(volatile global float *y, float x) {
+      if (x > 0) {
+        printf("this line is due once\n");
+        if (*y == 7) return;
+      }
+      barrier(CLK_GLOBAL_MEM_FENCE);
+      *y = x;
+    })");
+    device.run(1);
   } else if (mode == "damaged-cache") {
     survives(compute);
     for (const fs::directory_entry &file : fs::recursive_directory_iterator(cache))
@@ -76,18 +86,18 @@ int main(int argc, char **argv) {
       const Device device;
       const rlimit full{0, 0};
       setrlimit(RLIMIT_FSIZE, &full);
-      if (device.gamma(5) != 24) std::abort();
+      if (device.run(5) != 24) std::abort();
     });
   } else if (mode == "fork") {
     const Device device;
-    device.gamma(1);
+    device.run(1);
     std::thread([device] {
-      while (true) device.gamma(1);
+      while (true) device.run(1);
     }).detach();
     // The child calls nothing but `exit`.
     for (int round = 0; round < 300 && survives([] {});) ++round;
   } else {
-    std::puts("the modes are tgamma, damaged-cache, full-disk and fork");
+    std::puts("the modes are tgamma, twice, damaged-cache, full-disk and fork");
   }
   std::fflush(stdout);
   fs::remove_all(cache);

@@ -145,7 +145,8 @@ fn parse_target(name: &str) -> Target {
     }
     if let Some(size) = name.strip_prefix("spirv") {
         let mut target = Spirv::portable(size.trim_end_matches("cpu").parse().unwrap());
-        target.features = target.features.with(Features::DOUBLE_WIDTH, size.ends_with("cpu"));
+        let cpu = if size == "1cpu" { Features::ITEM_LOOPS } else { Features::DOUBLE_WIDTH };
+        target.features = target.features.with(cpu, size.ends_with("cpu"));
         return Target::Spirv(target);
     }
     match name.parse() {

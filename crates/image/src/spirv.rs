@@ -72,6 +72,8 @@ impl Features {
     pub const PRINTS_FLOATS: Self = Self(1 << 4);
     /// Atomic sums, minima and maxima of `float` and `double`, which keep subnormal numbers.
     pub const FLOAT_ATOMICS: Self = Self(1 << 5);
+    /// It is a processor that runs a work-group as loops over its work-items, from barrier to barrier.
+    pub const ITEM_LOOPS: Self = Self(1 << 6);
 
     /// Whether every feature of `other` is in this set.
     pub fn contains(self, other: Self) -> bool {

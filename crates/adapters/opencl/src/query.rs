@@ -104,9 +104,10 @@ impl Query {
         let narrow = |size: u64| u32::try_from(size).unwrap_or(u32::MAX);
         let max_group_items = narrow(self.large(CL_DEVICE_MAX_WORK_GROUP_SIZE)?);
         let (sub_group_size, sub_group_sizes) = self.sub_group_sizes(device_type, minor_version)?;
-        let can_double =
-            device_type == DeviceType::Cpu && sub_group_sizes.contains(&(2 * sub_group_size));
+        let is_cpu = device_type == DeviceType::Cpu;
+        let can_double = is_cpu && sub_group_sizes.contains(&(2 * sub_group_size));
         let features = self.features()?.with(Features::DOUBLE_WIDTH, can_double);
+        let features = features.with(Features::ITEM_LOOPS, is_cpu && sub_group_size == 1);
         // A GPU's may flush subnormal numbers.
         let features =
             features.with(Features::FLOAT_ATOMICS, can_double && self.has_float_atomics()?);

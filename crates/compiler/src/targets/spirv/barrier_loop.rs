@@ -8,13 +8,14 @@
 //! that may be skipped. Intel's CPU runtime 2025.3 uses freed memory when a table of the regions
 //! between them grows, which it first does at 48 entries.
 
+use super::peeling;
 use crate::analysis::cfg;
 use crate::ir::{
     Block, Builder, Builtin, IntPredicate::LLVMIntUGE, Module, Opcode, Ordering, Type, Value,
 };
-use crate::passes::WORK_ITEM;
 use crate::passes::barriers::{self, Cuts};
 use crate::passes::collectives::{Group, barrier};
+use crate::passes::{Context, WORK_ITEM};
 use falx_image::spirv::{Features, Spirv};
 use std::collections::HashSet;
 
@@ -23,11 +24,12 @@ const LEFT: u32 = u32::MAX;
 const MAX_SKIPPABLE_BARRIERS: usize = 8;
 const MAX_BARRIERS_ON_CPU: usize = 24;
 
-pub fn build(module: &Module, target: Spirv) {
+pub fn build(context: &Context, target: Spirv) {
+    let (module, function) = (&context.module, context.work_item());
     let barriers = barriers_of_work_group(module);
-    let function = module.function(WORK_ITEM).expect("it is yet to be inlined");
     let mut skippable = barriers.iter().filter(|call| can_return_without(function, call.block()));
     let is_intricate = match target.sub_group_size {
+        1 if peeling::needs_barrier_loop(context, target) => !barriers.is_empty(),
         1 => skippable.nth(MAX_SKIPPABLE_BARRIERS).is_some(),
         _ => {
             target.features.contains(Features::DOUBLE_WIDTH) && barriers.len() > MAX_BARRIERS_ON_CPU

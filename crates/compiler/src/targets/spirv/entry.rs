@@ -2,6 +2,7 @@
 
 use super::groups::Groups;
 use super::instruction::Instruction;
+use super::peeling;
 use crate::ir::{Builder, Type, Value};
 use crate::passes::{Context, WORK_ITEM, position};
 use falx_image::spirv::{Arguments, BUFFER_SLOTS, Features, Spirv, is_flat};
@@ -198,20 +199,30 @@ fn work_group(context: &Context, target: Spirv, sub_group_size: u32) -> String {
         values = values.replace("%global_id.", "%composed_id.")
             + &read_axes("global_id", BuiltIn::GlobalInvocationId, dimensions);
     }
-    text + &values + &format!("call void @{WORK_ITEM}(ptr %closure)\nret void")
+    text += &values;
+    if peeling::needs_guard(context, target) {
+        text += &read_axes("own_global", BuiltIn::GlobalInvocationId, 1);
+        return text + &call_if_inside("own_global", 1);
+    }
+    text + &format!("call void @{WORK_ITEM}(ptr %closure)\nret void")
 }
 
 /// The work-groups may reach beyond the range.
 fn range(dimensions: usize) -> String {
+    read_axes("global_id", BuiltIn::GlobalInvocationId, dimensions)
+        + &position::solitary_values()
+        + &call_if_inside("global_id", dimensions)
+}
+
+/// Ends the kernel with the work-item, if `%ID.N` is below the global size along each axis.
+fn call_if_inside(id: &str, dimensions: usize) -> String {
     let test = |axis| {
         format!(
-            "%inside.{axis} = icmp ult i64 %global_id.{axis}, %global_size.{axis}
+            "%inside.{axis} = icmp ult i64 %{id}.{axis}, %global_size.{axis}
             br i1 %inside.{axis}, label %body.{axis}, label %leave
           body.{axis}:\n"
         )
     };
-    read_axes("global_id", BuiltIn::GlobalInvocationId, dimensions)
-        + &position::solitary_values()
-        + &(0..dimensions).map(test).collect::<String>()
+    (0..dimensions).map(test).collect::<String>()
         + &format!("call void @{WORK_ITEM}(ptr %closure)\nbr label %leave\nleave:\nret void")
 }

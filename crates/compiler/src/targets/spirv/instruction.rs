@@ -24,6 +24,10 @@ pub enum Instruction {
 }
 
 impl Instruction {
+    pub fn is_barrier(value: Value) -> bool {
+        matches!(Self::of(value), Some(Self::Core(Op::ControlBarrier)))
+    }
+
     pub fn call(&self, b: &Builder, result: Type, arguments: &[Value]) -> Value {
         let (kind, what, attributes) = match self {
             Self::Core(op) => ("core", format!("{} {op:?}", *op as u32), "convergent nounwind"),

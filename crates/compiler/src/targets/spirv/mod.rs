@@ -16,6 +16,7 @@ mod instruction;
 mod legalise;
 mod lockstep;
 mod narrow;
+mod peeling;
 mod pinning;
 mod print;
 mod rare;
@@ -93,7 +94,7 @@ pub fn lower(context: &Context, target: Spirv) -> Result<Binary, Error> {
     if is_vectorised {
         context.pass("lockstep", |_| lockstep::order_without_fences(module));
     }
-    context.pass("barrier-loop", |_| barrier_loop::build(module, target));
+    context.pass("barrier-loop", |context| barrier_loop::build(context, target));
     context.pass("barriers", |_| {
         groups::expand_barriers(module, &groups, |_| {
             instruction::semantics(MemorySemantics::SEQUENTIALLY_CONSISTENT)

@@ -5,22 +5,20 @@
 
 use super::instruction::Instruction;
 use crate::ir::{Opcode, Value};
-use spirv::Op;
 use std::collections::{HashMap, HashSet};
 
 /// The loads whose values, or what is computed from them, may be used past a barrier.
 pub fn loads_across_barriers(function: Value) -> HashSet<Value> {
-    let is_barrier =
-        |&i: &Value| matches!(Instruction::of(i), Some(Instruction::Core(Op::ControlBarrier)));
     let instructions = function.instructions();
-    if !instructions.iter().any(is_barrier) {
+    if !instructions.iter().copied().any(Instruction::is_barrier) {
         return HashSet::new();
     }
     // The instructions of a stretch have no barrier and no branch between them.
     let (mut stretches, mut stretch) = (HashMap::new(), 0);
     for &instruction in &instructions {
         stretches.insert(instruction, stretch);
-        stretch += usize::from(is_barrier(&instruction) || instruction.next().is_none());
+        stretch +=
+            usize::from(Instruction::is_barrier(instruction) || instruction.next().is_none());
     }
     // Within a stretch, users come after what they use. A phi is never computed again.
     let mut escaping = HashSet::new();

@@ -7,7 +7,7 @@ use crate::ir::{Block, Opcode::*, Value};
 use crate::passes::{Context, maths};
 use falx_image::KernelKind;
 use falx_image::spirv::{Features, Spirv};
-use spirv::{BuiltIn, Op};
+use spirv::BuiltIn;
 
 #[derive(Clone, Copy)]
 pub enum Width {
@@ -43,12 +43,10 @@ pub fn choose(
 /// Whether work-items have nothing to do with the others of their group. Programs with local memory
 /// may count on lockstep, even without barriers.
 fn is_independent(context: &Context, entry: Value) -> bool {
-    let is_barrier =
-        |call| matches!(Instruction::of(call), Some(Instruction::Core(Op::ControlBarrier)));
     let has_groups = context.kernel.kind == KernelKind::NdRange;
     !has_groups
         || entry.parameters()[1].users().is_empty()
-            && !entry.instructions().into_iter().any(is_barrier)
+            && !entry.instructions().into_iter().any(Instruction::is_barrier)
 }
 
 /// Whether a kernel waits on chains of arithmetic, which a second vector of work-items can overlap,
