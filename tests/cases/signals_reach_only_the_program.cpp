@@ -16,7 +16,7 @@ int main() {
   int *data = sycl::malloc_shared<int>(1 << 20, q), taken = 0;
   std::atomic<bool> is_done = false;
   std::thread sender([&] {
-    for (; !is_done; usleep(2000)) kill(-getpid(), SIGUSR1);
+    for (; !is_done; usleep(50)) kill(-getpid(), SIGUSR1);
   });
   q.parallel_for(1 << 20, [=](sycl::id<1> i) { data[i] = i; }).wait();
   q.submit([](sycl::handler &h) { h.host_task([] {}); }).wait();

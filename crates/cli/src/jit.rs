@@ -145,6 +145,9 @@ fn main() -> Result<()> {
 }
 
 fn answer<T>(work: impl FnOnce(Job) -> Result<T, falx_compiler::Error>) -> Result<T> {
+    // The runtime starts it with signals blocked, so nothing else would end it with the program.
+    // SAFETY: the parameters are plain numbers.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
     let mut bytes = Vec::new();
     stdin().read_to_end(&mut bytes)?;
     let request = Request::from_bytes(&bytes)?;

@@ -1,7 +1,7 @@
 //! Runs a helper program to its end, on Unix, so that the process's own doings cannot disturb it.
 
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::os::unix::{io::AsRawFd, io::OwnedFd, net::UnixStream};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::Ordering;
@@ -26,8 +26,8 @@ pub fn converse(
     ours.set_write_timeout(poll)?;
     let theirs = OwnedFd::from(theirs);
     command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
-    // In a group of its own it gets none of the signals that the process may mean to survive.
-    let mut child = command.process_group(0).spawn()?;
+    // The process may mean to survive a signal to its group or its whole job. The child keeps this mask.
+    let mut child = super::with_signals_blocked(|| command.process_group(0).spawn())?;
     drop(command);
     let _idling = background.filter(|terms| terms.is_idle).map(|_| Idling::begin(&child));
 
@@ -90,9 +90,4 @@ impl Drop for Idling {
     fn drop(&mut self) {
         super::IDLE_HELPERS.fetch_sub(1, Ordering::Relaxed);
     }
-}
-
-/// Whether something else has ended a child, as a batch system's signal to all of a job does.
-pub fn was_interrupted(status: ExitStatus) -> bool {
-    status.signal().is_some_and(|signal| !super::threads::FAULTS.contains(&signal))
 }

@@ -12,7 +12,7 @@ static LAST_TO_END: AtomicUsize = AtomicUsize::new(0);
 static ENDING: AtomicBool = AtomicBool::new(false);
 
 /// The signals that a thread raises by its own doing, which are fatal if it blocks them.
-pub(super) const FAULTS: [c_int; 7] = [
+const FAULTS: [c_int; 7] = [
     libc::SIGSEGV,
     libc::SIGBUS,
     libc::SIGFPE,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use std::{fs, io};
 
-pub use super::child::{converse, was_interrupted};
+pub use super::child::converse;
 pub use super::threads::{forget_threads, spawn, with_signals_blocked};
 
 /// Whether a thread that has been started is sure to run.

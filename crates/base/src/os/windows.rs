@@ -172,11 +172,6 @@ pub fn converse(
     Ok((output, child.wait().ok()))
 }
 
-/// False, as there are no signals.
-pub fn was_interrupted(_: ExitStatus) -> bool {
-    false
-}
-
 /// Calls `call`, as there are no signals.
 pub fn with_signals_blocked<R>(call: impl FnOnce() -> R) -> R {
     call()

@@ -17,9 +17,6 @@ pub const VARIABLE: &str = "FALX_JIT";
 /// How much of what a crashing JIT prints goes into the error.
 const DIAGNOSTIC_BYTES: usize = 4000;
 
-/// How often it is started for one request, if signals from outside keep ending it.
-const TRIES: u32 = 8;
-
 /// The `lib` folder of the install that an embedded runtime uses, if one was named.
 pub(crate) static INSTALL: OnceLock<Option<&'static Path>> = OnceLock::new();
 
@@ -192,16 +189,9 @@ impl Jit {
     }
 
     fn converse(&self, command: &str, request: &[u8]) -> io::Result<(Vec<u8>, Option<ExitStatus>)> {
-        let mut tries_left = if self.background.is_some() { 1 } else { TRIES };
-        loop {
-            let mut jit = Command::new(&self.path);
-            let first = FIRST_ENVIRONMENT.get().filter(|_| self.background.is_some());
-            jit.arg(command).env_clear().envs(first.cloned().unwrap_or_else(environment));
-            let (output, status) = os::converse(jit, request, self.background)?;
-            tries_left -= 1;
-            if tries_left == 0 || !status.map_or(output.is_empty(), os::was_interrupted) {
-                return Ok((output, status));
-            }
-        }
+        let mut jit = Command::new(&self.path);
+        let first = FIRST_ENVIRONMENT.get().filter(|_| self.background.is_some());
+        jit.arg(command).env_clear().envs(first.cloned().unwrap_or_else(environment));
+        os::converse(jit, request, self.background)
     }
 }
