@@ -13,7 +13,9 @@ impl<T> Call<T> for std::result::Result<T, vk::Result> {
     fn of(self, function: &str) -> Result<T> {
         self.map_err(|code| {
             let (kind, why) = match code {
-                vk::Result::ERROR_OUT_OF_HOST_MEMORY => (ErrorKind::OutOfMemory, "the host is out of memory".into()),
+                vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_MEMORY_MAP_FAILED => {
+                    (ErrorKind::OutOfMemory, "the host is out of memory".into())
+                }
                 vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_TOO_MANY_OBJECTS => {
                     (ErrorKind::OutOfMemory, "the device is out of memory".into())
                 }

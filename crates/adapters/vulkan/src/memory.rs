@@ -210,7 +210,8 @@ impl Block {
 
         // SAFETY: the buffer is new, and the memory suits it and has a device address.
         let address = unsafe {
-            let needs = api.get_buffer_memory_requirements(buffer);
+            let mut needs = api.get_buffer_memory_requirements(buffer);
+            needs.size = needs.size.next_multiple_of(physical.placed_map_align.max(1) as u64);
             let mut flags = vk::MemoryAllocateFlagsInfo::default()
                 .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
             let info = (vk::MemoryAllocateInfo::default().allocation_size(needs.size))
@@ -313,6 +314,8 @@ fn memory_type(
         (0..).zip(physical.memory.memory_types_as_slice()).find(|(index, own)| {
             needs.memory_type_bits >> index & 1 != 0
                 && own.property_flags.contains(wish)
+                // That needs a feature of its own.
+                && !own.property_flags.contains(Flags::DEVICE_COHERENT_AMD)
                 && needs.size <= physical.memory.memory_heaps[own.heap_index as usize].size
         })
     };

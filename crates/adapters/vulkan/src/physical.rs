@@ -5,13 +5,15 @@ use ash::{amd, arm, ext, khr, nv, vk};
 use std::ffi::CStr;
 
 /// The extensions that a logical device gets if it can.
-const WANTED: [&CStr; 8] = [
+const WANTED: [&CStr; 9] = [
     ext::calibrated_timestamps::NAME,
     ext::map_memory_placed::NAME,
     ext::memory_budget::NAME,
     ext::shader_atomic_float::NAME,
     khr::cooperative_matrix::NAME,
     khr::map_memory2::NAME,
+    // A device that has this one refuses to open without it.
+    khr::portability_subset::NAME,
     khr::shader_maximal_reconvergence::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
 ];

@@ -1,7 +1,7 @@
 //! Describes a device in the core's terms, or says why falx cannot use it.
 
 use crate::{addresses::Mapping, clock, physical::Physical};
-use ash::{ext, khr, vk};
+use ash::{ext, khr, vk, vk::ShaderFloatControlsIndependence as Independence};
 use falx_hal::{Aspect, DeviceInfo, DeviceType, FpConfig, MemoryModel, PlatformInfo, Unusable};
 use falx_image::vulkan::{Factor, Features, Tile, Vulkan};
 use falx_image::{Target, abi};
@@ -119,6 +119,20 @@ pub fn max_group_items(physical: &Physical, sub_group_size: u32) -> u32 {
         .min(abi::MAX_CPU_GROUP_ITEMS)
 }
 
+/// For which of `half`, `float` and `double` a shader may set a mode. A device may tie the modes of the
+/// types that it `has` to each other.
+fn settable(ties: Independence, offers: [vk::Bool32; 3], has: [bool; 3]) -> [bool; 3] {
+    let are_tied = |one, other| match ties {
+        Independence::ALL => false,
+        Independence::TYPE_32_ONLY => one != 1 && other != 1,
+        _ => true,
+    };
+    [0, 1, 2].map(|own| {
+        let counts = |&other: &usize| other == own || has[other] && are_tied(own, other);
+        (0..3).filter(counts).all(|other| offers[other] != vk::FALSE)
+    })
+}
+
 fn features(physical: &Physical) -> Features {
     let (has, floats) = (&physical.features, &physical.properties_1_2);
     let (atomics, layout) = (&has.float_atomics, &has.local_layout);
@@ -127,6 +141,12 @@ fn features(physical: &Physical) -> Features {
     let rounds = all([floats.shader_rounding_mode_rte_float32])
         && (!half || all([floats.shader_rounding_mode_rte_float16]))
         && (!double || all([floats.shader_rounding_mode_rte_float64]));
+    let preserves = [
+        floats.shader_denorm_preserve_float16,
+        floats.shader_denorm_preserve_float32,
+        floats.shader_denorm_preserve_float64,
+    ];
+    let subnormals = settable(floats.denorm_behavior_independence, preserves, [half, true, double]);
     // Vulkan has no way to ask for the first four.
     let is_nvidia = floats.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
     let is_llvmpipe = floats.driver_id == vk::DriverId::MESA_LLVMPIPE;
@@ -170,9 +190,9 @@ fn features(physical: &Physical) -> Features {
         ),
         (Features::RECONVERGENCE, all([has.reconvergence.shader_maximal_reconvergence])),
         (Features::SKEW, Mapping::of(physical) != Mapping::Identical),
-        (Features::SUBNORMAL_HALF, all([floats.shader_denorm_preserve_float16])),
-        (Features::SUBNORMAL_FLOAT, all([floats.shader_denorm_preserve_float32])),
-        (Features::SUBNORMAL_DOUBLE, all([floats.shader_denorm_preserve_float64])),
+        (Features::SUBNORMAL_HALF, subnormals[0]),
+        (Features::SUBNORMAL_FLOAT, subnormals[1]),
+        (Features::SUBNORMAL_DOUBLE, subnormals[2]),
         (Features::ROUND_TO_NEAREST, rounds),
     ];
     present.into_iter().filter(|feature| feature.1).map(|feature| feature.0).collect()
@@ -290,4 +310,13 @@ pub fn describe(physical: &Physical) -> Result<DeviceInfo, Unusable> {
         }),
         ..DeviceInfo::new(device_type, Target::Vulkan(target))
     })
+}
+
+#[test]
+fn a_mode_is_set_only_if_all_types_that_are_tied_to_it_can_have_it() {
+    let not_double = |ties, has_double| settable(ties, [1, 1, 0], [true, true, has_double]);
+    assert_eq!(not_double(Independence::ALL, true), [true, true, false]);
+    assert_eq!(not_double(Independence::TYPE_32_ONLY, true), [false, true, false]);
+    assert_eq!(not_double(Independence::NONE, true), [false; 3]);
+    assert_eq!(not_double(Independence::NONE, false), [true, true, false]);
 }
