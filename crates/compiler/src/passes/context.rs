@@ -3,7 +3,7 @@
 use super::atomics;
 use crate::Error;
 use crate::analysis::provenance::Provenance;
-use crate::ir::{Machine, Module, Value};
+use crate::ir::{Builtin, Machine, Module, Value};
 use falx_image::Kernel;
 use falx_image::facts::Facts;
 use falx_image::tuning::{Choice, Settings};
@@ -37,6 +37,9 @@ pub struct Context<'a> {
     pub kernel: &'a Kernel,
     /// By axis, if all launches have the same.
     pub group_size: Option<[u32; 3]>,
+    /// How many work-items stand for each of the launch's, by axis. A hierarchical kernel is launched
+    /// with one for each [team](super::teams).
+    pub spread: [u32; 3],
     /// What is known of the range and the closure.
     pub facts: Option<&'a Facts>,
     /// The choices that the request has made.
@@ -61,10 +64,28 @@ impl Context<'_> {
         self.group_size.map(|size| size.iter().product())
     }
 
-    /// A number of the form 2^n - 1 that the range's size along an axis does not exceed.
+    /// A number that the range's size along an axis does not exceed. Without a spread it is 2^n - 1.
     pub fn size_bound(&self, axis: usize) -> u64 {
         let size = self.facts.map(|facts| facts.global_size[axis]).unwrap_or_default();
-        u64::MAX >> (size.bits | !size.known).leading_zeros().clamp(1, 63)
+        let launched = u64::MAX >> (size.bits | !size.known).leading_zeros().clamp(1, 63);
+        launched.saturating_mul(self.spread[axis].into())
+    }
+
+    /// Each id that the work-item asks for along a fixed axis, with a number that it stays below. `axes`
+    /// has the launch's axis for each of the work-item's.
+    pub fn id_bounds(&self, axes: [usize; 3]) -> impl Iterator<Item = (Value, u64)> {
+        let bounded = move |id: Value| {
+            let axis = *axes.get(usize::try_from(id.operand(0).as_int()?).ok()?)?;
+            let group = self.group_size.map(|size| u64::from(size[axis]));
+            let end = match id.builtin()? {
+                Builtin::LocalId => group.unwrap_or(self.capabilities.max_group_items.into()),
+                Builtin::GroupId => self.size_bound(axis).div_ceil(group.unwrap_or(1)),
+                _ => self.size_bound(axis),
+            };
+            Some((id, end))
+        };
+        let ids = [Builtin::GlobalId, Builtin::GroupId, Builtin::LocalId];
+        ids.into_iter().flat_map(|id| self.module.calls_of(id)).filter_map(bounded)
     }
 
     /// It describes the work-item as it is now.

@@ -2,7 +2,7 @@
 
 use super::{Context, coarsen};
 use crate::analysis::{cfg::Cfg, cost, provenance::Provenance, slice};
-use crate::ir::{Builtin, Opcode::*, Value};
+use crate::ir::{Opcode::*, Value};
 
 /// LLVM cannot tell that the work-items of a thread keep apart, so whatever needs to know that an
 /// access is undisturbed, such as keeping a sum in a register, happens while there is only one.
@@ -19,18 +19,7 @@ const MAX_UNROLLED_INSTRUCTIONS: u64 = 4000;
 
 /// Shows LLVM how large ids can get. It then drops signs, and divides in 32 bits.
 pub fn bound_ids(context: &Context) {
-    for builtin in [Builtin::GlobalId, Builtin::GroupId, Builtin::LocalId] {
-        for call in context.module.calls_of(builtin) {
-            let Some(axis @ 0..3) = call.operand(0).as_int() else { continue };
-            let group = context.group_size.map(|size| u64::from(size[axis as usize]));
-            let range = context.size_bound(axis as usize);
-            call.promise_below(match builtin {
-                Builtin::LocalId => group.unwrap_or(context.capabilities.max_group_items.into()),
-                Builtin::GroupId => range.div_ceil(group.unwrap_or(1)),
-                _ => range,
-            });
-        }
-    }
+    context.id_bounds([0, 1, 2]).for_each(|(id, end)| id.promise_below(end));
 }
 
 /// Leaves the work-item with canonical loops, and without those that are short or pin an array.

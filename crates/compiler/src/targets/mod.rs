@@ -155,6 +155,7 @@ fn open<'a>(
         module,
         kernel,
         group_size: chosen.or_else(|| required_group_size(kernel)),
+        spread: [1; 3],
         facts: specialisation.and_then(|known| known.facts.as_ref()),
         settings: specialisation.map(|known| &known.settings),
         capabilities: capabilities(target),

@@ -104,13 +104,17 @@ pub fn add(
         launch_bytes = size_of::<abi::Launch>(),
         launch = space.launch_values(context),
     ));
-    Binary {
+    let binary = Binary {
         entry: ENTRY.to_owned(),
         // Only a kernel that cannot see its sub-groups has longer ones, and its frame then has room to spare.
         sub_group_size: lanes.min(Target::CPU_LANES[Target::CPU_LANES.len() - 1]),
         frame_fixed: fixed,
         frame_per_sub_group: stride,
         ..Binary::default()
+    };
+    match team {
+        Some(team) => team.fit_frame(binary),
+        None => binary,
     }
 }
 

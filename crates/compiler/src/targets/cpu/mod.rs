@@ -88,7 +88,9 @@ pub fn lower(
     }
     let team = context.pass("teams", |context| (!is_stepwise).then(|| teams::spread(context))?);
     context.pass("serialise-phases", phases::serialise);
-    context.group_size = team.map(|team| team.size).or(context.group_size);
+    if let Some(team) = team {
+        (context.group_size, context.spread) = (Some(team.size), team.size);
+    }
     let context = &*context;
     let (module, machine, work_item) = (&context.module, context.machine(), context.work_item());
     let (length, demanded) = (length::of(work_item), width::demanded(context, cpu.isa, lanes));
@@ -111,7 +113,7 @@ pub fn lower(
     let (widths, deferred) =
         (Widths::of(context, space, cpu.isa), deferred::Deferred::find(context));
     let width = demanded.unwrap_or_else(|| widths.first(context));
-    context.pass("bound-ids", |context| space.bound_ids(context, team));
+    context.pass("bound-ids", |context| space.bound_ids(context));
     let partials = context.pass("partials", Partials::expand);
     context.pass("split-helpers", |_| widen::split_helper_calls(module));
     context.try_pass("collectives", |_| collectives::expand(module, &exchange::InTurn))?;
@@ -140,7 +142,6 @@ pub fn lower(
         let has_scouts =
             is_scalar && module.function(&steps[0].name).is_some_and(lookahead::wants_scouts);
         let binary = driver::add(context, space, &steps, deferred, team, has_scouts);
-        let binary = team.into_iter().fold(binary, |binary, team| team.fit_frame(binary));
         module.internalize(|name| name == binary.entry);
         module.run("globaldce");
         tune(module, cpu.isa);

@@ -1,7 +1,6 @@
 //! Lays the driver's loops over a launch: which axis the lanes lie along, and what runs after what.
 
 use super::order;
-use super::teams::Team;
 use crate::analysis::axes::{self, Walk};
 use crate::analysis::{cost, locks};
 use crate::ir::{Builder, Builtin, IntPredicate::LLVMIntULT, Opcode, Value};
@@ -184,28 +183,10 @@ impl Space {
     }
 
     /// Tells LLVM how large the work-item's ids can be, so that it sees when an `int` holds them.
-    pub fn bound_ids(&self, context: &Context, team: Option<Team>) {
-        for builtin in [Builtin::GlobalId, Builtin::GroupId, Builtin::LocalId] {
-            for id in context.module.calls_of(builtin) {
-                let Some(axis @ 0..3) = id.operand(0).as_int() else { continue };
-                let along = self.axes[axis as usize];
-                // A hierarchical kernel's launch has one work-item for each team.
-                let members = team.map_or(1, |team| team.size[along].into());
-                let launch = context.size_bound(along).saturating_mul(members);
-
-                let group = self.group_size.map(|size| u64::from(size[axis as usize]));
-                let end = match builtin {
-                    Builtin::LocalId => {
-                        group.unwrap_or(context.capabilities.max_group_items.into())
-                    }
-                    Builtin::GroupId => launch.div_ceil(group.unwrap_or(1)),
-                    _ => launch,
-                };
-                if end <= i32::MAX as u64 {
-                    let b = Builder::before(id.next().expect("it is no terminator"));
-                    b.assume(b.compare(LLVMIntULT, id, Value::i64(end)));
-                }
-            }
+    pub fn bound_ids(&self, context: &Context) {
+        for (id, end) in context.id_bounds(self.axes).filter(|&(_, end)| end <= i32::MAX as u64) {
+            let b = Builder::before(id.next().expect("it is no terminator"));
+            b.assume(b.compare(LLVMIntULT, id, Value::i64(end)));
         }
     }
 }
