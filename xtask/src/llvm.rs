@@ -40,27 +40,45 @@ pub fn ensure(releases: RangeInclusive<u32>) -> Result<Llvm> {
     if !packages::may_use_apt()
         || packages::apt_install(&debian).inspect_err(|why| eprintln!("warning: {why:#}")).is_err()
     {
-        from_conda(release, &system_sysroot()?).with_context(|| {
+        from_conda(release).with_context(|| {
             format!("install clang {release} with LLVM's shared library, or install micromamba")
         })?;
     }
     find()
 }
 
-/// conda-forge's C library to link against. Programs must run here, so it is not the newest.
-pub fn system_sysroot() -> Result<String> {
-    let glibc = Command::new("getconf").arg("GNU_LIBC_VERSION").read()?;
-    let glibc = glibc.strip_prefix("glibc ").context("this system's C library is not glibc")?;
-    Ok(format!("sysroot_{}<={glibc}", packages::conda_platform()))
-}
-
-fn from_conda(release: u32, sysroot: &str) -> Result<()> {
+fn from_conda(release: u32) -> Result<()> {
     let prefix = private_prefix(release).context("set HOME or XDG_DATA_HOME")?;
     step(format_args!("Installing them from conda-forge, in {}", prefix.display()));
     let [clang, archives] = ["clangxx", "llvmdev"].map(|name| format!("{name}={release}"));
     // The static libraries only make `falx-jit` small enough to ship, so falx can do without.
-    packages::conda_install(&prefix, &[&clang, sysroot, &archives, "zlib", "zstd-static"])
-        .or_else(|_| packages::conda_install(&prefix, &[&clang, sysroot]))
+    install_for_system(&prefix, &[&clang, &archives, "zlib", "zstd-static"])
+        .or_else(|_| install_for_system(&prefix, &[&clang]))
+}
+
+/// Installs conda-forge packages with a clang that stands in for the system's own. It sees the
+/// system's headers and libraries, such as MPI's, and keeps conda's newer C++ library.
+pub fn install_for_system(prefix: &Path, packages: &[&str]) -> Result<()> {
+    let glibc = Command::new("getconf").arg("GNU_LIBC_VERSION").read()?;
+    let glibc = glibc.strip_prefix("glibc ").context("this system's C library is not glibc")?;
+    let sysroot = format!("sysroot_{}<={glibc}", packages::conda_platform());
+    packages::conda_install(prefix, &[packages, &[&sysroot]].concat())?;
+    // Without the C library's headers, conda's copy must do.
+    if !Path::new("/usr/include/stdio.h").exists() {
+        return Ok(());
+    }
+    let libgcc = Command::new(prefix.join("bin/clang")).arg("-print-libgcc-file-name").read()?;
+    let gcc = fs::canonicalize(Path::new(&libgcc).with_file_name(""))?;
+    let gcc = gcc.strip_prefix(fs::canonicalize(prefix)?)?;
+    for driver in ["clang", "clang++"] {
+        let file = prefix.join(format!("bin/{ARCH}-conda-linux-gnu-{driver}.cfg"));
+        let options = fs::read_to_string(&file)?;
+        // It is a hard link into conda's cache, which other environments share.
+        fs::remove_file(&file)?;
+        let own = format!("--sysroot=/\n--gcc-install-dir=<CFGDIR>/../{}\n", gcc.display());
+        fs::write(file, options + &own)?;
+    }
+    Ok(())
 }
 
 /// Has Cargo build with `llvm`, either for an install or for tests and lints.

@@ -282,8 +282,7 @@ fn do_without_apt(project: &Project, needs: &[Need]) -> Result<()> {
     let prefix = project.tools.join("test-tools");
     if !prefix.exists() {
         step(format_args!("Installing the tests' tools from conda-forge, in {}", prefix.display()));
-        let sysroot = llvm::system_sysroot()?;
-        conda_install(&prefix, &[&TEST_TOOLS[..], &[&sysroot]].concat())?;
+        llvm::install_for_system(&prefix, &TEST_TOOLS)?;
         crate::peers::link("../libexec/llvm/FileCheck", &prefix.join("bin/FileCheck-22"))?;
     }
     let inherited = env::var_os("PATH").unwrap_or_default();
