@@ -150,6 +150,12 @@ pub fn require(condition: bool, reason: &'static str) -> Result<(), &'static str
     if condition { Ok(()) } else { Err(reason) }
 }
 
+/// Gives the `reason` to skip a test, unless a program is installed.
+pub fn require_tool(name: &str, reason: &'static str) -> Result<(), &'static str> {
+    let version = Command::new(name).arg("--version").output();
+    require(version.is_ok_and(|output| output.status.success()), reason)
+}
+
 /// Runs `trials` as the standard harness would.
 pub fn run_trials(trials: Vec<Trial>) -> std::process::ExitCode {
     // A failure is reported with its test's name at the end, so the panic need not be printed too.

@@ -3,7 +3,7 @@
 use falx_image::Target;
 use falx_tests::*;
 use std::os::unix::fs::PermissionsExt;
-use std::{env, fs, process::Command, process::ExitCode, time::Duration};
+use std::{env, fs, path::Path, process::Command, process::ExitCode, time::Duration};
 
 type Skip = Result<(), &'static str>;
 
@@ -50,6 +50,7 @@ fn cmake_with_make_rebuilds_when_a_header_changes() -> Skip {
 fn cmake_with_ninja_rebuilds_too_and_clangd_understands_its_commands() -> Skip {
     slow()?;
     let sandbox = rebuilds_when_a_header_changes("Ninja");
+    require_tool("clangd-22", "no clangd")?;
     let mut clangd = sandbox.command("clangd-22");
     clangd.args(["--check=kernel.cpp", "--check-locations=false"]).succeeds().says(" 0 errors");
     Ok(())
@@ -169,6 +170,7 @@ fn openmp_shares_a_file_with_kernels_and_asan_checks_its_host_code() -> Skip {
 
 fn a_pybind11_module_runs_kernels_beside_numpy_and_python_exits_cleanly() -> Skip {
     slow()?;
+    require(Path::new("/usr/include/pybind11").exists(), "no pybind11")?;
     let sandbox = copy_of("python");
     let headers = words(sandbox.command("/usr/bin/python3-config").arg("--includes"));
     let options = ["-shared", "-fPIC", "-fvisibility=hidden", "squares.cpp", "-osquares.so"];
@@ -179,6 +181,7 @@ fn a_pybind11_module_runs_kernels_beside_numpy_and_python_exits_cleanly() -> Ski
 
 fn four_ranks_match_one_and_share_the_cores_and_the_compiling() -> Skip {
     slow()?;
+    require_tool("mpicxx", "no MPI")?;
     let sandbox = Sandbox::new();
     let mpi =
         ["--showme:compile", "--showme:link"].map(|q| words(sandbox.command("mpicxx").arg(q)));
@@ -214,8 +217,10 @@ fn each_package_runs_the_demo_outside_the_checkout() -> Skip {
     dist.args(["xtask", "dist"]).current_dir(repository());
     dist.run_within(Duration::from_secs(3600)).succeeded();
     let build = env::var_os("CARGO_TARGET_DIR").map_or(repository().join("target"), Into::into);
-    let name = concat!("falx-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
-    let package = build.join(concat!("dist/falx_", env!("CARGO_PKG_VERSION"), "_amd64.deb"));
+    let version = env!("CARGO_PKG_VERSION");
+    let name = format!("falx-{version}-{}-linux", env::consts::ARCH);
+    let machine = words(sandbox.command("dpkg").arg("--print-architecture")).concat();
+    let package = build.join(format!("dist/falx_{version}_{machine}.deb"));
 
     sandbox.command("tar").arg("-xf").arg(build.join(format!("dist/{name}.tar.gz"))).succeeds();
     // dpkg checks the dependencies against a copy of this machine's list of packages.
@@ -224,13 +229,13 @@ fn each_package_runs_the_demo_outside_the_checkout() -> Skip {
     dpkg.arg("--root").arg(sandbox.path("root")).args(["--force-not-root", "--log=dpkg.log"]);
     dpkg.env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").arg("--install").arg(package).succeeds();
 
-    for install in [name, "root/usr"].map(|folder| sandbox.path(folder)) {
+    for install in [&name, "root/usr"].map(|folder| sandbox.path(folder)) {
         let mut compile = sandbox.command(install.join("bin/falx++"));
         compile.arg(install.join("share/doc/falx/examples/mandelbulb.cpp")).succeeds();
         sandbox.command("./a.out").succeeds().says("rays a second");
         let read = |file| fs::read_to_string(install.join("share").join(file)).unwrap();
         assert!(read("bash-completion/completions/falx").contains("doctor"));
-        assert!(read("man/man1/falx++.1").contains(env!("CARGO_PKG_VERSION")));
+        assert!(read("man/man1/falx++.1").contains(version));
     }
     Ok(())
 }

@@ -65,13 +65,6 @@ fn on_cpu(mut command: Command) -> Command {
     command
 }
 
-fn require_tool(name: &str, reason: &'static str) -> Result<(), &'static str> {
-    require(
-        Command::new(name).arg("--version").output().is_ok_and(|out| out.status.success()),
-        reason,
-    )
-}
-
 /// A trial for each function, under its name.
 macro_rules! trials {
     ($($test:ident),* $(,)?) => {

@@ -34,6 +34,8 @@ fn gets_no_report(source: PathBuf, is_benchmark: bool) -> Verdict {
     let mut main = checked(case.built(), "./main".into());
     match is_benchmark {
         true => main.arg("0.02").run_within(LIMIT).succeeded(),
+        // falx lets a program do this, and SYCL does not.
+        false if case.name() == "free_with_work_in_flight" => main.fails().says("without a wait"),
         false => main.run_within(LIMIT).printed_ok(),
     };
     Ok(())
