@@ -86,8 +86,10 @@ fn add_mirror(module: &Module, function: Value, variable: Value, calls: &[Value]
         return Some(());
     }
 
-    // LLVM tracks a scalar's values instead of its memory, but leaves an array alone.
-    let mirror = Builder::before(body).variable(Type::int(8).array(size)).aligned(16);
+    // LLVM tracks a scalar's values instead of its memory, unless an access to it is volatile.
+    let b = Builder::before(body);
+    let mirror = b.variable(Type::int(8).array(size.max(8))).aligned(16);
+    b.builtin(Builtin::Keep, Type::void(), &[b.load(Type::pointer(), mirror).make_volatile()]);
     let changes = changes(variable, calls);
     let users = variable.users();
     variable.replace_uses(mirror);
@@ -174,7 +176,13 @@ pub fn trim(module: &Module) {
 
 /// Leaves the mirrors to the passes that follow, if any do.
 pub fn release_mirrors(module: &Module) {
-    module.calls_of(Builtin::Keep).into_iter().for_each(Value::erase);
+    for keep in module.calls_of(Builtin::Keep) {
+        let kept = keep.operand(0);
+        keep.erase();
+        if kept.is(Opcode::LLVMLoad) && kept.is_volatile() {
+            kept.erase();
+        }
+    }
 }
 
 /// Prepares for a debugger code that no pass will optimise: each marked line gets an instruction.
