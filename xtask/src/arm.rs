@@ -4,8 +4,8 @@ use crate::command::{Run, step};
 use crate::install::copy;
 use crate::{cross, packages, project::Project};
 use anyhow::Result;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{ffi::OsStr, fs};
 
 /// Rust's name for the system.
 pub const TARGET: &str = "aarch64-unknown-linux-gnu";
@@ -55,8 +55,9 @@ pub fn install(project: &Project, prefix: &Path, build: Build) -> Result<()> {
         Build::ForTests { has_jit } => (["dev", "dev"], has_jit),
     };
     let compiler = cross::folder(project).join(format!("{TRIPLE}-clang"));
-    let options = ["-target", TRIPLE, "-fuse-ld=lld"].map(OsStr::new);
-    crate::llvm::write_c_compiler(&compiler, project.choose_llvm()?, &options)?;
+    let host = project.choose_llvm()?;
+    let options = [vec!["-target".into(), TRIPLE.into()], falx_llvm::use_lld(&host.clang)].concat();
+    crate::llvm::write_c_compiler(&compiler, host, &options)?;
     let library = format!("usr/lib/{TRIPLE}/libLLVM.so.{}.1", project.llvm_release());
     let library = llvm(project).join(library);
     let make = |profile: &str, what: &[&str], product: &str, place: &str| {

@@ -97,9 +97,10 @@ pub fn configure(cargo: &mut Command, llvm: &Llvm, is_for_install: bool) {
 }
 
 /// Writes a script that runs clang for C with `options`, since Cargo takes a linker without any.
-pub fn write_c_compiler(script: &Path, llvm: &Llvm, options: &[&OsStr]) -> Result<()> {
+pub fn write_c_compiler(script: &Path, llvm: &Llvm, options: &[impl AsRef<OsStr>]) -> Result<()> {
     let own = [llvm.clang.as_os_str(), "--driver-mode=gcc".as_ref(), "-Qunused-arguments".as_ref()];
-    let words: Option<Vec<_>> = own.iter().chain(options).map(|word| word.to_str()).collect();
+    let words: Option<Vec<_>> =
+        own.into_iter().chain(options.iter().map(AsRef::as_ref)).map(OsStr::to_str).collect();
     let command = shlex::try_join(words.context("a path to clang is not UTF-8")?)?;
     crate::install::write(script, &format!("#!/bin/sh\nexec {command} \"$@\"\n"))?;
     Ok(fs::set_permissions(script, Permissions::from_mode(0o755))?)

@@ -3,7 +3,7 @@
 //! Set-up and the build scripts share this. It asks clang alone, so it needs neither `llvm-config`
 //! nor LLVM's headers.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -41,6 +41,15 @@ pub fn private_prefix(release: u32) -> Option<PathBuf> {
 pub fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
     let folders = env::var_os("PATH")?;
     env::split_paths(&folders).map(|folder| folder.join(&program)).find(|path| path.is_file())
+}
+
+/// The options that have `clang` link with lld. Where it has none of its own, another release's will do.
+pub fn use_lld(clang: &Path) -> Vec<OsString> {
+    let has_own = fs::canonicalize(clang).is_ok_and(|own| own.with_file_name("ld.lld").exists());
+    let other = || RELEASES.rev().find_map(|release| on_path(format!("ld.lld-{release}")));
+    let other = (!has_own).then(other).flatten().and_then(|link| fs::canonicalize(link).ok());
+    let folder = other.into_iter().flat_map(|lld| ["-B".into(), lld.with_file_name("").into()]);
+    ["-fuse-ld=lld".into()].into_iter().chain(folder).collect()
 }
 
 impl Llvm {

@@ -53,7 +53,7 @@ impl Toolchain {
         job.add([self.prefix.join("include")]);
         job.add(implied);
         if self.system != System::Own {
-            job.add(["-fuse-ld=lld"]);
+            job.add(falx_llvm::use_lld(clang::program().as_ref()));
         }
         if let Some(mingw) = &self.mingw {
             job.add(["-pthread", "-nostdinc++", "-L"]);
