@@ -65,10 +65,8 @@ pub fn parse(list: &str, for_windows: bool) -> Result<Vec<Target>> {
                 targets.push(Target::Nvptx { sm: Target::MIN_SM })
             }
             ("vulkan", _) => targets.extend(Vulkan::PORTABLE.map(Target::Vulkan)),
-            // Windows has no `falx-jit`. These are the sub-groups that OpenCL devices get.
-            ("spir64", _) if for_windows => {
-                targets.extend([1, 8, 16].map(|size| Target::Spirv(Spirv::portable(size))));
-            }
+            // Windows has no `falx-jit`.
+            ("spir64", _) if for_windows => targets.extend(Spirv::PORTABLE.map(Target::Spirv)),
             // As in DPC++, this one leaves lowering to run time.
             ("spir64", _) => {}
             // So do Intel's GPUs, whose driver alone can compile for them.
@@ -109,6 +107,17 @@ mod tests {
             false,
         );
         assert_eq!(targets.unwrap(), [Target::Nvptx { sm: 90 }, Target::Nvptx { sm: 70 }]);
+    }
+
+    #[test]
+    fn only_an_opencl_device_that_loops_over_work_items_gets_the_code_for_that() {
+        let targets = parse("spir64", true).unwrap();
+        for loops in [false, true] {
+            let mut device = Spirv::portable(1);
+            device.features = device.features.with(falx_image::spirv::Features::ITEM_LOOPS, loops);
+            let device = Target::Spirv(device);
+            assert_eq!(targets.iter().filter(|&&built| device.accepts(built)).max(), Some(&device));
+        }
     }
 
     #[test]

@@ -36,6 +36,14 @@ impl Spirv {
     /// The newest version that lowering makes use of.
     pub const NEWEST_MINOR_VERSION: u32 = 4;
 
+    /// The targets of code that is compiled ahead of time: one for each size of sub-group that devices get,
+    /// and one for [`Features::ITEM_LOOPS`], where a kernel with barriers may go wrong in any other form.
+    pub const PORTABLE: [Self; 4] = {
+        let mut with_loops = Self::portable(1);
+        with_loops.features.0 |= Features::ITEM_LOOPS.0;
+        [Self::portable(1), with_loops, Self::portable(8), Self::portable(16)]
+    };
+
     /// What most devices with USM accept.
     pub const fn portable(sub_group_size: u32) -> Self {
         let features = Features(Features::POINTERS.0 | Features::GENERIC.0);
