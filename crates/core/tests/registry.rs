@@ -2,7 +2,7 @@
 
 mod fake;
 
-use fake::{Closure, Library};
+use fake::{Closure, Library, device::DEVICES};
 use falx_core::buffer::{AccessMode, Accessor, Target};
 use falx_core::command::Group;
 use falx_core::{Errc, Module, Queue, Result, program::KernelId};
@@ -10,6 +10,7 @@ use falx_image::{Document, Export, Image, Needs, Uses, abi, envelope};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 /// What the library's kernel adds to zero.
 fn launch(library: &Library, device: usize) -> Result<u32> {
@@ -109,7 +110,7 @@ fn unloading_runs_what_can_run_and_cancels_what_a_host_accessor_holds_back() {
     let add = |amount| {
         let ran = ran.clone();
         move |_| {
-            std::thread::sleep(std::time::Duration::from_millis(20));
+            std::thread::sleep(Duration::from_millis(20));
             ran.fetch_add(amount, SeqCst);
         }
     };
@@ -126,10 +127,29 @@ fn unloading_runs_what_can_run_and_cancels_what_a_host_accessor_holds_back() {
 }
 
 #[test]
+fn unloaded_code_does_not_pile_up_on_a_device_that_is_never_idle() {
+    const DEVICE: usize = 2;
+    let load = |name| Library::load(&fake::image(name, 7, Needs::default()));
+    let (resident, busy, mut data) = (load("resident"), fake::queue(DEVICE, true), [0]);
+    let buffer = fake::buffer(&mut data);
+    DEVICES[DEVICE].is_idle_until_waited_for.store(true, SeqCst);
+    let access = [fake::access(&buffer, AccessMode::Write)];
+    resident.launch(Group::new(&busy), Closure::default(), &access, 1).unwrap();
+
+    (0..300).for_each(|_| assert_eq!(launch(&load("passing"), DEVICE).unwrap(), 7));
+    let start = Instant::now();
+    while Arc::strong_count(&DEVICES[DEVICE].code) > 100 {
+        assert!(start.elapsed() < Duration::from_secs(20), "the code is still loaded");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    assert!(!busy.is_empty());
+}
+
+#[test]
 fn unloading_ends_although_a_host_task_always_submits_itself_again() {
     fn again(queue: Arc<Queue>, module: Option<Module>, count: Arc<AtomicUsize>) {
         fake::task(Group::new(&queue.clone()), module, move |_| {
-            std::thread::sleep(std::time::Duration::from_millis(1));
+            std::thread::sleep(Duration::from_millis(1));
             count.fetch_add(1, SeqCst);
             again(queue, module, count);
         });

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <malloc.h>
 #include <sycl/sycl.hpp>
+#include <unistd.h>
 
 long mappings() {
   std::ifstream maps("/proc/self/maps");
@@ -18,10 +19,13 @@ template <class Step> bool stays_flat(const char *what, int steps, Step step) {
   for (int i = 0; i < steps / 10; ++i) step(i);
   const long heap = mallinfo2().uordblks, mapped = mappings();
   for (int i = steps / 10; i < steps; ++i) step(i);
-  const long bytes = long(mallinfo2().uordblks) - heap, more = mappings() - mapped;
-  const bool flat = bytes < 256'000 && more < 50;
-  if (!flat) std::printf("%s left %ld bytes and %ld mappings\n", what, bytes, more);
-  return flat;
+  // Code is unloaded in the background, once its device is idle.
+  for (int looks = 0;; ++looks, usleep(10'000)) {
+    const long bytes = long(mallinfo2().uordblks) - heap, more = mappings() - mapped;
+    if (bytes < 256'000 && more < 50) return true;
+    if (looks == 300)
+      return std::printf("%s left %ld bytes and %ld mappings\n", what, bytes, more), false;
+  }
 }
 
 int main() {

@@ -24,6 +24,9 @@ const CAREFUL_BYTES: u64 = 64 << 20;
 /// and an allocation waits for it: the host's allocator never says that it is short.
 const SHARE_OF_MEMORY: u64 = 4;
 
+/// Nor need it be for things of no known size, such as code, once more than so many are waiting.
+const MAX_UNSIZED: usize = 64;
+
 const PAUSES: Range<Duration> = Duration::from_micros(200)..Duration::from_millis(50);
 
 /// Ticks at each allocation and each free. A command notes its time when it is made.
@@ -98,6 +101,10 @@ impl Waiting {
     fn is_crowding(&self, device: &'static Device) -> bool {
         self.bytes > device.info.global_memory_bytes / SHARE_OF_MEMORY
     }
+
+    fn has_too_many_unsized(&self) -> bool {
+        self.entries.iter().filter(|entry| entry.bytes == 0).count() > MAX_UNSIZED
+    }
 }
 
 /// Drops entries that have left the list. They count as waiting until then.
@@ -141,9 +148,10 @@ fn sweep(is_short: bool) -> bool {
     devices.retain(|device| is_short || executors::of(device).is_idle());
 
     let mut waiting = WAITING.lock();
+    let has_too_many = waiting.has_too_many_unsized();
     let is_due = |entry: &Entry| {
-        is_unused(&entry.lifetime)
-            && (devices.contains(&entry.device) || waiting.is_crowding(entry.device))
+        let is_urgent = waiting.is_crowding(entry.device) || has_too_many && entry.bytes == 0;
+        is_unused(&entry.lifetime) && (is_urgent || devices.contains(&entry.device))
     };
     let due: Vec<_> = waiting.entries.iter().map(is_due).collect();
     let mut due = due.into_iter();

@@ -48,6 +48,8 @@ pub struct Fake {
     pub failure: Mutex<Option<(usize, ErrorKind)>>,
     /// How many buffers, USM allocations and events exist.
     pub live: AtomicIsize,
+    /// Each loaded kernel has a clone.
+    pub code: Arc<()>,
     /// Whether asking about an event leaves its stream where it is.
     pub is_idle_until_waited_for: AtomicBool,
     halted: AtomicBool,
@@ -100,6 +102,7 @@ impl Fake {
             info,
             failure: Mutex::default(),
             live: 0.into(),
+            code: Arc::default(),
             is_idle_until_waited_for: false.into(),
             halted: false.into(),
             streams: Mutex::default(),
@@ -171,12 +174,15 @@ fn address(place: Place<'_>) -> usize {
 }
 
 /// The one kernel. Its "code" is the number that it adds.
-struct Step(u32);
+struct Step {
+    added: u32,
+    _code: Arc<()>,
+}
 
 impl Program for Step {
     /// With this many, a launch of up to 40 work-items is trivial.
     fn steps(&self) -> Option<u32> {
-        (self.0 == 1).then_some(400)
+        (self.added == 1).then_some(400)
     }
 
     unsafe fn run(
@@ -188,7 +194,9 @@ impl Program for Step {
         _: *mut u8,
     ) {
         // SAFETY: every kernel of these tests has this closure.
-        unsafe { (*closure.cast::<Closure>()).run(part.start as usize..part.end as usize, self.0) }
+        unsafe {
+            (*closure.cast::<Closure>()).run(part.start as usize..part.end as usize, self.added)
+        }
     }
 }
 
@@ -211,7 +219,7 @@ impl Device for Fake {
         _: Option<&dyn DriverCache>,
     ) -> Result<Box<dyn Program>> {
         self.call()?;
-        Ok(Box::new(Step(binary.code[0].into())))
+        Ok(Box::new(Step { added: binary.code[0].into(), _code: self.code.clone() }))
     }
 
     fn create_stream(&self, _: falx_hal::Priority) -> Result<Box<dyn Stream>> {
@@ -247,7 +255,7 @@ impl Stream for FakeStream {
             closure.data[binding.closure_offset / 8] =
                 address(Place::Memory(binding.memory, binding.offset));
         }
-        let (items, &Step(added)) =
+        let (items, &Step { added, .. }) =
             (launch.launch.global[0], (launch.program as &dyn Any).downcast_ref().unwrap());
         self.push(Op::Run(Box::new(move || closure.run(0..items as usize, added))))
     }
