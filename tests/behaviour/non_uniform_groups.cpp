@@ -179,7 +179,8 @@ TEST_CASE("the clock advances") {
   check::shared_array<int> cells(1);
   check::in_groups(space, [cell = cells.data()](int &failed, sycl::nd_item<1>) {
     const std::uint64_t start = ext::clock(), device_start = ext::clock<ext::clock_scope::device>();
-    for (int round = 0; round < 100; ++round) counter(*cell) += 1;
+    // Arm's clock, above all in an emulator, can take many rounds to tick.
+    for (int round = 0; round < 100'000 && ext::clock() <= start; ++round) counter(*cell) += 1;
     EXPECT(ext::clock() > start && ext::clock<ext::clock_scope::device>() >= device_start);
   });
 }

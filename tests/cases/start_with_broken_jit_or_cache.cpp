@@ -32,8 +32,9 @@ int main() {
   if (!mkdtemp(name)) return std::puts("set-up failed"), 1;
   const fs::path folder = fs::absolute(name), jit = folder / "jit";
   setenv("FALX_CACHE_DIR", (folder / "cache").c_str(), 1);
-  // NVIDIA's driver has a cache too, and does not survive the limit on file sizes below.
+  // NVIDIA's drivers have caches too, and do not survive the limit on file sizes below.
   setenv("CUDA_CACHE_DISABLE", "1", 1);
+  setenv("__GL_SHADER_DISK_CACHE", "0", 1);
   sycl::queue q;
   int *p = sycl::malloc_shared<int>(1, q);
 
