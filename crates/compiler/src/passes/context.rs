@@ -178,12 +178,12 @@ impl Context<'_> {
         })
     }
 
-    /// Generates the code, unless a pass is being run alone.
+    /// Generates the code, unless a pass is being run alone, or an earlier stage is all that is wanted.
     pub fn generate(
         &self,
         code: impl FnOnce() -> Result<Vec<u8>, Error>,
     ) -> Result<Vec<u8>, Error> {
-        if self.observer.runs_alone {
+        if self.observer.runs_alone || !self.observer.seen.borrow().is_empty() {
             return Ok(Vec::new());
         }
         let start = Instant::now();
