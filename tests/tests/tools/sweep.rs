@@ -35,7 +35,7 @@ fn gets_no_report(source: PathBuf, is_benchmark: bool) -> Verdict {
     match is_benchmark {
         true => main.arg("0.02").run_within(LIMIT).succeeded(),
         // falx lets a program do this, and SYCL does not.
-        false if case.name() == "free_with_work_in_flight" => main.fails().says("without a wait"),
+        false if case.name() == "free_with_work_in_flight" => main.fails().says("use after free"),
         false => main.run_within(LIMIT).printed_ok(),
     };
     Ok(())
