@@ -45,7 +45,7 @@ pub use llvm_sys::{
 };
 pub use machine::Machine;
 pub use module::Module;
-pub use release::version;
+pub use release::{may_fail_with_long_sve, version};
 pub use types::Type;
 pub use value::Value;
 

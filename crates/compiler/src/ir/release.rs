@@ -6,6 +6,7 @@
 use super::{Builder, Opcode, RmwOp, Value};
 use llvm_sys::core::{LLVMGetVersion, LLVMSetAtomicRMWBinOp};
 use llvm_sys::{LLVMTypeKind, prelude::*};
+use std::ops::RangeInclusive;
 
 /// The functions whose answers may be missing from the bindings' enums.
 #[allow(clashing_extern_declarations, reason = "a number that is no variant is undefined as one")]
@@ -92,6 +93,18 @@ fn bound_shift(shift: Value) {
     if let Some(lanes) = lanes {
         shift.set_operand(1, Value::vector(lanes.into_iter().map(bound)));
     }
+}
+
+/// Whether the code generator may abort on an instruction, if it knows that SVE's vectors are longer than
+/// NEON's. LLVM 22 does where it has narrowed lanes to 8 or 16 bits, as it does a mask's, and extends them again.
+pub fn may_fail_with_long_sve(instruction: Value) -> bool {
+    let has_lanes_of = |value: Value, bits: RangeInclusive<u32>| {
+        let lane = value.ty().scalar();
+        value.ty().is_vector() && lane.is_int() && bits.contains(&lane.bits())
+    };
+    let converts_mask =
+        instruction.is(Opcode::LLVMUIToFP) && has_lanes_of(instruction.operand(0), 1..=1);
+    (converts_mask || has_lanes_of(instruction, 2..=16)) && numbers()[0] < 23
 }
 
 pub(super) fn opcode(instruction: LLVMValueRef) -> Opcode {

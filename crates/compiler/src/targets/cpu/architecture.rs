@@ -1,6 +1,6 @@
 //! What differs between the processors' instruction sets.
 
-use crate::ir::{Builder, Machine, Module, Type, Value};
+use crate::ir::{Builder, Machine, Module, Type, Value, may_fail_with_long_sve};
 use falx_image::Isa;
 
 pub fn machine(isa: Isa) -> Machine {
@@ -18,8 +18,7 @@ pub fn machine(isa: Isa) -> Machine {
 /// Readies the module's functions for the optimiser and the code generator of this level.
 pub fn tune(module: &Module, isa: Isa) {
     if isa == Isa::Sve {
-        let accesses = module.declarations().into_iter().flat_map(Value::calls);
-        accesses.for_each(|call| _ = split_masked_access(module, call));
+        suit_any_sve(module);
     }
     let vector_bits = (32 * isa.lanes()).to_string();
     for function in module.definitions() {
@@ -29,14 +28,27 @@ pub fn tune(module: &Module, isa: Isa) {
         function.set_string_attribute("probe-stack", "inline-asm");
         function.add_attributes("noredzone nounwind");
         // Knowing the length of SVE's vectors, LLVM keeps those of a fixed length in them.
-        match isa {
-            Isa::Sve => function.set_vector_scale(1..=16),
-            Isa::Sve256 | Isa::Sve512 => {
-                function.set_vector_scale(isa.lanes() / 4..=isa.lanes() / 4)
-            }
-            _ => {}
+        if has_long_sve(isa) {
+            function.set_vector_scale(isa.lanes() / 4..=isa.lanes() / 4);
         }
     }
+}
+
+pub fn has_long_sve(isa: Isa) -> bool {
+    matches!(isa, Isa::Sve256 | Isa::Sve512)
+}
+
+/// Keeps the length of SVE's vectors from a code generator that could abort for knowing it.
+pub fn shorten_sve(module: &Module) {
+    if module.definitions().into_iter().flat_map(Value::instructions).any(may_fail_with_long_sve) {
+        suit_any_sve(module);
+    }
+}
+
+fn suit_any_sve(module: &Module) {
+    let accesses = module.declarations().into_iter().flat_map(Value::calls);
+    accesses.for_each(|call| _ = split_masked_access(module, call));
+    module.definitions().into_iter().for_each(|function| function.set_vector_scale(1..=16));
 }
 
 /// With vectors of 128 bits, LLVM gives SVE's predicates only to an access of just that size. A longer

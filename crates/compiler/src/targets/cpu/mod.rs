@@ -166,7 +166,7 @@ pub fn lower(
             module.link_text(&format!("@{} = constant i32 {length}", abi::CPU_STEPS))
         });
     }
-    Ok(Binary { code: emit(context)?, ..binary })
+    Ok(Binary { code: emit(context, cpu.isa)?, ..binary })
 }
 
 /// A step for each layout that launches can have, all with the same lanes.
@@ -190,8 +190,11 @@ fn build_steps(
     Ok(steps)
 }
 
-fn emit(context: &Context) -> Result<Vec<u8>, Error> {
+fn emit(context: &Context, isa: Isa) -> Result<Vec<u8>, Error> {
     let (module, machine) = (&context.module, context.machine());
+    if architecture::has_long_sve(isa) {
+        context.pass("shorten-sve", |_| architecture::shorten_sve(module));
+    }
     context.pass("bind-maths", |_| {
         maths::in_use(module).iter().for_each(|(function, symbol)| function.set_name(symbol))
     });

@@ -79,7 +79,7 @@ pub fn lower(context: &Context, cpu: &Cpu, lanes: u32) -> Result<Binary, Error> 
     } else {
         context.pass("prepare-for-debugger", |_| entry.prepare_for_debugger());
     }
-    let code = emit(context)?;
+    let code = emit(context, cpu.isa)?;
     Ok(Binary { code, entry: ENTRY.into(), sub_group_size: lanes, ..Binary::default() })
 }
 
