@@ -183,7 +183,9 @@ fn a_crate_outside_the_checkout_runs_both_ways() -> Skip {
 
 fn every_crate_that_would_be_published_can_be_packaged() -> Skip {
     slow()?;
-    let mut package = cargo("package --workspace --allow-dirty");
+    // Cargo would take an earlier run's crates of the same version, if its own registry had the same path.
+    let (sandbox, mut package) = (Sandbox::new(), cargo("package --workspace --allow-dirty"));
+    package.env("CARGO_TARGET_DIR", sandbox.path(""));
     package.args(UNPUBLISHED.map(|name| format!("--exclude={name}")));
     package.run_within(BUILD_LIMIT).succeeded().says("Verifying falx v");
     Ok(())
