@@ -45,6 +45,11 @@ fn operand(node: LLVMMetadataRef, index: usize) -> Option<LLVMMetadataRef> {
     Some(ffi!(LLVMValueAsMetadata(present(as_value(node).operand(index).0)?)))
 }
 
+fn operands(node: LLVMMetadataRef) -> impl Iterator<Item = LLVMMetadataRef> {
+    let count = ffi!(LLVMGetMDNodeNumOperands(as_value(node).0)) as usize;
+    (0..count).filter_map(move |index| operand(node, index))
+}
+
 fn function_around(scope: LLVMMetadataRef) -> Option<Subprogram> {
     let is_function = |&scope: &_| {
         matches!(ffi!(LLVMGetMetadataKind(scope)), LLVMMetadataKind::LLVMDISubprogramMetadataKind)
@@ -69,6 +74,15 @@ impl Subprogram {
     /// Whether it was compiled with optimisation. The C API tells only in print.
     pub fn is_optimised(self) -> bool {
         as_value(self.0).to_string().contains("DISPFlagOptimized")
+    }
+
+    /// Takes a node off the list of those that it retains, which must all be local to it.
+    fn disown(self, node: LLVMMetadataRef) {
+        const RETAINED: usize = 7;
+        let Some(list) = operand(self.0, RETAINED) else { return };
+        let mut others: Vec<_> = operands(list).filter(|&other| other != node).collect();
+        let others = ffi!(LLVMMDNodeInContext2(context(), others.as_mut_ptr(), others.len()));
+        ffi!(LLVMReplaceMDNodeOperandWith(as_value(self.0).0, RETAINED as u32, others));
     }
 }
 
@@ -148,10 +162,10 @@ impl Value {
             {
                 local.push(node);
             }
-            let count = ffi!(LLVMGetMDNodeNumOperands(as_value(node).0)) as usize;
-            pending.extend((0..count).filter_map(|index| operand(node, index)));
+            pending.extend(operands(node));
         }
         for node in local {
+            operand(node, 1).and_then(function_around).inspect(|function| function.disown(node));
             ffi!(LLVMReplaceMDNodeOperandWith(as_value(node).0, 1, std::ptr::null_mut()));
         }
     }
