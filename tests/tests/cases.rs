@@ -106,6 +106,7 @@ fn on_lavapipe(case: &Case) -> Result<(), &'static str> {
 fn valgrind(case: &Case) -> Result<(), &'static str> {
     let mut valgrind = case.built().command("valgrind");
     valgrind.args(["--quiet", "--error-exitcode=99", "--fair-sched=yes"]);
+    valgrind.arg(format!("--suppressions={}", support("valgrind.supp").display()));
     valgrind.args(["--trace-children=yes", "--trace-children-skip=*/falx-jit", "./main"]);
     valgrind.env("ONEAPI_DEVICE_SELECTOR", "cpu:*").prints_ok();
     Ok(())

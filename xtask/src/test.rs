@@ -9,7 +9,7 @@ use falx_llvm::RELEASES;
 use std::{path::Path, process::Command};
 
 /// The suites of `tests/tests` whose outcome depends on clang and LLVM.
-const COMPILER_SUITES: [&str; 9] = [
+const COMPILER_SUITES: [&str; 10] = [
     "behaviour",
     "cases",
     "cuda",
@@ -19,6 +19,7 @@ const COMPILER_SUITES: [&str; 9] = [
     "rejections",
     "released",
     "rust",
+    "tools",
 ];
 
 /// The tests that need a linker, a C++ library or coverage tools of clang's own release. Set-up
