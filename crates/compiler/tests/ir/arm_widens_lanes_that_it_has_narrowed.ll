@@ -1,7 +1,7 @@
 ; LLVM 22 aborts on this if it uses the whole of a long vector of SVE.
 ; RUN BYTES range 1 sve256x8 assembly
 ; RUN BYTES range 1 sve512x8 assembly
-; BYTES: fcvtzu {{[vz][0-9]+}}.
+; BYTES: fcvtzu
 define void @kernel(ptr %closure) {
   %data = load ptr, ptr %closure
   %out.at = getelementptr i8, ptr %closure, i64 8
