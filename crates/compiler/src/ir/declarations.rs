@@ -1,6 +1,6 @@
 //! Debug information: the types, templates and scopes of the source.
 
-use super::{Value, context, copy_text};
+use super::{Value, copy_text, metadata};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
@@ -66,7 +66,7 @@ impl Value {
 /// The C API has few accessors, so most of these read an operand by its place in LLVM 22.
 impl Declaration {
     fn as_value(self) -> Value {
-        Value(ffi!(LLVMMetadataAsValue(context(), self.0)))
+        metadata::as_value(self.0)
     }
 
     fn operands(self) -> usize {
@@ -82,7 +82,7 @@ impl Declaration {
     }
 
     fn list(list: Option<Self>) -> Vec<Self> {
-        list.map_or(Vec::new(), |list| (0..list.operands()).filter_map(|i| list.node(i)).collect())
+        list.into_iter().flat_map(|list| metadata::operands(list.0)).map(Self).collect()
     }
 
     pub fn kind(self) -> Declared {

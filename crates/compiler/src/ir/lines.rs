@@ -1,6 +1,7 @@
 //! Debug information: where instructions come from, and which memory holds a named variable.
 
-use super::{Type, Value, context, copy_text};
+use super::metadata::{self, as_value, operand, operands};
+use super::{Type, Value, copy_text};
 use llvm_sys::LLVMDbgRecordKind;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
@@ -27,10 +28,6 @@ fn present<T>(pointer: *mut T) -> Option<*mut T> {
     (!pointer.is_null()).then_some(pointer)
 }
 
-fn as_value(node: LLVMMetadataRef) -> Value {
-    Value(ffi!(LLVMMetadataAsValue(context(), node)))
-}
-
 /// The name of a scope's file, and the folder that it is relative to.
 fn file_of(scope: LLVMMetadataRef) -> Option<[String; 2]> {
     let file = present(ffi!(LLVMDIScopeGetFile(scope)))?;
@@ -38,16 +35,6 @@ fn file_of(scope: LLVMMetadataRef) -> Option<[String; 2]> {
         let mut length = 0;
         copy_text(ffi!(get(file, &mut length)), length as usize)
     }))
-}
-
-/// The C API has no accessors for the scope around a lexical block, or a function's compile unit.
-fn operand(node: LLVMMetadataRef, index: usize) -> Option<LLVMMetadataRef> {
-    Some(ffi!(LLVMValueAsMetadata(present(as_value(node).operand(index).0)?)))
-}
-
-fn operands(node: LLVMMetadataRef) -> impl Iterator<Item = LLVMMetadataRef> {
-    let count = ffi!(LLVMGetMDNodeNumOperands(as_value(node).0)) as usize;
-    (0..count).filter_map(move |index| operand(node, index))
 }
 
 fn function_around(scope: LLVMMetadataRef) -> Option<Subprogram> {
@@ -80,8 +67,7 @@ impl Subprogram {
     fn disown(self, node: LLVMMetadataRef) {
         const RETAINED: usize = 7;
         let Some(list) = operand(self.0, RETAINED) else { return };
-        let mut others: Vec<_> = operands(list).filter(|&other| other != node).collect();
-        let others = ffi!(LLVMMDNodeInContext2(context(), others.as_mut_ptr(), others.len()));
+        let others = metadata::node(&Vec::from_iter(operands(list).filter(|&other| other != node)));
         ffi!(LLVMReplaceMDNodeOperandWith(as_value(self.0).0, RETAINED as u32, others));
     }
 }

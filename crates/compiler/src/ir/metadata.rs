@@ -1,12 +1,27 @@
-//! What an access promises about the memory that it touches.
+//! Nodes of metadata, and what they promise about an access or ask of a loop.
 
 use super::{Value, context};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use llvm_sys::prelude::*;
 
-fn node(operands: &[LLVMMetadataRef]) -> LLVMMetadataRef {
+pub(super) fn node(operands: &[LLVMMetadataRef]) -> LLVMMetadataRef {
     ffi!(LLVMMDNodeInContext2(context(), operands.as_ptr().cast_mut(), operands.len()))
+}
+
+pub(super) fn as_value(node: LLVMMetadataRef) -> Value {
+    Value(ffi!(LLVMMetadataAsValue(context(), node)))
+}
+
+/// The C API has no accessors for most fields, such as the scope around a lexical block, or a function's compile unit.
+pub(super) fn operand(node: LLVMMetadataRef, index: usize) -> Option<LLVMMetadataRef> {
+    Some(ffi!(LLVMValueAsMetadata(Value::nullable(as_value(node).operand(index).0)?.0)))
+}
+
+/// Those that are not null.
+pub(super) fn operands(node: LLVMMetadataRef) -> impl Iterator<Item = LLVMMetadataRef> {
+    let count = ffi!(LLVMGetMDNodeNumOperands(as_value(node).0)) as usize;
+    (0..count).filter_map(move |index| operand(node, index))
 }
 
 fn id(kind: &str) -> u32 {
@@ -57,16 +72,12 @@ impl Value {
     }
 
     fn has_loop_hint(self, prefix: &str) -> bool {
-        let operands = |node| {
-            let mut all = vec![std::ptr::null_mut(); ffi!(LLVMGetMDNodeNumOperands(node)) as usize];
-            ffi!(LLVMGetMDNodeOperands(node, all.as_mut_ptr()));
-            all.into_iter().filter_map(Self::nullable)
-        };
         let hints = Self::nullable(ffi!(LLVMGetMetadata(self.0, id("llvm.loop"))));
-        let hints = hints.into_iter().flat_map(|all| operands(all.0).skip(1));
-        hints.flat_map(|hint| operands(hint.0).next()).any(|name| {
+        let hints =
+            hints.into_iter().flat_map(|all| operands(ffi!(LLVMValueAsMetadata(all.0))).skip(1));
+        hints.flat_map(|hint| operands(hint).next()).any(|name| {
             let mut length = 0;
-            let start = ffi!(LLVMGetMDString(name.0, &mut length));
+            let start = ffi!(LLVMGetMDString(as_value(name).0, &mut length));
             super::copy_text(start, length as usize).starts_with(prefix)
         })
     }
